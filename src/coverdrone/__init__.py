@@ -1,0 +1,1 @@
+"""Teach a small indoor drone to cover a floor it has never seen."""

@@ -1,0 +1,1 @@
+"""What the world and the drone both speak: readings, the drone, geometry, random numbers."""

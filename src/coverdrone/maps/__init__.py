@@ -1,0 +1,1 @@
+"""Read, generate and transform floor plans."""

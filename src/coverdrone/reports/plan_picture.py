@@ -1,0 +1,64 @@
+"""A picture of a floor plan as it will be flown."""
+
+import io
+import math
+import warnings
+
+import numpy as np
+from matplotlib.colors import to_rgba_array
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.transforms import Affine2D
+from numpy.typing import NDArray
+
+from coverdrone.core.units import CELL_M
+from coverdrone.maps.plan import FloorPlan
+
+_COLOURS = ("#cfe5f7", "#f0a030", "#39404a")  # flown, left out, blocked
+_PLOT_INCHES = 8.0
+_DPI = 130
+_TITLE_CHARACTERS = 60
+
+
+def plan_picture(plan: FloorPlan) -> bytes:
+    """A PNG whose axes are the map's own frame, so that a `--start` point can be read off it."""
+    height_m, width_m = (cells * CELL_M for cells in plan.free.shape)
+    grid_to_map = Affine2D().rotate(plan.frame.yaw_rad).translate(*plan.frame.origin_m)
+    corners_m = grid_to_map.transform([(x, y) for x in (0, width_m) for y in (0, height_m)])
+    low_m, high_m = corners_m.min(axis=0), corners_m.max(axis=0)
+    width_in, height_in = _PLOT_INCHES * (high_m - low_m) / max(high_m - low_m)
+
+    figure = Figure(figsize=(max(width_in + 1, 7), height_in + 1.5), dpi=_DPI, layout="constrained")
+    axes = figure.subplots()
+    step = math.ceil(max(plan.free.shape) / (_PLOT_INCHES * _DPI))
+    kinds = _coarse_kinds(plan, step)
+    axes.imshow(
+        (to_rgba_array(_COLOURS) * 255).round().astype(np.uint8)[kinds],
+        origin="lower",
+        extent=(0, kinds.shape[1] * step * CELL_M, 0, kinds.shape[0] * step * CELL_M),
+        transform=grid_to_map + axes.transData,
+    )
+    axes.set(xlim=(low_m[0], high_m[0]), ylim=(low_m[1], high_m[1]), xlabel="x (m)", ylabel="y (m)")
+    axes.ticklabel_format(useOffset=False, style="plain")
+    title = plan.name if len(plan.name) <= _TITLE_CHARACTERS else f"…{plan.name[-_TITLE_CHARACTERS:]}"
+    axes.set_title("".join(c if c.isprintable() else "?" for c in title), parse_math=False, usetex=False)
+
+    flown_m2 = plan.region_cells * CELL_M**2
+    left_out_m2 = np.count_nonzero(plan.free) * CELL_M**2 - flown_m2
+    labels = (f"flown, {flown_m2:,.1f} m²", f"left out, {left_out_m2:,.1f} m²", "wall or unknown")
+    patches = [Patch(facecolor=colour, edgecolor=_COLOURS[-1]) for colour in _COLOURS]
+    figure.legend(patches, labels, loc="outside lower center", ncols=3, frameon=False)
+
+    png = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure.savefig(png, format="png")
+    return png.getvalue()
+
+
+def _coarse_kinds(plan: FloorPlan, step: int) -> NDArray[np.uint8]:
+    """An index into the colours for each square of cells. Walls win, so thin ones stay visible."""
+    kinds: NDArray[np.uint8] = np.add(~plan.region, ~plan.free, dtype=np.uint8)
+    for axis in (1, 0):
+        kinds = np.maximum.reduceat(kinds, np.arange(0, kinds.shape[axis], step), axis=axis)
+    return kinds

@@ -34,7 +34,7 @@ def _is_map(path: Path) -> bool:
         return False
     # A map that was emptied or cut is to be reported, not dropped from the suite.
     if path.suffix.lower() in YAML_SUFFIXES:
-        return path.with_suffix(".pgm").exists() or is_map(path)
+        return bool(images_named_like(path)) or is_map(path)
     return path.stat().st_size == 0 or is_map(path)
 
 

@@ -1,6 +1,7 @@
 """The YAML half of a ROS map."""
 
 import math
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -75,8 +76,8 @@ def _read_fields(path: Path) -> dict[str, Any]:
     if path.stat().st_size > _MAX_BYTES:
         raise InputError("too large to be the YAML file of a ROS map")
     try:
-        # ROS takes tabs as spaces, and PyYAML refuses them.
-        loader = yaml.BaseLoader(path.read_bytes().replace(b"\t", b" "))
+        # PyYAML refuses tabs, which ROS takes, and the no-break spaces of text pasted from a web page.
+        loader = yaml.BaseLoader(re.sub(rb"\t|\xc2\xa0", b" ", path.read_bytes()))
         root = loader.get_single_node()
         if not isinstance(root, yaml.MappingNode):
             raise InputError("not a ROS map, which has lines such as 'image: map.pgm'")

@@ -1,0 +1,1 @@
+"""Speed measurements, and the plain peers that they run beside."""

@@ -1,0 +1,60 @@
+"""Compile the kernels.
+
+A `per_drone` function is scalar and cannot allocate, so a CPU loop and a CUDA kernel can both call it.
+An `over_drones` function is the multi-threaded loop around one.
+"""
+
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Records = NDArray[Any]
+"""A structured array with a row for each drone. Kernels read its fields as attributes."""
+
+
+def _cache_folder() -> Path:
+    """Numba does not notice an edit to a callee in another file, so the folder is named after them all."""
+    digest = hashlib.sha256(f"boundscheck={numba.config.BOUNDSCHECK}".encode())
+    for layer in ("core", "world", "onboard", "task"):
+        for source in sorted((Path(__file__).parents[1] / layer).glob("*.py")):
+            digest.update(source.read_bytes())
+    return Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("coverdrone")) / digest.hexdigest()[:16]
+
+
+CACHE_FOLDER = _cache_folder()
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    # Numba reads the folder as it decorates. The host program's own setting is put back.
+    host_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)
+    try:
+        jit = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+        return cast(Function, jit(function))
+    finally:
+        numba.config.CACHE_DIR = host_folder
+
+
+def per_drone(function: Function) -> Function:
+    # Without Numba's runtime there is no allocation, and no reference counting for threads to fight over.
+    return _compile(function, _nrt=False)
+
+
+def inlined(function: Function) -> Function:
+    """A `per_drone` function for the innermost loops, where a call would cost more than the work."""
+    return _compile(function, _nrt=False, forceinline=True)
+
+
+def over_drones(function: Function) -> Function:
+    return _compile(function, _nrt=False, parallel=True)
+
+
+def record(**fields: Any) -> np.dtype[np.void]:
+    return np.dtype(list(fields.items()), align=True)

@@ -1,0 +1,29 @@
+"""All that a pilot is told on one tick."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+# A batch of readings is an array with a row for each drone, and these columns.
+X_M, Y_M, HEADING_DEG, SERVO_DEG, TIME_S, RANGES_M = range(6)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The ranges, ToF first and TF-Luna last, and the pose.
+
+    A range of `inf` means nothing within reach, and `nan` means no valid reading.
+    """
+
+    ranges_m: Sequence[float]
+    servo_deg: float
+    x_m: float
+    y_m: float
+    heading_deg: float
+    time_s: float
+
+    def as_row(self) -> list[float]:
+        return [self.x_m, self.y_m, self.heading_deg, self.servo_deg, self.time_s, *self.ranges_m]
+
+    @classmethod
+    def from_row(cls, row: Sequence[float]) -> "Reading":
+        return cls(tuple(row[RANGES_M:]), row[SERVO_DEG], row[X_M], row[Y_M], row[HEADING_DEG], row[TIME_S])

@@ -1,0 +1,116 @@
+"""Random floor plans, for training and for choosing between ideas."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coverdrone.maps.plan import FloorPlan
+
+Kind = Literal["open", "obstacles", "corridors", "rooms", "scanned"]
+Cells = NDArray[np.bool_]
+
+# Separate streams, so that no training seed can produce a validation map.
+_TRAINING_STREAM, _VALIDATION_STREAM = 0, 1
+
+
+def _box(rows: int, columns: int) -> Cells:
+    return np.pad(np.ones((rows - 2, columns - 2), dtype=bool), 1)
+
+
+def _block(free: Cells, rng: np.random.Generator, rows: int, columns: int) -> None:
+    y, x = (rng.integers(max(1, side - size)) for side, size in zip(free.shape, (rows, columns), strict=True))
+    free[y : y + rows, x : x + columns] = False
+
+
+def _open(rng: np.random.Generator, rows: int, columns: int) -> Cells:
+    # Always notched: a plain box would be one of the scoring maps.
+    free = _box(rows, columns)
+    free[: rng.integers(2, rows // 4), : rng.integers(2, columns // 4)] = False
+    return free[:: rng.choice([-1, 1]), :: rng.choice([-1, 1])]
+
+
+def _obstacles(rng: np.random.Generator, rows: int, columns: int) -> Cells:
+    free = _box(rows, columns)
+    for _ in range(1 + round(rng.uniform(2, 11) * free.size / 4096)):
+        _block(free, rng, *rng.integers(2, 8, size=2))
+    for _ in range(rng.integers(3)):
+        _block(free, rng, *rng.permutation([1, rng.integers(6, max(7, min(rows, columns) // 2))]))
+    return free
+
+
+def _corridors(rng: np.random.Generator, rows: int, columns: int) -> Cells:
+    free = _box(rows, columns)
+    lanes = free if rng.random() < 0.5 else free.T
+    width = rng.integers(8, 24)
+    for number, y in enumerate(range(width, len(lanes) - 5, width)):
+        gap = 1 + rng.integers(4, 11)
+        lanes[y, slice(gap, None) if number % 2 else slice(None, -gap)] = False
+    return free
+
+
+def _divide(room: Cells, rng: np.random.Generator, narrowest: int, door: tuple[int, int], wall: int) -> None:
+    """Cut a view of the plan in two with a wall that has a door, then cut the halves."""
+    room = room if room.shape[0] * rng.uniform(0.8, 1.25) > room.shape[1] else room.T
+    length, width = room.shape
+    if length <= 2 * narrowest + wall or (length < 4 * narrowest and rng.random() < 0.25):
+        return
+    y = rng.integers(narrowest, length - narrowest - wall + 1)
+    door_cells = min(rng.integers(*door), width)
+    x = rng.integers(width - door_cells + 1)
+    room[y : y + wall, :x] = room[y : y + wall, x + door_cells :] = False
+    for half in room[:y], room[y + wall :]:
+        _divide(half, rng, narrowest, door, wall)
+
+
+def _rooms(rng: np.random.Generator, rows: int, columns: int) -> Cells:
+    free = _box(rows, columns)
+    _divide(free[1:-1, 1:-1], rng, narrowest=int(rng.integers(8, 13)), door=(4, 9), wall=1)
+    return free
+
+
+def _scanned(rng: np.random.Generator, rows: int, columns: int) -> Cells:
+    """A furnished building as a laser mapper saves it: thick ragged walls, table legs, often askew."""
+    from scipy import ndimage
+
+    free = _box(rows, columns)
+    _divide(free[1:-1, 1:-1], rng, narrowest=int(rng.integers(20, 45)), door=(8, 16), wall=2)
+    for _ in range(round(rng.uniform(2, 8) * free.size / 10_000)):
+        _block(free, rng, *rng.integers(4, 18, size=2))
+    for _ in range(round(rng.uniform(0, 40) * free.size / 10_000)):
+        _block(free, rng, *rng.integers(1, 3, size=2))
+    free = ndimage.rotate(free, rng.choice([0, rng.normal(0, 2), rng.uniform(0, 90)]), order=0, reshape=False)
+    return free & (ndimage.binary_erosion(free) | (rng.random(free.shape) > rng.uniform(0, 0.3)))
+
+
+_GENERATORS: dict[Kind, Callable[[np.random.Generator, int, int], Cells]] = {
+    "open": _open,
+    "obstacles": _obstacles,
+    "corridors": _corridors,
+    "rooms": _rooms,
+    "scanned": _scanned,
+}
+
+
+def generate_maps(
+    kinds: Sequence[Kind], count: int, side_cells: tuple[int, int], seed: int, stream: int = _TRAINING_STREAM
+) -> list[FloorPlan]:
+    """`count` plans that take turns among `kinds`, with each side drawn from the closed range `side_cells`."""
+    plans = []
+    for number in range(count):
+        rng = np.random.default_rng([stream, seed, number])
+        kind = kinds[number % len(kinds)]
+        rows, columns = rng.integers(*side_cells, size=2, endpoint=True)
+        plans.append(FloorPlan.from_free(f"{kind}-{number}", _GENERATORS[kind](rng, rows, columns).copy()))
+    return plans
+
+
+def validation_maps(kind: Literal["lab", "rooms", "buildings", "all"], count: int = 10) -> list[FloorPlan]:
+    """Fixed plans of the same kinds as the scoring maps, which no run trains on."""
+    lab: list[Kind] = ["obstacles", "corridors", "obstacles", "open", "obstacles"]
+    if kind == "buildings":
+        return generate_maps(["scanned"], count, (70, 170), seed=1, stream=_VALIDATION_STREAM)
+    mixed: list[Kind] = [each for open_kind in lab for each in (open_kind, "rooms")]
+    kinds: dict[str, list[Kind]] = {"lab": lab, "rooms": ["rooms"], "all": mixed}
+    return generate_maps(kinds[kind], count, (64, 64), seed=0, stream=_VALIDATION_STREAM)

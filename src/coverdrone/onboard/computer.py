@@ -1,0 +1,95 @@
+"""The onboard computers of a batch of drones: their state, and the part of its upkeep that allocates."""
+
+import math
+
+import numpy as np
+
+from coverdrone.core.errors import InputError
+from coverdrone.core.jit import per_drone
+from coverdrone.core.reading import RANGES_M
+from coverdrone.core.sensors import sensor_table
+from coverdrone.core.units import CELL_M
+from coverdrone.onboard.controller import DONE
+from coverdrone.onboard.memory import RIM_CELLS, remember
+from coverdrone.onboard.observation import layout, observation_size, observe
+from coverdrone.onboard.options import choices
+from coverdrone.onboard.route import IDLE
+from coverdrone.onboard.settings import Observation, OnboardSettings
+from coverdrone.onboard.state import DRONE, FIXED, OnboardState
+
+_WIDEST_CELLS = 8000
+_STAGGER_CELLS = 8  # rows a power of two apart would all fall in the same few cache sets
+
+
+@per_drone
+def widest_cells(state: OnboardState) -> int:
+    """The longest side of any drone's box of known cells."""
+    widest = 0
+    for i in range(len(state.drones)):
+        drone = state.drones[i]
+        widest = max(widest, drone.east - drone.west, drone.north - drone.south)
+    return widest + 1
+
+
+@per_drone
+def perceive(state: OnboardState, i: int) -> bool:
+    """Take in a reading. Returns whether a decision is due, and if so prepares its observation."""
+    remember(state, i)
+    due = bool(state.drones[i].closing_action == DONE)
+    if due:
+        observe(state, i)
+    return due
+
+
+class Computer:
+    """Owns the state. A drone does not know the building's size, so its map grows between kernel calls."""
+
+    def __init__(self, settings: OnboardSettings, drones: int, *, forget_visits: bool = False) -> None:
+        self.settings = settings
+        blocks, options, sensors = layout(settings), choices(settings), sensor_table(settings.drone)
+        fixed = np.zeros(1, FIXED)
+        fixed["turn_deg"], fixed["headings"] = settings.lab.turn_deg, settings.lab.headings
+        fixed["sweep_moves"], fixed["patience_ticks"] = settings.lab.sweep_moves, settings.actions.patience_ticks
+        fixed["forget_visits"], fixed["mask_useless"] = forget_visits, settings.actions.mask_useless
+        for name in Observation.model_fields:
+            fixed[name] = blocks[name].start if name in blocks else -1
+        self.state = OnboardState(
+            fixed=fixed,
+            sensors=sensors,
+            options=np.array(options, np.int64),
+            drones=np.zeros(drones, DRONE),
+            maps=np.zeros((drones, 0), np.uint8),
+            floods=np.zeros((drones, 0), np.uint16),
+            queues=np.zeros((drones, 0), np.int32),
+            readings=np.zeros((drones, RANGES_M + len(sensors))),
+            observations=np.zeros((drones, observation_size(settings)), np.float32),
+            masks=np.ones((drones, len(options)), np.bool_),
+        )
+        sight_cells = math.ceil(sensors["reach_m"].max() / CELL_M)
+        # One option can fly a whole sweep and then look, and a plan can reach as far again as the rim.
+        self._headroom_cells = max(sight_cells, settings.lookahead.unknown_cells) + settings.lab.sweep_moves
+        self._headroom_cells += 2 * RIM_CELLS
+        self._room_cells = 0
+        self.make_room(sight_cells)
+
+    def make_room(self, cells: int = 0) -> None:
+        """Grow the maps if the next option could outrun them, or if they cannot hold a box this wide."""
+        cells = max(cells, widest_cells(self.state))
+        if cells <= self._room_cells:
+            return
+        if cells > _WIDEST_CELLS:
+            raise InputError(f"the readings span more than {_WIDEST_CELLS * CELL_M:.0f} m, the most that a map holds")
+        side = 1 << (cells + self._headroom_cells + _STAGGER_CELLS).bit_length()
+        old, stride = self.state, side - _STAGGER_CELLS
+        maps = np.zeros((len(old.drones), side * side), np.uint8)
+        for drone, source, target in zip(old.drones, old.maps, maps, strict=True):
+            if drone["ticks"]:
+                rows = np.arange(drone["south"] - RIM_CELLS, drone["north"] + RIM_CELLS + 1)[:, None]
+                columns = np.arange(drone["west"] - RIM_CELLS, drone["east"] + RIM_CELLS + 1)
+                known = source.take(rows * old.fixed["stride"] + columns, mode="wrap")
+                target.put(rows * stride + columns, known, mode="wrap")
+        old.fixed["stride"], old.drones["stage"] = stride, IDLE
+        self.state = old._replace(
+            maps=maps, floods=np.zeros(maps.shape, np.uint16), queues=np.zeros((len(maps), 8 * side), np.int32)
+        )
+        self._room_cells = stride - self._headroom_cells

@@ -1,0 +1,53 @@
+"""Turn a decision into one action a tick."""
+
+from coverdrone.core.actions import SCAN, SWEEP, TURN_LEFT, TURN_RIGHT
+from coverdrone.core.jit import inlined, per_drone
+from coverdrone.onboard.memory import wipe
+from coverdrone.onboard.options import TRAVEL, leg_of
+from coverdrone.onboard.route import IDLE, travel
+from coverdrone.onboard.state import OnboardState, map_of
+
+DONE = -1
+
+
+@per_drone
+def restart(state: OnboardState, i: int) -> None:
+    """Forget the last flight."""
+    drone, grid = state.drones[i], map_of(state, i)
+    wipe(grid.cells, grid, drone)
+    wipe(state.floods[i], grid, drone)
+    drone.ticks = drone.idle_ticks = drone.turns_left = drone.flood_top = 0
+    drone.recent_pace = drone.lasting_pace = 0.0
+    drone.closing_action, drone.action, drone.stage = DONE, SCAN, IDLE
+
+
+@inlined
+def begin_option(state: OnboardState, i: int, option: int) -> None:
+    """Take up an option. A drone that has found nothing new for too long travels instead, until it does."""
+    drone, fixed = state.drones[i], state.fixed[0]
+    if option == TRAVEL or 0 < fixed.patience_ticks <= drone.idle_ticks:
+        option = travel(state, i)
+    else:
+        drone.stage = IDLE
+    drone.turns_left = leg_of(fixed, option).turns if option > SWEEP else 0
+    drone.closing_action = min(option, SWEEP)
+
+
+@inlined
+def next_action(state: OnboardState, i: int) -> int:
+    drone = state.drones[i]
+    if drone.turns_left > 0:
+        drone.action, drone.turns_left = TURN_LEFT, drone.turns_left - 1
+    elif drone.turns_left < 0:
+        drone.action, drone.turns_left = TURN_RIGHT, drone.turns_left + 1
+    else:
+        drone.action, drone.closing_action = drone.closing_action, DONE
+    return int(drone.action)
+
+
+@per_drone
+def command(state: OnboardState, i: int, option: int) -> int:
+    """The action for this tick. `option` is taken up only if the last one is done."""
+    if state.drones[i].closing_action == DONE:
+        begin_option(state, i, option)
+    return next_action(state, i)

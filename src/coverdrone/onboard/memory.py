@@ -1,0 +1,193 @@
+"""The drone's own map: where it has been, and what its ranges and refused moves have shown.
+
+A cell is *closed* once it is visited or known to be blocked, and *open* until then.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coverdrone.core.actions import RIGHT, STEP_BEARINGS_DEG, SWEEP
+from coverdrone.core.grid import (
+    BLOCKED,
+    FRACTION_BITS,
+    ONE_CELL,
+    UNIT_X,
+    UNIT_Y,
+    VISITED,
+    Grid,
+    address,
+    beside,
+    cell,
+    is_refused,
+    mark,
+    slot,
+    trace_ray,
+)
+from coverdrone.core.jit import inlined, per_drone
+from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, X_M, Y_M
+from coverdrone.core.sensors import sensor_direction
+from coverdrone.core.units import CELL_M
+from coverdrone.onboard.state import OnboardState, map_of
+
+SEEN = 32  # known to be free
+GUESSED = 16  # unseen, and in line with a wall
+PINCHED = 8  # beside two blocked cells that meet at a corner
+CLOSED_SIDES = 7  # counts the closed cells beside this one
+CLOSED = BLOCKED | VISITED
+
+GUESS_CELLS = 8
+RIM_CELLS = GUESS_CELLS + 2
+"""How far past the box of known cells the map may be written."""
+_SLACK = ONE_CELL >> 13  # above the rounding of a range kept in single precision
+
+
+@inlined
+def close(grid: Grid, at: int, flag: int) -> None:
+    mark(grid, at, flag, 0)
+    for side in beside(grid, at):
+        grid.cells[slot(grid, side)] += 1
+
+
+@inlined
+def reopen(grid: Grid, at: int) -> None:
+    mark(grid, at, 0, CLOSED)
+    for side in beside(grid, at):
+        grid.cells[slot(grid, side)] -= 1
+
+
+@per_drone
+def _block(grid: Grid, at: int, entered_by: int) -> None:
+    """Note a wall, and guess that it runs on along the face that was met."""
+    if cell(grid, at) & CLOSED:
+        return
+    close(grid, at, BLOCKED)
+    for up in (-grid.stride, grid.stride):
+        for across in (-1, 1):
+            if cell(grid, at + up + across) & BLOCKED:
+                mark(grid, at + up, PINCHED, 0)
+                mark(grid, at + across, PINCHED, 0)
+    if abs(entered_by) == 1 or abs(entered_by) == grid.stride:
+        along = grid.stride + 1 - abs(entered_by)
+        for step in (-along, along):
+            for count in range(1, GUESS_CELLS + 1):
+                if cell(grid, at + count * step) & SEEN:
+                    break
+                mark(grid, at + count * step, GUESSED, 0)
+
+
+@per_drone
+def _learn_from_bump(grid: Grid, x: int, y: int, direction_deg: int) -> None:
+    if is_refused(grid, x, y, direction_deg):
+        return
+    to_x, to_y = x + UNIT_X[direction_deg], y + UNIT_Y[direction_deg]
+    here, target = address(grid, x, y), address(grid, to_x, to_y)
+    one_side, other_side = address(grid, to_x, y), address(grid, x, to_y)
+    if (cell(grid, one_side) | cell(grid, other_side)) & SEEN:
+        _block(grid, target, target - here)
+    elif cell(grid, target) & SEEN:
+        _block(grid, one_side, one_side - here)
+        _block(grid, other_side, other_side - here)
+    else:
+        mark(grid, target, GUESSED, 0)
+
+
+@inlined
+def _visit(grid: Grid, at: int, forget_visits: bool) -> bool:
+    """Returns whether the cell is new."""
+    if cell(grid, at) & VISITED:
+        return False
+    if cell(grid, at) & BLOCKED:  # a sensor was wrong
+        reopen(grid, at)
+    mark(grid, at, SEEN, GUESSED)
+    if not forget_visits:
+        close(grid, at, VISITED)
+    return True
+
+
+@inlined
+def _widen(drone: Any, x: int, y: int) -> None:
+    column, row = x >> FRACTION_BITS, y >> FRACTION_BITS
+    drone.west, drone.east = min(drone.west, column), max(drone.east, column)
+    drone.south, drone.north = min(drone.south, row), max(drone.north, row)
+
+
+@inlined
+def _follow_action(grid: Grid, drone: Any, fixed: Any, x: int, y: int) -> int:
+    """Retrace the last action to where it ended, and count the new cells."""
+    most_moves, direction_deg = 0, drone.heading_deg
+    if drone.action == SWEEP:
+        most_moves = fixed.sweep_moves
+    elif drone.action <= RIGHT:
+        most_moves, direction_deg = 1, direction_deg + STEP_BEARINGS_DEG[drone.action]
+    unit_x, unit_y = UNIT_X[direction_deg], UNIT_Y[direction_deg]
+    along = (float(x - drone.x) * unit_x + float(y - drone.y) * unit_y) / ONE_CELL / ONE_CELL
+    moves = min(int(along + 0.5), most_moves)
+    new_cells = 0
+    for move in range(1, moves):
+        new_cells += _visit(grid, address(grid, drone.x + move * unit_x, drone.y + move * unit_y), fixed.forget_visits)
+    new_cells += _visit(grid, address(grid, x, y), fixed.forget_visits)
+    if moves < most_moves:
+        _learn_from_bump(grid, x, y, direction_deg)
+    return new_cells
+
+
+@inlined
+def _follow_range(grid: Grid, drone: Any, dx: float, dy: float, range_m: float, reach_m: float) -> None:
+    length = int(min(range_m, reach_m) * (ONE_CELL / CELL_M))
+    at, step, entry, leaving = trace_ray(grid, drone.x, drone.y, dx, dy, length - _SLACK, SEEN, GUESSED)
+    _widen(drone, drone.x + int(dx * length), drone.y + int(dy * length))
+    # A range that ends on no face, or on a corner, does not say which cell is blocked.
+    if range_m <= reach_m and not cell(grid, at) & BLOCKED and entry <= length + _SLACK < leaving:
+        _block(grid, at, step)
+
+
+@inlined
+def remember(state: OnboardState, i: int) -> None:
+    """Add drone `i`'s latest reading to its map."""
+    drone, grid, reading = state.drones[i], map_of(state, i), state.readings[i]
+    x = int(math.floor(reading[X_M] * (ONE_CELL / CELL_M) + 0.5))
+    y = int(math.floor(reading[Y_M] * (ONE_CELL / CELL_M) + 0.5))
+    if drone.ticks == 0:
+        drone.west = drone.east = x >> FRACTION_BITS
+        drone.south = drone.north = y >> FRACTION_BITS
+    new_cells = _follow_action(grid, drone, state.fixed[0], x, y)
+    drone.x, drone.y, drone.heading_deg = x, y, int(reading[HEADING_DEG] + 0.5) % 360
+    _widen(drone, x, y)
+    drone.ticks += 1
+    drone.idle_ticks = 0 if new_cells else drone.idle_ticks + 1
+    drone.recent_pace += (new_cells - drone.recent_pace) / 30
+    drone.lasting_pace += (new_cells - drone.lasting_pace) / min(drone.ticks, 200)
+
+    servo_known = 0 <= reading[SERVO_DEG] <= 180
+    servo_deg = int(reading[SERVO_DEG] + 0.5) if servo_known else 0
+    for number in range(len(state.sensors)):
+        sensor, range_m = state.sensors[number], reading[RANGES_M + number]
+        if range_m > 0 and (servo_known or not sensor.on_servo):
+            dx, dy = sensor_direction(sensor, drone.heading_deg, servo_deg)
+            _follow_range(grid, drone, dx, dy, range_m, sensor.reach_m)
+
+
+@inlined
+def wipe(layer: NDArray[Any], grid: Grid, drone: Any) -> None:
+    """Zero an array that is laid out as the map, touching only what may have been written."""
+    for row in range(drone.south - RIM_CELLS, drone.north + RIM_CELLS + 1):
+        for column in range(drone.west - RIM_CELLS, drone.east + RIM_CELLS + 1):
+            layer[slot(grid, row * grid.stride + column)] = 0
+
+
+@per_drone
+def reveal(state: OnboardState, i: int, free: NDArray[np.bool_]) -> None:
+    """Hand drone `i` the true plan, which only a known-map planner may have."""
+    drone, grid = state.drones[i], map_of(state, i)
+    rows, columns = free.shape
+    for row in range(-1, rows + 1):
+        for column in range(-1, columns + 1):
+            if 0 <= row < rows and 0 <= column < columns and free[row, column]:
+                mark(grid, row * grid.stride + column, SEEN, GUESSED)
+            else:
+                _block(grid, row * grid.stride + column, entered_by=0)
+    _widen(drone, 0, 0)
+    _widen(drone, columns * ONE_CELL, rows * ONE_CELL)

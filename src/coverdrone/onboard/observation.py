@@ -1,0 +1,97 @@
+"""What the network is shown: one flat vector of named blocks, and a mask of the allowed choices."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coverdrone.core.grid import VISITED, Grid, cell
+from coverdrone.core.jit import inlined, per_drone
+from coverdrone.core.reading import RANGES_M, SERVO_DEG
+from coverdrone.onboard.features import feature_sizes, write_features
+from coverdrone.onboard.memory import CLOSED
+from coverdrone.onboard.options import is_useless
+from coverdrone.onboard.settings import OnboardSettings
+from coverdrone.onboard.state import OnboardState, map_of
+
+GRID_SIDE = 64
+GRID_BLOCKS = ("visited_grid", "frontier_grid")
+INVALID = -1.0
+_FRONTIER_REACH_CELLS = 16
+
+
+def layout(settings: OnboardSettings) -> dict[str, slice]:
+    """Where each block that is switched on lies in the observation. The grids come last."""
+    sizes = {
+        "tof": len(settings.drone.tof_angles_deg),
+        "luna": 1,
+        "servo": 1,
+        "features": sum(feature_sizes(settings.lab).values()),
+    } | dict.fromkeys(GRID_BLOCKS, GRID_SIDE**2)
+    blocks, start = {}, 0
+    for name, size in sizes.items():
+        if getattr(settings.observation, name):
+            blocks[name] = slice(start, start + size)
+            start += size
+    return blocks
+
+
+def observation_size(settings: OnboardSettings) -> int:
+    return sum(block.stop - block.start for block in layout(settings).values())
+
+
+@inlined
+def _share(value: float, full_scale: float) -> float:
+    return min(value / full_scale, 1.0) if value >= 0 else INVALID
+
+
+@inlined
+def _grid_cell(grid: Grid, state: OnboardState, i: int, column: int, row: int) -> int:
+    # The map is a ring, so a cell far outside the known box would show some other cell.
+    drone = state.drones[i]
+    known = drone.west - 1 <= column <= drone.east + 1 and drone.south - 1 <= row <= drone.north + 1
+    return cell(grid, row * grid.stride + column) if known else 0
+
+
+@per_drone
+def _write_visited_grid(state: OnboardState, i: int, out: NDArray[np.float32]) -> None:
+    grid = map_of(state, i)
+    for row in range(GRID_SIDE):
+        for column in range(GRID_SIDE):
+            out[row * GRID_SIDE + column] = _grid_cell(grid, state, i, column, row) & VISITED != 0
+
+
+@per_drone
+def _write_frontier_grid(state: OnboardState, i: int, out: NDArray[np.float32]) -> None:
+    """The city-block distance from each cell to an open one, by a pass each way."""
+    grid, step = map_of(state, i), 1 / _FRONTIER_REACH_CELLS
+    for at in range(GRID_SIDE**2):
+        row, column = at // GRID_SIDE, at % GRID_SIDE
+        nearest = min(out[at - 1] if column else 1.0, out[at - GRID_SIDE] if row else 1.0)
+        out[at] = min(nearest + step, 1.0) if _grid_cell(grid, state, i, column, row) & CLOSED else 0.0
+    for at in range(GRID_SIDE**2 - 1, -1, -1):
+        if at % GRID_SIDE < GRID_SIDE - 1:
+            out[at] = min(out[at], out[at + 1] + step)
+        if at // GRID_SIDE < GRID_SIDE - 1:
+            out[at] = min(out[at], out[at + GRID_SIDE] + step)
+
+
+@inlined
+def observe(state: OnboardState, i: int) -> None:
+    """Fill in drone `i`'s observation and mask from its reading and its map."""
+    drone, fixed, grid = state.drones[i], state.fixed[0], map_of(state, i)
+    reading, out, luna = state.readings[i], state.observations[i], len(state.sensors) - 1
+    if fixed.tof >= 0:
+        for number in range(luna):
+            out[fixed.tof + number] = _share(reading[RANGES_M + number], state.sensors[number].reach_m)
+    if fixed.luna >= 0:
+        out[fixed.luna] = _share(reading[RANGES_M + luna], state.sensors[luna].reach_m)
+    if fixed.servo >= 0:
+        out[fixed.servo] = _share(reading[SERVO_DEG], 180.0)
+    if fixed.features >= 0:
+        write_features(grid, drone, fixed, out[fixed.features :])
+    if fixed.visited_grid >= 0:
+        _write_visited_grid(state, i, out[fixed.visited_grid :])
+    if fixed.frontier_grid >= 0:
+        _write_frontier_grid(state, i, out[fixed.frontier_grid :])
+    if fixed.mask_useless:
+        for choice in range(len(state.options)):
+            state.masks[i, choice] = not is_useless(grid, drone, fixed, state.options[choice])

@@ -1,0 +1,98 @@
+"""Options: what one decision may ask for, and what the drone's map says would come of it.
+
+Options 0 to 7 are the eight actions. `SWEEP + k` turns k times to the left, or the shorter way round to
+the same heading, and then sweeps. `TRAVEL` is one leg of the route to the nearest open cell.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from coverdrone.core.actions import RIGHT, SCAN, STEP_BEARINGS_DEG, SWEEP, TURN_LEFT, TURN_RIGHT
+from coverdrone.core.grid import BLOCKED, FRACTION_BITS, UNIT_X, UNIT_Y, Grid, address, cell, is_refused
+from coverdrone.core.jit import inlined
+from coverdrone.onboard.memory import CLOSED, CLOSED_SIDES, GUESSED, PINCHED, SEEN
+from coverdrone.onboard.settings import OnboardSettings
+
+TRAVEL = -1
+STEPS = RIGHT + 1
+NO_LIMIT = 1 << 15
+
+# What landing in a cell adds to each count of a `Forecast`, packed so that one addition does them all.
+_CELLS = np.arange(256)
+_TALLY = np.where(_CELLS & CLOSED, 0, 1 | (_CELLS & CLOSED_SIDES) << 16 | (_CELLS & SEEN == 0) << 32)
+
+
+class Leg(NamedTuple):
+    """An option that moves: a unit move, or any turns and then a sweep."""
+
+    option: int
+    turns: int  # to the left if positive
+    bearing_deg: int
+    most_moves: int
+
+
+class Forecast(NamedTuple):
+    moves: int
+    new_cells: int  # unseen ones included
+    unseen_cells: int
+    closed_sides: int  # of the new cells, as each is entered: two a cell leaves the open floor's edge as long
+
+
+def choices(settings: OnboardSettings) -> list[int]:
+    """The option behind each of a network's outputs."""
+    actions = settings.actions
+    options = list(range(STEPS))
+    options += [] if actions.hierarchical else [TURN_LEFT, TURN_RIGHT]
+    options += [SCAN] * actions.scan
+    options += range(SWEEP, SWEEP + (settings.lab.headings if actions.hierarchical else actions.sweep))
+    return options + [TRAVEL] * actions.travel
+
+
+@inlined
+def is_leg(option: int) -> bool:
+    return 0 <= option < STEPS or option >= SWEEP
+
+
+@inlined
+def leg_of(fixed: Any, option: int) -> Leg:
+    if option < STEPS:
+        return Leg(option, 0, STEP_BEARINGS_DEG[option], 1)
+    turns = option - SWEEP
+    shorter = turns if 2 * turns <= fixed.headings else turns - fixed.headings
+    return Leg(option, shorter, turns * fixed.turn_deg, fixed.sweep_moves)
+
+
+@inlined
+def nth_leg(fixed: Any, number: int) -> Leg:
+    """The four unit moves, then a sweep on each heading: `STEPS + fixed.headings` in all."""
+    return leg_of(fixed, number if number < STEPS else number - STEPS + SWEEP)
+
+
+@inlined
+def is_useless(grid: Grid, drone: Any, fixed: Any, option: int) -> bool:
+    """Whether the option is known to end in a bump without moving."""
+    return is_leg(option) and is_refused(
+        grid, drone.x, drone.y, drone.heading_deg + leg_of(fixed, option).bearing_deg
+    )
+
+
+@inlined
+def forecast(grid: Grid, x: int, y: int, direction_deg: int, most_moves: int, most_unseen: int) -> Forecast:
+    """Fly straight across the map in thought, up to a known or guessed wall or too much unseen floor."""
+    unit_x, unit_y = UNIT_X[direction_deg], UNIT_Y[direction_deg]
+    limit = (most_unseen + 1) << 32
+    moves = total = joins = last_tally = 0
+    while moves < most_moves:
+        to_x, to_y = x + unit_x, y + unit_y
+        flags = cell(grid, address(grid, to_x, to_y))
+        if flags & (BLOCKED | GUESSED | PINCHED) and (flags & GUESSED or is_refused(grid, x, y, direction_deg)):
+            break
+        new_column, new_row = (x ^ to_x) >> FRACTION_BITS != 0, (y ^ to_y) >> FRACTION_BITS != 0
+        tally = _TALLY[flags]
+        summed = total + tally * (new_column | new_row)
+        if summed >= limit:
+            break
+        joins += tally & last_tally & (new_column ^ new_row)
+        x, y, moves, total, last_tally = to_x, to_y, moves + 1, summed, tally
+    return Forecast(moves, total & 0xFFFF, total >> 32, (total >> 16 & 0xFFFF) + joins)

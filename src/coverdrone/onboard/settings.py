@@ -1,0 +1,68 @@
+"""The settings that a policy flies with. Each default is the original study's choice."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from coverdrone.core.settings import Drone, LabRules, Settings
+
+VERSIONS = {"memory": 1, "observation": 1, "controller": 1, "lookahead": 1}
+"""A policy file names the versions that it needs. Code that changes meaning gets a new one."""
+
+
+class Observation(Settings):
+    """Which blocks the network sees."""
+
+    tof: bool = True
+    luna: bool = True
+    servo: bool = True
+    visited_grid: bool = True
+    frontier_grid: bool = False
+    features: bool = False
+
+
+class Actions(Settings):
+    """What the network chooses among."""
+
+    sweep: bool = True
+    scan: bool = True
+    hierarchical: bool = False
+    travel: bool = False
+    mask_useless: bool = False
+    patience_ticks: int = Field(0, ge=0, le=10**6)
+
+    @model_validator(mode="after")
+    def _has_a_sweep_to_aim(self) -> Self:
+        if (self.hierarchical or self.travel or self.patience_ticks) and not self.sweep:
+            raise ValueError("hierarchical, travel and patience_ticks all sweep, so they need sweep = true")
+        return self
+
+
+class Lookahead(Settings):
+    """A beam search over the drone's own map. A width of 0 turns it off."""
+
+    width: int = Field(0, ge=0, le=512)
+    horizon_ticks: int = Field(40, ge=2, le=500)
+    commit_ticks: int = Field(10, ge=1, le=500)
+    tidiness: float = Field(0.3, ge=0, le=10)
+    discount: float = Field(0.99, gt=0, le=1)
+    unknown_worth: float = Field(0.7, ge=0, le=10)
+    unknown_cells: int = Field(30, ge=0, le=64)
+    advice: float = Field(0, ge=0, le=1000)
+
+
+class OnboardSettings(Settings):
+    lab: LabRules = LabRules()
+    drone: Drone = Drone()
+    observation: Observation = Observation()
+    actions: Actions = Actions()
+    lookahead: Lookahead = Lookahead()
+
+    @model_validator(mode="after")
+    def _searches_what_it_may_fly(self) -> Self:
+        if self.lookahead.width and not self.actions.hierarchical:
+            raise ValueError("the lookahead plans turns and sweeps, so it needs actions.hierarchical = true")
+        return self
+
+
+NOTHING_OBSERVED = Observation(tof=False, luna=False, servo=False, visited_grid=False)

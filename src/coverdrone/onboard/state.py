@@ -1,0 +1,71 @@
+"""Everything that a batch of drones remembers, as flat arrays."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coverdrone.core.grid import Grid
+from coverdrone.core.jit import Records, inlined, record
+
+DRONE = record(
+    # Memory: the last pose, the box round all that is known, in cells, and how well covering goes.
+    x="i8",
+    y="i8",
+    heading_deg="i8",
+    west="i8",
+    east="i8",
+    south="i8",
+    north="i8",
+    ticks="i8",
+    idle_ticks="i8",
+    recent_pace="f8",
+    lasting_pace="f8",
+    # Controller: what is left of the option under way, and the action last handed out.
+    turns_left="i8",
+    closing_action="i8",
+    action="i8",
+    # Route: how far the search for unvisited floor has got.
+    stage="i8",
+    origin="i8",
+    goal="i8",
+    head="i8",
+    tail="i8",
+    flood_base="i8",
+    flood_top="i8",
+)
+
+FIXED = record(
+    stride="i8",
+    turn_deg="i8",
+    headings="i8",
+    sweep_moves="i8",
+    patience_ticks="i8",
+    forget_visits="?",
+    mask_useless="?",
+    # Where each block of the observation begins, or −1.
+    tof="i8",
+    luna="i8",
+    servo="i8",
+    features="i8",
+    visited_grid="i8",
+    frontier_grid="i8",
+)
+
+
+class OnboardState(NamedTuple):
+    fixed: Records  # one row, shared by all drones
+    sensors: Records
+    options: NDArray[np.int64]  # the option behind each of the network's choices
+    drones: Records
+    maps: NDArray[np.uint8]  # (drones, ring length)
+    floods: NDArray[np.uint16]  # laid out as `maps`
+    queues: NDArray[np.int32]
+    readings: NDArray[np.float64]
+    observations: NDArray[np.float32]
+    masks: NDArray[np.bool_]  # true where a choice is allowed
+
+
+@inlined
+def map_of(state: OnboardState, i: int) -> Grid:
+    return Grid(state.maps[i], state.fixed[0].stride)

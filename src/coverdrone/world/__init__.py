@@ -1,0 +1,1 @@
+"""Ground truth: where the drone really is, and what its sensors report."""

@@ -1,0 +1,152 @@
+"""The lab rules: a point that takes one of eight actions a tick, with exact sensors."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coverdrone.core.actions import SCAN, STEP_BEARINGS_DEG, SWEEP, TURN_LEFT, TURN_RIGHT
+from coverdrone.core.grid import (
+    BLOCKED,
+    ONE_CELL,
+    UNIT_X,
+    UNIT_Y,
+    VISITED,
+    Grid,
+    address,
+    beside,
+    cell,
+    is_refused,
+    mark,
+    trace_ray,
+)
+from coverdrone.core.jit import Records, inlined, per_drone, record
+from coverdrone.core.random import WORLD, Streams, seed_streams, uniform
+from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, TIME_S, X_M, Y_M
+from coverdrone.core.sensors import SERVO_AHEAD_DEG, sensor_direction, sensor_table
+from coverdrone.core.settings import Drone, LabRules
+from coverdrone.core.units import CELL_M
+from coverdrone.maps.plan import FloorPlan
+
+_PLAN = record(first="i8", rows="i8", stride="i8", free_cells="i8")
+_BODY = record(x="i8", y="i8", heading_deg="i8", servo_deg="i8", tick="i8", plan="i8", stride="i8", visited="i8")
+
+
+class LabWorld(NamedTuple):
+    """A batch of drones, each on its own copy of one of the plans."""
+
+    plans: Records
+    plan_cells: NDArray[np.uint8]  # every plan, end to end
+    bodies: Records
+    floors: NDArray[np.uint8]  # (drones, ring length)
+    streams: Streams
+    sensors: Records
+    turn_deg: int
+    scan_deg: int
+    sweep_moves: int
+
+
+class Outcome(NamedTuple):
+    """What one action did."""
+
+    moves: int
+    new_cells: int
+    bumped: bool
+    boundary_change: int  # in edges between visited and unvisited floor
+
+
+def build_world(plans: Sequence[FloorPlan], seeds: Sequence[int], rules: LabRules, drone: Drone) -> LabWorld:
+    # In a ring, one blocked column walls both the east and the west edge.
+    layouts = [np.pad(~plan.region, (0, 1), constant_values=True) * np.uint8(BLOCKED) for plan in plans]
+    table = np.zeros(len(plans), _PLAN)
+    table["first"] = np.cumsum([0] + [layout.size for layout in layouts[:-1]])
+    table["rows"], table["stride"] = np.transpose([layout.shape for layout in layouts])
+    table["free_cells"] = [plan.region_cells for plan in plans]
+    ring_length = 1 << int(((table["rows"] + 1) * table["stride"]).max()).bit_length()
+    return LabWorld(
+        plans=table,
+        plan_cells=np.concatenate([layout.ravel() for layout in layouts]),
+        bodies=np.zeros(len(seeds), _BODY),
+        floors=np.zeros((len(seeds), ring_length), np.uint8),
+        streams=seed_streams(WORLD, seeds),
+        sensors=sensor_table(drone),
+        turn_deg=rules.turn_deg,
+        scan_deg=rules.scan_deg,
+        sweep_moves=rules.sweep_moves,
+    )
+
+
+@inlined
+def floor_of(world: LabWorld, i: int) -> Grid:
+    return Grid(world.floors[i], world.bodies[i].stride)
+
+
+@per_drone
+def take_off(world: LabWorld, i: int, plan_number: int) -> None:
+    """Put drone `i` at a random start on a fresh copy of a plan."""
+    body, plan = world.bodies[i], world.plans[plan_number]
+    body.plan, body.stride = plan_number, plan.stride
+    floor, size = floor_of(world, i), plan.rows * plan.stride
+    source = world.plan_cells[plan.first : plan.first + size]
+    for at in range(size):
+        floor.cells[at] = source[at]
+    for at in range(-plan.stride - 1, 0):  # the south edge
+        mark(floor, at, BLOCKED, 0)
+    start = -1
+    while cell(floor, start) & BLOCKED:
+        start = int(uniform(world.streams, i) * size)
+    body.x = int((start % plan.stride + 0.1 + 0.8 * uniform(world.streams, i)) * ONE_CELL)
+    body.y = int((start // plan.stride + 0.1 + 0.8 * uniform(world.streams, i)) * ONE_CELL)
+    body.heading_deg = int(uniform(world.streams, i) * (360 // world.turn_deg)) * world.turn_deg
+    body.servo_deg, body.tick, body.visited = SERVO_AHEAD_DEG, 0, 1
+    mark(floor, start, VISITED, 0)
+
+
+@inlined
+def _advance(floor: Grid, body: Any, direction_deg: int, most_moves: int) -> Outcome:
+    x, y = body.x, body.y
+    moves = new_cells = boundary_change = 0
+    while moves < most_moves and not is_refused(floor, x, y, direction_deg):
+        x, y, moves = x + UNIT_X[direction_deg], y + UNIT_Y[direction_deg], moves + 1
+        at = address(floor, x, y)
+        if not cell(floor, at) & VISITED:
+            mark(floor, at, VISITED, 0)
+            new_cells += 1
+            for side in beside(floor, at):
+                boundary_change += (cell(floor, side) == 0) - (cell(floor, side) == VISITED)
+    body.x, body.y = x, y
+    body.visited += new_cells
+    return Outcome(moves, new_cells, moves < most_moves, boundary_change)
+
+
+@inlined
+def apply_action(world: LabWorld, i: int, action: int) -> Outcome:
+    body = world.bodies[i]
+    body.tick += 1
+    bearing_deg = most_moves = 0
+    if action == TURN_LEFT:
+        body.heading_deg = (body.heading_deg + world.turn_deg) % 360
+    elif action == TURN_RIGHT:
+        body.heading_deg = (body.heading_deg - world.turn_deg) % 360
+    elif action == SCAN:
+        body.servo_deg = (body.servo_deg + world.scan_deg) % 180
+    elif action == SWEEP:
+        most_moves = world.sweep_moves
+    else:
+        bearing_deg, most_moves = STEP_BEARINGS_DEG[action], 1
+    return _advance(floor_of(world, i), body, body.heading_deg + bearing_deg, most_moves)
+
+
+@inlined
+def sense(world: LabWorld, i: int, reading: NDArray[np.float64]) -> None:
+    body, floor = world.bodies[i], floor_of(world, i)
+    reading[X_M], reading[Y_M] = body.x * (CELL_M / ONE_CELL), body.y * (CELL_M / ONE_CELL)
+    reading[HEADING_DEG], reading[SERVO_DEG], reading[TIME_S] = body.heading_deg, body.servo_deg, body.tick
+    for number in range(len(world.sensors)):
+        sensor = world.sensors[number]
+        dx, dy = sensor_direction(sensor, body.heading_deg, body.servo_deg)
+        reach = int(sensor.reach_m * (ONE_CELL / CELL_M))
+        distance = trace_ray(floor, body.x, body.y, dx, dy, reach, 0, 0)[2]
+        reading[RANGES_M + number] = distance * (CELL_M / ONE_CELL) if distance <= reach else math.inf

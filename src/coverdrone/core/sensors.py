@@ -1,26 +1,29 @@
-"""Where each range sensor points, in the form that kernels read."""
+"""Where each range sensor points at every heading, in the form that kernels read."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from coverdrone.core.grid import ONE_CELL, UNIT_X, UNIT_Y
+from coverdrone.core.grid import ONE_CELL
 from coverdrone.core.jit import Records, inlined, record
 from coverdrone.core.settings import Drone
 
 SERVO_AHEAD_DEG = 90
 
+# The direction as a unit move, and the cells travelled from one face to the next on each axis.
+_BEAM = record(unit_x="i8", unit_y="i8", spacing_x="f8", spacing_y="f8", reach_m="f8")
 
-def sensor_table(drone: Drone) -> Records:
-    mounts = [(angle_deg, drone.tof_reach_m, False) for angle_deg in drone.tof_angles_deg]
-    mounts.append((-SERVO_AHEAD_DEG, drone.luna_reach_m, True))
-    rows = [(math.cos(math.radians(deg)), math.sin(math.radians(deg)), *rest) for deg, *rest in mounts]
-    return np.array(rows, record(cos="f8", sin="f8", reach_m="f8", on_servo="?"))
+
+def beam_table(drone: Drone) -> Records:
+    """(whole degrees of the mount, sensors). The TF-Luna is last, and its mount turns with the servo."""
+    angles = np.radians(np.arange(360 + 180)[:, None] + np.array([*drone.tof_angles_deg, -SERVO_AHEAD_DEG]))
+    beams = np.zeros(angles.shape, _BEAM)
+    for axis, share in ("x", np.cos(angles)), ("y", np.sin(angles)):
+        beams[f"unit_{axis}"], beams[f"spacing_{axis}"] = np.round(share * ONE_CELL), 1 / abs(share).clip(1e-9)
+    beams["reach_m"][:, :-1], beams["reach_m"][:, -1] = drone.tof_reach_m, drone.luna_reach_m
+    return beams
 
 
 @inlined
-def sensor_direction(sensor: Any, heading_deg: int, servo_deg: int) -> tuple[float, float]:
-    mount_deg = heading_deg + servo_deg if sensor.on_servo else heading_deg
-    cos, sin = UNIT_X[mount_deg] / ONE_CELL, UNIT_Y[mount_deg] / ONE_CELL
-    return cos * sensor.cos - sin * sensor.sin, sin * sensor.cos + cos * sensor.sin
+def beam_of(beams: Records, sensor: int, heading_deg: int, servo_deg: int) -> Any:
+    return beams[heading_deg + servo_deg * (sensor == beams.shape[1] - 1), sensor]

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from coverdrone.core.errors import InputError
-from coverdrone.core.jit import per_drone
+from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.reading import RANGES_M
-from coverdrone.core.sensors import sensor_table
+from coverdrone.core.sensors import beam_table
 from coverdrone.core.units import CELL_M
 from coverdrone.onboard.controller import DONE
 from coverdrone.onboard.memory import RIM_CELLS, remember
@@ -31,7 +31,7 @@ def widest_cells(state: OnboardState) -> int:
     return widest + 1
 
 
-@per_drone
+@inlined
 def perceive(state: OnboardState, i: int) -> bool:
     """Take in a reading. Returns whether a decision is due, and if so prepares its observation."""
     remember(state, i)
@@ -46,7 +46,7 @@ class Computer:
 
     def __init__(self, settings: OnboardSettings, drones: int, *, forget_visits: bool = False) -> None:
         self.settings = settings
-        blocks, options, sensors = layout(settings), choices(settings), sensor_table(settings.drone)
+        blocks, options, beams = layout(settings), choices(settings), beam_table(settings.drone)
         fixed = np.zeros(1, FIXED)
         fixed["turn_deg"], fixed["headings"] = settings.lab.turn_deg, settings.lab.headings
         fixed["sweep_moves"], fixed["patience_ticks"] = settings.lab.sweep_moves, settings.actions.patience_ticks
@@ -55,17 +55,17 @@ class Computer:
             fixed[name] = blocks[name].start if name in blocks else -1
         self.state = OnboardState(
             fixed=fixed,
-            sensors=sensors,
+            beams=beams,
             options=np.array(options, np.int64),
             drones=np.zeros(drones, DRONE),
             maps=np.zeros((drones, 0), np.uint8),
             floods=np.zeros((drones, 0), np.uint16),
             queues=np.zeros((drones, 0), np.int32),
-            readings=np.zeros((drones, RANGES_M + len(sensors))),
+            readings=np.zeros((drones, RANGES_M + beams.shape[1])),
             observations=np.zeros((drones, observation_size(settings)), np.float32),
             masks=np.ones((drones, len(options)), np.bool_),
         )
-        sight_cells = math.ceil(sensors["reach_m"].max() / CELL_M)
+        sight_cells = math.ceil(beams["reach_m"].max() / CELL_M)
         # One option can fly a whole sweep and then look, and a plan can reach as far again as the rim.
         self._headroom_cells = max(sight_cells, settings.lookahead.unknown_cells) + settings.lab.sweep_moves
         self._headroom_cells += 2 * RIM_CELLS

@@ -9,24 +9,26 @@ from numpy.typing import NDArray
 from coverdrone.core.grid import BLOCKED, ONE_CELL, UNIT_X, UNIT_Y, Grid, address, cell, is_refused
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.settings import LabRules
-from coverdrone.onboard.memory import CLOSED, GUESSED
-from coverdrone.onboard.options import NO_LIMIT, STEPS, forecast, nth_leg
+from coverdrone.onboard.memory import CLOSED, CLOSED_SIDES, GUESSED
+from coverdrone.onboard.options import forecast
 
 _PATCH_RADIUS = 2
 _PATCH_CELLS = (2 * _PATCH_RADIUS + 1) ** 2
 _LANES = 4
+_MOST_UNSEEN = 8  # any further, and a forecast is mere hope
 _CELLS = np.arange(256)
-_PATCH_VALUES = np.select([_CELLS & (BLOCKED | GUESSED) > 0, _CELLS & CLOSED > 0], [-1, 0], 1).astype(np.float32)
+_PATCH_VALUES = np.select(
+    [_CELLS & (BLOCKED | GUESSED) > 0, _CELLS & CLOSED > 0], [-1, 0], 0.6 + 0.2 * (_CELLS & CLOSED_SIDES)
+).astype(np.float32)
 
 
 def feature_sizes(rules: LabRules) -> dict[str, int]:
-    """The groups of features, in order. A leg is a unit move or a sweep; a lane is a sweep after a side step."""
-    legs = STEPS + rules.headings
+    """The groups of features, in order. Sweeps go left from the heading; a lane is a sweep after a side step."""
     return {
-        "leg_new": legs,
-        "leg_unseen": legs,
-        "leg_tidiness": legs,
-        "leg_length": legs,
+        "sweep_new": rules.headings,
+        "sweep_unseen": rules.headings,
+        "sweep_tidiness": rules.headings,
+        "sweep_length": rules.headings,
         "lane_new": _LANES,
         "lane_tidiness": _LANES,
         "patch": _PATCH_CELLS,
@@ -36,17 +38,15 @@ def feature_sizes(rules: LabRules) -> dict[str, int]:
 
 
 @inlined
-def _write_legs(grid: Grid, drone: Any, fixed: Any, out: NDArray[np.float32]) -> int:
-    legs = STEPS + fixed.headings
-    for number in range(legs):
-        leg = nth_leg(fixed, number)
-        ahead = forecast(grid, drone.x, drone.y, drone.heading_deg + leg.bearing_deg, leg.most_moves, NO_LIMIT)
-        scale = 1.0 if number < STEPS else 1 / 16
-        out[number] = (ahead.new_cells - ahead.unseen_cells) * scale
-        out[legs + number] = ahead.unseen_cells * scale / 2
-        out[2 * legs + number] = (ahead.closed_sides - 2 * ahead.new_cells) * scale / 2
-        out[3 * legs + number] = ahead.moves * scale / 2
-    return int(4 * legs)
+def _write_sweeps(grid: Grid, drone: Any, fixed: Any, out: NDArray[np.float32]) -> int:
+    x, y, direction_deg, headings = drone.x, drone.y, drone.heading_deg, fixed.headings
+    for turns in range(headings):
+        ahead = forecast(grid, x, y, direction_deg + turns * fixed.turn_deg, fixed.sweep_moves, _MOST_UNSEEN)
+        out[turns] = ahead.new_cells / 16
+        out[headings + turns] = ahead.unseen_cells / 8
+        out[2 * headings + turns] = ahead.tidiness / 32
+        out[3 * headings + turns] = ahead.moves / 32
+    return int(4 * headings)
 
 
 @inlined
@@ -55,9 +55,9 @@ def _write_lanes(grid: Grid, drone: Any, fixed: Any, out: NDArray[np.float32]) -
         side_deg = drone.heading_deg + 90 + 180 * (lane & 1)
         moves = 0 if is_refused(grid, drone.x, drone.y, side_deg) else fixed.sweep_moves
         x, y = drone.x + UNIT_X[side_deg], drone.y + UNIT_Y[side_deg]
-        ahead = forecast(grid, x, y, drone.heading_deg + 180 * (lane >> 1), moves, NO_LIMIT)
+        ahead = forecast(grid, x, y, drone.heading_deg + 180 * (lane >> 1), moves, _MOST_UNSEEN)
         out[lane] = ahead.new_cells / 16
-        out[_LANES + lane] = (ahead.closed_sides - 2 * ahead.new_cells) / 32
+        out[_LANES + lane] = ahead.tidiness / 32
     return 2 * _LANES
 
 
@@ -75,7 +75,7 @@ def _write_patch(grid: Grid, drone: Any, out: NDArray[np.float32]) -> int:
 
 @per_drone
 def write_features(grid: Grid, drone: Any, fixed: Any, out: NDArray[np.float32]) -> None:
-    out = out[_write_legs(grid, drone, fixed, out) :]
+    out = out[_write_sweeps(grid, drone, fixed, out) :]
     out = out[_write_lanes(grid, drone, fixed, out) :]
     out = out[_write_patch(grid, drone, out) :]
     askew_deg = drone.heading_deg % 90

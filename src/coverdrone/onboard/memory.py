@@ -24,11 +24,10 @@ from coverdrone.core.grid import (
     is_refused,
     mark,
     slot,
-    trace_ray,
 )
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, X_M, Y_M
-from coverdrone.core.sensors import sensor_direction
+from coverdrone.core.sensors import beam_of
 from coverdrone.core.units import CELL_M
 from coverdrone.onboard.state import OnboardState, map_of
 
@@ -58,6 +57,11 @@ def reopen(grid: Grid, at: int) -> None:
         grid.cells[slot(grid, side)] -= 1
 
 
+@inlined
+def _is_square(grid: Grid, step: int) -> bool:
+    return abs(step) == 1 or abs(step) == grid.stride
+
+
 @per_drone
 def _block(grid: Grid, at: int, entered_by: int) -> None:
     """Note a wall, and guess that it runs on along the face that was met."""
@@ -69,7 +73,7 @@ def _block(grid: Grid, at: int, entered_by: int) -> None:
             if cell(grid, at + up + across) & BLOCKED:
                 mark(grid, at + up, PINCHED, 0)
                 mark(grid, at + across, PINCHED, 0)
-    if abs(entered_by) == 1 or abs(entered_by) == grid.stride:
+    if _is_square(grid, entered_by):
         along = grid.stride + 1 - abs(entered_by)
         for step in (-along, along):
             for count in range(1, GUESS_CELLS + 1):
@@ -135,13 +139,22 @@ def _follow_action(grid: Grid, drone: Any, fixed: Any, x: int, y: int) -> int:
 
 
 @inlined
-def _follow_range(grid: Grid, drone: Any, dx: float, dy: float, range_m: float, reach_m: float) -> None:
-    length = int(min(range_m, reach_m) * (ONE_CELL / CELL_M))
-    at, step, entry, leaving = trace_ray(grid, drone.x, drone.y, dx, dy, length - _SLACK, SEEN, GUESSED)
-    _widen(drone, drone.x + int(dx * length), drone.y + int(dy * length))
-    # A range that ends on no face, or on a corner, does not say which cell is blocked.
-    if range_m <= reach_m and not cell(grid, at) & BLOCKED and entry <= length + _SLACK < leaving:
-        _block(grid, at, step)
+def _follow_range(grid: Grid, drone: Any, beam: Any, range_m: float) -> None:
+    cells = min(range_m, beam.reach_m) * (1 / CELL_M)
+    x, y, unit_x, unit_y = drone.x, drone.y, beam.unit_x, beam.unit_y
+    end_x, end_y = x + int(unit_x * cells), y + int(unit_y * cells)
+    _widen(drone, end_x, end_y)
+    for _ in range(int(cells - 0.01)):
+        x, y = x + unit_x, y + unit_y
+        mark(grid, address(grid, x, y), SEEN, GUESSED)
+    if range_m <= beam.reach_m:
+        nudge_x, nudge_y = _SLACK if unit_x > 0 else -_SLACK, _SLACK if unit_y > 0 else -_SLACK
+        at = address(grid, end_x + nudge_x, end_y + nudge_y)
+        if not cell(grid, at) & CLOSED:
+            # A range that ends on no face, or on a corner, does not say which cell is blocked.
+            entered_by = at - address(grid, end_x - nudge_x, end_y - nudge_y)
+            if _is_square(grid, entered_by):
+                _block(grid, at, entered_by)
 
 
 @inlined
@@ -163,11 +176,10 @@ def remember(state: OnboardState, i: int) -> None:
 
     servo_known = 0 <= reading[SERVO_DEG] <= 180
     servo_deg = int(reading[SERVO_DEG] + 0.5) if servo_known else 0
-    for number in range(len(state.sensors)):
-        sensor, range_m = state.sensors[number], reading[RANGES_M + number]
-        if range_m > 0 and (servo_known or not sensor.on_servo):
-            dx, dy = sensor_direction(sensor, drone.heading_deg, servo_deg)
-            _follow_range(grid, drone, dx, dy, range_m, sensor.reach_m)
+    for sensor in range(state.beams.shape[1] - (not servo_known)):
+        if reading[RANGES_M + sensor] > 0:
+            beam = beam_of(state.beams, sensor, drone.heading_deg, servo_deg)
+            _follow_range(grid, drone, beam, reading[RANGES_M + sensor])
 
 
 @inlined

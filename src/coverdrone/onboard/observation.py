@@ -78,12 +78,12 @@ def _write_frontier_grid(state: OnboardState, i: int, out: NDArray[np.float32]) 
 def observe(state: OnboardState, i: int) -> None:
     """Fill in drone `i`'s observation and mask from its reading and its map."""
     drone, fixed, grid = state.drones[i], state.fixed[0], map_of(state, i)
-    reading, out, luna = state.readings[i], state.observations[i], len(state.sensors) - 1
+    reading, out, luna = state.readings[i], state.observations[i], state.beams.shape[1] - 1
     if fixed.tof >= 0:
         for number in range(luna):
-            out[fixed.tof + number] = _share(reading[RANGES_M + number], state.sensors[number].reach_m)
+            out[fixed.tof + number] = _share(reading[RANGES_M + number], state.beams[0, number].reach_m)
     if fixed.luna >= 0:
-        out[fixed.luna] = _share(reading[RANGES_M + luna], state.sensors[luna].reach_m)
+        out[fixed.luna] = _share(reading[RANGES_M + luna], state.beams[0, luna].reach_m)
     if fixed.servo >= 0:
         out[fixed.servo] = _share(reading[SERVO_DEG], 180.0)
     if fixed.features >= 0:

@@ -9,18 +9,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from coverdrone.core.actions import RIGHT, SCAN, STEP_BEARINGS_DEG, SWEEP, TURN_LEFT, TURN_RIGHT
-from coverdrone.core.grid import BLOCKED, FRACTION_BITS, UNIT_X, UNIT_Y, Grid, address, cell, is_refused
+from coverdrone.core.grid import BLOCKED, ONE_CELL, UNIT_X, UNIT_Y, VISITED, Grid, address, cell, is_refused
 from coverdrone.core.jit import inlined
 from coverdrone.onboard.memory import CLOSED, CLOSED_SIDES, GUESSED, PINCHED, SEEN
 from coverdrone.onboard.settings import OnboardSettings
 
 TRAVEL = -1
 STEPS = RIGHT + 1
-NO_LIMIT = 1 << 15
 
 # What landing in a cell adds to each count of a `Forecast`, packed so that one addition does them all.
 _CELLS = np.arange(256)
 _TALLY = np.where(_CELLS & CLOSED, 0, 1 | (_CELLS & CLOSED_SIDES) << 16 | (_CELLS & SEEN == 0) << 32)
+_WALLS = BLOCKED | GUESSED
+_STOPS = _WALLS | PINCHED
+
+# A cell with no closed side adds four edges, or two if it is entered squarely from the last one.
+_COS, _SIN = np.abs(UNIT_X / ONE_CELL), np.abs(UNIT_Y / ONE_CELL)
+_VIRGIN_TIDINESS = ((_COS + _SIN - 2 * _COS * _SIN) / (_COS + _SIN - _COS * _SIN) - 2).astype(np.float32)
 
 
 class Leg(NamedTuple):
@@ -36,7 +41,7 @@ class Forecast(NamedTuple):
     moves: int
     new_cells: int  # unseen ones included
     unseen_cells: int
-    closed_sides: int  # of the new cells, as each is entered: two a cell leaves the open floor's edge as long
+    tidiness: float  # half the number of edges by which the outline of the open floor shrinks
 
 
 def choices(settings: OnboardSettings) -> list[int]:
@@ -78,21 +83,28 @@ def is_useless(grid: Grid, drone: Any, fixed: Any, option: int) -> bool:
 
 
 @inlined
+def _squeezes(grid: Grid, last: int, at: int, unit_x: int) -> bool:
+    across = 1 if unit_x > 0 else -1
+    return abs(at - last - across) == grid.stride and cell(grid, last + across) & cell(grid, at - across) & BLOCKED != 0
+
+
+@inlined
 def forecast(grid: Grid, x: int, y: int, direction_deg: int, most_moves: int, most_unseen: int) -> Forecast:
     """Fly straight across the map in thought, up to a known or guessed wall or too much unseen floor."""
     unit_x, unit_y = UNIT_X[direction_deg], UNIT_Y[direction_deg]
     limit = (most_unseen + 1) << 32
-    moves = total = joins = last_tally = 0
-    while moves < most_moves:
-        to_x, to_y = x + unit_x, y + unit_y
-        flags = cell(grid, address(grid, to_x, to_y))
-        if flags & (BLOCKED | GUESSED | PINCHED) and (flags & GUESSED or is_refused(grid, x, y, direction_deg)):
+    total, moves_left, last = -limit, most_moves, address(grid, x, y)
+    while moves_left:
+        x, y = x + unit_x, y + unit_y
+        at = address(grid, x, y)
+        flags = cell(grid, at)
+        if flags & _STOPS and (flags & _WALLS or _squeezes(grid, last, at, unit_x)):
             break
-        new_column, new_row = (x ^ to_x) >> FRACTION_BITS != 0, (y ^ to_y) >> FRACTION_BITS != 0
-        tally = _TALLY[flags]
-        summed = total + tally * (new_column | new_row)
-        if summed >= limit:
+        summed = total + _TALLY[flags | VISITED * (at == last)]
+        if summed >= 0:
             break
-        joins += tally & last_tally & (new_column ^ new_row)
-        x, y, moves, total, last_tally = to_x, to_y, moves + 1, summed, tally
-    return Forecast(moves, total & 0xFFFF, total >> 32, (total >> 16 & 0xFFFF) + joins)
+        total, moves_left, last = summed, moves_left - 1, at
+    total += limit
+    new_cells, closed_sides = total & 0xFFFF, total >> 16 & 0xFFFF
+    tidiness = np.float32(closed_sides) + np.float32(new_cells) * _VIRGIN_TIDINESS[direction_deg]
+    return Forecast(most_moves - moves_left, new_cells, total >> 32, float(tidiness))

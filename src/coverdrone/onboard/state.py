@@ -55,7 +55,7 @@ FIXED = record(
 
 class OnboardState(NamedTuple):
     fixed: Records  # one row, shared by all drones
-    sensors: Records
+    beams: Records
     options: NDArray[np.int64]  # the option behind each of the network's choices
     drones: Records
     maps: NDArray[np.uint8]  # (drones, ring length)

@@ -33,7 +33,7 @@ class TaskState(NamedTuple):
     measures_approach: bool
 
 
-@per_drone
+@inlined
 def _read(world: LabWorld, onboard: OnboardState, task: TaskState, i: int) -> bool:
     sense(world, i, onboard.readings[i])
     for number in range(len(task.mutes)):
@@ -65,7 +65,7 @@ def reset_drone(world: LabWorld, onboard: OnboardState, task: TaskState, i: int)
     _judge(world, task, i)
 
 
-@per_drone
+@inlined
 def step_drone(world: LabWorld, onboard: OnboardState, task: TaskState, i: int, option: int) -> None:
     """Fly one option, tick by tick, until it or the episode ends."""
     episode, terms = task.episodes[i], task.terms[i]

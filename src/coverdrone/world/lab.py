@@ -1,6 +1,5 @@
 """The lab rules: a point that takes one of eight actions a tick, with exact sensors."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -20,15 +19,15 @@ from coverdrone.core.grid import (
     cell,
     is_refused,
     mark,
-    trace_ray,
 )
 from coverdrone.core.jit import Records, inlined, per_drone, record
 from coverdrone.core.random import WORLD, Streams, seed_streams, uniform
 from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, TIME_S, X_M, Y_M
-from coverdrone.core.sensors import SERVO_AHEAD_DEG, sensor_direction, sensor_table
+from coverdrone.core.sensors import SERVO_AHEAD_DEG, beam_of, beam_table
 from coverdrone.core.settings import Drone, LabRules
 from coverdrone.core.units import CELL_M
 from coverdrone.maps.plan import FloorPlan
+from coverdrone.world.rays import cast_ray
 
 _PLAN = record(first="i8", rows="i8", stride="i8", free_cells="i8")
 _BODY = record(x="i8", y="i8", heading_deg="i8", servo_deg="i8", tick="i8", plan="i8", stride="i8", visited="i8")
@@ -42,7 +41,7 @@ class LabWorld(NamedTuple):
     bodies: Records
     floors: NDArray[np.uint8]  # (drones, ring length)
     streams: Streams
-    sensors: Records
+    beams: Records
     turn_deg: int
     scan_deg: int
     sweep_moves: int
@@ -71,7 +70,7 @@ def build_world(plans: Sequence[FloorPlan], seeds: Sequence[int], rules: LabRule
         bodies=np.zeros(len(seeds), _BODY),
         floors=np.zeros((len(seeds), ring_length), np.uint8),
         streams=seed_streams(WORLD, seeds),
-        sensors=sensor_table(drone),
+        beams=beam_table(drone),
         turn_deg=rules.turn_deg,
         scan_deg=rules.scan_deg,
         sweep_moves=rules.sweep_moves,
@@ -144,9 +143,6 @@ def sense(world: LabWorld, i: int, reading: NDArray[np.float64]) -> None:
     body, floor = world.bodies[i], floor_of(world, i)
     reading[X_M], reading[Y_M] = body.x * (CELL_M / ONE_CELL), body.y * (CELL_M / ONE_CELL)
     reading[HEADING_DEG], reading[SERVO_DEG], reading[TIME_S] = body.heading_deg, body.servo_deg, body.tick
-    for number in range(len(world.sensors)):
-        sensor = world.sensors[number]
-        dx, dy = sensor_direction(sensor, body.heading_deg, body.servo_deg)
-        reach = int(sensor.reach_m * (ONE_CELL / CELL_M))
-        distance = trace_ray(floor, body.x, body.y, dx, dy, reach, 0, 0)[2]
-        reading[RANGES_M + number] = distance * (CELL_M / ONE_CELL) if distance <= reach else math.inf
+    for sensor in range(world.beams.shape[1]):
+        beam = beam_of(world.beams, sensor, body.heading_deg, body.servo_deg)
+        reading[RANGES_M + sensor] = cast_ray(floor, body.x, body.y, beam)

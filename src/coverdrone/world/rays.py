@@ -1,0 +1,34 @@
+"""Exact rays."""
+
+import math
+from typing import Any
+
+from coverdrone.core.grid import BLOCKED, ONE_CELL, Grid, address, cell
+from coverdrone.core.jit import inlined
+from coverdrone.core.units import CELL_M
+
+
+@inlined
+def _first_face(position: int, unit: int, spacing: float) -> int:
+    inside = position & (ONE_CELL - 1)
+    return int(spacing * (inside if unit < 0 else ONE_CELL - inside))
+
+
+@inlined
+def cast_ray(grid: Grid, x: int, y: int, beam: Any) -> float:
+    """Metres to the face of the first blocked cell, or `inf` past the beam's reach."""
+    next_x, next_y = _first_face(x, beam.unit_x, beam.spacing_x), _first_face(y, beam.unit_y, beam.spacing_y)
+    spacing_x, spacing_y = int(beam.spacing_x * ONE_CELL), int(beam.spacing_y * ONE_CELL)
+    step_x, step_y = -1 if beam.unit_x < 0 else 1, -grid.stride if beam.unit_y < 0 else grid.stride
+    at, reach = address(grid, x, y), int(beam.reach_m * (ONE_CELL / CELL_M))
+    while True:
+        distance = min(next_x, next_y)
+        if distance > reach:
+            return math.inf
+        # Masks in place of a branch, which the processor could not predict.
+        along_x = (next_x - next_y) >> 63
+        at += step_y + ((step_x - step_y) & along_x)
+        next_x += spacing_x & along_x
+        next_y += spacing_y & ~along_x
+        if cell(grid, at) & BLOCKED:
+            return distance * (CELL_M / ONE_CELL)

@@ -13,7 +13,7 @@ from coverdrone.onboard.controller import DONE
 from coverdrone.onboard.memory import RIM_CELLS, remember
 from coverdrone.onboard.observation import layout, observation_size, observe
 from coverdrone.onboard.options import choices
-from coverdrone.onboard.route import IDLE
+from coverdrone.onboard.route import FOLLOWING, IDLE
 from coverdrone.onboard.settings import Observation, OnboardSettings
 from coverdrone.onboard.state import DRONE, FIXED, OnboardState
 
@@ -39,6 +39,19 @@ def perceive(state: OnboardState, i: int) -> bool:
     if due:
         observe(state, i)
     return due
+
+
+def _move_map(old: OnboardState, new: OnboardState, i: np.intp, stride: int) -> None:
+    drone = old.drones[i]
+    rows = np.arange(drone["south"] - RIM_CELLS, drone["north"] + RIM_CELLS + 1)[:, None]
+    columns = np.arange(drone["west"] - RIM_CELLS, drone["east"] + RIM_CELLS + 1)
+    sources = (rows * old.fixed["stride"] + columns) % old.maps.shape[1]
+    targets = (rows * stride + columns) % new.maps.shape[1]
+    new.maps[i, targets], new.floods[i, targets] = old.maps[i, sources], old.floods[i, sources]
+    if drone["stage"] == FOLLOWING:
+        drone["goal"] = targets[sources == drone["goal"]][0]
+    else:
+        drone["stage"] = IDLE
 
 
 class Computer:
@@ -67,7 +80,7 @@ class Computer:
         )
         sight_cells = math.ceil(beams["reach_m"].max() / CELL_M)
         # One option can fly a whole sweep and then look, and a plan can reach as far again as the rim.
-        self._headroom_cells = max(sight_cells, settings.lookahead.unknown_cells) + settings.lab.sweep_moves
+        self._headroom_cells = max(sight_cells, settings.lookahead.unseen_cells) + settings.lab.sweep_moves
         self._headroom_cells += 2 * RIM_CELLS
         self._room_cells = 0
         self.make_room(sight_cells)
@@ -81,15 +94,13 @@ class Computer:
             raise InputError(f"the readings span more than {_WIDEST_CELLS * CELL_M:.0f} m, the most that a map holds")
         side = 1 << (cells + self._headroom_cells + _STAGGER_CELLS).bit_length()
         old, stride = self.state, side - _STAGGER_CELLS
-        maps = np.zeros((len(old.drones), side * side), np.uint8)
-        for drone, source, target in zip(old.drones, old.maps, maps, strict=True):
-            if drone["ticks"]:
-                rows = np.arange(drone["south"] - RIM_CELLS, drone["north"] + RIM_CELLS + 1)[:, None]
-                columns = np.arange(drone["west"] - RIM_CELLS, drone["east"] + RIM_CELLS + 1)
-                known = source.take(rows * old.fixed["stride"] + columns, mode="wrap")
-                target.put(rows * stride + columns, known, mode="wrap")
-        old.fixed["stride"], old.drones["stage"] = stride, IDLE
+        shape = len(old.drones), side * side
         self.state = old._replace(
-            maps=maps, floods=np.zeros(maps.shape, np.uint16), queues=np.zeros((len(maps), 8 * side), np.int32)
+            maps=np.zeros(shape, np.uint8),
+            floods=np.zeros(shape, np.uint16),
+            queues=np.zeros((len(old.drones), 8 * side), np.int32),
         )
+        for i in np.flatnonzero(old.drones["ticks"]):
+            _move_map(old, self.state, i, stride)
+        old.fixed["stride"] = stride
         self._room_cells = stride - self._headroom_cells

@@ -108,3 +108,9 @@ def forecast(grid: Grid, x: int, y: int, direction_deg: int, most_moves: int, mo
     new_cells, closed_sides = total & 0xFFFF, total >> 16 & 0xFFFF
     tidiness = np.float32(closed_sides) + np.float32(new_cells) * _VIRGIN_TIDINESS[direction_deg]
     return Forecast(most_moves - moves_left, new_cells, total >> 32, float(tidiness))
+
+
+@inlined
+def worth(ahead: Forecast, tidiness: float, unseen_worth: float) -> float:
+    """New cells, with a bonus for leaving the open floor in one piece: stray cells are slow to fetch."""
+    return ahead.new_cells - (1 - unseen_worth) * ahead.unseen_cells + tidiness * ahead.tidiness

@@ -46,8 +46,8 @@ class Lookahead(Settings):
     commit_ticks: int = Field(10, ge=1, le=500)
     tidiness: float = Field(0.3, ge=0, le=10)
     discount: float = Field(0.99, gt=0, le=1)
-    unknown_worth: float = Field(0.7, ge=0, le=10)
-    unknown_cells: int = Field(30, ge=0, le=64)
+    unseen_worth: float = Field(0.7, ge=0, le=10)
+    unseen_cells: int = Field(30, ge=0, le=64)
     advice: float = Field(0, ge=0, le=1000)
 
 

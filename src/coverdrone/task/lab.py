@@ -89,3 +89,7 @@ class LabTask:
     def coverage(self) -> NDArray[np.float64]:
         bodies = self.world.bodies
         return np.divide(bodies["visited"], self.world.plans["free_cells"][bodies["plan"]], dtype=np.float64)
+
+    def compile(self) -> None:
+        """Compile the step now, so that it stays out of a timing."""
+        step_drones(self.world, self.computer.state, self.state, np.zeros(0, np.int64))

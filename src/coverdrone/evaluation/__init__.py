@@ -1,0 +1,1 @@
+"""Fly episodes, score them, and find out why."""

@@ -1,0 +1,25 @@
+"""Turn, mirror and crop floor plans."""
+
+import numpy as np
+
+from coverdrone.maps.plan import FloorPlan
+
+
+def orientations(plan: FloorPlan) -> list[FloorPlan]:
+    """The four quarter turns and their mirror images. The first is the plan as it was."""
+    return [
+        FloorPlan(plan.name, *(np.rot90(cells, turns)[::mirror] for cells in (plan.free, plan.region)))
+        for mirror in (1, -1)
+        for turns in range(4)
+    ]
+
+
+def random_crop(plan: FloorPlan, rng: np.random.Generator) -> FloorPlan:
+    """At least half of each side, around some cell of the flown region."""
+    anchor = np.unravel_index(rng.choice(np.flatnonzero(plan.region)), plan.region.shape)
+    window = []
+    for side, kept in zip(plan.region.shape, anchor, strict=True):
+        length = rng.integers((side + 1) // 2, side, endpoint=True)
+        first = rng.integers(max(0, kept - length + 1), min(kept, side - length), endpoint=True)
+        window.append(slice(first, first + length))
+    return FloorPlan.from_free(plan.name, plan.region[tuple(window)])

@@ -1,0 +1,27 @@
+"""The classical frontier rule: take the leg that covers floor fastest, and travel when none is worth its ticks."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coverdrone.core.jit import per_drone
+from coverdrone.onboard.options import STEPS, TRAVEL, forecast, nth_leg, worth
+from coverdrone.onboard.state import OnboardState, map_of
+
+
+@per_drone
+def greedy_option(state: OnboardState, i: int, P) -> int:
+    drone, fixed, grid = state.drones[i], state.fixed[0], map_of(state, i)
+    best, best_rate = TRAVEL, P[0]
+    for number in range(STEPS + fixed.headings):
+        leg = nth_leg(fixed, number)
+        ahead = forecast(grid, drone.x, drone.y, drone.heading_deg + leg.bearing_deg, leg.most_moves, int(P[1]))
+        rate = worth(ahead, P[2], P[3]) / (abs(leg.turns) + 1 + P[4])
+        if rate > best_rate:
+            best, best_rate = leg.option, rate
+    return best
+
+
+@per_drone
+def greedy_options(state: OnboardState, drones: NDArray[np.int64], options: NDArray[np.int64], P) -> None:
+    for i in drones:
+        options[i] = greedy_option(state, i, P)

@@ -1,0 +1,190 @@
+"""A beam search over sequences of legs, on the drone's own map.
+
+Legs take different numbers of ticks, so there is a beam for each tick, and only plans of equal length
+compete. A plan is tried by closing its cells on the map itself, which is put back afterwards.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import prange
+from numpy.typing import NDArray
+
+from coverdrone.core.grid import ONE_CELL, UNIT_X, UNIT_Y, VISITED, Grid, address, cell, slot
+from coverdrone.core.jit import Records, inlined, over_drones, per_drone, record
+from coverdrone.onboard.memory import CLOSED, close, reopen
+from coverdrone.onboard.options import STEPS, TRAVEL, forecast, nth_leg, worth
+from coverdrone.onboard.settings import OnboardSettings
+from coverdrone.onboard.state import OnboardState, map_of
+
+_NODE = record(
+    x="i8",
+    y="i8",
+    score="f4",
+    parent="i4",
+    child="i4",
+    closed_until="i4",  # the length of the undo list while this node is tried, or else −1
+    heading_deg="i2",
+    direction_deg="i2",
+    moves="i2",
+    option="i2",
+    unseen_cells="i2",
+)
+_ROOT = 0
+
+
+class Beams(NamedTuple):
+    nodes: Records  # (drones, ticks × width)
+    bars: NDArray[np.float32]  # (drones, ticks): the score that it takes to enter each beam
+    undo: NDArray[np.int32]
+    cursors: NDArray[np.int64]  # the node that each drone was last sent to
+    advice: NDArray[np.float32]  # (drones, legs): added to the score of a plan that begins with that leg
+    discounts: NDArray[np.float64]
+    width: int
+    commit_ticks: int
+    most_unseen: int
+    tidiness: float
+    unseen_worth: float
+
+
+def build_beams(settings: OnboardSettings, drones: int) -> Beams:
+    search, ticks = settings.lookahead, settings.lookahead.horizon_ticks + 1
+    return Beams(
+        nodes=np.zeros((drones, ticks * search.width), _NODE),
+        bars=np.zeros((drones, ticks), np.float32),
+        undo=np.zeros((drones, ticks * settings.lab.sweep_moves), np.int32),
+        cursors=np.zeros(drones, np.int64),
+        advice=np.zeros((drones, STEPS + settings.lab.headings), np.float32),
+        discounts=search.discount ** np.arange(ticks),
+        width=search.width,
+        commit_ticks=search.commit_ticks,
+        most_unseen=search.unseen_cells,
+        tidiness=search.tidiness,
+        unseen_worth=search.unseen_worth,
+    )
+
+
+@inlined
+def _is_at(node: Any, x: int, y: int, heading_deg: int, tolerance: int) -> bool:
+    return bool((node.heading_deg == heading_deg) & (abs(node.x - x) < tolerance) & (abs(node.y - y) < tolerance))
+
+
+@inlined
+def _link_to(nodes: Records, target: int) -> int:
+    """Chain the way down to `target` from its nearest ancestor that is being tried, and return that ancestor."""
+    nodes[target].child = -1
+    while nodes[target].closed_until < 0:
+        nodes[nodes[target].parent].child, target = target, nodes[target].parent
+    return target
+
+
+@inlined
+def _try_instead(grid: Grid, nodes: Records, undo: NDArray[np.int32], tried: int, target: int) -> None:
+    """Change the map from one plan's to another's. Plans mostly share their beginnings."""
+    fork, closed = _link_to(nodes, target), nodes[tried].closed_until
+    while tried != fork:
+        nodes[tried].closed_until, tried = -1, nodes[tried].parent
+    while closed > nodes[fork].closed_until:
+        closed -= 1
+        reopen(grid, undo[closed])
+    while fork != target:
+        x, y, fork = nodes[fork].x, nodes[fork].y, nodes[fork].child
+        unit_x, unit_y = UNIT_X[nodes[fork].direction_deg], UNIT_Y[nodes[fork].direction_deg]
+        for _ in range(nodes[fork].moves):
+            x, y = x + unit_x, y + unit_y
+            at = address(grid, x, y)
+            if not cell(grid, at) & CLOSED:
+                close(grid, at, VISITED)
+                undo[closed], closed = slot(grid, at), closed + 1
+        nodes[fork].closed_until = closed
+
+
+@inlined
+def _rival(beam: Records, x: int, y: int, heading_deg: int) -> Any:
+    """The node that a newcomer must beat: one at the same pose, which keeps the beam varied, or else the worst."""
+    worst = 0
+    for number in range(len(beam)):
+        if _is_at(beam[number], x, y, heading_deg, ONE_CELL // 2):
+            return beam[number]
+        worst = number if beam[number].score < beam[worst].score else worst
+    return beam[worst]
+
+
+@inlined
+def _extend(grid: Grid, fixed: Any, beams: Beams, i: int, parent: int) -> None:
+    nodes, bars, width = beams.nodes[i], beams.bars[i], beams.width
+    start, tick = nodes[parent], parent // width
+    for number in range(STEPS + fixed.headings):
+        leg = nth_leg(fixed, number)
+        end_tick, direction_deg = tick + abs(leg.turns) + 1, start.heading_deg + leg.bearing_deg
+        if end_tick >= len(bars):
+            continue
+        ahead = forecast(grid, start.x, start.y, direction_deg, leg.most_moves, beams.most_unseen - start.unseen_cells)
+        score = start.score + beams.discounts[end_tick] * worth(ahead, beams.tidiness, beams.unseen_worth)
+        if parent == _ROOT:
+            score += beams.advice[i, number]
+        if score <= bars[end_tick] or not ahead.moves:
+            continue
+        x, y = start.x + ahead.moves * UNIT_X[direction_deg], start.y + ahead.moves * UNIT_Y[direction_deg]
+        heading_deg = start.heading_deg if number < STEPS else direction_deg % 360
+        beam = nodes[end_tick * width : (end_tick + 1) * width]
+        node = _rival(beam, x, y, heading_deg)
+        if score > node.score:
+            node.x, node.y, node.heading_deg, node.score, node.parent = x, y, heading_deg, score, parent
+            node.option, node.direction_deg, node.moves = leg.option, direction_deg, ahead.moves
+            node.unseen_cells = start.unseen_cells + ahead.unseen_cells
+            bar = node.score
+            for other in range(width):
+                bar = min(bar, beam[other].score)
+            bars[end_tick] = bar
+
+
+@inlined
+def _plan(state: OnboardState, beams: Beams, i: int) -> bool:
+    """Search afresh and chain the best plan from the root. Returns whether it covers anything."""
+    drone, grid, nodes = state.drones[i], map_of(state, i), beams.nodes[i]
+    for number in range(len(nodes)):
+        nodes[number].score, nodes[number].heading_deg, nodes[number].closed_until = -math.inf, -1, -1
+    for tick in range(beams.bars.shape[1]):
+        beams.bars[i, tick] = -math.inf
+    root = nodes[_ROOT]
+    root.x, root.y, root.heading_deg = drone.x, drone.y, drone.heading_deg
+    root.score = root.closed_until = root.unseen_cells = 0
+    tried, best, best_score = _ROOT, _ROOT, -math.inf
+    for number in range(len(nodes)):
+        if nodes[number].score > -math.inf:
+            _try_instead(grid, nodes, beams.undo[i], tried, number)
+            tried = number
+            if nodes[number].closed_until and nodes[number].score > best_score:
+                best, best_score = number, nodes[number].score
+            _extend(grid, state.fixed[0], beams, i, number)
+    _try_instead(grid, nodes, beams.undo[i], tried, _ROOT)
+    _link_to(nodes, best)
+    return best != _ROOT
+
+
+@per_drone
+def planned_option(state: OnboardState, beams: Beams, i: int) -> int:
+    """The next leg of the plan. It is made again once it is old, or a leg ends somewhere unforeseen."""
+    drone, nodes, cursor = state.drones[i], beams.nodes[i], beams.cursors[i]
+    # The same test as the controller's, which would overrule any plan.
+    if 0 < state.fixed[0].patience_ticks <= drone.idle_ticks:
+        cursor = _ROOT
+    elif (
+        cursor != _ROOT
+        and cursor // beams.width < beams.commit_ticks
+        and nodes[cursor].child >= 0
+        and _is_at(nodes[cursor], drone.x, drone.y, drone.heading_deg, ONE_CELL // 100)
+    ):
+        cursor = nodes[cursor].child
+    else:
+        cursor = nodes[_ROOT].child if _plan(state, beams, i) else _ROOT
+    beams.cursors[i] = cursor
+    return TRAVEL if cursor == _ROOT else int(nodes[cursor].option)
+
+
+@over_drones
+def planned_options(state: OnboardState, beams: Beams, drones: NDArray[np.int64], options: NDArray[np.int64]) -> None:
+    for number in prange(len(drones)):
+        options[drones[number]] = planned_option(state, beams, drones[number])

@@ -1,0 +1,33 @@
+"""Draw a choice from a network's logits."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coverdrone.core.jit import per_drone
+from coverdrone.core.random import Streams, uniform
+
+
+@per_drone
+def sample(logits: NDArray[np.float32], streams: Streams, i: int) -> tuple[int, float]:
+    """A choice for drone `i`, and the logarithm of its probability."""
+    top = logits[0]
+    for logit in logits:
+        top = max(top, logit)
+    total = 0.0
+    for logit in logits:
+        total += math.exp(logit - top)
+    left, choice = uniform(streams, i) * total - math.exp(logits[0] - top), 0
+    while left >= 0 and choice < len(logits) - 1:
+        choice += 1
+        left -= math.exp(logits[choice] - top)
+    return choice, logits[choice] - top - math.log(total)
+
+
+@per_drone
+def sample_all(
+    logits: NDArray[np.float32], streams: Streams, choices: NDArray[np.int64], log_odds: NDArray[np.float32]
+) -> None:
+    for i in range(len(logits)):
+        choices[i], log_odds[i] = sample(logits[i], streams, i)

@@ -1,0 +1,1 @@
+"""Who decides: planners, trained policies and the pilots of users."""

@@ -1,0 +1,66 @@
+"""The pilot interface. Every shipped pilot decides for a batch, and `act` is a batch of one."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coverdrone.core.errors import InputError
+from coverdrone.core.reading import HEADING_DEG, RANGES_M, Reading
+from coverdrone.onboard.computer import Computer, perceive
+from coverdrone.onboard.controller import command, restart
+from coverdrone.onboard.settings import OnboardSettings
+
+Decide = Callable[[NDArray[np.int64]], NDArray[np.int64]]
+"""Given the drones that are still flying, returns an option for every drone of the batch."""
+
+_FARTHEST_M = 1e7
+
+
+class Pilot(ABC):
+    """Call `reset` before a flight, then `act` once a tick."""
+
+    knows_map = False
+    turns_for_free = False
+
+    def __init__(self, name: str, settings: OnboardSettings) -> None:
+        self.name, self.settings = name, settings
+        self._flight: tuple[Computer, Decide] | None = None
+
+    @abstractmethod
+    def take_control(self, computer: Computer, seeds: Sequence[int]) -> Decide:
+        """Begin one flight for each seed."""
+
+    def reset(self, seed: int = 0) -> None:
+        if self.knows_map:
+            raise InputError(f"{self.name} needs the true map, so it can be scored and shown but not fed readings")
+        computer = Computer(self.settings, drones=1)
+        restart(computer.state, 0)
+        self._flight = computer, self.take_control(computer, [seed])
+
+    def act(self, reading: Reading) -> int:
+        """One of the eight actions."""
+        if self._flight is None:
+            self.reset()
+        assert self._flight is not None
+        computer, decide = self._flight
+        _check(reading, sensors=computer.state.readings.shape[1] - RANGES_M)
+        computer.state.readings[0] = reading.as_row()
+        computer.state.readings[0, HEADING_DEG] %= 360
+        option = 0
+        if perceive(computer.state, 0):
+            option = decide(_FIRST)[0]
+            computer.make_room()
+        return command(computer.state, 0, option)
+
+
+_FIRST = np.zeros(1, np.int64)
+
+
+def _check(reading: Reading, sensors: int) -> None:
+    if len(reading.ranges_m) != sensors:
+        raise InputError(f"this pilot's drone has {sensors} ranges, and the reading has {len(reading.ranges_m)}")
+    if not (abs(reading.x_m) < _FARTHEST_M and abs(reading.y_m) < _FARTHEST_M and math.isfinite(reading.heading_deg)):
+        raise InputError(f"the pose ({reading.x_m} m, {reading.y_m} m, {reading.heading_deg}°) is not a place")

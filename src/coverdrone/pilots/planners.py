@@ -1,0 +1,65 @@
+"""Pilots that need no training."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coverdrone.core.actions import ACTION_NAMES
+from coverdrone.core.random import PILOT, seed_streams
+from coverdrone.onboard.computer import Computer
+from coverdrone.onboard.greedy import greedy_options
+from coverdrone.onboard.lookahead import Beams, build_beams, planned_option, planned_options
+from coverdrone.onboard.sampling import sample_all
+from coverdrone.pilots.pilot import Decide, Pilot
+
+
+class RandomPilot(Pilot):
+    """Each of the eight actions with the same probability."""
+
+    def take_control(self, computer: Computer, seeds: Sequence[int]) -> Decide:
+        streams, logits = seed_streams(PILOT, seeds), np.zeros((len(seeds), len(ACTION_NAMES)), np.float32)
+        return lambda _: draw(logits, streams)
+
+
+class FrontierPilot(Pilot):
+    """The leg that covers floor fastest, or else the route to the nearest open cell."""
+    P = np.array([0.1, 20, .3, .8, 0.])
+
+    def take_control(self, computer: Computer, seeds: Sequence[int]) -> Decide:
+        options = np.zeros(len(seeds), np.int64)
+
+        def decide(flying: NDArray[np.int64]) -> NDArray[np.int64]:
+            greedy_options(computer.state, flying, options, self.P)
+            return options
+
+        return decide
+
+
+class LookaheadPilot(Pilot):
+    """A beam search over the drone's own map."""
+
+    def take_control(self, computer: Computer, seeds: Sequence[int]) -> Decide:
+        beams = build_beams(self.settings, len(seeds))
+        return lambda flying: look_ahead(computer, beams, flying)
+
+
+class SearchPilot(LookaheadPilot):
+    """The same search, much wider and on the true map: the ceiling in the tables."""
+
+    knows_map = True
+
+
+def draw(logits: NDArray[np.float32], streams: NDArray[np.uint64]) -> NDArray[np.int64]:
+    choices = np.empty(len(logits), np.int64)
+    sample_all(logits, streams, choices, np.empty(len(logits), np.float32))
+    return choices
+
+
+def look_ahead(computer: Computer, beams: Beams, flying: NDArray[np.int64]) -> NDArray[np.int64]:
+    options = np.zeros(len(beams.cursors), np.int64)
+    if len(options) == 1:  # a drone in flight has no use for a thread pool
+        options[0] = planned_option(computer.state, beams, 0)
+    else:
+        planned_options(computer.state, beams, flying, options)
+    return options

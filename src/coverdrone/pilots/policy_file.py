@@ -1,0 +1,80 @@
+"""A policy file: one ONNX graph, (observations, mask, state) → (logits, value, state), and its record."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from coverdrone.core.errors import InputError
+from coverdrone.core.settings import Settings
+from coverdrone.onboard.observation import observation_size
+from coverdrone.onboard.options import choices
+from coverdrone.onboard.settings import VERSIONS, OnboardSettings
+
+FORMAT = 1
+METADATA_KEY = "coverdrone"
+INPUTS, OUTPUTS = ("observations", "mask", "state"), ("logits", "value", "next_state")
+_MOST_BYTES = 500 * 2**20
+
+Floats = NDArray[np.float32]
+
+
+class PolicyRecord(Settings):
+    """What a policy needs in order to fly, and where it came from."""
+
+    format: int = FORMAT
+    rules: Literal["lab"] = "lab"
+    versions: dict[str, int] = VERSIONS
+    config: dict[str, Any]
+    command: str
+    seed: int
+    commit: str
+    steps: int
+    seconds: float
+
+
+class PolicyFile:
+    def __init__(self, path: Path) -> None:
+        if path.stat().st_size > _MOST_BYTES:
+            raise InputError(f"{path}: larger than the {_MOST_BYTES >> 20} MiB that a policy may be")
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = 1, 4  # its threads would fight the simulator's
+        content = path.read_bytes()
+        try:
+            self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+        except Exception:  # ONNX Runtime's errors share no narrower base
+            raise InputError(f"{path}: not a policy file, or a damaged one: it does not load as ONNX") from None
+        self.record = _read_record(path, self._session.get_modelmeta().custom_metadata_map)
+        onboard = {key: value for key, value in self.record.config.items() if key in OnboardSettings.model_fields}
+        self.settings = OnboardSettings.parse(onboard, str(path))
+        sizes = {node.name: node.shape[-1] for node in self._session.get_inputs()}
+        self.state_size: int = sizes.get("state", 0)
+        if sizes != dict(zip(INPUTS, (*shape_of(self.settings), self.state_size), strict=True)):
+            raise InputError(f"{path}: the graph's inputs {sizes} do not fit the settings stored with it")
+
+    def run(self, observations: Floats, masks: NDArray[np.bool_], states: Floats) -> tuple[Floats, Floats, Floats]:
+        logits, values, states = self._session.run(OUTPUTS, dict(zip(INPUTS, (observations, masks, states), strict=True)))
+        return logits, values, states
+
+
+def shape_of(settings: OnboardSettings) -> tuple[int, int]:
+    """How many numbers a network is given, and how many choices it has."""
+    return observation_size(settings), len(choices(settings))
+
+
+def _read_record(path: Path, metadata: dict[str, str]) -> PolicyRecord:
+    try:
+        values = json.loads(metadata[METADATA_KEY])
+        newer = values["format"] > FORMAT
+    except (KeyError, TypeError, ValueError):
+        raise InputError(f"{path}: an ONNX file, but without a coverdrone policy's record") from None
+    if newer:
+        raise InputError(f"{path}: written in format {values['format']} by a newer coverdrone; upgrade to open it")
+    record = PolicyRecord.parse(values, str(path))
+    for part, version in record.versions.items():
+        if VERSIONS.get(part) != version:
+            raise InputError(f"{path}: needs version {version} of the {part} code, which this coverdrone lacks")
+    return record

@@ -1,0 +1,95 @@
+"""Every setting of a training run. The defaults are the `original` recipe."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from coverdrone.core.settings import Settings, Share
+from coverdrone.maps.generate import Kind
+from coverdrone.onboard.observation import GRID_SIDE, observation_size
+from coverdrone.onboard.settings import OnboardSettings
+from coverdrone.task.rewards import Reward
+
+Side = Annotated[int, Field(ge=16, le=2000)]
+Units = Annotated[int, Field(ge=1, le=4096)]
+
+
+class Maps(Settings):
+    """Generated maps, unless `sources` names the user's own."""
+
+    sources: tuple[str, ...] = ()
+    resolution_m: float = Field(0, ge=0)
+    kinds: tuple[Kind, ...] = Field(("obstacles", "corridors", "obstacles", "open"), min_length=1)
+    count: int = Field(64, ge=1, le=20_000)
+    side_cells: tuple[Side, Side] = (GRID_SIDE, GRID_SIDE)
+    turn_and_mirror: Share = 0
+    crop: Share = 0
+    curriculum: Share = 0
+
+    @model_validator(mode="after")
+    def _is_a_fair_amount(self) -> Self:
+        if self.side_cells[0] > self.side_cells[1]:
+            raise ValueError("side_cells is [shortest, longest]")
+        if self.count * self.side_cells[1] ** 2 > 200_000_000:
+            raise ValueError("count × side_cells² is over the limit of 200 million cells")
+        return self
+
+
+class Episodes(Settings):
+    ticks: int = Field(1000, ge=1, le=10**8)
+    stop_coverage: float = Field(0.95, gt=0, le=1)
+
+
+class Network(Settings):
+    input_units: Units = 64
+    hidden_units: tuple[Units, ...] = Field((64, 64), max_length=8)
+    activation: Literal["tanh", "relu"] = "tanh"
+    shared: bool = False
+    recurrent_units: int = Field(0, ge=0, le=1024)
+
+
+class Ppo(Settings):
+    steps: int = Field(1_000_000, ge=1)
+    drones: int = Field(16, ge=1, le=16_384)
+    rollout_steps: int = Field(512, ge=1, le=16_384)
+    minibatch: int = Field(256, ge=2)
+    epochs: int = Field(4, ge=1, le=100)
+    sequence_steps: int = Field(16, ge=1)
+    learning_rate: float = Field(3e-4, gt=0, le=1)
+    anneal: bool = False
+    gamma: float = Field(0.99, gt=0, le=1)
+    gae_lambda: Share = 0.95
+    clip: float = Field(0.2, gt=0)
+    entropy: float = Field(0.01, ge=0)
+    value_weight: float = Field(0.5, ge=0)
+    max_gradient: float = Field(0.5, gt=0)
+    curiosity: float = Field(0, ge=0)
+    precision: Literal["auto", "float32"] = "auto"
+
+
+class Config(OnboardSettings):
+    reward: Reward = Reward()
+    maps: Maps = Maps()
+    episodes: Episodes = Episodes()
+    network: Network = Network()
+    ppo: Ppo = Ppo()
+
+    @property
+    def sequence_steps(self) -> int:
+        """How many steps in a row are learned from together."""
+        return self.ppo.sequence_steps if self.network.recurrent_units else 1
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        ppo = self.ppo
+        if not observation_size(self):
+            raise ValueError("every block of the observation is off")
+        if self.reward.useless and self.actions.mask_useless:
+            raise ValueError("reward.useless penalises the actions that actions.mask_useless already forbids")
+        if ppo.rollout_steps % self.sequence_steps or ppo.minibatch % self.sequence_steps:
+            raise ValueError("ppo.sequence_steps must divide ppo.rollout_steps and ppo.minibatch")
+        if ppo.minibatch > ppo.drones * ppo.rollout_steps:
+            raise ValueError("ppo.minibatch is larger than ppo.drones × ppo.rollout_steps")
+        if ppo.drones * ppo.rollout_steps * observation_size(self) > 2**31:
+            raise ValueError("ppo.drones × ppo.rollout_steps observations are over the limit of 8 GiB")
+        return self

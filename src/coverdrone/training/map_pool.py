@@ -1,0 +1,62 @@
+"""The maps that a run trains on, and how likely each is at a reset."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coverdrone.core.errors import InputError
+from coverdrone.maps.generate import generate_maps
+from coverdrone.maps.load import load_maps
+from coverdrone.maps.plan import FloorPlan
+from coverdrone.maps.transform import orientations, random_crop
+from coverdrone.onboard.observation import GRID_SIDE
+from coverdrone.onboard.settings import Observation
+from coverdrone.training.config import Maps
+
+_FIRST_LESSON_SHARE = 0.25
+_CROPS_PER_MAP = 8
+
+
+def training_maps(maps: Maps, seed: int) -> list[FloorPlan]:
+    if maps.sources:
+        return load_maps(maps.sources, resolution_m=maps.resolution_m or None)
+    return generate_maps(maps.kinds, maps.count, maps.side_cells, seed)
+
+
+def require_fit(plans: list[FloorPlan], observation: Observation) -> None:
+    if observation.visited_grid or observation.frontier_grid:
+        for plan in plans:
+            if max(plan.free.shape) > GRID_SIDE:
+                raise InputError(f"map {plan.name} is larger than the {GRID_SIDE}×{GRID_SIDE} grid that this recipe sees")
+
+
+def _clutter(plan: FloorPlan) -> float:
+    """Wall edges for each free cell."""
+    region = np.pad(plan.region, 1)
+    return float(sum(np.count_nonzero(np.diff(region, axis=axis)) for axis in (0, 1)) / plan.region_cells)
+
+
+class MapPool:
+    """Each map with its turned, mirrored and cropped forms."""
+
+    def __init__(self, maps: Maps, seed: int) -> None:
+        self.originals = training_maps(maps, seed)
+        rng = np.random.default_rng(seed)
+        ranks = np.argsort(np.argsort([_clutter(plan) for plan in self.originals])) / len(self.originals)
+        entries = []
+        for plan, rank in zip(self.originals, ranks, strict=True):
+            forms = [(plan, 1 - maps.turn_and_mirror)]
+            forms += [(form, maps.turn_and_mirror / 8) for form in orientations(plan) if maps.turn_and_mirror]
+            crops = _CROPS_PER_MAP // 8 if maps.turn_and_mirror else _CROPS_PER_MAP
+            for form, odds in forms:
+                if odds and maps.crop < 1:
+                    entries.append((form, odds * (1 - maps.crop), rank))
+                if odds and maps.crop:
+                    entries += [(random_crop(form, rng), odds * maps.crop / crops, rank) for _ in range(crops)]
+        self.plans: list[FloorPlan] = [plan for plan, _, _ in entries]
+        self._odds, self._ranks = np.array([entry[1:] for entry in entries]).T
+        self._curriculum = maps.curriculum
+
+    def odds(self, progress: float) -> NDArray[np.float64]:
+        """A curriculum begins with the most open maps, and admits the rest at a steady rate."""
+        taught = progress / self._curriculum if self._curriculum else 1
+        return np.where(self._ranks < _FIRST_LESSON_SHARE + (1 - _FIRST_LESSON_SHARE) * taught, self._odds, 0)

@@ -1,0 +1,88 @@
+"""The network: (observations, mask, state) → (logits, value, state)."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from coverdrone.onboard.observation import GRID_BLOCKS, GRID_SIDE, layout
+from coverdrone.pilots.policy_file import shape_of
+from coverdrone.training.config import Config
+
+_FORBIDDEN_LOGIT = -1e4
+_GRID_UNITS = 64
+
+
+class GridBranch(nn.Module):
+    """16 filters of 8×8 with stride 4, 32 of 4×4 with stride 2, then 64 units."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        # Taking four columns as four channels is the same 8×8 filter, in a layout that runs twice as fast.
+        self.first = nn.Conv2d(4, 16, (8, 2), stride=(4, 1))
+        self.second = nn.Conv2d(16, 32, 4, stride=2)
+        self.units = nn.Linear(32 * 6 * 6, _GRID_UNITS)
+
+    def forward(self, grids: Tensor) -> Tensor:
+        images = grids.contiguous().view(-1, GRID_SIDE, GRID_SIDE // 4, 4).permute(0, 3, 1, 2)
+        filtered = self.second(self.first(images).relu_()).relu_()
+        return functional.relu(self.units(filtered.permute(0, 2, 3, 1).flatten(1)))
+
+
+class Network(nn.Module):
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        settings, (inputs, choices) = config.network, shape_of(config)
+        self.grid_blocks = [block for name, block in layout(config).items() if name in GRID_BLOCKS]
+        self.number_count = inputs - len(self.grid_blocks) * GRID_SIDE**2
+        self.grids = nn.ModuleList(GridBranch() for _ in self.grid_blocks)
+        self.numbers = nn.Linear(self.number_count, settings.input_units) if self.number_count else None
+        width = len(self.grids) * _GRID_UNITS + settings.input_units * bool(self.numbers)
+        self.state_size = settings.recurrent_units or 1
+        self.memory = nn.GRUCell(width, settings.recurrent_units) if settings.recurrent_units else None
+        widths = [width + settings.recurrent_units, *settings.hidden_units]
+        self.actor = _layers(widths, settings.activation)
+        self.critic = None if settings.shared else _layers(widths, settings.activation)
+        self.logits, self.value = nn.Linear(widths[-1], choices), nn.Linear(widths[-1], 1)
+        gains: dict[nn.Module, float] = {self.logits: 0.01, self.value: 1.0}
+        for layer in self.modules():
+            if isinstance(layer, nn.Linear | nn.Conv2d) and layer.bias is not None:
+                nn.init.orthogonal_(layer.weight, gains.get(layer, 2**0.5))
+                nn.init.zeros_(layer.bias)
+
+    def forward(self, observations: Tensor, mask: Tensor, state: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        encoded = self._encode(observations)
+        if self.memory is not None:
+            state = self.memory(encoded, state)
+            encoded = torch.cat([encoded, state], dim=1)
+        return *self._heads(encoded, mask), state.clone()  # an output of its own, even when it is unused
+
+    def replay(self, observations: Tensor, masks: Tensor, state: Tensor, carries: Tensor) -> tuple[Tensor, Tensor]:
+        """Logits and values of (steps × sequences) rows. `carries` is 0 where an episode ended with that step."""
+        encoded = self._encode(observations)
+        if self.memory is not None:
+            states = []
+            for step, carry in zip(encoded.split(len(state)), carries.split(len(state)), strict=True):
+                states.append(self.memory(step, state))
+                state = states[-1] * carry[:, None]
+            encoded = torch.cat([encoded, torch.cat(states)], dim=1)
+        return self._heads(encoded, masks)
+
+    def _encode(self, observations: Tensor) -> Tensor:
+        parts = [branch(observations[:, block]) for branch, block in zip(self.grids, self.grid_blocks, strict=True)]
+        if self.numbers is not None:
+            parts.append(self.numbers(observations[:, : self.number_count]).relu_())
+        return torch.cat(parts, dim=1) if len(parts) > 1 else parts[0]
+
+    def _heads(self, encoded: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        hidden = self.actor(encoded)
+        value = self.value(hidden if self.critic is None else self.critic(encoded))
+        return torch.where(mask, self.logits(hidden).float(), _FORBIDDEN_LOGIT), value.float().squeeze(1)
+
+
+def _layers(widths: list[int], activation: str) -> nn.Sequential:
+    layers: list[nn.Module] = []
+    for inputs, outputs in pairwise(widths):
+        layers += [nn.Linear(inputs, outputs), nn.Tanh() if activation == "tanh" else nn.ReLU(inplace=True)]
+    return nn.Sequential(*layers)

@@ -1,0 +1,98 @@
+"""One training run, and the folder that it leaves."""
+
+import json
+import shutil
+import subprocess
+import time
+from collections.abc import Callable
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+
+import tomli_w
+
+from coverdrone.core.errors import InputError
+from coverdrone.core.files import write_atomically
+from coverdrone.pilots.load import POLICY_FILE_NAME
+from coverdrone.pilots.policy_file import PolicyRecord, shape_of
+from coverdrone.training.config import Config
+from coverdrone.training.recipes import CONFIG_FORMAT
+
+CONFIG_FILE_NAME, METRICS_FILE_NAME = "config.toml", "metrics.jsonl"
+_EVENTS = "events.out.tfevents.*"
+
+Metrics = dict[str, float]
+Reporter = Callable[[float, Metrics], None]
+
+
+def require_torch() -> None:
+    if not all(map(find_spec, ("torch", "onnx", "onnxscript", "tensorboard"))):
+        raise InputError("training needs PyTorch: run pip install '.[train]' in coverdrone's folder")
+
+
+def train(
+    config: Config,
+    out: Path,
+    *,
+    seed: int = 0,
+    seconds: float | None = None,
+    overwrite: bool = False,
+    command: str = "",
+    report: Reporter | None = None,
+) -> PolicyRecord:
+    """Train for `config.ppo.steps` decisions or, if given, for `seconds`, start-up and export aside."""
+    require_torch()
+    from torch.utils.tensorboard import SummaryWriter
+
+    from coverdrone.training.export import export
+    from coverdrone.training.ppo import Trainer
+
+    earlier = [path for name in (POLICY_FILE_NAME, CONFIG_FILE_NAME, METRICS_FILE_NAME, _EVENTS) for path in out.glob(name)]
+    if earlier and not overwrite:
+        raise InputError(f"{out} already holds a run: choose another --out, or pass --overwrite")
+    if not 0 <= seed < 2**32 or not (seconds is None or 0 < seconds < float("inf")):
+        raise InputError("the seed must be from 0 to 2³² − 1, and the seconds above 0")
+    commit, trainer = source_commit(), Trainer(config, seed)
+    trainer.task.compile()
+    for path in earlier:
+        path.unlink()
+    resolved = {"format": CONFIG_FORMAT, "base": "none"} | config.model_dump(mode="json")
+    write_atomically(out / CONFIG_FILE_NAME, tomli_w.dumps(resolved))
+
+    with SummaryWriter(str(out)) as board, (out / METRICS_FILE_NAME).open("w", buffering=1) as log:  # type: ignore[no-untyped-call]
+        began, progress = time.perf_counter(), 0.0
+        while progress < 1:
+            metrics = trainer.iterate(progress)
+            elapsed_s = time.perf_counter() - began
+            progress = elapsed_s / seconds if seconds else trainer.steps / config.ppo.steps
+            metrics |= {"time/fps": trainer.steps / elapsed_s, "time/ticks": trainer.ticks, "time/seconds": elapsed_s}
+            for name, value in metrics.items():
+                board.add_scalar(name, value, trainer.steps)
+            metrics["steps"] = trainer.steps
+            print(json.dumps(metrics), file=log)
+            if report:
+                report(min(progress, 1), metrics)
+
+    record = PolicyRecord(
+        config=config.model_dump(mode="json"),
+        command=command or f"coverdrone train {CONFIG_FILE_NAME} --seed {seed} --steps {trainer.steps}",
+        seed=seed,
+        commit=commit,
+        steps=trainer.steps,
+        seconds=elapsed_s,
+    )
+    export(trainer.network, shape_of(config)[0], record, out / POLICY_FILE_NAME)
+    return record
+
+
+def read_metrics(run: Path) -> list[Metrics]:
+    return [json.loads(line) for line in (run / METRICS_FILE_NAME).read_text().splitlines()]
+
+
+def source_commit() -> str:
+    """The commit of the checkout that is running, or the version of an installed package."""
+    root = Path(__file__).parents[3]
+    if not (root / ".git").exists() or not shutil.which("git"):
+        return f"version {version('coverdrone')}"
+    describe = ["git", "describe", "--always", "--abbrev=40", "--dirty", "--exclude=*"]
+    return subprocess.run(describe, cwd=root, capture_output=True, text=True, check=False).stdout.strip() or "unknown"

@@ -19,7 +19,10 @@ def beam_table(drone: Drone) -> Records:
     angles = np.radians(np.arange(360 + 180)[:, None] + np.array([*drone.tof_angles_deg, -SERVO_AHEAD_DEG]))
     beams = np.zeros(angles.shape, _BEAM)
     for axis, share in ("x", np.cos(angles)), ("y", np.sin(angles)):
-        beams[f"unit_{axis}"], beams[f"spacing_{axis}"] = np.round(share * ONE_CELL), 1 / abs(share).clip(1e-9)
+        beams[f"unit_{axis}"], beams[f"spacing_{axis}"] = (
+            np.round(share * ONE_CELL),
+            1 / abs(share).clip(1e-9),
+        )
     beams["reach_m"][:, :-1], beams["reach_m"][:, -1] = drone.tof_reach_m, drone.luna_reach_m
     return beams
 

@@ -1,5 +1,7 @@
 """The base of every group of settings, and the settings of the game itself."""
 
+import tomllib
+from collections.abc import Sequence
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
@@ -48,6 +50,20 @@ def flatten(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     for key, value in table.items():
         flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
     return flat
+
+
+def parse_changes(texts: Sequence[str]) -> dict[str, Any]:
+    """Settings as typed on the command line: `key=value`, where the value is TOML or else a bare word."""
+    changes = {}
+    for text in texts:
+        key, equals, value = map(str.strip, text.partition("="))
+        if not (key and equals):
+            raise InputError(f"--set {text!r}: write it as key=value")
+        try:
+            changes[key] = tomllib.loads(f"value = {value}")["value"]
+        except tomllib.TOMLDecodeError:
+            changes[key] = value
+    return changes
 
 
 class LabRules(Settings):

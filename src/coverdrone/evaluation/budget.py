@@ -21,7 +21,9 @@ class Budget:
     def parse(cls, text: str) -> "Budget":
         match = re.fullmatch(r"(?P<ticks>\d{1,12})|(?P<rate>\d*\.?\d+)\s*/\s*cell", text.strip())
         if not match or not float(match["ticks"] or match["rate"]):
-            raise InputError(f"budget {text!r}: give ticks above 0, such as 1000, or ticks per free cell, such as 2/cell")
+            raise InputError(
+                f"budget {text!r}: give ticks above 0, such as 1000, or ticks per free cell, such as 2/cell"
+            )
         return cls(float(match["ticks"] or match["rate"]), per_cell=not match["ticks"])
 
     def ticks(self, plan: FloorPlan) -> int:

@@ -42,6 +42,11 @@ class Trial:
     def ticks(self, plan: FloorPlan) -> int:
         return max(budget.ticks(plan) for budget in self.budgets)
 
+    def fingerprint(self) -> str:
+        """The same for trials that fly the same episodes."""
+        seeds = [self.world_seed(plan, self.episodes) for plan in self.plans]
+        return f"{zlib.crc32(repr((seeds, list(self.budgets), self.stop_coverage, self.muting)).encode()):08x}"
+
     def world_seed(self, plan: FloorPlan, episode: int) -> int:
         """It depends on the map itself, so a start is the same whatever else is scored."""
         return self.pilot_seed(episode) << 32 | zlib.crc32(np.packbits(plan.region))
@@ -70,7 +75,9 @@ def fly(pilot: Pilot, trial: Trial, watch: Watcher | None = None) -> Iterator[Ep
     """Every episode of the trial, in batches that fit in memory. `watch` is called before each decision."""
     # Maps take turns, which shares hard and easy ones evenly among the threads.
     flights = [(plan, episode) for episode in range(trial.episodes) for plan in range(len(trial.plans))]
-    drone_bytes = max(12 * (max(plan.free.shape) + 160) ** 2 + TICK.itemsize * trial.ticks(plan) for plan in trial.plans)
+    drone_bytes = max(
+        12 * (max(plan.free.shape) + 160) ** 2 + TICK.itemsize * trial.ticks(plan) for plan in trial.plans
+    )
     batch_size = int(np.clip(_BATCH_BYTES // drone_bytes, 2, _MOST_DRONES))
     for batch in np.array_split(np.array(flights), -(-len(flights) // batch_size)):
         task = start(pilot, trial, batch.tolist())

@@ -23,9 +23,7 @@ def find_maps(folder: Path) -> tuple[list[Path], list[Path]]:
     files = sorted(filter(Path.is_file, files))
     maps = [path for path in files if _is_map(path)]
     taken = {image.resolve() for path in maps for image in _images_of(path)}
-    return maps, [
-        path for path in files if path.suffix.lower() in IMAGE_SUFFIXES and path.resolve() not in taken
-    ]
+    return maps, [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES and path.resolve() not in taken]
 
 
 def _is_map(path: Path) -> bool:

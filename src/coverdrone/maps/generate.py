@@ -12,7 +12,7 @@ Kind = Literal["open", "obstacles", "corridors", "rooms", "scanned"]
 Cells = NDArray[np.bool_]
 
 # Separate streams, so that no training seed can produce a validation map.
-_TRAINING_STREAM, _VALIDATION_STREAM = 0, 1
+_TRAINING_STREAM, _VALIDATION_STREAM, _FRESH_STREAM = range(3)
 
 
 def _box(rows: int, columns: int) -> Cells:
@@ -104,6 +104,11 @@ def generate_maps(
         rows, columns = rng.integers(*side_cells, size=2, endpoint=True)
         plans.append(FloorPlan.from_free(f"{kind}-{number}", _GENERATORS[kind](rng, rows, columns).copy()))
     return plans
+
+
+def fresh_maps(kinds: Sequence[Kind], count: int, side_cells: tuple[int, int], seed: int) -> list[FloorPlan]:
+    """Other plans from the distribution that `generate_maps` draws from."""
+    return generate_maps(kinds, count, side_cells, seed, _FRESH_STREAM)
 
 
 def validation_maps(kind: Literal["lab", "rooms", "buildings", "all"], count: int = 10) -> list[FloorPlan]:

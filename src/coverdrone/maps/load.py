@@ -38,13 +38,9 @@ def load_maps(
     return _named_uniquely(found)
 
 
-def _load(
-    source: str | Path, resolution_m: float | None, start_m: tuple[float, float] | None
-) -> list[FloorPlan]:
+def _load(source: str | Path, resolution_m: float | None, start_m: tuple[float, float] | None) -> list[FloorPlan]:
     # A Path drops the ./ that tells a folder called lab from the suite.
-    source = (
-        f"./{source}" if isinstance(source, Path) and not source.anchor and source.exists() else str(source)
-    )
+    source = f"./{source}" if isinstance(source, Path) and not source.anchor and source.exists() else str(source)
     if validation := _VALIDATION.fullmatch(source):
         return _validation(validation, start_m)
     shipped = {f"{path.parent.name}/{path.stem}": path for path in sorted(_SUITES_FOLDER.glob("*/*.map"))}

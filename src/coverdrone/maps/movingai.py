@@ -30,9 +30,7 @@ def read_movingai(path: Path) -> Raster:
             if key in ("height", "width"):
                 header[key] = " ".join(value)
         else:
-            raise InputError(
-                "not a MovingAI map, which starts with 'type', 'height', 'width' and 'map' lines"
-            )
+            raise InputError("not a MovingAI map, which starts with 'type', 'height', 'width' and 'map' lines")
         height, width = _side(header, "height"), _side(header, "width")
         check_size(width, height)
         rows: list[str] = []

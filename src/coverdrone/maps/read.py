@@ -74,9 +74,7 @@ def _to_plan(raster: Raster, name: str, start_m: tuple[float, float] | None, *, 
         )
     elif outside.any():
         free = free & ~outside[regions.labels]
-        notes.append(
-            f"{regions.area_m2(outside):.1f} m2 along the image's edge is taken as outside and blocked."
-        )
+        notes.append(f"{regions.area_m2(outside):.1f} m2 along the image's edge is taken as outside and blocked.")
     rows, columns = bounds(free, margin=1)
     frame = Frame(plan.frame.to_map(columns.start * CELL_M, rows.start * CELL_M), plan.frame.yaw_rad)
     free, region = free[rows, columns].copy(), plan.region[rows, columns].copy()

@@ -32,9 +32,7 @@ def read_ros_map(path: Path) -> Raster:
     free = grey >= (255 if raw else _darkest_free_grey(header))
     for level in _unknown_greys_among(grey, free):
         free &= grey != level
-        notes.append(
-            f"Grey {level} is kept unknown, though free_thresh {header.free_thresh:g} would free it."
-        )
+        notes.append(f"Grey {level} is kept unknown, though free_thresh {header.free_thresh:g} would free it.")
     return Raster(free, header.resolution_m, header.frame, tuple(notes))
 
 
@@ -68,6 +66,4 @@ def _darkest_free_grey(header: RosHeader) -> int:
 def _unknown_greys_among(grey: NDArray[np.uint8], free: NDArray[np.bool_]) -> list[int]:
     """The levels that mean "never seen" and yet pass the threshold."""
     least_pixels = dict.fromkeys(_REPAINTED_UNKNOWN_GREYS, _REPAINTED_SHARE * grey.size) | {_UNKNOWN_GREY: 0}
-    return [
-        level for level, least in least_pixels.items() if np.count_nonzero((grey == level) & free) > least
-    ]
+    return [level for level, least in least_pixels.items() if np.count_nonzero((grey == level) & free) > least]

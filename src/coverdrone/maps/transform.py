@@ -1,6 +1,7 @@
-"""Turn, mirror and crop floor plans."""
+"""Turn, mirror, crop and shrink floor plans."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from coverdrone.maps.plan import FloorPlan
 
@@ -23,3 +24,11 @@ def random_crop(plan: FloorPlan, rng: np.random.Generator) -> FloorPlan:
         first = rng.integers(max(0, kept - length + 1), min(kept, side - length), endpoint=True)
         window.append(slice(first, first + length))
     return FloorPlan.from_free(plan.name, plan.region[tuple(window)])
+
+
+def coarse_kinds(plan: FloorPlan, rows: int = 1, columns: int = 1) -> NDArray[np.uint8]:
+    """For each block of cells: 0 flown, 1 left out or 2 blocked. Walls win, so thin ones stay visible."""
+    kinds: NDArray[np.uint8] = np.add(~plan.region, ~plan.free, dtype=np.uint8)
+    for axis, step in (1, columns), (0, rows):
+        kinds = np.maximum.reduceat(kinds, np.arange(0, kinds.shape[axis], step), axis=axis)
+    return kinds

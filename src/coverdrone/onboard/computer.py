@@ -62,7 +62,10 @@ class Computer:
         blocks, options, beams = layout(settings), choices(settings), beam_table(settings.drone)
         fixed = np.zeros(1, FIXED)
         fixed["turn_deg"], fixed["headings"] = settings.lab.turn_deg, settings.lab.headings
-        fixed["sweep_moves"], fixed["patience_ticks"] = settings.lab.sweep_moves, settings.actions.patience_ticks
+        fixed["sweep_moves"], fixed["patience_ticks"] = (
+            settings.lab.sweep_moves,
+            settings.actions.patience_ticks,
+        )
         fixed["forget_visits"], fixed["mask_useless"] = forget_visits, settings.actions.mask_useless
         for name in Observation.model_fields:
             fixed[name] = blocks[name].start if name in blocks else -1
@@ -79,9 +82,10 @@ class Computer:
             masks=np.ones((drones, len(options)), np.bool_),
         )
         sight_cells = math.ceil(beams["reach_m"].max() / CELL_M)
-        # One option can fly a whole sweep and then look, and a plan can reach as far again as the rim.
-        self._headroom_cells = max(sight_cells, settings.lookahead.unseen_cells) + settings.lab.sweep_moves
-        self._headroom_cells += 2 * RIM_CELLS
+        # One option can fly a whole sweep and then look, and a plan can wander over unseen floor.
+        self._headroom_cells = (
+            max(sight_cells + settings.lab.sweep_moves, settings.lookahead.unseen_cells) + 2 * RIM_CELLS
+        )
         self._room_cells = 0
         self.make_room(sight_cells)
 

@@ -22,10 +22,15 @@ def restart(state: OnboardState, i: int) -> None:
 
 
 @inlined
+def is_stalled(state: OnboardState, i: int) -> bool:
+    return bool(0 < state.fixed[0].patience_ticks <= state.drones[i].idle_ticks)
+
+
+@inlined
 def begin_option(state: OnboardState, i: int, option: int) -> None:
     """Take up an option. A drone that has found nothing new for too long travels instead, until it does."""
     drone, fixed = state.drones[i], state.fixed[0]
-    if option == TRAVEL or 0 < fixed.patience_ticks <= drone.idle_ticks:
+    if option == TRAVEL or is_stalled(state, i):
         option = travel(state, i)
     else:
         drone.stage = IDLE

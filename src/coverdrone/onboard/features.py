@@ -12,6 +12,7 @@ from coverdrone.core.settings import LabRules
 from coverdrone.onboard.memory import CLOSED, CLOSED_SIDES, GUESSED
 from coverdrone.onboard.options import forecast
 
+SWEEP_FEATURES = 4
 _PATCH_RADIUS = 2
 _PATCH_CELLS = (2 * _PATCH_RADIUS + 1) ** 2
 _LANES = 4
@@ -46,7 +47,7 @@ def _write_sweeps(grid: Grid, drone: Any, fixed: Any, out: NDArray[np.float32]) 
         out[headings + turns] = ahead.unseen_cells / 8
         out[2 * headings + turns] = ahead.tidiness / 32
         out[3 * headings + turns] = ahead.moves / 32
-    return int(4 * headings)
+    return int(SWEEP_FEATURES * headings)
 
 
 @inlined
@@ -79,6 +80,10 @@ def write_features(grid: Grid, drone: Any, fixed: Any, out: NDArray[np.float32])
     out = out[_write_lanes(grid, drone, fixed, out) :]
     out = out[_write_patch(grid, drone, out) :]
     askew_deg = drone.heading_deg % 90
-    out[0], out[1], out[2] = UNIT_X[4 * askew_deg] / ONE_CELL, UNIT_Y[4 * askew_deg] / ONE_CELL, askew_deg == 0
+    out[0], out[1], out[2] = (
+        UNIT_X[4 * askew_deg] / ONE_CELL,
+        UNIT_Y[4 * askew_deg] / ONE_CELL,
+        askew_deg == 0,
+    )
     out[3], out[4] = drone.recent_pace / 4, drone.lasting_pace / 4
     out[5], out[6] = min(drone.idle_ticks / 16, 2.0), math.sqrt(min(drone.ticks / 1000, 2.0))

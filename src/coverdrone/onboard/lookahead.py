@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from coverdrone.core.grid import ONE_CELL, UNIT_X, UNIT_Y, VISITED, Grid, address, cell, slot
 from coverdrone.core.jit import Records, inlined, over_drones, per_drone, record
+from coverdrone.onboard.controller import is_stalled
 from coverdrone.onboard.memory import CLOSED, close, reopen
 from coverdrone.onboard.options import STEPS, TRAVEL, forecast, nth_leg, worth
 from coverdrone.onboard.settings import OnboardSettings
@@ -35,33 +36,37 @@ _ROOT = 0
 
 
 class Beams(NamedTuple):
-    nodes: Records  # (drones, ticks × width)
+    nodes: Records  # (drones, ticks × places): each tick has a beam, and then a place for the last plan's node
     bars: NDArray[np.float32]  # (drones, ticks): the score that it takes to enter each beam
     undo: NDArray[np.int32]
+    kept: NDArray[np.int16]  # (drones, ticks): the legs that were left of the last plan, then `TRAVEL`
     cursors: NDArray[np.int64]  # the node that each drone was last sent to
     advice: NDArray[np.float32]  # (drones, legs): added to the score of a plan that begins with that leg
     discounts: NDArray[np.float64]
-    width: int
+    places: int
     commit_ticks: int
     most_unseen: int
-    tidiness: float
     unseen_worth: float
+    tidiness: float
+    open_tidiness: float
 
 
 def build_beams(settings: OnboardSettings, drones: int) -> Beams:
     search, ticks = settings.lookahead, settings.lookahead.horizon_ticks + 1
     return Beams(
-        nodes=np.zeros((drones, ticks * search.width), _NODE),
+        nodes=np.zeros((drones, ticks * (search.width + 1)), _NODE),
         bars=np.zeros((drones, ticks), np.float32),
         undo=np.zeros((drones, ticks * settings.lab.sweep_moves), np.int32),
+        kept=np.zeros((drones, ticks), np.int16),
         cursors=np.zeros(drones, np.int64),
         advice=np.zeros((drones, STEPS + settings.lab.headings), np.float32),
         discounts=search.discount ** np.arange(ticks),
-        width=search.width,
+        places=search.width + 1,
         commit_ticks=search.commit_ticks,
         most_unseen=search.unseen_cells,
-        tidiness=search.tidiness,
         unseen_worth=search.unseen_worth,
+        tidiness=search.tidiness,
+        open_tidiness=search.open_tidiness,
     )
 
 
@@ -112,53 +117,70 @@ def _rival(beam: Records, x: int, y: int, heading_deg: int) -> Any:
 
 
 @inlined
-def _extend(grid: Grid, fixed: Any, beams: Beams, i: int, parent: int) -> None:
-    nodes, bars, width = beams.nodes[i], beams.bars[i], beams.width
-    start, tick = nodes[parent], parent // width
+def _extend(grid: Grid, fixed: Any, beams: Beams, i: int, parent: int, tidiness: float, kept_option: int) -> None:
+    nodes, bars, places = beams.nodes[i], beams.bars[i], beams.places
+    start, tick = nodes[parent], parent // places
+    most_unseen = beams.most_unseen - start.unseen_cells
     for number in range(STEPS + fixed.headings):
         leg = nth_leg(fixed, number)
         end_tick, direction_deg = tick + abs(leg.turns) + 1, start.heading_deg + leg.bearing_deg
         if end_tick >= len(bars):
             continue
-        ahead = forecast(grid, start.x, start.y, direction_deg, leg.most_moves, beams.most_unseen - start.unseen_cells)
-        score = start.score + beams.discounts[end_tick] * worth(ahead, beams.tidiness, beams.unseen_worth)
+        ahead = forecast(grid, start.x, start.y, direction_deg, leg.most_moves, most_unseen)
+        score = start.score + beams.discounts[end_tick] * worth(ahead, tidiness, beams.unseen_worth)
         if parent == _ROOT:
             score += beams.advice[i, number]
-        if score <= bars[end_tick] or not ahead.moves:
+        if (score <= bars[end_tick] and leg.option != kept_option) or not ahead.moves:
             continue
         x, y = start.x + ahead.moves * UNIT_X[direction_deg], start.y + ahead.moves * UNIT_Y[direction_deg]
         heading_deg = start.heading_deg if number < STEPS else direction_deg % 360
-        beam = nodes[end_tick * width : (end_tick + 1) * width]
-        node = _rival(beam, x, y, heading_deg)
+        kept_place = (end_tick + 1) * places - 1
+        beam = nodes[end_tick * places : kept_place]
+        node = nodes[kept_place] if leg.option == kept_option else _rival(beam, x, y, heading_deg)
         if score > node.score:
             node.x, node.y, node.heading_deg, node.score, node.parent = x, y, heading_deg, score, parent
             node.option, node.direction_deg, node.moves = leg.option, direction_deg, ahead.moves
             node.unseen_cells = start.unseen_cells + ahead.unseen_cells
-            bar = node.score
-            for other in range(width):
+            bar = beam[0].score
+            for other in range(len(beam)):
                 bar = min(bar, beam[other].score)
             bars[end_tick] = bar
 
 
 @inlined
-def _plan(state: OnboardState, beams: Beams, i: int) -> bool:
-    """Search afresh and chain the best plan from the root. Returns whether it covers anything."""
-    drone, grid, nodes = state.drones[i], map_of(state, i), beams.nodes[i]
+def _clear(beams: Beams, i: int, drone: Any) -> None:
+    """Empty the beams. What is left of the last plan is tried again whole, so a new plan is never worse."""
+    nodes, cursor = beams.nodes[i], beams.cursors[i]
+    cursor = -1 if cursor == _ROOT else nodes[cursor].child
+    for tick in range(beams.bars.shape[1]):
+        beams.bars[i, tick], beams.kept[i, tick] = -math.inf, TRAVEL
+        if cursor >= 0:
+            beams.kept[i, tick], cursor = nodes[cursor].option, nodes[cursor].child
     for number in range(len(nodes)):
         nodes[number].score, nodes[number].heading_deg, nodes[number].closed_until = -math.inf, -1, -1
-    for tick in range(beams.bars.shape[1]):
-        beams.bars[i, tick] = -math.inf
     root = nodes[_ROOT]
     root.x, root.y, root.heading_deg = drone.x, drone.y, drone.heading_deg
     root.score = root.closed_until = root.unseen_cells = 0
-    tried, best, best_score = _ROOT, _ROOT, -math.inf
+
+
+@inlined
+def _plan(state: OnboardState, beams: Beams, i: int) -> bool:
+    """Search, and chain the best plan from the root. Returns whether it covers anything."""
+    drone, grid, nodes = state.drones[i], map_of(state, i), beams.nodes[i]
+    _clear(beams, i, drone)
+    # The faster covering goes, the more floor a detour for a stray cell will cost.
+    tidiness = beams.tidiness + beams.open_tidiness * min(max(drone.lasting_pace / 2 - 1, 0.0), 1.0)
+    tried, best, best_score, kept_legs = _ROOT, _ROOT, -math.inf, 0
     for number in range(len(nodes)):
-        if nodes[number].score > -math.inf:
-            _try_instead(grid, nodes, beams.undo[i], tried, number)
-            tried = number
-            if nodes[number].closed_until and nodes[number].score > best_score:
-                best, best_score = number, nodes[number].score
-            _extend(grid, state.fixed[0], beams, i, number)
+        if nodes[number].score == -math.inf:
+            continue
+        _try_instead(grid, nodes, beams.undo[i], tried, number)
+        tried, kept_option = number, TRAVEL
+        if nodes[number].closed_until and nodes[number].score > best_score:
+            best, best_score = number, nodes[number].score
+        if number == _ROOT or (number + 1) % beams.places == 0:
+            kept_option, kept_legs = beams.kept[i, kept_legs], kept_legs + 1
+        _extend(grid, state.fixed[0], beams, i, number, tidiness, kept_option)
     _try_instead(grid, nodes, beams.undo[i], tried, _ROOT)
     _link_to(nodes, best)
     return best != _ROOT
@@ -168,12 +190,11 @@ def _plan(state: OnboardState, beams: Beams, i: int) -> bool:
 def planned_option(state: OnboardState, beams: Beams, i: int) -> int:
     """The next leg of the plan. It is made again once it is old, or a leg ends somewhere unforeseen."""
     drone, nodes, cursor = state.drones[i], beams.nodes[i], beams.cursors[i]
-    # The same test as the controller's, which would overrule any plan.
-    if 0 < state.fixed[0].patience_ticks <= drone.idle_ticks:
+    if is_stalled(state, i):
         cursor = _ROOT
     elif (
         cursor != _ROOT
-        and cursor // beams.width < beams.commit_ticks
+        and cursor // beams.places < beams.commit_ticks
         and nodes[cursor].child >= 0
         and _is_at(nodes[cursor], drone.x, drone.y, drone.heading_deg, ONE_CELL // 100)
     ):

@@ -34,11 +34,11 @@ from coverdrone.onboard.state import OnboardState, map_of
 SEEN = 32  # known to be free
 GUESSED = 16  # unseen, and in line with a wall
 PINCHED = 8  # beside two blocked cells that meet at a corner
-CLOSED_SIDES = 7  # counts the closed cells beside this one
+CLOSED_SIDES = 7  # counts the closed and guessed cells beside this one
 CLOSED = BLOCKED | VISITED
 
-GUESS_CELLS = 8
-RIM_CELLS = GUESS_CELLS + 2
+_GUESS_CELLS = 12
+RIM_CELLS = _GUESS_CELLS + 3
 """How far past the box of known cells the map may be written."""
 _SLACK = ONE_CELL >> 13  # above the rounding of a range kept in single precision
 
@@ -52,9 +52,22 @@ def close(grid: Grid, at: int, flag: int) -> None:
 
 @inlined
 def reopen(grid: Grid, at: int) -> None:
-    mark(grid, at, 0, CLOSED)
+    mark(grid, at, 0, CLOSED | GUESSED)
     for side in beside(grid, at):
         grid.cells[slot(grid, side)] -= 1
+
+
+@inlined
+def _see(grid: Grid, at: int) -> None:
+    if cell(grid, at) & GUESSED:
+        reopen(grid, at)
+    mark(grid, at, SEEN, 0)
+
+
+@inlined
+def _guess(grid: Grid, at: int) -> None:
+    if not cell(grid, at) & (CLOSED | GUESSED):
+        close(grid, at, GUESSED)
 
 
 @inlined
@@ -67,6 +80,8 @@ def _block(grid: Grid, at: int, entered_by: int) -> None:
     """Note a wall, and guess that it runs on along the face that was met."""
     if cell(grid, at) & CLOSED:
         return
+    if cell(grid, at) & GUESSED:
+        reopen(grid, at)
     close(grid, at, BLOCKED)
     for up in (-grid.stride, grid.stride):
         for across in (-1, 1):
@@ -76,10 +91,10 @@ def _block(grid: Grid, at: int, entered_by: int) -> None:
     if _is_square(grid, entered_by):
         along = grid.stride + 1 - abs(entered_by)
         for step in (-along, along):
-            for count in range(1, GUESS_CELLS + 1):
+            for count in range(1, _GUESS_CELLS + 1):
                 if cell(grid, at + count * step) & SEEN:
                     break
-                mark(grid, at + count * step, GUESSED, 0)
+                _guess(grid, at + count * step)
 
 
 @per_drone
@@ -95,7 +110,7 @@ def _learn_from_bump(grid: Grid, x: int, y: int, direction_deg: int) -> None:
         _block(grid, one_side, one_side - here)
         _block(grid, other_side, other_side - here)
     else:
-        mark(grid, target, GUESSED, 0)
+        _guess(grid, target)
 
 
 @inlined
@@ -105,7 +120,7 @@ def _visit(grid: Grid, at: int, forget_visits: bool) -> bool:
         return False
     if cell(grid, at) & BLOCKED:  # a sensor was wrong
         reopen(grid, at)
-    mark(grid, at, SEEN, GUESSED)
+    _see(grid, at)
     if not forget_visits:
         close(grid, at, VISITED)
     return True
@@ -146,7 +161,7 @@ def _follow_range(grid: Grid, drone: Any, beam: Any, range_m: float) -> None:
     _widen(drone, end_x, end_y)
     for _ in range(int(cells - 0.01)):
         x, y = x + unit_x, y + unit_y
-        mark(grid, address(grid, x, y), SEEN, GUESSED)
+        _see(grid, address(grid, x, y))
     if range_m <= beam.reach_m:
         nudge_x, nudge_y = _SLACK if unit_x > 0 else -_SLACK, _SLACK if unit_y > 0 else -_SLACK
         at = address(grid, end_x + nudge_x, end_y + nudge_y)
@@ -198,7 +213,7 @@ def reveal(state: OnboardState, i: int, free: NDArray[np.bool_]) -> None:
     for row in range(-1, rows + 1):
         for column in range(-1, columns + 1):
             if 0 <= row < rows and 0 <= column < columns and free[row, column]:
-                mark(grid, row * grid.stride + column, SEEN, GUESSED)
+                _see(grid, row * grid.stride + column)
             else:
                 _block(grid, row * grid.stride + column, entered_by=0)
     _widen(drone, 0, 0)

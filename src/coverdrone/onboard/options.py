@@ -77,9 +77,7 @@ def nth_leg(fixed: Any, number: int) -> Leg:
 @inlined
 def is_useless(grid: Grid, drone: Any, fixed: Any, option: int) -> bool:
     """Whether the option is known to end in a bump without moving."""
-    return is_leg(option) and is_refused(
-        grid, drone.x, drone.y, drone.heading_deg + leg_of(fixed, option).bearing_deg
-    )
+    return is_leg(option) and is_refused(grid, drone.x, drone.y, drone.heading_deg + leg_of(fixed, option).bearing_deg)
 
 
 @inlined

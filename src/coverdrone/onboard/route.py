@@ -76,7 +76,9 @@ def _best_leg(grid: Grid, drone: Any, fixed: Any, flood: NDArray[np.uint16]) -> 
         leg = nth_leg(fixed, number)
         direction_deg = drone.heading_deg + leg.bearing_deg
         ahead = forecast(grid, drone.x, drone.y, direction_deg, leg.most_moves, 1)
-        end = address(grid, drone.x + ahead.moves * UNIT_X[direction_deg], drone.y + ahead.moves * UNIT_Y[direction_deg])
+        end = address(
+            grid, drone.x + ahead.moves * UNIT_X[direction_deg], drone.y + ahead.moves * UNIT_Y[direction_deg]
+        )
         left = 1 - ahead.new_cells if ahead.new_cells else _distance(grid, drone, flood, end)
         saved = distance - left - (abs(leg.turns) + 1)
         if saved > most_saved:
@@ -107,7 +109,7 @@ def travel(state: OnboardState, i: int) -> int:
     if stale:
         drone.origin = here
         _begin_flood(state, i, SEEKING, here)
-    while drone.stage == SEEKING or drone.stage == SPREADING:  # noqa: SIM109
+    while drone.stage == SEEKING or drone.stage == SPREADING:
         found = _flood(grid, drone, flood, state.queues[i])
         if found < 0:
             break

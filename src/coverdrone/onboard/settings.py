@@ -42,13 +42,15 @@ class Lookahead(Settings):
     """A beam search over the drone's own map. A width of 0 turns it off."""
 
     width: int = Field(0, ge=0, le=512)
-    horizon_ticks: int = Field(40, ge=2, le=500)
-    commit_ticks: int = Field(10, ge=1, le=500)
-    tidiness: float = Field(0.3, ge=0, le=10)
+    horizon_ticks: int = Field(50, ge=2, le=500)
+    commit_ticks: int = Field(15, ge=1, le=500)
     discount: float = Field(0.99, gt=0, le=1)
-    unseen_worth: float = Field(0.7, ge=0, le=10)
-    unseen_cells: int = Field(30, ge=0, le=64)
+    tidiness: float = Field(0.05, ge=0, le=10)
+    open_tidiness: float = Field(0.6, ge=0, le=10)
+    unseen_worth: float = Field(1.3, ge=0, le=10)
+    unseen_cells: int = Field(100, ge=0, le=1000)
     advice: float = Field(0, ge=0, le=1000)
+    least_pace: float = Field(0, ge=0)
 
 
 class OnboardSettings(Settings):

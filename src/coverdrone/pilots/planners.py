@@ -24,7 +24,8 @@ class RandomPilot(Pilot):
 
 class FrontierPilot(Pilot):
     """The leg that covers floor fastest, or else the route to the nearest open cell."""
-    P = np.array([0.1, 20, .3, .8, 0.])
+
+    P = np.array([0.1, 20, 0.3, 0.8, 0.0])
 
     def take_control(self, computer: Computer, seeds: Sequence[int]) -> Decide:
         options = np.zeros(len(seeds), np.int64)
@@ -59,7 +60,7 @@ def draw(logits: NDArray[np.float32], streams: NDArray[np.uint64]) -> NDArray[np
 def look_ahead(computer: Computer, beams: Beams, flying: NDArray[np.int64]) -> NDArray[np.int64]:
     options = np.zeros(len(beams.cursors), np.int64)
     if len(options) == 1:  # a drone in flight has no use for a thread pool
-        options[0] = planned_option(computer.state, beams, 0)
+        options[flying] = [planned_option(computer.state, beams, i) for i in flying]
     else:
         planned_options(computer.state, beams, flying, options)
     return options

@@ -25,21 +25,26 @@ class PolicyPilot(Pilot):
 
     def __init__(self, name: str, file: PolicyFile, settings: OnboardSettings) -> None:
         super().__init__(name, settings)
-        self.file = file
+        self.file, self.run = file, file.run
         if layout(settings) != layout(file.settings) or choices(settings) != choices(file.settings):
             raise InputError(f"{name}: those settings change what its network sees or chooses, so it must be retrained")
 
     def take_control(self, computer: Computer, seeds: Sequence[int]) -> Decide:
         streams, states = seed_streams(PILOT, seeds), np.zeros((len(seeds), self.file.state_size), np.float32)
         options, beams = computer.state.options, build_beams(self.settings, len(seeds))
+        search = self.settings.lookahead
         legs = np.flatnonzero((options >= SWEEP) | ((options >= 0) & (options < STEPS)))
 
         def decide(flying: NDArray[np.int64]) -> NDArray[np.int64]:
-            logits, _, states[:] = self.file.run(computer.state.observations, computer.state.masks, states)
-            if not beams.width:
-                return options[draw(logits, streams)]
+            logits, _, states[:] = self.run(computer.state.observations, computer.state.masks, states)
+            drawn = options[draw(logits, streams)]
+            if not search.width:
+                return drawn
             preferences = (logits - logits.max(axis=1, keepdims=True))[:, legs]
-            beams.advice[:] = self.settings.lookahead.advice * np.maximum(preferences, _LEAST_LOGIT)
-            return look_ahead(computer, beams, flying)
+            beams.advice[:] = search.advice * np.maximum(preferences, _LEAST_LOGIT)
+            drones = computer.state.drones
+            mopping_up = (drones["lasting_pace"] < search.least_pace) & (drones["ticks"] > 200)
+            beams.cursors[mopping_up] = 0
+            return np.where(mopping_up, drawn, look_ahead(computer, beams, flying[~mopping_up[flying]]))
 
         return decide

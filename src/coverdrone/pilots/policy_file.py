@@ -34,6 +34,7 @@ class PolicyRecord(Settings):
     commit: str
     steps: int
     seconds: float
+    seconds_asked: float | None
 
 
 class PolicyFile:
@@ -41,7 +42,10 @@ class PolicyFile:
         if path.stat().st_size > _MOST_BYTES:
             raise InputError(f"{path}: larger than the {_MOST_BYTES >> 20} MiB that a policy may be")
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 4  # its threads would fight the simulator's
+        options.intra_op_num_threads, options.log_severity_level = (
+            1,
+            4,
+        )  # its threads would fight the simulator's
         content = path.read_bytes()
         try:
             self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
@@ -56,7 +60,9 @@ class PolicyFile:
             raise InputError(f"{path}: the graph's inputs {sizes} do not fit the settings stored with it")
 
     def run(self, observations: Floats, masks: NDArray[np.bool_], states: Floats) -> tuple[Floats, Floats, Floats]:
-        logits, values, states = self._session.run(OUTPUTS, dict(zip(INPUTS, (observations, masks, states), strict=True)))
+        logits, values, states = self._session.run(
+            OUTPUTS, dict(zip(INPUTS, (observations, masks, states), strict=True))
+        )
         return logits, values, states
 
 

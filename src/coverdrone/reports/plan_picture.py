@@ -1,25 +1,24 @@
 """A picture of a floor plan as it will be flown."""
 
-import io
 import math
-import warnings
 
 import numpy as np
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.transforms import Affine2D
-from numpy.typing import NDArray
 
 from coverdrone.core.units import CELL_M
 from coverdrone.maps.plan import FloorPlan
+from coverdrone.maps.transform import coarse_kinds
+from coverdrone.reports.drawing import caption, house_style, png
 
 _COLOURS = ("#cfe5f7", "#f0a030", "#39404a")  # flown, left out, blocked
 _PLOT_INCHES = 8.0
 _DPI = 130
-_TITLE_CHARACTERS = 60
 
 
+@house_style()
 def plan_picture(plan: FloorPlan) -> bytes:
     """A PNG whose axes are the map's own frame, so that a `--start` point can be read off it."""
     height_m, width_m = (cells * CELL_M for cells in plan.free.shape)
@@ -28,10 +27,10 @@ def plan_picture(plan: FloorPlan) -> bytes:
     low_m, high_m = corners_m.min(axis=0), corners_m.max(axis=0)
     width_in, height_in = _PLOT_INCHES * (high_m - low_m) / max(high_m - low_m)
 
-    figure = Figure(figsize=(max(width_in + 1, 7), height_in + 1.5), dpi=_DPI, layout="constrained")
+    figure = Figure(figsize=(max(width_in + 1, 7), height_in + 1.5), dpi=_DPI)
     axes = figure.subplots()
     step = math.ceil(max(plan.free.shape) / (_PLOT_INCHES * _DPI))
-    kinds = _coarse_kinds(plan, step)
+    kinds = coarse_kinds(plan, step, step)
     axes.imshow(
         (to_rgba_array(_COLOURS) * 255).round().astype(np.uint8)[kinds],
         origin="lower",
@@ -40,25 +39,11 @@ def plan_picture(plan: FloorPlan) -> bytes:
     )
     axes.set(xlim=(low_m[0], high_m[0]), ylim=(low_m[1], high_m[1]), xlabel="x (m)", ylabel="y (m)")
     axes.ticklabel_format(useOffset=False, style="plain")
-    title = plan.name if len(plan.name) <= _TITLE_CHARACTERS else f"…{plan.name[-_TITLE_CHARACTERS:]}"
-    axes.set_title("".join(c if c.isprintable() else "?" for c in title), parse_math=False, usetex=False)
+    axes.set_title(caption(plan.name))
 
     flown_m2 = plan.region_cells * CELL_M**2
     left_out_m2 = np.count_nonzero(plan.free) * CELL_M**2 - flown_m2
     labels = (f"flown, {flown_m2:,.1f} m²", f"left out, {left_out_m2:,.1f} m²", "wall or unknown")
     patches = [Patch(facecolor=colour, edgecolor=_COLOURS[-1]) for colour in _COLOURS]
-    figure.legend(patches, labels, loc="outside lower center", ncols=3, frameon=False)
-
-    png = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure.savefig(png, format="png")
-    return png.getvalue()
-
-
-def _coarse_kinds(plan: FloorPlan, step: int) -> NDArray[np.uint8]:
-    """An index into the colours for each square of cells. Walls win, so thin ones stay visible."""
-    kinds: NDArray[np.uint8] = np.add(~plan.region, ~plan.free, dtype=np.uint8)
-    for axis in (1, 0):
-        kinds = np.maximum.reduceat(kinds, np.arange(0, kinds.shape[axis], step), axis=axis)
-    return kinds
+    figure.legend(patches, labels, loc="outside lower center", ncols=3)
+    return png(figure)

@@ -87,7 +87,12 @@ def step_drone(world: LabWorld, onboard: OnboardState, task: TaskState, i: int, 
         episode.option_ticks += 1
         if tick < task.logs.shape[1]:
             log = task.logs[i, tick]
-            log.action, log.bumped, log.moves, log.new_cells = action, outcome.bumped, outcome.moves, outcome.new_cells
+            log.action, log.bumped, log.moves, log.new_cells = (
+                action,
+                outcome.bumped,
+                outcome.moves,
+                outcome.new_cells,
+            )
     if not due:  # cut short, and a time limit is bootstrapped from the true last observation
         observe(onboard, i)
     if task.measures_approach and not episode.terminated:

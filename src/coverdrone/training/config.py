@@ -45,6 +45,7 @@ class Network(Settings):
     hidden_units: tuple[Units, ...] = Field((64, 64), max_length=8)
     activation: Literal["tanh", "relu"] = "tanh"
     shared: bool = False
+    scores_sweeps: bool = False
     recurrent_units: int = Field(0, ge=0, le=1024)
 
 
@@ -84,6 +85,8 @@ class Config(OnboardSettings):
         ppo = self.ppo
         if not observation_size(self):
             raise ValueError("every block of the observation is off")
+        if self.network.scores_sweeps and not (self.observation.features and self.actions.hierarchical):
+            raise ValueError("network.scores_sweeps needs observation.features and actions.hierarchical")
         if self.reward.useless and self.actions.mask_useless:
             raise ValueError("reward.useless penalises the actions that actions.mask_useless already forbids")
         if ppo.rollout_steps % self.sequence_steps or ppo.minibatch % self.sequence_steps:

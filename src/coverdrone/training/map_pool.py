@@ -26,7 +26,9 @@ def require_fit(plans: list[FloorPlan], observation: Observation) -> None:
     if observation.visited_grid or observation.frontier_grid:
         for plan in plans:
             if max(plan.free.shape) > GRID_SIDE:
-                raise InputError(f"map {plan.name} is larger than the {GRID_SIDE}×{GRID_SIDE} grid that this recipe sees")
+                raise InputError(
+                    f"map {plan.name} is larger than the {GRID_SIDE}×{GRID_SIDE} grid that this recipe sees"
+                )
 
 
 def _clutter(plan: FloorPlan) -> float:
@@ -38,12 +40,11 @@ def _clutter(plan: FloorPlan) -> float:
 class MapPool:
     """Each map with its turned, mirrored and cropped forms."""
 
-    def __init__(self, maps: Maps, seed: int) -> None:
-        self.originals = training_maps(maps, seed)
+    def __init__(self, originals: list[FloorPlan], maps: Maps, seed: int) -> None:
         rng = np.random.default_rng(seed)
-        ranks = np.argsort(np.argsort([_clutter(plan) for plan in self.originals])) / len(self.originals)
+        ranks = np.argsort(np.argsort([_clutter(plan) for plan in originals])) / len(originals)
         entries = []
-        for plan, rank in zip(self.originals, ranks, strict=True):
+        for plan, rank in zip(originals, ranks, strict=True):
             forms = [(plan, 1 - maps.turn_and_mirror)]
             forms += [(form, maps.turn_and_mirror / 8) for form in orientations(plan) if maps.turn_and_mirror]
             crops = _CROPS_PER_MAP // 8 if maps.turn_and_mirror else _CROPS_PER_MAP

@@ -6,7 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from coverdrone.core.actions import SWEEP
+from coverdrone.onboard.features import SWEEP_FEATURES
 from coverdrone.onboard.observation import GRID_BLOCKS, GRID_SIDE, layout
+from coverdrone.onboard.options import choices
 from coverdrone.pilots.policy_file import shape_of
 from coverdrone.training.config import Config
 
@@ -30,10 +33,26 @@ class GridBranch(nn.Module):
         return functional.relu(self.units(filtered.permute(0, 2, 3, 1).flatten(1)))
 
 
+class SweepScores(nn.Module):
+    """Scores every sweep by the same weighing of its own features, so what one heading teaches holds for all."""
+
+    def __init__(self, config: Config, hidden_units: int) -> None:
+        super().__init__()
+        options, self.headings = choices(config), config.lab.headings
+        first = layout(config)["features"].start
+        self.block = slice(first, first + SWEEP_FEATURES * self.headings)
+        self.padding = options.index(SWEEP), len(options) - options.index(SWEEP) - self.headings
+        self.weights = nn.Linear(hidden_units, SWEEP_FEATURES)
+
+    def forward(self, observations: Tensor, hidden: Tensor) -> Tensor:
+        features = observations[:, self.block].unflatten(1, (SWEEP_FEATURES, self.headings))
+        return functional.pad((features * self.weights(hidden).unsqueeze(2)).sum(dim=1), self.padding)
+
+
 class Network(nn.Module):
     def __init__(self, config: Config) -> None:
         super().__init__()
-        settings, (inputs, choices) = config.network, shape_of(config)
+        settings, (inputs, outputs) = config.network, shape_of(config)
         self.grid_blocks = [block for name, block in layout(config).items() if name in GRID_BLOCKS]
         self.number_count = inputs - len(self.grid_blocks) * GRID_SIDE**2
         self.grids = nn.ModuleList(GridBranch() for _ in self.grid_blocks)
@@ -44,8 +63,11 @@ class Network(nn.Module):
         widths = [width + settings.recurrent_units, *settings.hidden_units]
         self.actor = _layers(widths, settings.activation)
         self.critic = None if settings.shared else _layers(widths, settings.activation)
-        self.logits, self.value = nn.Linear(widths[-1], choices), nn.Linear(widths[-1], 1)
+        self.logits, self.value = nn.Linear(widths[-1], outputs), nn.Linear(widths[-1], 1)
         gains: dict[nn.Module, float] = {self.logits: 0.01, self.value: 1.0}
+        self.sweeps = SweepScores(config, widths[-1]) if settings.scores_sweeps else None
+        if self.sweeps is not None:
+            gains[self.sweeps.weights] = 0.01
         for layer in self.modules():
             if isinstance(layer, nn.Linear | nn.Conv2d) and layer.bias is not None:
                 nn.init.orthogonal_(layer.weight, gains.get(layer, 2**0.5))
@@ -56,7 +78,7 @@ class Network(nn.Module):
         if self.memory is not None:
             state = self.memory(encoded, state)
             encoded = torch.cat([encoded, state], dim=1)
-        return *self._heads(encoded, mask), state.clone()  # an output of its own, even when it is unused
+        return *self._heads(observations, encoded, mask), state.clone()  # an output of its own, even when it is unused
 
     def replay(self, observations: Tensor, masks: Tensor, state: Tensor, carries: Tensor) -> tuple[Tensor, Tensor]:
         """Logits and values of (steps × sequences) rows. `carries` is 0 where an episode ended with that step."""
@@ -67,7 +89,7 @@ class Network(nn.Module):
                 states.append(self.memory(step, state))
                 state = states[-1] * carry[:, None]
             encoded = torch.cat([encoded, torch.cat(states)], dim=1)
-        return self._heads(encoded, masks)
+        return self._heads(observations, encoded, masks)
 
     def _encode(self, observations: Tensor) -> Tensor:
         parts = [branch(observations[:, block]) for branch, block in zip(self.grids, self.grid_blocks, strict=True)]
@@ -75,10 +97,13 @@ class Network(nn.Module):
             parts.append(self.numbers(observations[:, : self.number_count]).relu_())
         return torch.cat(parts, dim=1) if len(parts) > 1 else parts[0]
 
-    def _heads(self, encoded: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    def _heads(self, observations: Tensor, encoded: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         hidden = self.actor(encoded)
         value = self.value(hidden if self.critic is None else self.critic(encoded))
-        return torch.where(mask, self.logits(hidden).float(), _FORBIDDEN_LOGIT), value.float().squeeze(1)
+        logits = self.logits(hidden)
+        if self.sweeps is not None:
+            logits = logits + self.sweeps(observations, hidden)
+        return torch.where(mask, logits.float(), _FORBIDDEN_LOGIT), value.float().squeeze(1)
 
 
 def _layers(widths: list[int], activation: str) -> nn.Sequential:

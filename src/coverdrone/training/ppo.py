@@ -6,6 +6,7 @@ from torch import Tensor
 
 from coverdrone.core.errors import InputError
 from coverdrone.core.random import PILOT, seed_streams
+from coverdrone.maps.plan import FloorPlan
 from coverdrone.task.lab import LabTask
 from coverdrone.task.rewards import Reward
 from coverdrone.training.config import Config
@@ -19,10 +20,10 @@ _TRAINING_SEEDS = 1 << 128
 
 
 class Trainer:
-    def __init__(self, config: Config, seed: int) -> None:
+    def __init__(self, config: Config, plans: list[FloorPlan], seed: int) -> None:
         self.config, ppo = config, config.ppo
-        self.pool = MapPool(config.maps, seed)
-        require_fit(self.pool.originals, config.observation)
+        require_fit(plans, config.observation)
+        self.pool = MapPool(plans, config.maps, seed)
         seeds = [_TRAINING_SEEDS + (seed << 32) + drone for drone in range(ppo.drones)]
         self.task = LabTask(
             config,
@@ -69,7 +70,9 @@ class Trainer:
     def _learn(self, gains: Floats, strength: float) -> dict[str, float]:
         ppo, rollout, length = self.config.ppo, self.rollout, self.config.sequence_steps
         self.optimizer.param_groups[0]["lr"] = ppo.learning_rate * strength
-        observations, masks, states = (rows.flatten(0, 1) for rows in (rollout.observations, rollout.masks, rollout.states))
+        observations, masks, states = (
+            rows.flatten(0, 1) for rows in (rollout.observations, rollout.masks, rollout.states)
+        )
         choices = torch.from_numpy(rollout.choices).flatten()
         targets = np.stack([rollout.log_odds, gains, gains + rollout.values, ~rollout.ended], axis=-1)
         numbers = torch.from_numpy(targets).flatten(0, 1)
@@ -81,7 +84,10 @@ class Trainer:
                 old_log_odds, advantage, returns, carries = numbers.index_select(0, rows).T
                 with self._precision():
                     logits, values = self.network.replay(
-                        observations.index_select(0, rows), masks.index_select(0, rows), states[rows[: len(picked)]], carries
+                        observations.index_select(0, rows),
+                        masks.index_select(0, rows),
+                        states[rows[: len(picked)]],
+                        carries,
                     )
                 log_odds = logits.log_softmax(dim=1)
                 log_ratio = log_odds.gather(1, choices[rows, None]).squeeze(1) - old_log_odds
@@ -91,7 +97,10 @@ class Trainer:
                 entropy_loss = (logits.softmax(dim=1) * log_odds).sum() / len(rows)
                 self._descend(policy_loss + ppo.value_weight * value_loss + ppo.entropy * strength * entropy_loss)
                 reports.append((torch.stack([policy_loss, value_loss, entropy_loss]).detach(), log_ratio.detach()))
-        losses, log_ratios = torch.stack([each for each, _ in reports]), torch.cat([each for _, each in reports])
+        losses, log_ratios = (
+            torch.stack([each for each, _ in reports]),
+            torch.cat([each for _, each in reports]),
+        )
         names = "train/policy_gradient_loss", "train/value_loss", "train/entropy_loss"
         return dict(zip(names, losses.mean(dim=0).tolist(), strict=True)) | {
             "train/approx_kl": (log_ratios.expm1() - log_ratios).mean().item(),
@@ -104,7 +113,9 @@ class Trainer:
         torch.autograd.backward(loss)
         parameters = self.optimizer.param_groups[0]["params"]
         if not torch.nn.utils.clip_grad_norm_(parameters, self.config.ppo.max_gradient, foreach=True).isfinite():
-            raise InputError(f"the loss stopped being finite at step {self.steps:,}: lower ppo.learning_rate or a reward")
+            raise InputError(
+                f"the loss stopped being finite at step {self.steps:,}: lower ppo.learning_rate or a reward"
+            )
         self.optimizer.step()
 
     def _rollout_metrics(self, rewards: Floats) -> dict[str, float]:
@@ -114,7 +125,9 @@ class Trainer:
             finished += self.episode_rewards[ended].tolist()
             self.episode_rewards[ended] = 0
         weighted = np.einsum("sdt->t", rollout.terms) / rewards.size * self.task.reward_weights
-        metrics = {f"reward/{name}": float(mean) for name, mean in zip(Reward.model_fields, weighted, strict=True) if mean}
+        metrics = {
+            f"reward/{name}": float(mean) for name, mean in zip(Reward.model_fields, weighted, strict=True) if mean
+        }
         if finished:
             metrics["rollout/ep_rew_mean"] = float(np.mean(finished))
             metrics["rollout/ep_len_mean"] = float(np.mean(rollout.final_ticks))

@@ -1,5 +1,6 @@
 """Recipes: short TOML files of settings, joined with `+`."""
 
+import shlex
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -78,9 +79,7 @@ def _refuse_clashes(idea: Recipe, earlier: Sequence[Recipe], so_far: str) -> Non
                 raise InputError(f"{other.name} and {idea.name} disagree about {key}")
 
 
-def parse_value(text: str) -> Any:
-    """A setting as typed on the command line: TOML, or else a bare word."""
-    try:
-        return tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
-        return text.strip()
+def train_command(recipe: str, changes: Sequence[str], seconds: float | None, seed: int) -> str:
+    """The command that repeats a run."""
+    words = ["coverdrone", "train", recipe, *(word for change in changes for word in ("--set", change))]
+    return shlex.join([*words, *(["--seconds", f"{seconds:g}"] if seconds else []), "--seed", str(seed)])

@@ -21,7 +21,10 @@ class Rollout:
     def __init__(self, task: LabTask, network: Network, streams: Streams, steps: int, dtype: torch.dtype) -> None:
         self.task, self.network, self.streams = task, network, streams
         onboard, shape = task.computer.state, (steps, len(streams))
-        self._observed, self._allowed = torch.from_numpy(onboard.observations), torch.from_numpy(onboard.masks)
+        self._observed, self._allowed = (
+            torch.from_numpy(onboard.observations),
+            torch.from_numpy(onboard.masks),
+        )
         self.observations = torch.zeros(steps + 1, *self._observed.shape, dtype=dtype)
         self.masks = torch.zeros(steps, *self._allowed.shape, dtype=torch.bool)
         self.states = torch.zeros(steps + 1, len(streams), network.state_size)
@@ -40,7 +43,9 @@ class Rollout:
         cut_short: list[tuple[Any, ...]] = []
         for step in range(len(self.choices)):
             self.observations[step], self.masks[step] = self._observed, self._allowed
-            logits, values, self.states[step + 1] = self.network(self.observations[step], self._allowed, self.states[step])
+            logits, values, self.states[step + 1] = self.network(
+                self.observations[step], self._allowed, self.states[step]
+            )
             self.values[step] = values.numpy()
             sample_all(logits.numpy(), self.streams, self.choices[step], self.log_odds[step])
             task.step(options[self.choices[step]])
@@ -54,7 +59,10 @@ class Rollout:
                 self.states[step + 1, ended] = 0
                 task.reset(ended)
         self.observations[-1] = self._observed
-        self.next_values[:-1], self.next_values[-1] = self.values[1:], self._value(self._observed, self.states[-1])
+        self.next_values[:-1], self.next_values[-1] = (
+            self.values[1:],
+            self._value(self._observed, self.states[-1]),
+        )
         self.next_values[self.ended] = 0
         # A time limit is no part of the task, so what would have followed it still counts.
         for step, drones, observations, states in cut_short:
@@ -66,7 +74,12 @@ class Rollout:
 
 
 def advantages(
-    rewards: Floats, values: Floats, next_values: Floats, discounts: Floats, ended: NDArray[np.bool_], gae_lambda: float
+    rewards: Floats,
+    values: Floats,
+    next_values: Floats,
+    discounts: Floats,
+    ended: NDArray[np.bool_],
+    gae_lambda: float,
 ) -> Floats:
     """Generalised advantage estimation, with each decision's own discount."""
     gains = rewards + discounts * next_values - values

@@ -13,9 +13,11 @@ import tomli_w
 
 from coverdrone.core.errors import InputError
 from coverdrone.core.files import write_atomically
+from coverdrone.maps.plan import FloorPlan
 from coverdrone.pilots.load import POLICY_FILE_NAME
 from coverdrone.pilots.policy_file import PolicyRecord, shape_of
 from coverdrone.training.config import Config
+from coverdrone.training.map_pool import training_maps
 from coverdrone.training.recipes import CONFIG_FORMAT
 
 CONFIG_FILE_NAME, METRICS_FILE_NAME = "config.toml", "metrics.jsonl"
@@ -30,6 +32,18 @@ def require_torch() -> None:
         raise InputError("training needs PyTorch: run pip install '.[train]' in coverdrone's folder")
 
 
+def check_can_train(out: Path, overwrite: bool) -> list[Path]:
+    """Returns the files of an earlier run, which this one would replace."""
+    require_torch()
+    if out.is_file():
+        raise InputError(f"{out} is a file, and a run needs a folder")
+    names = POLICY_FILE_NAME, CONFIG_FILE_NAME, METRICS_FILE_NAME, _EVENTS
+    earlier = [path for name in names for path in out.glob(name)]
+    if earlier and not overwrite:
+        raise InputError(f"{out} already holds a run: choose another --out, or pass --overwrite")
+    return earlier
+
+
 def train(
     config: Config,
     out: Path,
@@ -38,24 +52,23 @@ def train(
     seconds: float | None = None,
     overwrite: bool = False,
     command: str = "",
+    plans: list[FloorPlan] | None = None,
     report: Reporter | None = None,
 ) -> PolicyRecord:
     """Train for `config.ppo.steps` decisions or, if given, for `seconds`, start-up and export aside."""
-    require_torch()
+    earlier = check_can_train(out, overwrite)
     from torch.utils.tensorboard import SummaryWriter
 
     from coverdrone.training.export import export
     from coverdrone.training.ppo import Trainer
 
-    earlier = [path for name in (POLICY_FILE_NAME, CONFIG_FILE_NAME, METRICS_FILE_NAME, _EVENTS) for path in out.glob(name)]
-    if earlier and not overwrite:
-        raise InputError(f"{out} already holds a run: choose another --out, or pass --overwrite")
     if not 0 <= seed < 2**32 or not (seconds is None or 0 < seconds < float("inf")):
         raise InputError("the seed must be from 0 to 2³² − 1, and the seconds above 0")
-    commit, trainer = source_commit(), Trainer(config, seed)
+    commit, trainer = source_commit(), Trainer(config, plans or training_maps(config.maps, seed), seed)
     trainer.task.compile()
     for path in earlier:
-        path.unlink()
+        if path.name != POLICY_FILE_NAME:  # which stays until there is a new one
+            path.unlink()
     resolved = {"format": CONFIG_FORMAT, "base": "none"} | config.model_dump(mode="json")
     write_atomically(out / CONFIG_FILE_NAME, tomli_w.dumps(resolved))
 
@@ -65,7 +78,11 @@ def train(
             metrics = trainer.iterate(progress)
             elapsed_s = time.perf_counter() - began
             progress = elapsed_s / seconds if seconds else trainer.steps / config.ppo.steps
-            metrics |= {"time/fps": trainer.steps / elapsed_s, "time/ticks": trainer.ticks, "time/seconds": elapsed_s}
+            metrics |= {
+                "time/fps": trainer.steps / elapsed_s,
+                "time/ticks": trainer.ticks,
+                "time/seconds": elapsed_s,
+            }
             for name, value in metrics.items():
                 board.add_scalar(name, value, trainer.steps)
             metrics["steps"] = trainer.steps
@@ -80,6 +97,7 @@ def train(
         commit=commit,
         steps=trainer.steps,
         seconds=elapsed_s,
+        seconds_asked=seconds,
     )
     export(trainer.network, shape_of(config)[0], record, out / POLICY_FILE_NAME)
     return record

@@ -1,0 +1,73 @@
+"""Results go to standard output, and everything else to standard error."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from coverdrone.reports.page import Report
+    from coverdrone.reports.table import Table
+
+_PIPED_WIDTH = 200
+
+
+def notify(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def announce_compiling() -> None:
+    from coverdrone.core.jit import CACHE_FOLDER
+
+    if not any(CACHE_FOLDER.glob("*/loop.step_drones*")):
+        notify("Compiling the simulator. This takes about half a minute, once.")
+
+
+def print_json(values: Any) -> None:
+    print(json.dumps(values, indent=1, allow_nan=False))
+
+
+def print_tables(tables: "Iterable[Table]") -> None:
+    from rich import box, console, table
+
+    terminal = console.Console(
+        markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else _PIPED_WIDTH
+    )
+    for results in tables:
+        drawn = table.Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
+        for heading, spec in results.columns.items():
+            drawn.add_column(heading, justify="right" if spec else "left", overflow="fold")
+        for row in results.texts():
+            drawn.add_row(*row)
+        terminal.print(results.title, style="bold")
+        terminal.print(drawn)
+        terminal.print(results.note + "\n" * bool(results.note), style="dim")
+
+
+def publish(report: "Report", out: Path, as_json: bool) -> None:
+    page = report.write(out)
+    if as_json:
+        print_json(report.to_json())
+    else:
+        print_tables(report.tables)
+        print(*report.summary, sep="\n")
+    notify(f"Wrote {page}")
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[float, str], None]]:
+    """Yields a function that takes the share done, and a few words of news."""
+    from rich import console, progress
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(24),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TextColumn("{task.fields[news]}", markup=False),
+    )
+    with progress.Progress(*columns, console=console.Console(stderr=True), refresh_per_second=4) as bar:
+        task = bar.add_task(title, total=1, news="starting")
+        yield lambda share, news: bar.update(task, completed=share, news=news)

@@ -1,0 +1,55 @@
+"""What a pilot does with its ticks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coverdrone.core.actions import ACTION_NAMES, SWEEP, TURN_LEFT, TURN_RIGHT
+from coverdrone.core.errors import InputError
+from coverdrone.core.jit import Records
+from coverdrone.evaluation.budget import Budget
+from coverdrone.evaluation.episodes import Trial, fly
+from coverdrone.evaluation.statistics import Estimate, mean
+from coverdrone.pilots.pilot import Pilot
+
+_ACTIONS = len(ACTION_NAMES)
+
+
+@dataclass(frozen=True)
+class ActionUse:
+    """One pilot within one budget, over all its episodes."""
+
+    pilot: Pilot
+    budget: Budget
+    counts: NDArray[np.int64]
+    new_cells: NDArray[np.float64]  # by action
+    sweep_cells: NDArray[np.int64]  # new cells of each call of action 7
+    transitions: NDArray[np.int64]  # [this action, the next]
+    turn_bias: Estimate  # from −1, always right, to 1, always left
+
+
+def analyze_actions(pilot: Pilot, trial: Trial) -> list[ActionUse]:
+    if pilot.turns_for_free:
+        raise InputError(f"{pilot.name} is a path of cells and takes no actions, so there are none to analyse")
+    episodes = list(fly(pilot, trial))
+    return [
+        count_actions(pilot, budget, [episode.log[: budget.ticks(episode.plan)] for episode in episodes])
+        for budget in trial.budgets
+    ]
+
+
+def count_actions(pilot: Pilot, budget: Budget, logs: list[Records]) -> ActionUse:
+    ticks = np.concatenate(logs)
+    counts = np.array([np.bincount(log["action"], minlength=_ACTIONS) for log in logs])
+    pairs = np.concatenate([log["action"][:-1] * _ACTIONS + log["action"][1:] for log in logs])
+    left, right = counts[:, TURN_LEFT], counts[:, TURN_RIGHT]
+    return ActionUse(
+        pilot,
+        budget,
+        counts=counts.sum(axis=0),
+        new_cells=np.bincount(ticks["action"], ticks["new_cells"], _ACTIONS).astype(np.float64),
+        sweep_cells=ticks["new_cells"][ticks["action"] == SWEEP].astype(np.int64),
+        transitions=np.bincount(pairs, minlength=_ACTIONS**2).reshape(_ACTIONS, _ACTIONS),
+        turn_bias=mean((left - right) / np.maximum(left + right, 1)),
+    )

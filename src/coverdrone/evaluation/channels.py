@@ -1,0 +1,114 @@
+"""Which inputs a pilot reacts to, and which it cannot do without."""
+
+import copy
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from coverdrone.evaluation.episodes import Trial, fly
+from coverdrone.evaluation.score import Score, score, score_episodes
+from coverdrone.evaluation.statistics import Estimate, mean_over_maps, verdict
+from coverdrone.onboard.features import feature_sizes
+from coverdrone.onboard.observation import layout
+from coverdrone.onboard.settings import OnboardSettings
+from coverdrone.pilots.pilot import Pilot
+from coverdrone.pilots.policy import PolicyPilot
+from coverdrone.pilots.policy_file import Floats, PolicyFile, shape_of
+from coverdrone.task.lab import LabTask, Muting
+
+NUDGE = 0.01
+BREAKING_LOSS = 0.2
+_MOST_MOMENTS = 512
+_MOST_NUDGES = 150_000
+
+Moment = tuple[Floats, NDArray[np.bool_], Floats]
+"""What the network was given for one decision: observation, mask and state."""
+
+
+@dataclass(frozen=True)
+class ChannelUse:
+    pilot: Pilot
+    unmuted: Score
+    changes: dict[str, list[Estimate]]  # in coverage, by what was muted and then by budget
+    sensitivity: dict[str, Floats]  # by channel and then by element; empty for a pilot with no network
+
+
+def analyze_channels(pilot: Pilot, trial: Trial, muted_value: float) -> ChannelUse:
+    if isinstance(pilot, PolicyPilot):
+        tap, tapped = _Tap(pilot.file), copy.copy(pilot)
+        tapped.run = tap.run
+        unmuted = score_episodes(fly(tapped, trial, tap.watch), trial)
+        by_element = sensitivity(pilot.file, tap.moments)
+        by_channel = {name: by_element[block] for name, block in channel_blocks(pilot.settings).items()}
+    else:
+        unmuted, by_channel = score(pilot, trial), {}
+    changes = {}
+    for name, channels in mutes(pilot.settings).items():
+        muted = score(pilot, replace(trial, muting=Muting(channels, muted_value)))
+        changes[name] = [mean_over_maps(paired) for paired in muted.coverage - unmuted.coverage]
+    return ChannelUse(pilot, unmuted, changes, by_channel)
+
+
+def mutes(settings: OnboardSettings) -> dict[str, tuple[str, ...]]:
+    *tofs, luna = settings.drone.sensor_names
+    groups = {"visited map": ("visited",), "all ranges": (*tofs, luna), "all ToF": tuple(tofs)}
+    return groups | {name: (name,) for name in tofs} | {"TF-Luna": (luna,), "servo angle": ("servo",)}
+
+
+def muting_verdict(change: Estimate) -> str:
+    word = verdict(change)
+    return "breaks the pilot" if word == "worse" and change.value < -BREAKING_LOSS else word
+
+
+def channel_blocks(settings: OnboardSettings) -> dict[str, slice]:
+    """The blocks of the observation, with the features split into their groups."""
+    blocks = {}
+    for name, block in layout(settings).items():
+        start = block.start
+        for part, size in (feature_sizes(settings.lab) if name == "features" else {name: block.stop - start}).items():
+            blocks[part], start = slice(start, start + size), start + size
+    return blocks
+
+
+def sensitivity(file: PolicyFile, moments: list[Moment]) -> Floats:
+    """For each input, the share of probability that moves between choices, per unit of nudge."""
+    if not moments:
+        return np.zeros(shape_of(file.settings)[0], np.float32)
+    inputs = len(moments[0][0])
+    picked = np.linspace(0, len(moments) - 1, min(len(moments), max(_MOST_NUDGES // inputs, 16))).astype(int)
+    observations, masks, states = (np.stack(column)[picked] for column in zip(*moments, strict=True))
+    before, moved = (
+        special.softmax(file.run(observations, masks, states)[0], axis=1),
+        np.zeros(inputs, np.float32),
+    )
+    for element in range(inputs):
+        kept = observations[:, element].copy()
+        observations[:, element] += NUDGE
+        after = special.softmax(file.run(observations, masks, states)[0], axis=1)
+        observations[:, element] = kept
+        moved[element] = np.abs(after - before).sum(axis=1).mean() / 2 / NUDGE
+    return moved
+
+
+class _Tap:
+    """Keeps an even sample of the moments at which a network decided."""
+
+    def __init__(self, file: PolicyFile) -> None:
+        self._file, self._calls, self._every, self._drone = file, 0, 1, 0
+        self.moments: list[Moment] = []
+
+    def watch(self, task: LabTask) -> None:
+        flying = np.flatnonzero(~task.episodes["ended"])
+        self._drone = int(flying[self._calls // self._every % len(flying)])
+
+    def run(self, observations: Floats, masks: NDArray[np.bool_], states: Floats) -> tuple[Floats, Floats, Floats]:
+        if self._calls % self._every == 0:
+            self.moments.append(
+                (observations[self._drone].copy(), masks[self._drone].copy(), states[self._drone].copy())
+            )
+        if len(self.moments) > _MOST_MOMENTS:
+            self.moments, self._every = self.moments[::2], 2 * self._every
+        self._calls += 1
+        return self._file.run(observations, masks, states)

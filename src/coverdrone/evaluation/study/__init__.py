@@ -1,0 +1,1 @@
+"""Train recipes × seeds, score them on identical starts, and compare them."""

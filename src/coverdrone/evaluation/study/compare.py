@@ -1,0 +1,31 @@
+"""Differences from a baseline. Episodes of one policy are not independent, so the unit is the training seed."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coverdrone.evaluation.score import Score
+from coverdrone.evaluation.statistics import Estimate, mean, sum_of_means
+from coverdrone.evaluation.study.run import Arm
+
+Measure = Callable[[Score], NDArray[np.float64]]
+"""Picks (maps, episodes) out of a score."""
+
+
+def over_seeds(arm: Arm, measure: Measure) -> Estimate:
+    return mean([measure(run.score).mean() for run in arm.scores.values()])
+
+
+def difference(arm: Arm, baseline: Arm | Score, measure: Measure) -> Estimate:
+    """Paired by seed against another arm. A saved pilot has no seeds, but its own episodes are noisy too."""
+    if isinstance(baseline, Score):
+        maps = measure(baseline)
+        return sum_of_means([[measure(run.score).mean() for run in arm.scores.values()], *(-maps / len(maps))])
+    shared = sorted(arm.scores.keys() & baseline.scores.keys())
+    paired = [(measure(arm.scores[seed].score) - measure(baseline.scores[seed].score)).mean() for seed in shared]
+    return mean(paired) if paired else Estimate(np.nan)
+
+
+def generalisation_gap(arm: Arm) -> Estimate:
+    return mean([run.trained_on - run.fresh for run in arm.scores.values()])

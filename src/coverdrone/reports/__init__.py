@@ -1,0 +1,1 @@
+"""Results as tables, plots, animations and one self-contained page."""

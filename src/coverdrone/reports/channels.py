@@ -1,0 +1,90 @@
+"""The report of `coverdrone analyze channels`."""
+
+import math
+from collections.abc import Sequence
+
+from matplotlib.figure import Figure
+
+from coverdrone.evaluation.channels import BREAKING_LOSS, NUDGE, ChannelUse, muting_verdict
+from coverdrone.evaluation.episodes import Trial
+from coverdrone.onboard.observation import GRID_BLOCKS, GRID_SIDE
+from coverdrone.reports.bars import bar_panels
+from coverdrone.reports.drawing import house_style, png
+from coverdrone.reports.page import Plot, Report
+from coverdrone.reports.scores import score_tables, trial_note
+from coverdrone.reports.table import Cell, Table, pilot_label
+
+
+def _muting_table(uses: Sequence[ChannelUse], trial: Trial, muted_value: float) -> Table:
+    columns = {"pilot": "", "muted": ""}
+    for budget in trial.budgets:
+        columns |= {f"change at {budget}": "+.1f", f"verdict at {budget}": ""}
+    rows: list[list[Cell]] = [
+        [
+            pilot_label(use.pilot),
+            name,
+            *(cell for c in changes for cell in (c.scaled(100), muting_verdict(c))),
+        ]
+        for use in uses
+        for name, changes in use.changes.items()
+    ]
+    note = (
+        f"A muted sensor reads {'invalid' if math.isnan(muted_value) else 0}, for the drone's map too. Intervals are "
+        "95% and paired by start, so about one verdict in twenty is chance where nothing matters. "
+        f"A loss of over {100 * BREAKING_LOSS:.0f} points breaks the pilot."
+    )
+    return Table("muting", "Change in coverage when a channel is muted (points)", columns, rows, note)
+
+
+def channels_report(uses: Sequence[ChannelUse], trial: Trial, muted_value: float) -> Report:
+    summary = [trial_note(trial)]
+    parts: list[Table | Plot] = [
+        score_tables([(use.pilot, use.unmuted) for use in uses], trial)[-1],
+        _muting_table(uses, trial, muted_value),
+    ]
+    by_channel: list[list[Cell]] = []
+    by_element: list[list[Cell]] = []
+    with house_style():
+        for use in uses:
+            label = pilot_label(use.pilot)
+            needed = [name for name, changes in use.changes.items() if any(change.high < 0 for change in changes)]
+            summary.append(f"{label} covers less without: {', '.join(needed) or 'nothing that is beyond noise'}.")
+            series = {
+                f"at {budget}": [changes[number].scaled(100) for changes in use.changes.values()]
+                for number, budget in enumerate(trial.budgets)
+            }
+            parts.append(Plot(f"Muting {label}", bar_panels(list(use.changes), {"": series}, "points of coverage")))
+            if use.sensitivity:
+                parts.append(Plot(f"Sensitivity of {label} to each input", _sensitivity_plot(use)))
+            else:
+                summary.append(f"{label} has no network, so there are no inputs to nudge.")
+            for name, values in use.sensitivity.items():
+                by_channel.append([label, name, len(values), values.mean(), values.sum()])
+                by_element += [[label, name, element, value] for element, value in enumerate(values)]
+    if not by_channel:
+        return Report("Channels", summary, parts)
+    who = {"pilot": "", "channel": ""}
+    note = f"The probability that moves between the network's choices when one input rises by {NUDGE}, ÷ {NUDGE}."
+    columns = who | {"elements": ",d", "per element": ".4f", "whole channel": ".3f"}
+    parts.append(Table("sensitivity", "Sensitivity to a nudge", columns, by_channel, note))
+    elements = Table("elements", "Sensitivity of each element", who | {"element": "d", "value": ".5f"}, by_element)
+    return Report("Channels", summary, parts, [elements])
+
+
+def _sensitivity_plot(use: ChannelUse) -> bytes:
+    grids = {name: values for name, values in use.sensitivity.items() if name in GRID_BLOCKS}
+    numbers = {name: values for name, values in use.sensitivity.items() if name not in grids}
+    figure = Figure(figsize=(10, 3.6))
+    panels = list(figure.subplots(1, bool(numbers) + len(grids), squeeze=False)[0])
+    if numbers:
+        axes, start, middles = panels.pop(0), 0, []
+        for values in numbers.values():
+            axes.bar(range(start, start + len(values)), values)
+            middles.append(start + (len(values) - 1) / 2)
+            start += len(values) + 1
+        axes.set_xticks(middles, list(numbers), rotation=45, ha="right")
+        axes.set_ylabel("sensitivity")
+    for axes, (name, values) in zip(panels, grids.items(), strict=True):
+        figure.colorbar(axes.imshow(values.reshape(GRID_SIDE, GRID_SIDE), origin="lower", cmap="GnBu", vmin=0))
+        axes.set(title=name, xlabel="column", ylabel="row")
+    return png(figure)

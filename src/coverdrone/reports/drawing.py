@@ -1,0 +1,51 @@
+"""What every picture shares."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from coverdrone.core.errors import InputError
+from coverdrone.reports.table import printable
+
+INK = "#2b3440"
+SIGNATURE = "drawn by coverdrone"
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Among other things, a `$` in a user's name for a map or a run stays a `$`."""
+    style = {
+        "text.parse_math": False,
+        "text.usetex": False,
+        "font.size": 9,
+        "figure.dpi": 110,
+        "figure.constrained_layout.use": True,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "legend.frameon": False,
+    }
+    with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def caption(name: str, most_characters: int = 44) -> str:
+    """A name that fits a picture. The end of a path says the most, so that is what stays."""
+    return printable(name if len(name) <= most_characters else "…" + name[1 - most_characters :])
+
+
+def png(figure: Figure) -> bytes:
+    file = io.BytesIO()
+    figure.savefig(file, format="png", metadata={"Software": SIGNATURE})
+    return file.getvalue()
+
+
+def require_replaceable(path: Path) -> None:
+    """A picture may replace an earlier one, but not some other image, which could be the map itself."""
+    if path.exists() and SIGNATURE.encode() not in path.read_bytes():
+        raise InputError(f"--out {path}: that file is there already, and coverdrone did not draw it")

@@ -1,0 +1,158 @@
+"""The report of `coverdrone study`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+
+from coverdrone.evaluation.episodes import Trial
+from coverdrone.evaluation.score import Score
+from coverdrone.evaluation.statistics import Estimate, verdict
+from coverdrone.evaluation.study.compare import Measure, difference, generalisation_gap, over_seeds
+from coverdrone.evaluation.study.run import Arm
+from coverdrone.reports.bars import bar_panels
+from coverdrone.reports.drawing import caption, house_style, png
+from coverdrone.reports.page import Plot, Report
+from coverdrone.reports.scores import trial_note
+from coverdrone.reports.table import Cell, Table
+
+_CURVE_POINTS = 40
+_MEANINGS = {
+    "cannot tell": "cannot be told from noise with so few runs",
+    "within noise": "is within noise",
+    "no effect": "is exactly nothing",
+    "better": "is a gain beyond noise",
+    "worse": "is a loss beyond noise",
+}
+
+
+def _coverage(budget: int, maps: slice = slice(None)) -> Measure:
+    return lambda score: 100 * score.coverage[budget, maps]
+
+
+def _score_row(name: str, scores: Sequence[Score], coverage: Sequence[Cell]) -> list[Cell]:
+    t95, metres = np.median([score.t95 for score in scores]), np.mean([score.metres[-1] for score in scores])
+    return [name, len(scores), *coverage, float(t95), float(metres)]
+
+
+def study_report(arms: Sequence[Arm], baseline_name: str, baseline: Arm | Score, trial: Trial) -> Report:
+    budgets, done = range(len(trial.budgets)), [arm for arm in arms if arm.scores]
+    others = [arm for arm in done if arm is not baseline]
+    changes = {arm.name: [difference(arm, baseline, _coverage(budget)) for budget in budgets] for arm in others}
+    summary = [f"Each run: {trial_note(trial)} Intervals are 95% t-intervals over training seeds."]
+    summary += [f"{arm.name}, seed {seed}, failed: {why}" for arm in arms for seed, why in arm.failures.items()]
+    for name, estimates in changes.items():
+        findings = (
+            f"{change.value:+.1f} points at {budget} {_MEANINGS[verdict(change)]}"
+            for budget, change in zip(trial.budgets, estimates, strict=True)
+        )
+        summary.append(f"{name} against {baseline_name}: {'; '.join(findings)}.")
+
+    rows = [
+        _score_row(
+            arm.name,
+            [run.score for run in arm.scores.values()],
+            [over_seeds(arm, _coverage(b)) for b in budgets],
+        )
+        for arm in done
+    ]
+    if isinstance(baseline, Score):
+        rows.append(_score_row(baseline_name, [baseline], [_coverage(budget)(baseline).mean() for budget in budgets]))
+    at_budgets = {f"% at {budget}": ".1f" for budget in trial.budgets}
+    parts: list[Table | Plot] = [
+        Table(
+            "coverage",
+            "Coverage",
+            {"recipe": "", "runs": "d"} | at_budgets | {"T95": ",.0f", "metres": ",.0f"},
+            rows,
+        )
+    ]
+    details = [_runs_table(done, at_budgets)]
+    with house_style():
+        if others:
+            overall, by_map = _difference_tables(others, baseline_name, baseline, trial)
+            panels = {f"at {b}": {"": [each[n] for each in changes.values()]} for n, b in enumerate(trial.budgets)}
+            parts += [
+                overall,
+                Plot("The same differences, drawn", bar_panels(list(changes), panels, "points")),
+            ]
+            details.insert(0, by_map)
+        if done:
+            parts += [_gap_table(done, trial), Plot("Learning curves", _learning_curves(done))]
+    return Report("Study", summary, parts, details)
+
+
+def _difference_tables(arms: Sequence[Arm], name: str, baseline: Arm | Score, trial: Trial) -> tuple[Table, Table]:
+    def cells(arm: Arm, maps: slice) -> list[Cell]:
+        changes = [difference(arm, baseline, _coverage(budget, maps)) for budget in range(len(trial.budgets))]
+        return [cell for change in changes for cell in (change, verdict(change))]
+
+    columns = {}
+    for budget in trial.budgets:
+        columns |= {f"change at {budget}": "+.1f", f"verdict at {budget}": ""}
+    overall: list[list[Cell]] = [[arm.name, *cells(arm, slice(None))] for arm in arms]
+    by_map: list[list[Cell]] = [
+        [arm.name, plan.name, *cells(arm, slice(n, n + 1))] for arm in arms for n, plan in enumerate(trial.plans)
+    ]
+    note = "Where nothing differs, about one verdict in twenty is still better or worse by chance."
+    return (
+        Table("differences", f"Difference from {name} (points)", {"recipe": ""} | columns, overall, note),
+        Table("differences_by_map", "Differences on each map", {"recipe": "", "map": ""} | columns, by_map, note),
+    )
+
+
+def _gap_table(arms: Sequence[Arm], trial: Trial) -> Table:
+    rows: list[list[Cell]] = []
+    for arm in arms:
+        gap: Estimate = generalisation_gap(arm).scaled(100)
+        trained_on, fresh = 100 * np.mean([(run.trained_on, run.fresh) for run in arm.scores.values()], axis=0)
+        words = {"better": "better on its own maps", "worse": "worse on its own maps"}
+        rows.append([arm.name, trained_on, fresh, gap, words.get(verdict(gap), verdict(gap))])
+    columns = {
+        "recipe": "",
+        "% on training maps": ".1f",
+        "% on fresh maps": ".1f",
+        "gap": "+.1f",
+        "verdict": "",
+    }
+    note = f"Coverage at {trial.budgets[0]}. Fresh maps come from the same generator, or else are the scoring maps."
+    return Table("generalisation", "Training maps against fresh ones", columns, rows, note)
+
+
+def _runs_table(arms: Sequence[Arm], at_budgets: dict[str, str]) -> Table:
+    rows: list[list[Cell]] = []
+    for arm in arms:
+        for seed, run in arm.scores.items():
+            last = arm.curves[seed][-1]
+            rows.append(
+                [
+                    arm.name,
+                    seed,
+                    *(100 * run.score.coverage.mean(axis=(1, 2))),
+                    last["steps"],
+                    last["time/seconds"],
+                ]
+            )
+    columns = {"recipe": "", "seed": "d"} | at_budgets | {"steps": ",.0f", "seconds": ",.0f"}
+    return Table("runs", "Each run", columns, rows)
+
+
+def _learning_curves(arms: Sequence[Arm]) -> bytes:
+    """One line for each seed."""
+    figure = Figure(figsize=(10, 4.2))
+    axes, lines = figure.subplots(), {}
+    for number, arm in enumerate(arms):
+        colour = colormaps["tab10"](number % 10)
+        for curve in arm.curves.values():
+            points = np.array([(row["steps"], row["rollout/coverage"]) for row in curve if "rollout/coverage" in row])
+            if len(points):
+                steps, coverage = np.transpose(
+                    [part.mean(axis=0) for part in np.array_split(points, min(len(points), _CURVE_POINTS))]
+                )
+                (lines[arm.name],) = axes.plot(
+                    steps / 1e6, 100 * coverage, "-" if number < 10 else "--", color=colour, lw=1
+                )
+    axes.set(xlabel="million steps", ylabel="coverage at the end of a training episode (%)")
+    figure.legend(lines.values(), [caption(name) for name in lines], loc="outside right upper")
+    return png(figure)

@@ -67,6 +67,7 @@ class Computer:
             settings.actions.patience_ticks,
         )
         fixed["forget_visits"], fixed["mask_useless"] = forget_visits, settings.actions.mask_useless
+        fixed["opening_scans"] = settings.actions.opening_scans
         for name in Observation.model_fields:
             fixed[name] = blocks[name].start if name in blocks else -1
         self.state = OnboardState(

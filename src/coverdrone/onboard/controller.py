@@ -28,9 +28,14 @@ def is_stalled(state: OnboardState, i: int) -> bool:
 
 @inlined
 def begin_option(state: OnboardState, i: int, option: int) -> None:
-    """Take up an option. A drone that has found nothing new for too long travels instead, until it does."""
+    """Take up an option, unless the drone has found nothing new for too long: then it travels until it does.
+
+    A flight may open with scans. A sweep shows what is ahead anyway, so the TF-Luna tells more when aimed aside.
+    """
     drone, fixed = state.drones[i], state.fixed[0]
-    if option == TRAVEL or is_stalled(state, i):
+    if drone.ticks <= fixed.opening_scans:
+        option = SCAN
+    elif option == TRAVEL or is_stalled(state, i):
         option = travel(state, i)
     else:
         drone.stage = IDLE

@@ -7,21 +7,24 @@ from coverdrone.core.jit import per_drone
 from coverdrone.onboard.options import STEPS, TRAVEL, forecast, nth_leg, worth
 from coverdrone.onboard.state import OnboardState, map_of
 
+_LEAST_RATE = 1.0  # what stepping from cell to cell achieves
+_TIDINESS = 0.15
+
 
 @per_drone
-def greedy_option(state: OnboardState, i: int, P) -> int:
+def greedy_option(state: OnboardState, i: int) -> int:
     drone, fixed, grid = state.drones[i], state.fixed[0], map_of(state, i)
-    best, best_rate = TRAVEL, P[0]
+    best, best_rate = TRAVEL, _LEAST_RATE
     for number in range(STEPS + fixed.headings):
         leg = nth_leg(fixed, number)
-        ahead = forecast(grid, drone.x, drone.y, drone.heading_deg + leg.bearing_deg, leg.most_moves, int(P[1]))
-        rate = worth(ahead, P[2], P[3]) / (abs(leg.turns) + 1 + P[4])
+        ahead = forecast(grid, drone.x, drone.y, drone.heading_deg + leg.bearing_deg, leg.most_moves, leg.most_moves)
+        rate = worth(ahead, _TIDINESS, 1.0) / (abs(leg.turns) + 1)
         if rate > best_rate:
             best, best_rate = leg.option, rate
     return best
 
 
 @per_drone
-def greedy_options(state: OnboardState, drones: NDArray[np.int64], options: NDArray[np.int64], P) -> None:
+def greedy_options(state: OnboardState, drones: NDArray[np.int64], options: NDArray[np.int64]) -> None:
     for i in drones:
-        options[i] = greedy_option(state, i, P)
+        options[i] = greedy_option(state, i)

@@ -168,8 +168,8 @@ def _plan(state: OnboardState, beams: Beams, i: int) -> bool:
     """Search, and chain the best plan from the root. Returns whether it covers anything."""
     drone, grid, nodes = state.drones[i], map_of(state, i), beams.nodes[i]
     _clear(beams, i, drone)
-    # The faster covering goes, the more floor a detour for a stray cell will cost.
-    tidiness = beams.tidiness + beams.open_tidiness * min(max(drone.lasting_pace / 2 - 1, 0.0), 1.0)
+    # In open space, where a tick can cover over three cells, a detour for a stray one costs far more.
+    tidiness = beams.tidiness + beams.open_tidiness * min(max(drone.lasting_pace - 3, 0.0), 1.0)
     tried, best, best_score, kept_legs = _ROOT, _ROOT, -math.inf, 0
     for number in range(len(nodes)):
         if nodes[number].score == -math.inf:

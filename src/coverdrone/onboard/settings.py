@@ -29,6 +29,7 @@ class Actions(Settings):
     hierarchical: bool = False
     travel: bool = False
     mask_useless: bool = False
+    opening_scans: int = Field(0, ge=0, le=180)
     patience_ticks: int = Field(0, ge=0, le=10**6)
 
     @model_validator(mode="after")
@@ -43,14 +44,13 @@ class Lookahead(Settings):
 
     width: int = Field(0, ge=0, le=512)
     horizon_ticks: int = Field(50, ge=2, le=500)
-    commit_ticks: int = Field(15, ge=1, le=500)
+    commit_ticks: int = Field(8, ge=1, le=500)
     discount: float = Field(0.99, gt=0, le=1)
-    tidiness: float = Field(0.05, ge=0, le=10)
-    open_tidiness: float = Field(0.6, ge=0, le=10)
+    tidiness: float = Field(0.07, ge=0, le=10)
+    open_tidiness: float = Field(0.55, ge=0, le=10)
     unseen_worth: float = Field(1.3, ge=0, le=10)
     unseen_cells: int = Field(100, ge=0, le=1000)
     advice: float = Field(0, ge=0, le=1000)
-    least_pace: float = Field(0, ge=0)
 
 
 class OnboardSettings(Settings):

@@ -41,6 +41,7 @@ FIXED = record(
     headings="i8",
     sweep_moves="i8",
     patience_ticks="i8",
+    opening_scans="i8",
     forget_visits="?",
     mask_useless="?",
     # Where each block of the observation begins, or −1.

@@ -12,20 +12,19 @@ from coverdrone.pilots.planners import FrontierPilot, LookaheadPilot, RandomPilo
 POLICY_FILE_NAME = "policy.onnx"
 _SHIPPED = Path(__file__).parent / "shipped"
 
-_PLAIN = OnboardSettings(observation=NOTHING_OBSERVED)
+
+def _planning(lookahead: Lookahead, **actions: int) -> OnboardSettings:
+    legs = Actions(hierarchical=True, travel=True).changed(actions)
+    return OnboardSettings(observation=NOTHING_OBSERVED, actions=legs, lookahead=lookahead)
 
 
-def _searching(lookahead: Lookahead) -> OnboardSettings:
-    actions = Actions(hierarchical=True, travel=True, patience_ticks=60)
-    return OnboardSettings(observation=NOTHING_OBSERVED, actions=actions, lookahead=lookahead)
-
-
+_WIDE = Lookahead(width=40, horizon_ticks=120, commit_ticks=30, discount=0.997, tidiness=0.03)
 _PLANNERS: dict[str, tuple[type[Pilot], OnboardSettings]] = {
-    "random": (RandomPilot, _PLAIN),
-    "lawnmower": (Lawnmower, _PLAIN),
-    "frontier": (FrontierPilot, _PLAIN),
-    "lookahead": (LookaheadPilot, _searching(Lookahead(width=4))),
-    "search": (SearchPilot, _searching(Lookahead(width=32))),
+    "random": (RandomPilot, _planning(Lookahead())),
+    "lawnmower": (Lawnmower, _planning(Lookahead())),
+    "frontier": (FrontierPilot, _planning(Lookahead(), opening_scans=2)),
+    "lookahead": (LookaheadPilot, _planning(Lookahead(width=6), opening_scans=2, patience_ticks=40)),
+    "search": (SearchPilot, _planning(_WIDE, patience_ticks=40)),
 }
 
 

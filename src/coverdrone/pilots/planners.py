@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coverdrone.core.actions import ACTION_NAMES
+from coverdrone.core.errors import InputError
 from coverdrone.core.random import PILOT, seed_streams
 from coverdrone.onboard.computer import Computer
 from coverdrone.onboard.greedy import greedy_options
@@ -25,13 +26,11 @@ class RandomPilot(Pilot):
 class FrontierPilot(Pilot):
     """The leg that covers floor fastest, or else the route to the nearest open cell."""
 
-    P = np.array([0.1, 20, 0.3, 0.8, 0.0])
-
     def take_control(self, computer: Computer, seeds: Sequence[int]) -> Decide:
         options = np.zeros(len(seeds), np.int64)
 
         def decide(flying: NDArray[np.int64]) -> NDArray[np.int64]:
-            greedy_options(computer.state, flying, options, self.P)
+            greedy_options(computer.state, flying, options)
             return options
 
         return decide
@@ -41,6 +40,8 @@ class LookaheadPilot(Pilot):
     """A beam search over the drone's own map."""
 
     def take_control(self, computer: Computer, seeds: Sequence[int]) -> Decide:
+        if not self.settings.lookahead.width:
+            raise InputError(f"{self.name} is nothing but a search, so its lookahead.width must be at least 1")
         beams = build_beams(self.settings, len(seeds))
         return lambda flying: look_ahead(computer, beams, flying)
 
@@ -60,7 +61,7 @@ def draw(logits: NDArray[np.float32], streams: NDArray[np.uint64]) -> NDArray[np
 def look_ahead(computer: Computer, beams: Beams, flying: NDArray[np.int64]) -> NDArray[np.int64]:
     options = np.zeros(len(beams.cursors), np.int64)
     if len(options) == 1:  # a drone in flight has no use for a thread pool
-        options[flying] = [planned_option(computer.state, beams, i) for i in flying]
+        options[0] = planned_option(computer.state, beams, 0)
     else:
         planned_options(computer.state, beams, flying, options)
     return options

@@ -37,14 +37,10 @@ class PolicyPilot(Pilot):
 
         def decide(flying: NDArray[np.int64]) -> NDArray[np.int64]:
             logits, _, states[:] = self.run(computer.state.observations, computer.state.masks, states)
-            drawn = options[draw(logits, streams)]
             if not search.width:
-                return drawn
+                return options[draw(logits, streams)]
             preferences = (logits - logits.max(axis=1, keepdims=True))[:, legs]
             beams.advice[:] = search.advice * np.maximum(preferences, _LEAST_LOGIT)
-            drones = computer.state.drones
-            mopping_up = (drones["lasting_pace"] < search.least_pace) & (drones["ticks"] > 200)
-            beams.cursors[mopping_up] = 0
-            return np.where(mopping_up, drawn, look_ahead(computer, beams, flying[~mopping_up[flying]]))
+            return look_ahead(computer, beams, flying)
 
         return decide

@@ -69,9 +69,9 @@ def parse_changes(texts: Sequence[str]) -> dict[str, Any]:
 class LabRules(Settings):
     """The numbers of the lab rules. The defaults are the benchmark."""
 
-    turn_deg: int = Field(15, ge=3, le=90)
-    scan_deg: int = Field(30, ge=1, lt=180)
-    sweep_moves: int = Field(64, ge=1, le=256)
+    turn_deg: int = Field(default=15, ge=3, le=90)
+    scan_deg: int = Field(default=30, ge=1, lt=180)
+    sweep_moves: int = Field(default=64, ge=1, le=256)
 
     @field_validator("turn_deg")
     @classmethod
@@ -88,9 +88,11 @@ class LabRules(Settings):
 class Drone(Settings):
     """The range sensors: a ring of ToF, then the TF-Luna on its servo."""
 
-    tof_angles_deg: tuple[float, ...] = Field((0.0, 60.0, 120.0, 180.0, 240.0, 300.0), min_length=1, max_length=36)
-    tof_reach_m: float = Field(1.2, gt=0, le=20)
-    luna_reach_m: float = Field(6.4, gt=0, le=20)
+    tof_angles_deg: tuple[float, ...] = Field(
+        default=(0.0, 60.0, 120.0, 180.0, 240.0, 300.0), min_length=1, max_length=36
+    )
+    tof_reach_m: float = Field(default=1.2, gt=0, le=20)
+    luna_reach_m: float = Field(default=6.4, gt=0, le=20)
 
     @property
     def sensor_names(self) -> list[str]:

@@ -49,7 +49,7 @@ class Trial:
 
     def world_seed(self, plan: FloorPlan, episode: int) -> int:
         """It depends on the map itself, so a start is the same whatever else is scored."""
-        return self.pilot_seed(episode) << 32 | zlib.crc32(np.packbits(plan.region))
+        return self.pilot_seed(episode) << 32 | zlib.crc32(np.packbits(plan.region).tobytes())
 
     def pilot_seed(self, episode: int) -> int:
         return self.seed << 32 | episode
@@ -65,7 +65,7 @@ class Episode:
     @property
     def coverage(self) -> NDArray[np.float64]:
         """At the start, and after each tick."""
-        return np.cumsum(np.concatenate([[1.0], self.log["new_cells"]])) / self.plan.region_cells
+        return np.cumsum(np.append(1, self.log["new_cells"]), dtype=np.float64) / self.plan.region_cells
 
 
 Watcher = Callable[[LabTask], None]
@@ -130,4 +130,4 @@ def _mown_log(path: NDArray[np.int64], task: LabTask, i: int) -> Records:
     log["action"], log["moves"] = NO_ACTION, 1
     log["new_cells"][np.unique(np.ravel_multi_index(tuple(path.T), plan.free.shape), return_index=True)[1]] = 1
     going = np.cumsum(log["new_cells"][:-1]) / plan.region_cells <= task.state.stop_coverage
-    return log[1:][going]
+    return log[1 : 1 + np.count_nonzero(going)]

@@ -36,7 +36,7 @@ def _obstacles(rng: np.random.Generator, rows: int, columns: int) -> Cells:
     for _ in range(1 + round(rng.uniform(2, 11) * free.size / 4096)):
         _block(free, rng, *rng.integers(2, 8, size=2))
     for _ in range(rng.integers(3)):
-        _block(free, rng, *rng.permutation([1, rng.integers(6, max(7, min(rows, columns) // 2))]))
+        _block(free, rng, *rng.permutation([1, int(rng.integers(6, max(7, min(rows, columns) // 2)))]))
     return free
 
 

@@ -9,7 +9,7 @@ from coverdrone.maps.plan import FloorPlan
 def orientations(plan: FloorPlan) -> list[FloorPlan]:
     """The four quarter turns and their mirror images. The first is the plan as it was."""
     return [
-        FloorPlan(plan.name, *(np.rot90(cells, turns)[::mirror] for cells in (plan.free, plan.region)))
+        FloorPlan(plan.name, np.rot90(plan.free, turns)[::mirror], np.rot90(plan.region, turns)[::mirror])
         for mirror in (1, -1)
         for turns in range(4)
     ]

@@ -90,6 +90,12 @@ class Computer:
         self._room_cells = 0
         self.make_room(sight_cells)
 
+    def span_with(self, x_m: float, y_m: float) -> int:
+        """How wide the first drone's box of known cells would be if it held this point."""
+        drone, column, row = self.state.drones[0], int(x_m // CELL_M), int(y_m // CELL_M)
+        reaches = column - drone["west"], drone["east"] - column, row - drone["south"], drone["north"] - row
+        return int(max(reaches)) if drone["ticks"] else 0
+
     def make_room(self, cells: int = 0) -> None:
         """Grow the maps if the next option could outrun them, or if they cannot hold a box this wide."""
         cells = max(cells, widest_cells(self.state))

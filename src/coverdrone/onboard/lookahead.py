@@ -60,7 +60,7 @@ def build_beams(settings: OnboardSettings, drones: int) -> Beams:
         kept=np.zeros((drones, ticks), np.int16),
         cursors=np.zeros(drones, np.int64),
         advice=np.zeros((drones, STEPS + settings.lab.headings), np.float32),
-        discounts=search.discount ** np.arange(ticks),
+        discounts=np.power(search.discount, np.arange(ticks), dtype=np.float64),
         places=search.width + 1,
         commit_ticks=search.commit_ticks,
         most_unseen=search.unseen_cells,

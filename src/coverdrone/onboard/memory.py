@@ -173,11 +173,15 @@ def _follow_range(grid: Grid, drone: Any, beam: Any, range_m: float) -> None:
 
 
 @inlined
+def _to_cells(metres: float) -> int:
+    return int(metres * (ONE_CELL / CELL_M) + math.copysign(0.5, metres))
+
+
+@inlined
 def remember(state: OnboardState, i: int) -> None:
     """Add drone `i`'s latest reading to its map."""
     drone, grid, reading = state.drones[i], map_of(state, i), state.readings[i]
-    x = int(math.floor(reading[X_M] * (ONE_CELL / CELL_M) + 0.5))
-    y = int(math.floor(reading[Y_M] * (ONE_CELL / CELL_M) + 0.5))
+    x, y = _to_cells(reading[X_M]), _to_cells(reading[Y_M])
     if drone.ticks == 0:
         drone.west = drone.east = x >> FRACTION_BITS
         drone.south = drone.north = y >> FRACTION_BITS

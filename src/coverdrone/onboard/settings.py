@@ -29,8 +29,8 @@ class Actions(Settings):
     hierarchical: bool = False
     travel: bool = False
     mask_useless: bool = False
-    opening_scans: int = Field(0, ge=0, le=180)
-    patience_ticks: int = Field(0, ge=0, le=10**6)
+    opening_scans: int = Field(default=0, ge=0, le=180)
+    patience_ticks: int = Field(default=0, ge=0, le=10**6)
 
     @model_validator(mode="after")
     def _has_a_sweep_to_aim(self) -> Self:
@@ -42,15 +42,15 @@ class Actions(Settings):
 class Lookahead(Settings):
     """A beam search over the drone's own map. A width of 0 turns it off."""
 
-    width: int = Field(0, ge=0, le=512)
-    horizon_ticks: int = Field(50, ge=2, le=500)
-    commit_ticks: int = Field(8, ge=1, le=500)
-    discount: float = Field(0.99, gt=0, le=1)
-    tidiness: float = Field(0.07, ge=0, le=10)
-    open_tidiness: float = Field(0.55, ge=0, le=10)
-    unseen_worth: float = Field(1.3, ge=0, le=10)
-    unseen_cells: int = Field(100, ge=0, le=1000)
-    advice: float = Field(0, ge=0, le=1000)
+    width: int = Field(default=0, ge=0, le=512)
+    horizon_ticks: int = Field(default=50, ge=2, le=500)
+    commit_ticks: int = Field(default=8, ge=1, le=500)
+    discount: float = Field(default=0.99, gt=0, le=1)
+    tidiness: float = Field(default=0.07, ge=0, le=10)
+    open_tidiness: float = Field(default=0.55, ge=0, le=10)
+    unseen_worth: float = Field(default=1.3, ge=0, le=10)
+    unseen_cells: int = Field(default=100, ge=0, le=1000)
+    advice: float = Field(default=0, ge=0, le=1000)
 
 
 class OnboardSettings(Settings):

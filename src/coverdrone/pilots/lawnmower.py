@@ -25,7 +25,7 @@ class Lawnmower(Pilot):
         free = np.pad(plan.region, 1)
         stride = free.shape[1]
         cells = list(islice(_mow(free.tobytes(), stride, (row + 1) * stride + column + 1), ticks + 1))
-        return np.column_stack(np.divmod(cells, stride)) - 1
+        return np.column_stack(np.divmod(np.array(cells) - stride - 1, stride))
 
 
 def _mow(free: bytes, stride: int, at: int) -> Iterator[int]:

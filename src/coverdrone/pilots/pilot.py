@@ -49,10 +49,11 @@ class Pilot(ABC):
         _check(reading, sensors=computer.state.readings.shape[1] - RANGES_M)
         computer.state.readings[0] = reading.as_row()
         computer.state.readings[0, HEADING_DEG] %= 360
+        computer.make_room(computer.span_with(reading.x_m, reading.y_m))
         option = 0
         if perceive(computer.state, 0):
-            option = decide(_FIRST)[0]
             computer.make_room()
+            option = decide(_FIRST)[0]
         return command(computer.state, 0, option)
 
 

@@ -21,7 +21,7 @@ _BY_ACTION = dict.fromkeys(ACTION_NAMES, ".1f")
 
 
 def _percent(amounts: NDArray[np.int64] | NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.divide(100 * amounts, np.maximum(amounts.sum(axis=-1, keepdims=True), 1), dtype=np.float64)
+    return np.asarray(100 * amounts / np.maximum(amounts.sum(axis=-1, keepdims=True), 1))
 
 
 def _who(use: ActionUse) -> list[Cell]:

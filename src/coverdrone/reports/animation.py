@@ -65,8 +65,8 @@ class _Scene:
         self.moving = self.image, self.path, self.trail, self.rays, self.drone, self.curve, self.readout
         for artist in self.moving:
             artist.set_visible(False)
-        self.canvas.draw()  # type: ignore[no-untyped-call]
-        self.background = self.canvas.copy_from_bbox(self.figure.bbox)  # type: ignore[no-untyped-call]
+        self.canvas.draw()
+        self.background = self.canvas.copy_from_bbox(self.figure.bbox)
 
     def frame(self, tick: int, *, whole_path: bool = False) -> Image.Image:
         path_m, every = self.replay.path_m[: tick + 1], 1 + tick // 2000
@@ -78,11 +78,11 @@ class _Scene:
         ticks = np.arange(tick % every, tick + 1, every)
         self.curve.set_data(ticks, self.coverage[ticks])
         self.readout.set_text(f"{self.coverage[tick]:.1f}%\ntick {tick:,}\n{self.metres[tick]:,.0f} m flown")
-        self.canvas.restore_region(self.background)  # type: ignore[no-untyped-call]
+        self.canvas.restore_region(self.background)
         for artist in self.moving:
             artist.set_visible(True)
             self.figure.draw_artist(artist)
-        return Image.fromarray(np.asarray(self.canvas.buffer_rgba())).convert("RGB")  # type: ignore[no-untyped-call]
+        return Image.fromarray(np.asarray(self.canvas.buffer_rgba())).convert("RGB")
 
 
 def flight_picture(replay: Replay) -> bytes:

@@ -88,7 +88,7 @@ def _difference_tables(arms: Sequence[Arm], name: str, baseline: Arm | Score, tr
         changes = [difference(arm, baseline, _coverage(budget, maps)) for budget in range(len(trial.budgets))]
         return [cell for change in changes for cell in (change, verdict(change))]
 
-    columns = {}
+    columns: dict[str, str] = {}
     for budget in trial.budgets:
         columns |= {f"change at {budget}": "+.1f", f"verdict at {budget}": ""}
     overall: list[list[Cell]] = [[arm.name, *cells(arm, slice(None))] for arm in arms]

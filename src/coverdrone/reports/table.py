@@ -33,8 +33,10 @@ class Table:
         for row in self.rows:
             record: dict[str, Any] = {}
             for heading, cell in zip(self.columns, row, strict=True):
-                keys = heading, f"{heading} low", f"{heading} high"
-                record |= zip(keys, map(plain, cell if isinstance(cell, Estimate) else [cell]), strict=False)
+                if isinstance(cell, Estimate):
+                    record |= zip((heading, f"{heading} low", f"{heading} high"), map(plain, cell), strict=True)
+                else:
+                    record[heading] = plain(cell)
             records.append(record)
         return records
 

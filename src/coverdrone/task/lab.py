@@ -72,14 +72,15 @@ class LabTask:
 
     def reset(self, drones: NDArray[np.int64]) -> None:
         reset_drones(self.world, self.computer.state, self.state, drones)
+        self.computer.make_room()
 
     def step(self, options: NDArray[np.int64]) -> None:
         """Fly one option with every drone. Options 0 to 7 are the eight actions, and last one tick."""
         last = SWEEP + self.computer.settings.lab.headings - 1
         if options.shape != self.episodes.shape or options.min() < TRAVEL or options.max() > last:
             raise InputError(f"each of the {len(self.episodes)} drones needs one option from {TRAVEL} to {last}")
-        self.computer.make_room()
         step_drones(self.world, self.computer.state, self.state, options)
+        self.computer.make_room()
 
     @property
     def rewards(self) -> NDArray[np.float32]:
@@ -88,7 +89,7 @@ class LabTask:
     @property
     def coverage(self) -> NDArray[np.float64]:
         bodies = self.world.bodies
-        return np.divide(bodies["visited"], self.world.plans["free_cells"][bodies["plan"]], dtype=np.float64)
+        return np.asarray(bodies["visited"] / self.world.plans["free_cells"][bodies["plan"]])
 
     def compile(self) -> None:
         """Compile the step now, so that it stays out of a timing."""

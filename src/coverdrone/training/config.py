@@ -18,9 +18,9 @@ class Maps(Settings):
     """Generated maps, unless `sources` names the user's own."""
 
     sources: tuple[str, ...] = ()
-    resolution_m: float = Field(0, ge=0)
-    kinds: tuple[Kind, ...] = Field(("obstacles", "corridors", "obstacles", "open"), min_length=1)
-    count: int = Field(64, ge=1, le=20_000)
+    resolution_m: float = Field(default=0, ge=0)
+    kinds: tuple[Kind, ...] = Field(default=("obstacles", "corridors", "obstacles", "open"), min_length=1)
+    count: int = Field(default=64, ge=1, le=20_000)
     side_cells: tuple[Side, Side] = (GRID_SIDE, GRID_SIDE)
     turn_and_mirror: Share = 0
     crop: Share = 0
@@ -36,35 +36,35 @@ class Maps(Settings):
 
 
 class Episodes(Settings):
-    ticks: int = Field(1000, ge=1, le=10**8)
-    stop_coverage: float = Field(0.95, gt=0, le=1)
+    ticks: int = Field(default=1000, ge=1, le=10**8)
+    stop_coverage: float = Field(default=0.95, gt=0, le=1)
 
 
 class Network(Settings):
     input_units: Units = 64
-    hidden_units: tuple[Units, ...] = Field((64, 64), max_length=8)
+    hidden_units: tuple[Units, ...] = Field(default=(64, 64), max_length=8)
     activation: Literal["tanh", "relu"] = "tanh"
     shared: bool = False
     scores_sweeps: bool = False
-    recurrent_units: int = Field(0, ge=0, le=1024)
+    recurrent_units: int = Field(default=0, ge=0, le=1024)
 
 
 class Ppo(Settings):
-    steps: int = Field(1_000_000, ge=1)
-    drones: int = Field(16, ge=1, le=16_384)
-    rollout_steps: int = Field(512, ge=1, le=16_384)
-    minibatch: int = Field(256, ge=2)
-    epochs: int = Field(4, ge=1, le=100)
-    sequence_steps: int = Field(16, ge=1)
-    learning_rate: float = Field(3e-4, gt=0, le=1)
+    steps: int = Field(default=1_000_000, ge=1)
+    drones: int = Field(default=16, ge=1, le=16_384)
+    rollout_steps: int = Field(default=512, ge=1, le=16_384)
+    minibatch: int = Field(default=256, ge=2)
+    epochs: int = Field(default=4, ge=1, le=100)
+    sequence_steps: int = Field(default=16, ge=1)
+    learning_rate: float = Field(default=3e-4, gt=0, le=1)
     anneal: bool = False
-    gamma: float = Field(0.99, gt=0, le=1)
+    gamma: float = Field(default=0.99, gt=0, le=1)
     gae_lambda: Share = 0.95
-    clip: float = Field(0.2, gt=0)
-    entropy: float = Field(0.01, ge=0)
-    value_weight: float = Field(0.5, ge=0)
-    max_gradient: float = Field(0.5, gt=0)
-    curiosity: float = Field(0, ge=0)
+    clip: float = Field(default=0.2, gt=0)
+    entropy: float = Field(default=0.01, ge=0)
+    value_weight: float = Field(default=0.5, ge=0)
+    max_gradient: float = Field(default=0.5, gt=0)
+    curiosity: float = Field(default=0, ge=0)
     precision: Literal["auto", "float32"] = "auto"
 
 

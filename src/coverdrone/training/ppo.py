@@ -35,6 +35,9 @@ class Trainer:
             reward=config.reward,
             discount=ppo.gamma,
         )
+        # Once glibc has freed a block this large, it keeps smaller ones for reuse. That saves each minibatch
+        # a fifth of its time in page faults.
+        np.empty(31 << 20, np.uint8)
         torch.manual_seed(seed)
         self.network = Network(config)
         self.optimizer = torch.optim.Adam(self.network.parameters(), ppo.learning_rate, eps=1e-5, fused=True)

@@ -9,6 +9,7 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
+import numba
 import tomli_w
 
 from coverdrone.core.errors import InputError
@@ -30,6 +31,13 @@ Reporter = Callable[[float, Metrics], None]
 def require_torch() -> None:
     if not all(map(find_spec, ("torch", "onnx", "onnxscript", "tensorboard"))):
         raise InputError("training needs PyTorch: run pip install '.[train]' in coverdrone's folder")
+
+
+def limit_threads(threads: int) -> None:
+    import torch
+
+    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+    torch.set_num_threads(threads)  # second, because starting Numba's pool can reset it
 
 
 def check_can_train(out: Path, overwrite: bool) -> list[Path]:
@@ -72,7 +80,7 @@ def train(
     resolved = {"format": CONFIG_FORMAT, "base": "none"} | config.model_dump(mode="json")
     write_atomically(out / CONFIG_FILE_NAME, tomli_w.dumps(resolved))
 
-    with SummaryWriter(str(out)) as board, (out / METRICS_FILE_NAME).open("w", buffering=1) as log:  # type: ignore[no-untyped-call]
+    with SummaryWriter(str(out)) as board, (out / METRICS_FILE_NAME).open("w", buffering=1) as log:
         began, progress = time.perf_counter(), 0.0
         while progress < 1:
             metrics = trainer.iterate(progress)

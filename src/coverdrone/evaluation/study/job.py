@@ -5,7 +5,6 @@ import tempfile
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-import numba
 import numpy as np
 
 from coverdrone.evaluation.episodes import Trial
@@ -15,7 +14,7 @@ from coverdrone.maps.plan import FloorPlan
 from coverdrone.pilots.load import POLICY_FILE_NAME, load_pilot
 from coverdrone.training.config import Config
 from coverdrone.training.map_pool import training_maps
-from coverdrone.training.run import train
+from coverdrone.training.run import limit_threads, train
 
 _GAP_MAPS = 32
 
@@ -56,10 +55,7 @@ class RunScore:
 
 def do_job(job: Job, threads: int) -> Files:
     """The files of the run's folder, the score last."""
-    import torch
-
-    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
-    torch.set_num_threads(threads)
+    limit_threads(threads)
     plans = job.own_plans or training_maps(job.config.maps, job.seed)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

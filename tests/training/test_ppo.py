@@ -1,0 +1,127 @@
+import numpy as np
+import pytest
+import torch
+from scipy import special
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from coverdrone import InputError, load_pilot
+from coverdrone.core.random import PILOT, seed_streams
+from coverdrone.evaluation.budget import Budget
+from coverdrone.evaluation.episodes import Trial
+from coverdrone.evaluation.score import score
+from coverdrone.maps.generate import validation_maps
+from coverdrone.onboard.sampling import sample_all
+from coverdrone.training.curiosity import Curiosity
+from coverdrone.training.export import export
+from coverdrone.training.network import GridBranch
+from coverdrone.training.ppo import Trainer
+from coverdrone.training.recipes import resolve
+from coverdrone.training.rollout import RewardScaler, advantages
+from coverdrone.training.run import read_metrics, train
+from tests.support import TINY, box
+
+
+def trainer(recipe, plan=None, **changes):
+    changes = {key.replace("__", "."): value for key, value in changes.items()}
+    return Trainer(resolve(recipe, TINY | {"ppo.precision": "float32"} | changes), [plan or box(30, 30)], seed=0)
+
+
+def test_advantages_by_hand():
+    rewards, values, next_values, discounts = np.array([[1, 2, 3], [4, 5, 6], [5, 8, 0], [0.5, 0.25, 0.5]])[..., None]
+    gains = advantages(rewards, values, next_values, discounts, np.array([[False], [True], [False]]), gae_lambda=0.8)
+    middle = 2 + 0.25 * 8 - 5  # a time limit: it looks ahead, but not into the next episode
+    assert gains.ravel() == pytest.approx([1 + 0.5 * 5 - 4 + 0.8 * 0.5 * middle, middle, 3 - 6])
+
+
+def test_a_time_limit_is_bootstrapped_from_the_true_last_observation():
+    run = trainer("default", episodes__ticks=9)
+    last_seen, reset = [], run.task.reset
+
+    def note_then_reset(drones):
+        last_seen.append(run.task.computer.state.observations[drones])
+        reset(drones)
+
+    run.task.reset = note_then_reset
+    run.rollout.collect()
+    seen = torch.from_numpy(np.concatenate(last_seen))
+    expected = run.network(seen, torch.tensor(True), torch.zeros(len(seen), 1))[1].detach().numpy()
+    assert seen[:, -1] == pytest.approx(np.full(len(seen), (10 / 1000) ** 0.5))  # the feature that counts readings
+    np.testing.assert_allclose(run.rollout.next_values[run.rollout.ended], expected, atol=1e-5)
+
+
+def test_nothing_follows_a_finished_floor():
+    run = trainer("default", box(2, 2))
+    run.rollout.collect()
+    assert run.rollout.ended.any()
+    assert not run.rollout.next_values[run.rollout.ended].any()
+    assert run.rollout.next_values[~run.rollout.ended].all()
+
+
+@pytest.mark.parametrize("recipe", ["default", "default+recurrent", "recurrent+hard-mask"])
+def test_the_first_minibatch_replays_the_rollout_exactly(recipe):
+    run = trainer(recipe, ppo__minibatch=256, episodes__ticks=21)
+    torch.nn.init.normal_(run.network.logits.weight)
+    run.iterate(0)
+    assert run.iterate(0)["train/approx_kl"] == pytest.approx(0, abs=1e-7)
+
+
+def test_sampling_follows_the_probabilities():
+    logits = np.tile(np.float32([0, 1, -1e4, 2, -1e4]), (20_000, 1))
+    picks, log_odds = np.zeros(len(logits), np.int64), np.zeros(len(logits), np.float32)
+    sample_all(logits, seed_streams(PILOT, range(len(logits))), picks, log_odds)
+    assert np.bincount(picks, minlength=5) / len(picks) == pytest.approx(special.softmax(logits[0]), abs=0.01)
+    assert set(picks) == {0, 1, 3}
+    np.testing.assert_allclose(log_odds, special.log_softmax(logits[0])[picks], atol=1e-6)
+
+
+def test_rewards_are_scaled_by_the_spread_of_the_return():
+    rewards, ended = np.float32([[1], [2], [4]]), np.array([[False], [True], [False]])
+    scaled = RewardScaler(1)(rewards, np.full((3, 1), 0.5), ended)
+    np.testing.assert_allclose(scaled, rewards / np.std([1, 2.5, 4]), rtol=1e-6)
+
+
+def test_the_first_filter_is_8_by_8_with_stride_4():
+    branch, grids = GridBranch(), torch.rand(3, 64 * 64)
+    square = branch.first.weight.permute(0, 2, 3, 1).reshape(16, 1, 8, 8)
+    first = torch.conv2d(grids.view(3, 1, 64, 64), square, branch.first.bias, stride=4).relu()
+    expected = branch.units(branch.second(first).relu().permute(0, 2, 3, 1).flatten(1)).relu()
+    torch.testing.assert_close(branch(grids), expected)
+
+
+def test_curiosity_fades_for_what_is_familiar():
+    torch.manual_seed(0)
+    curiosity, (familiar, strange) = Curiosity(20), torch.rand(2, 1, 20)
+    for _ in range(50):
+        curiosity(familiar)
+    old, new = curiosity(torch.cat([familiar, strange]))
+    assert new > 3 * old
+
+
+@pytest.mark.parametrize("recipe", ["default", "frontier-map+recurrent"])
+def test_the_exported_graph_agrees_with_the_network(recipe, tmp_path):
+    run = trainer(recipe)
+    run.iterate(0)
+    record = load_pilot("default").file.record.model_copy(update={"config": run.config.model_dump(mode="json")})
+    export(run.network, run.rollout.observations.shape[-1], record, tmp_path / "policy.onnx")
+    for drones in 1, 7:
+        inputs = [rows[20, :drones] for rows in (run.rollout.observations, run.rollout.masks, run.rollout.states)]
+        outputs = load_pilot(tmp_path).file.run(*(rows.numpy() for rows in inputs))
+        for output, expected in zip(outputs, run.network(*inputs), strict=True):
+            np.testing.assert_allclose(output, expected.detach(), atol=1e-4)
+
+
+def test_a_loss_that_is_not_finite_stops_the_run():
+    run = trainer("default")
+    run.network.value.bias.data[:] = torch.nan
+    with pytest.raises(InputError, match="finite"):
+        run.iterate(0)
+
+
+def test_default_learns_and_leaves_a_whole_run(tmp_path):
+    config = resolve("default+network-only", {"ppo.steps": 700_000, "maps.count": 70})
+    record = train(config, tmp_path, seed=1)
+    assert score(load_pilot(tmp_path), Trial(validation_maps("lab", 5), 2, [Budget(1000)])).coverage.mean() > 0.75
+    assert resolve(str(tmp_path / "config.toml")) == config
+    assert read_metrics(tmp_path)[-1]["steps"] == record.steps >= 700_000
+    tags = EventAccumulator(str(tmp_path)).Reload().Tags()["scalars"]
+    assert {"rollout/ep_rew_mean", "rollout/coverage", "train/approx_kl", "time/fps", "reward/boundary"} <= set(tags)

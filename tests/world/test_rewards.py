@@ -37,7 +37,7 @@ def test_each_term_agrees_with_a_count_over_the_whole_floor(seed):
             {
                 "new_cell": cells_now - cells,
                 "late_cell": (cells_now - cells) / (1.15 - cells_now / plan.region_cells),
-                "bump": env.bumped,
+                "bump": int(env.bumped),
                 "boundary": boundary_now - boundary,
                 "approach": gap - gap_now,
                 "nearness": 1 / gap_now,

@@ -1,4 +1,5 @@
 import os
+import secrets
 import shutil
 import socket
 import subprocess
@@ -113,6 +114,9 @@ def ray_address(tmp_path_factory, monkeypatch):
     # Without this file Ray asks cloud metadata addresses where it runs, even with usage statistics off.
     (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    monkeypatch.setenv("RAY_AUTH_MODE", "token")
+    monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(CACHE_FOLDER.parent))
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]

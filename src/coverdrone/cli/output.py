@@ -68,6 +68,15 @@ def progress_bar(title: str) -> Iterator[Callable[[float, str], None]]:
         progress.TimeElapsedColumn(),
         progress.TextColumn("{task.fields[news]}", markup=False),
     )
-    with progress.Progress(*columns, console=console.Console(stderr=True), refresh_per_second=4) as bar:
-        task = bar.add_task(title, total=1, news="starting")
-        yield lambda share, news: bar.update(task, completed=share, news=news)
+    bar = progress.Progress(*columns, console=console.Console(stderr=True), refresh_per_second=4)
+    task = bar.add_task(title, total=1, news="")
+
+    def show(share: float, news: str) -> None:
+        bar.update(task, completed=share, news=news)
+        bar.start()  # not before, so that a refusal stands alone
+
+    try:
+        yield show
+    finally:
+        if bar.live.is_started:
+            bar.stop()

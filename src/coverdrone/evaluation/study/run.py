@@ -73,6 +73,7 @@ def run_study(
         (arm, job, folder) for arm, job, folder in runs if not (job.policy and (folder / job.score_file_name).exists())
     ]
     pending.sort(key=lambda run: run[1].seed)  # so that an interrupted study has every arm
+    report(0 if pending else 1, f"{len(pending)} of {len(runs)} runs to do")
     for count, (number, result) in enumerate(do_jobs([job for _, job, _ in pending]) if pending else (), 1):
         arm, job, folder = pending[number]
         if isinstance(result, BaseException):

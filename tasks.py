@@ -1,0 +1,50 @@
+"""Set up a .venv beside this file with the locked versions, and run a task in it.
+
+python3 tasks.py demo    train a pilot, score it beside the lawnmower and write its animation
+python3 tasks.py test    lint, type-check and test
+"""
+
+import subprocess
+import sys
+import time
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+TOOLS = VENV / ("Scripts" if sys.platform == "win32" else "bin")
+
+
+def run(tool, *arguments):
+    print("$", tool, *arguments, flush=True)
+    if status := subprocess.call([TOOLS / tool, *arguments], cwd=ROOT):
+        sys.exit(status)
+
+
+def set_up(extra):
+    if not TOOLS.exists():
+        venv.create(VENV, with_pip=True)
+    run("python", "-m", "pip", "install", "--quiet", "--constraint", "constraints.txt", "--editable", f".[{extra}]")
+
+
+def demo():
+    set_up("train")
+    out = time.strftime("runs/demo-%Y%m%d-%H%M%S")
+    run("coverdrone", "train", "--seconds", "20", "--out", out)
+    run("coverdrone", "eval", out, "lawnmower")
+    run("coverdrone", "show", out, "lab/mixed-a", "--out", f"{out}/coverage.gif")
+
+
+def test():
+    set_up("dev")
+    run("ruff", "check")
+    run("ruff", "format", "--check")
+    run("mypy")
+    run("lint-imports")
+    run("pytest", "-q")
+
+
+if __name__ == "__main__":
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("coverdrone needs Python 3.11 or later")
+    {"demo": demo, "test": test}.get(" ".join(sys.argv[1:]), lambda: sys.exit(__doc__))()

@@ -22,8 +22,8 @@ from coverdrone.evaluation.budget import Budget
 from coverdrone.evaluation.episodes import Trial, fly, start
 from coverdrone.maps.generate import fresh_maps
 from coverdrone.maps.load import load_maps
-from coverdrone.onboard.settings import NOTHING_OBSERVED, OnboardSettings
-from coverdrone.task.lab import LabTask
+from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, OnboardSettings
+from coverdrone.task.lab.batch import LabTask
 from coverdrone.training.map_pool import training_maps
 from coverdrone.training.recipes import resolve
 

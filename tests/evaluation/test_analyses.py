@@ -11,7 +11,7 @@ from coverdrone.evaluation.channels import analyze_channels, muting_verdict, sen
 from coverdrone.evaluation.episodes import Trial
 from coverdrone.maps.generate import validation_maps
 from coverdrone.reports.actions import actions_report
-from coverdrone.task.loop import TICK
+from coverdrone.task.lab.loop import TICK
 
 
 def log(*ticks):

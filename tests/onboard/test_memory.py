@@ -5,9 +5,9 @@ import pytest
 from scipy import ndimage
 
 from coverdrone.core.grid import BLOCKED, VISITED
-from coverdrone.onboard.memory import CLOSED_SIDES, GUESSED, SEEN
-from coverdrone.onboard.settings import NOTHING_OBSERVED, OnboardSettings
-from coverdrone.task.lab import LabTask, Muting
+from coverdrone.onboard.lab.memory import CLOSED_SIDES, GUESSED, SEEN
+from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, OnboardSettings
+from coverdrone.task.lab.batch import LabTask, Muting
 from tests.support import box, known_cells, plain_twin, speckled
 
 BLIND = OnboardSettings(observation=NOTHING_OBSERVED)

@@ -6,10 +6,10 @@ from scipy import ndimage
 
 from coverdrone.core.grid import BLOCKED, VISITED
 from coverdrone.evaluation.channels import channel_blocks
-from coverdrone.onboard.memory import GUESSED, SEEN
-from coverdrone.onboard.options import choices
-from coverdrone.onboard.settings import OnboardSettings
-from coverdrone.task.lab import LabTask, Muting
+from coverdrone.onboard.lab.memory import GUESSED, SEEN
+from coverdrone.onboard.lab.options import choices
+from coverdrone.onboard.lab.settings import OnboardSettings
+from coverdrone.task.lab.batch import LabTask, Muting
 from tests.support import box, known_cells, plain_twin, speckled
 
 EVERYTHING = OnboardSettings().changed(

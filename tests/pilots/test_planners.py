@@ -7,8 +7,8 @@ from coverdrone.evaluation.episodes import Trial, fly, start
 from coverdrone.evaluation.score import score
 from coverdrone.maps.generate import validation_maps
 from coverdrone.maps.plan import FloorPlan
-from coverdrone.onboard.route import FLOOD_CELLS_PER_TICK
-from coverdrone.task.lab import Muting
+from coverdrone.onboard.lab.route import FLOOD_CELLS_PER_TICK
+from coverdrone.task.lab.batch import Muting
 from tests.support import box, speckled
 
 AMPLE = [Budget(30, per_cell=True), Budget(500)]

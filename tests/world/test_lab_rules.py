@@ -9,8 +9,8 @@ from coverdrone import InputError
 from coverdrone.core.grid import ONE_CELL
 from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, X_M
 from coverdrone.maps.plan import FloorPlan
-from coverdrone.onboard.settings import NOTHING_OBSERVED, OnboardSettings
-from coverdrone.task.lab import LabTask
+from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, OnboardSettings
+from coverdrone.task.lab.batch import LabTask
 from tests.support import box, plain_twin, reading_of, speckled
 
 BLIND = OnboardSettings(observation=NOTHING_OBSERVED)

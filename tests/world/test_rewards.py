@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from coverdrone.onboard.settings import NOTHING_OBSERVED, OnboardSettings
-from coverdrone.task.lab import LabTask
-from coverdrone.task.rewards import Reward
+from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, OnboardSettings
+from coverdrone.task.lab.batch import LabTask
+from coverdrone.task.lab.rewards import Reward
 from tests.support import box, plain_twin, speckled
 
 BLIND = OnboardSettings(observation=NOTHING_OBSERVED)

@@ -10,13 +10,13 @@ from scipy import special
 from coverdrone.evaluation.episodes import Trial, fly
 from coverdrone.evaluation.score import Score, score, score_episodes
 from coverdrone.evaluation.statistics import Estimate, mean_over_maps, verdict
-from coverdrone.onboard.features import feature_sizes
-from coverdrone.onboard.observation import layout
-from coverdrone.onboard.settings import OnboardSettings
+from coverdrone.onboard.lab.features import feature_sizes
+from coverdrone.onboard.lab.observation import layout
+from coverdrone.onboard.lab.settings import OnboardSettings
 from coverdrone.pilots.pilot import Pilot
 from coverdrone.pilots.policy import PolicyPilot
 from coverdrone.pilots.policy_file import Floats, PolicyFile, shape_of
-from coverdrone.task.lab import LabTask, Muting
+from coverdrone.task.lab.batch import LabTask, Muting
 
 NUDGE = 0.01
 BREAKING_LOSS = 0.2

@@ -12,11 +12,11 @@ from coverdrone.core.grid import FRACTION_BITS
 from coverdrone.core.jit import Records
 from coverdrone.evaluation.budget import STANDARD_BUDGETS, Budget
 from coverdrone.maps.plan import FloorPlan
-from coverdrone.onboard.memory import reveal
+from coverdrone.onboard.lab.memory import reveal
 from coverdrone.pilots.lawnmower import Lawnmower
 from coverdrone.pilots.pilot import Pilot
-from coverdrone.task.lab import LabTask, Muting
-from coverdrone.task.loop import TICK
+from coverdrone.task.lab.batch import LabTask, Muting
+from coverdrone.task.lab.loop import TICK
 
 ORIGINAL_STOP_COVERAGE = 0.95
 NO_ACTION = 255

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coverdrone.maps.plan import FloorPlan
-from coverdrone.onboard.computer import Computer
+from coverdrone.onboard.lab.computer import Computer
 from coverdrone.pilots.pilot import Decide, Pilot
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from coverdrone.core.errors import InputError
-from coverdrone.onboard.settings import NOTHING_OBSERVED, Actions, Lookahead, OnboardSettings
+from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, Actions, Lookahead, OnboardSettings
 from coverdrone.pilots.lawnmower import Lawnmower
 from coverdrone.pilots.pilot import Pilot
 from coverdrone.pilots.planners import FrontierPilot, LookaheadPilot, RandomPilot, SearchPilot

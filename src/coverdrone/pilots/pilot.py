@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from coverdrone.core.errors import InputError
 from coverdrone.core.reading import HEADING_DEG, RANGES_M, Reading
-from coverdrone.onboard.computer import Computer, perceive
-from coverdrone.onboard.controller import command, restart
-from coverdrone.onboard.settings import OnboardSettings
+from coverdrone.onboard.lab.computer import Computer, perceive
+from coverdrone.onboard.lab.controller import command, restart
+from coverdrone.onboard.lab.settings import OnboardSettings
 
 Decide = Callable[[NDArray[np.int64]], NDArray[np.int64]]
 """Given the drones that are still flying, returns an option for every drone of the batch."""

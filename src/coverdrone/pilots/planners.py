@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from coverdrone.core.actions import ACTION_NAMES
 from coverdrone.core.errors import InputError
 from coverdrone.core.random import PILOT, seed_streams
-from coverdrone.onboard.computer import Computer
-from coverdrone.onboard.greedy import greedy_options
-from coverdrone.onboard.lookahead import Beams, build_beams, planned_option, planned_options
+from coverdrone.onboard.lab.computer import Computer
+from coverdrone.onboard.lab.greedy import greedy_options
+from coverdrone.onboard.lab.lookahead import Beams, build_beams, planned_option, planned_options
 from coverdrone.onboard.sampling import sample_all
 from coverdrone.pilots.pilot import Decide, Pilot
 

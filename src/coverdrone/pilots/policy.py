@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from coverdrone.core.actions import SWEEP
 from coverdrone.core.errors import InputError
 from coverdrone.core.random import PILOT, seed_streams
-from coverdrone.onboard.computer import Computer
-from coverdrone.onboard.lookahead import build_beams
-from coverdrone.onboard.observation import layout
-from coverdrone.onboard.options import STEPS, choices
-from coverdrone.onboard.settings import OnboardSettings
+from coverdrone.onboard.lab.computer import Computer
+from coverdrone.onboard.lab.lookahead import build_beams
+from coverdrone.onboard.lab.observation import layout
+from coverdrone.onboard.lab.options import STEPS, choices
+from coverdrone.onboard.lab.settings import OnboardSettings
 from coverdrone.pilots.pilot import Decide, Pilot
 from coverdrone.pilots.planners import draw, look_ahead
 from coverdrone.pilots.policy_file import PolicyFile

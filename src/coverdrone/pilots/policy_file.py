@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from coverdrone.core.errors import InputError
 from coverdrone.core.settings import Settings
-from coverdrone.onboard.observation import observation_size
-from coverdrone.onboard.options import choices
-from coverdrone.onboard.settings import VERSIONS, OnboardSettings
+from coverdrone.onboard.lab.observation import observation_size
+from coverdrone.onboard.lab.options import choices
+from coverdrone.onboard.lab.settings import VERSIONS, OnboardSettings
 
 FORMAT = 1
 METADATA_KEY = "coverdrone"

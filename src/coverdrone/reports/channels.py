@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from coverdrone.evaluation.channels import BREAKING_LOSS, NUDGE, ChannelUse, muting_verdict
 from coverdrone.evaluation.episodes import Trial
-from coverdrone.onboard.observation import GRID_BLOCKS, GRID_SIDE
+from coverdrone.onboard.lab.observation import GRID_BLOCKS, GRID_SIDE
 from coverdrone.reports.bars import bar_panels
 from coverdrone.reports.drawing import house_style, png
 from coverdrone.reports.page import Plot, Report

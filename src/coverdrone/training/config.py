@@ -6,9 +6,9 @@ from pydantic import Field, model_validator
 
 from coverdrone.core.settings import Settings, Share
 from coverdrone.maps.generate import Kind
-from coverdrone.onboard.observation import GRID_SIDE, observation_size
-from coverdrone.onboard.settings import OnboardSettings
-from coverdrone.task.rewards import Reward
+from coverdrone.onboard.lab.observation import GRID_SIDE, observation_size
+from coverdrone.onboard.lab.settings import OnboardSettings
+from coverdrone.task.lab.rewards import Reward
 
 Side = Annotated[int, Field(ge=16, le=2000)]
 Units = Annotated[int, Field(ge=1, le=4096)]

@@ -8,8 +8,8 @@ from coverdrone.maps.generate import generate_maps
 from coverdrone.maps.load import load_maps
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.maps.transform import orientations, random_crop
-from coverdrone.onboard.observation import GRID_SIDE
-from coverdrone.onboard.settings import Observation
+from coverdrone.onboard.lab.observation import GRID_SIDE
+from coverdrone.onboard.lab.settings import Observation
 from coverdrone.training.config import Maps
 
 _FIRST_LESSON_SHARE = 0.25

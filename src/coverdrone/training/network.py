@@ -7,9 +7,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from coverdrone.core.actions import SWEEP
-from coverdrone.onboard.features import SWEEP_FEATURES
-from coverdrone.onboard.observation import GRID_BLOCKS, GRID_SIDE, layout
-from coverdrone.onboard.options import choices
+from coverdrone.onboard.lab.features import SWEEP_FEATURES
+from coverdrone.onboard.lab.observation import GRID_BLOCKS, GRID_SIDE, layout
+from coverdrone.onboard.lab.options import choices
 from coverdrone.pilots.policy_file import shape_of
 from coverdrone.training.config import Config
 

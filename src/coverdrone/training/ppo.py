@@ -7,8 +7,8 @@ from torch import Tensor
 from coverdrone.core.errors import InputError
 from coverdrone.core.random import PILOT, seed_streams
 from coverdrone.maps.plan import FloorPlan
-from coverdrone.task.lab import LabTask
-from coverdrone.task.rewards import Reward
+from coverdrone.task.lab.batch import LabTask
+from coverdrone.task.lab.rewards import Reward
 from coverdrone.training.config import Config
 from coverdrone.training.curiosity import Curiosity
 from coverdrone.training.map_pool import MapPool, require_fit

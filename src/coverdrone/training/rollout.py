@@ -9,7 +9,7 @@ from torch import Tensor
 
 from coverdrone.core.random import Streams
 from coverdrone.onboard.sampling import sample_all
-from coverdrone.task.lab import LabTask
+from coverdrone.task.lab.batch import LabTask
 from coverdrone.training.network import Network
 
 Floats = NDArray[np.float32]

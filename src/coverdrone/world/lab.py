@@ -22,12 +22,12 @@ from coverdrone.core.grid import (
 )
 from coverdrone.core.jit import Records, inlined, per_drone, record
 from coverdrone.core.random import WORLD, Streams, seed_streams, uniform
+from coverdrone.core.rays import cast_ray
 from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, TIME_S, X_M, Y_M
 from coverdrone.core.sensors import SERVO_AHEAD_DEG, beam_of, beam_table
 from coverdrone.core.settings import Drone, LabRules
 from coverdrone.core.units import CELL_M
 from coverdrone.maps.plan import FloorPlan
-from coverdrone.world.rays import cast_ray
 
 _PLAN = record(first="i8", rows="i8", stride="i8", free_cells="i8")
 _BODY = record(x="i8", y="i8", heading_deg="i8", servo_deg="i8", tick="i8", plan="i8", stride="i8", visited="i8")

@@ -6,11 +6,11 @@ from numpy.typing import NDArray
 from coverdrone.core.grid import VISITED, Grid, cell
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.reading import RANGES_M, SERVO_DEG
-from coverdrone.onboard.features import feature_sizes, write_features
-from coverdrone.onboard.memory import CLOSED
-from coverdrone.onboard.options import is_useless
-from coverdrone.onboard.settings import OnboardSettings
-from coverdrone.onboard.state import OnboardState, map_of
+from coverdrone.onboard.lab.features import feature_sizes, write_features
+from coverdrone.onboard.lab.memory import CLOSED
+from coverdrone.onboard.lab.options import is_useless
+from coverdrone.onboard.lab.settings import OnboardSettings
+from coverdrone.onboard.lab.state import OnboardState, map_of
 
 GRID_SIDE = 64
 GRID_BLOCKS = ("visited_grid", "frontier_grid")

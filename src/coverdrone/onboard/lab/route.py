@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from coverdrone.core.actions import SCAN, STEP_BEARINGS_DEG, TURN_LEFT, TURN_RIGHT
 from coverdrone.core.grid import BLOCKED, UNIT_X, UNIT_Y, Grid, address, beside, cell, slot
 from coverdrone.core.jit import inlined, per_drone
-from coverdrone.onboard.memory import CLOSED, wipe
-from coverdrone.onboard.options import STEPS, forecast, nth_leg
-from coverdrone.onboard.state import OnboardState, map_of
+from coverdrone.onboard.lab.memory import CLOSED, wipe
+from coverdrone.onboard.lab.options import STEPS, forecast, nth_leg
+from coverdrone.onboard.lab.state import OnboardState, map_of
 
 IDLE, SEEKING, SPREADING, FOLLOWING, FINISHED = range(5)
 FLOOD_CELLS_PER_TICK = 20_000

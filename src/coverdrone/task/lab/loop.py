@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from coverdrone.core.jit import Records, inlined, over_drones, per_drone, record
 from coverdrone.core.random import uniform
-from coverdrone.onboard.computer import perceive
-from coverdrone.onboard.controller import begin_option, next_action, restart
-from coverdrone.onboard.observation import observe
-from coverdrone.onboard.options import is_useless
-from coverdrone.onboard.state import OnboardState, map_of
-from coverdrone.task.rewards import APPROACH, NEARNESS, USELESS, add_outcome, cells_to_unvisited
+from coverdrone.onboard.lab.computer import perceive
+from coverdrone.onboard.lab.controller import begin_option, next_action, restart
+from coverdrone.onboard.lab.observation import observe
+from coverdrone.onboard.lab.options import is_useless
+from coverdrone.onboard.lab.state import OnboardState, map_of
+from coverdrone.task.lab.rewards import APPROACH, NEARNESS, USELESS, add_outcome, cells_to_unvisited
 from coverdrone.world.lab import LabWorld, apply_action, sense, take_off
 
 DRAW_A_PLAN = -1

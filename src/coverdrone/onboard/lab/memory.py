@@ -29,7 +29,7 @@ from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, X_M, Y_M
 from coverdrone.core.sensors import beam_of
 from coverdrone.core.units import CELL_M
-from coverdrone.onboard.state import OnboardState, map_of
+from coverdrone.onboard.lab.state import OnboardState, map_of
 
 SEEN = 32  # known to be free
 GUESSED = 16  # unseen, and in line with a wall

@@ -11,11 +11,11 @@ from coverdrone.core.actions import SWEEP
 from coverdrone.core.errors import InputError
 from coverdrone.core.reading import RANGES_M, SERVO_DEG
 from coverdrone.maps.plan import FloorPlan
-from coverdrone.onboard.computer import Computer
-from coverdrone.onboard.options import TRAVEL
-from coverdrone.onboard.settings import OnboardSettings
-from coverdrone.task.loop import DRAW_A_PLAN, EPISODE, MUTE, TICK, TaskState, reset_drones, step_drones
-from coverdrone.task.rewards import Reward
+from coverdrone.onboard.lab.computer import Computer
+from coverdrone.onboard.lab.options import TRAVEL
+from coverdrone.onboard.lab.settings import OnboardSettings
+from coverdrone.task.lab.loop import DRAW_A_PLAN, EPISODE, MUTE, TICK, TaskState, reset_drones, step_drones
+from coverdrone.task.lab.rewards import Reward
 from coverdrone.world.lab import build_world
 
 

@@ -9,13 +9,13 @@ from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.reading import RANGES_M
 from coverdrone.core.sensors import beam_table
 from coverdrone.core.units import CELL_M
-from coverdrone.onboard.controller import DONE
-from coverdrone.onboard.memory import RIM_CELLS, remember
-from coverdrone.onboard.observation import layout, observation_size, observe
-from coverdrone.onboard.options import choices
-from coverdrone.onboard.route import FOLLOWING, IDLE
-from coverdrone.onboard.settings import Observation, OnboardSettings
-from coverdrone.onboard.state import DRONE, FIXED, OnboardState
+from coverdrone.onboard.lab.controller import DONE
+from coverdrone.onboard.lab.memory import RIM_CELLS, remember
+from coverdrone.onboard.lab.observation import layout, observation_size, observe
+from coverdrone.onboard.lab.options import choices
+from coverdrone.onboard.lab.route import FOLLOWING, IDLE
+from coverdrone.onboard.lab.settings import Observation, OnboardSettings
+from coverdrone.onboard.lab.state import DRONE, FIXED, OnboardState
 
 _WIDEST_CELLS = 8000
 _STAGGER_CELLS = 8  # rows a power of two apart would all fall in the same few cache sets

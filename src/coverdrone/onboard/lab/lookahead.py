@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 
 from coverdrone.core.grid import ONE_CELL, UNIT_X, UNIT_Y, VISITED, Grid, address, cell, slot
 from coverdrone.core.jit import Records, inlined, over_drones, per_drone, record
-from coverdrone.onboard.controller import is_stalled
-from coverdrone.onboard.memory import CLOSED, close, reopen
-from coverdrone.onboard.options import STEPS, TRAVEL, forecast, nth_leg, worth
-from coverdrone.onboard.settings import OnboardSettings
-from coverdrone.onboard.state import OnboardState, map_of
+from coverdrone.onboard.lab.controller import is_stalled
+from coverdrone.onboard.lab.memory import CLOSED, close, reopen
+from coverdrone.onboard.lab.options import STEPS, TRAVEL, forecast, nth_leg, worth
+from coverdrone.onboard.lab.settings import OnboardSettings
+from coverdrone.onboard.lab.state import OnboardState, map_of
 
 _NODE = record(
     x="i8",

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coverdrone.core.jit import per_drone
-from coverdrone.onboard.options import STEPS, TRAVEL, forecast, nth_leg, worth
-from coverdrone.onboard.state import OnboardState, map_of
+from coverdrone.onboard.lab.options import STEPS, TRAVEL, forecast, nth_leg, worth
+from coverdrone.onboard.lab.state import OnboardState, map_of
 
 _LEAST_RATE = 1.0  # what stepping from cell to cell achieves
 _TIDINESS = 0.15

@@ -1,0 +1,1 @@
+"""Onboard code for the flight rules."""

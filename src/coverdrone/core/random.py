@@ -1,5 +1,6 @@
 """One SplitMix64 stream for each drone, so that results do not depend on the thread count."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -29,3 +30,8 @@ def uniform(streams: Streams, i: int) -> float:
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return float((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) / 2.0**53
+
+
+@inlined
+def normal(streams: Streams, i: int) -> float:
+    return math.sqrt(-2 * math.log(1 - uniform(streams, i))) * math.cos(2 * math.pi * uniform(streams, i))

@@ -1,11 +1,26 @@
 """Exact rays."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 from coverdrone.core.grid import BLOCKED, ONE_CELL, Grid, address, cell
 from coverdrone.core.jit import inlined
 from coverdrone.core.units import CELL_M
+
+
+class Beam(NamedTuple):
+    """A direction as a unit move, and the cells travelled from one face to the next on each axis."""
+
+    unit_x: int
+    unit_y: int
+    spacing_x: float
+    spacing_y: float
+    reach_m: float
+
+
+@inlined
+def beam_along(x: float, y: float, reach_m: float) -> Beam:
+    return Beam(int(x * ONE_CELL), int(y * ONE_CELL), 1 / max(math.fabs(x), 1e-9), 1 / max(math.fabs(y), 1e-9), reach_m)
 
 
 @inlined

@@ -27,3 +27,18 @@ class Reading:
     @classmethod
     def from_row(cls, row: Sequence[float]) -> "Reading":
         return cls(tuple(row[RANGES_M:]), row[SERVO_DEG], row[X_M], row[Y_M], row[HEADING_DEG], row[TIME_S])
+
+
+# Likewise for a batch of setpoints.
+FORWARD_MPS, LEFT_MPS, YAW_RATE_DPS, SERVO_TARGET_DEG, LAND = range(5)
+
+
+@dataclass(frozen=True)
+class Setpoint:
+    """What a pilot asks of the drone under the flight rules, in the drone's own frame."""
+
+    forward_mps: float = 0.0
+    left_mps: float = 0.0
+    yaw_rate_dps: float = 0.0
+    servo_deg: float = 90.0
+    land: bool = False

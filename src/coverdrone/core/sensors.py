@@ -6,12 +6,12 @@ import numpy as np
 
 from coverdrone.core.grid import ONE_CELL
 from coverdrone.core.jit import Records, inlined, record
+from coverdrone.core.rays import Beam
 from coverdrone.core.settings import Drone
 
 SERVO_AHEAD_DEG = 90
 
-# The direction as a unit move, and the cells travelled from one face to the next on each axis.
-_BEAM = record(unit_x="i8", unit_y="i8", spacing_x="f8", spacing_y="f8", reach_m="f8")
+_BEAM = record(**Beam.__annotations__)
 
 
 def beam_table(drone: Drone) -> Records:

@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from coverdrone.core.errors import InputError
 
+RING_DEG = (0.0, 60.0, 120.0, 180.0, 240.0, 300.0)
+
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -26,9 +28,6 @@ class Settings(BaseModel):
             cause = "no such setting" if first["type"] == "extra_forbidden" else first["msg"]
             parts = (source, key, cause.removeprefix("Value error, "))
             raise InputError(": ".join(part for part in parts if part)) from None
-
-    def flat(self) -> dict[str, Any]:
-        return flatten(self.model_dump(mode="json"))
 
     def changed(self, changes: dict[str, Any], source: str = "--set") -> Self:
         """A copy with the values of some dotted keys replaced."""
@@ -88,9 +87,7 @@ class LabRules(Settings):
 class Drone(Settings):
     """The range sensors: a ring of ToF, then the TF-Luna on its servo."""
 
-    tof_angles_deg: tuple[float, ...] = Field(
-        default=(0.0, 60.0, 120.0, 180.0, 240.0, 300.0), min_length=1, max_length=36
-    )
+    tof_angles_deg: tuple[float, ...] = Field(default=RING_DEG, min_length=1, max_length=36)
     tof_reach_m: float = Field(default=1.2, gt=0, le=20)
     luna_reach_m: float = Field(default=6.4, gt=0, le=20)
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from coverdrone.maps.plan import FloorPlan
 
-Kind = Literal["open", "obstacles", "corridors", "rooms", "scanned"]
+Kind = Literal["open", "obstacles", "corridors", "rooms", "scanned", "home", "furnished"]
 Cells = NDArray[np.bool_]
 
 # Separate streams, so that no training seed can produce a validation map.
@@ -81,7 +81,46 @@ def _scanned(rng: np.random.Generator, rows: int, columns: int) -> Cells:
     for _ in range(round(rng.uniform(0, 40) * free.size / 10_000)):
         _block(free, rng, *rng.integers(1, 3, size=2))
     free = ndimage.rotate(free, rng.choice([0, rng.normal(0, 2), rng.uniform(0, 90)]), order=0, reshape=False)
+    return _ragged(free, rng)
+
+
+def _ragged(free: Cells, rng: np.random.Generator) -> Cells:
+    from scipy import ndimage
+
     return free & (ndimage.binary_erosion(free) | (rng.random(free.shape) > rng.uniform(0, 0.3)))
+
+
+def _flat(rng: np.random.Generator, rows: int, columns: int) -> Cells:
+    from scipy import ndimage
+
+    while True:  # until no wall runs into a door
+        free = _box(rows, columns)
+        _divide(free[1:-1, 1:-1], rng, narrowest=int(rng.integers(18, 30)), door=(8, 12), wall=1)
+        if ndimage.label(ndimage.minimum_filter(free, 7))[1] <= 1:
+            break
+    for _ in range(round(rng.uniform(2, 7) * free.size / 10_000)):
+        _block(free, rng, *rng.integers(1, 10, size=2))
+    return free
+
+
+def _askew(free: Cells, rng: np.random.Generator) -> Cells:
+    from scipy import ndimage
+
+    return ndimage.rotate(free * 1.0, rng.uniform(0, 90), order=1) > 0.6 if rng.random() < 0.4 else free
+
+
+def _home(rng: np.random.Generator, rows: int, columns: int) -> Cells:
+    """A flat with thin walls, doors that a drone fits through and a little furniture, often askew."""
+    return _askew(_flat(rng, rows, columns), rng)
+
+
+def _furnished(rng: np.random.Generator, rows: int, columns: int) -> Cells:
+    """A home with ragged walls, and the four legs of each table and chair."""
+    free = _ragged(_flat(rng, rows, columns), rng)
+    for _ in range(round(rng.uniform(4, 14) * free.size / 10_000)):
+        (height, width), row, column = rng.integers(4, 14, size=2), rng.integers(rows), rng.integers(columns)
+        free[row : row + height + 1 : height, column : column + width + 1 : width] = False
+    return _askew(free, rng)
 
 
 _GENERATORS: dict[Kind, Callable[[np.random.Generator, int, int], Cells]] = {
@@ -90,6 +129,8 @@ _GENERATORS: dict[Kind, Callable[[np.random.Generator, int, int], Cells]] = {
     "corridors": _corridors,
     "rooms": _rooms,
     "scanned": _scanned,
+    "home": _home,
+    "furnished": _furnished,
 }
 
 
@@ -111,11 +152,13 @@ def fresh_maps(kinds: Sequence[Kind], count: int, side_cells: tuple[int, int], s
     return generate_maps(kinds, count, side_cells, seed, _FRESH_STREAM)
 
 
-def validation_maps(kind: Literal["lab", "rooms", "buildings", "all"], count: int = 10) -> list[FloorPlan]:
+def validation_maps(kind: Literal["lab", "rooms", "buildings", "homes", "furnished", "all"], count: int = 10) -> list[FloorPlan]:
     """Fixed plans of the same kinds as the scoring maps, which no run trains on."""
     lab: list[Kind] = ["obstacles", "corridors", "obstacles", "open", "obstacles"]
     if kind == "buildings":
         return generate_maps(["scanned"], count, (70, 170), seed=1, stream=_VALIDATION_STREAM)
+    if kind in ("homes", "furnished"):
+        return generate_maps(["home" if kind == "homes" else "furnished"], count, (60, 110), 2, _VALIDATION_STREAM)
     mixed: list[Kind] = [each for open_kind in lab for each in (open_kind, "rooms")]
     kinds: dict[str, list[Kind]] = {"lab": lab, "rooms": ["rooms"], "all": mixed}
     return generate_maps(kinds[kind], count, (64, 64), seed=0, stream=_VALIDATION_STREAM)

@@ -16,7 +16,7 @@ from coverdrone.maps.read import read_plan
 
 SUITES = ("lab", "rooms", "homes")
 _SUITES_FOLDER = Path(__file__).parent / "suites"
-_VALIDATION = re.compile(r"validation(?:-(?P<kind>lab|rooms|buildings))?(?::(?P<count>.*))?")
+_VALIDATION = re.compile(r"validation(?:-(?P<kind>lab|rooms|buildings|homes|furnished))?(?::(?P<count>.*))?")
 
 
 def load_maps(

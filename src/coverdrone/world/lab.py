@@ -28,8 +28,8 @@ from coverdrone.core.sensors import SERVO_AHEAD_DEG, beam_of, beam_table
 from coverdrone.core.settings import Drone, LabRules
 from coverdrone.core.units import CELL_M
 from coverdrone.maps.plan import FloorPlan
+from coverdrone.world.floors import Cells, draw_cell, lay_floor, pack
 
-_PLAN = record(first="i8", rows="i8", stride="i8", free_cells="i8")
 _BODY = record(x="i8", y="i8", heading_deg="i8", servo_deg="i8", tick="i8", plan="i8", stride="i8", visited="i8")
 
 
@@ -37,10 +37,10 @@ class LabWorld(NamedTuple):
     """A batch of drones, each on its own copy of one of the plans."""
 
     plans: Records
-    plan_cells: NDArray[np.uint8]  # every plan, end to end
-    bodies: Records
-    floors: NDArray[np.uint8]  # (drones, ring length)
+    plan_cells: Cells
+    floors: Cells
     streams: Streams
+    bodies: Records
     beams: Records
     turn_deg: int
     scan_deg: int
@@ -57,18 +57,10 @@ class Outcome(NamedTuple):
 
 
 def build_world(plans: Sequence[FloorPlan], seeds: Sequence[int], rules: LabRules, drone: Drone) -> LabWorld:
-    # In a ring, one blocked column walls both the east and the west edge.
-    layouts = [np.pad(~plan.region, (0, 1), constant_values=True) * np.uint8(BLOCKED) for plan in plans]
-    table = np.zeros(len(plans), _PLAN)
-    table["first"] = np.cumsum([0] + [layout.size for layout in layouts[:-1]])
-    table["rows"], table["stride"] = np.transpose([layout.shape for layout in layouts])
-    table["free_cells"] = [plan.region_cells for plan in plans]
-    ring_length = 1 << int(((table["rows"] + 1) * table["stride"]).max()).bit_length()
+    flags = [~plan.region * np.uint8(BLOCKED) for plan in plans]
     return LabWorld(
-        plans=table,
-        plan_cells=np.concatenate([layout.ravel() for layout in layouts]),
+        *pack(flags, [plan.region_cells for plan in plans], len(seeds)),
         bodies=np.zeros(len(seeds), _BODY),
-        floors=np.zeros((len(seeds), ring_length), np.uint8),
         streams=seed_streams(WORLD, seeds),
         beams=beam_table(drone),
         turn_deg=rules.turn_deg,
@@ -87,15 +79,9 @@ def take_off(world: LabWorld, i: int, plan_number: int) -> None:
     """Put drone `i` at a random start on a fresh copy of a plan."""
     body, plan = world.bodies[i], world.plans[plan_number]
     body.plan, body.stride = plan_number, plan.stride
-    floor, size = floor_of(world, i), plan.rows * plan.stride
-    source = world.plan_cells[plan.first : plan.first + size]
-    for at in range(size):
-        floor.cells[at] = source[at]
-    for at in range(-plan.stride - 1, 0):  # the south edge
-        mark(floor, at, BLOCKED, 0)
-    start = -1
-    while cell(floor, start) & BLOCKED:
-        start = int(uniform(world.streams, i) * size)
+    floor = floor_of(world, i)
+    lay_floor(floor, plan, world.plan_cells)
+    start = draw_cell(floor, plan, BLOCKED, 0, world.streams, i)
     body.x = int((start % plan.stride + 0.1 + 0.8 * uniform(world.streams, i)) * ONE_CELL)
     body.y = int((start // plan.stride + 0.1 + 0.8 * uniform(world.streams, i)) * ONE_CELL)
     body.heading_deg = int(uniform(world.streams, i) * (360 // world.turn_deg)) * world.turn_deg

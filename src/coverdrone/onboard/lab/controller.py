@@ -2,7 +2,7 @@
 
 from coverdrone.core.actions import SCAN, SWEEP, TURN_LEFT, TURN_RIGHT
 from coverdrone.core.jit import inlined, per_drone
-from coverdrone.onboard.lab.memory import wipe
+from coverdrone.onboard.keeper import wipe
 from coverdrone.onboard.lab.options import TRAVEL, leg_of
 from coverdrone.onboard.lab.route import IDLE, travel
 from coverdrone.onboard.lab.state import OnboardState, map_of

@@ -29,6 +29,7 @@ from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, X_M, Y_M
 from coverdrone.core.sensors import beam_of
 from coverdrone.core.units import CELL_M
+from coverdrone.onboard.keeper import RIM_CELLS, widen
 from coverdrone.onboard.lab.state import OnboardState, map_of
 
 SEEN = 32  # known to be free
@@ -37,9 +38,7 @@ PINCHED = 8  # beside two blocked cells that meet at a corner
 CLOSED_SIDES = 7  # counts the closed and guessed cells beside this one
 CLOSED = BLOCKED | VISITED
 
-_GUESS_CELLS = 12
-RIM_CELLS = _GUESS_CELLS + 3
-"""How far past the box of known cells the map may be written."""
+_GUESS_CELLS = RIM_CELLS - 3
 _SLACK = ONE_CELL >> 13  # above the rounding of a range kept in single precision
 
 
@@ -128,9 +127,7 @@ def _visit(grid: Grid, at: int, forget_visits: bool) -> bool:
 
 @inlined
 def _widen(drone: Any, x: int, y: int) -> None:
-    column, row = x >> FRACTION_BITS, y >> FRACTION_BITS
-    drone.west, drone.east = min(drone.west, column), max(drone.east, column)
-    drone.south, drone.north = min(drone.south, row), max(drone.north, row)
+    widen(drone, x >> FRACTION_BITS, y >> FRACTION_BITS)
 
 
 @inlined
@@ -199,14 +196,6 @@ def remember(state: OnboardState, i: int) -> None:
         if reading[RANGES_M + sensor] > 0:
             beam = beam_of(state.beams, sensor, drone.heading_deg, servo_deg)
             _follow_range(grid, drone, beam, reading[RANGES_M + sensor])
-
-
-@inlined
-def wipe(layer: NDArray[Any], grid: Grid, drone: Any) -> None:
-    """Zero an array that is laid out as the map, touching only what may have been written."""
-    for row in range(drone.south - RIM_CELLS, drone.north + RIM_CELLS + 1):
-        for column in range(drone.west - RIM_CELLS, drone.east + RIM_CELLS + 1):
-            layer[slot(grid, row * grid.stride + column)] = 0
 
 
 @per_drone

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from coverdrone.core.actions import SCAN, STEP_BEARINGS_DEG, TURN_LEFT, TURN_RIGHT
 from coverdrone.core.grid import BLOCKED, UNIT_X, UNIT_Y, Grid, address, beside, cell, slot
 from coverdrone.core.jit import inlined, per_drone
-from coverdrone.onboard.lab.memory import CLOSED, wipe
+from coverdrone.onboard.keeper import wipe
+from coverdrone.onboard.lab.memory import CLOSED
 from coverdrone.onboard.lab.options import STEPS, forecast, nth_leg
 from coverdrone.onboard.lab.state import OnboardState, map_of
 

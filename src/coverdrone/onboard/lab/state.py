@@ -7,17 +7,14 @@ from numpy.typing import NDArray
 
 from coverdrone.core.grid import Grid
 from coverdrone.core.jit import Records, inlined, record
+from coverdrone.onboard.keeper import BOX
 
 DRONE = record(
-    # Memory: the last pose, the box round all that is known, in cells, and how well covering goes.
+    **BOX,
+    # Memory: the last pose, and how well covering goes.
     x="i8",
     y="i8",
     heading_deg="i8",
-    west="i8",
-    east="i8",
-    south="i8",
-    north="i8",
-    ticks="i8",
     idle_ticks="i8",
     recent_pace="f8",
     lasting_pace="f8",

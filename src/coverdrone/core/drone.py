@@ -1,0 +1,75 @@
+"""The description of a real drone: what a drone file holds. The defaults are the flight rules' benchmark."""
+
+import math
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from coverdrone.core.jit import Records, record
+from coverdrone.core.settings import RING_DEG, Settings, Share
+
+TICK_S = 0.1
+LANDING_TICKS = 20
+
+Spread = Annotated[float, Field(ge=0, le=1)]
+
+
+class FlightDrone(Settings):
+    """Each `_error`, `_noise`, `_drift` and `_walk` is a standard deviation."""
+
+    radius_m: float = Field(default=0.2, ge=0.03, le=0.6)
+    footprint_m: float = Field(default=0.5, ge=0.2, le=1.5)
+    speed_mps: float = Field(default=0.5, ge=0.05, le=2)
+    yaw_rate_dps: float = Field(default=90, ge=10, le=360)
+    lag_s: float = Field(default=0.3, ge=0.01, le=2)
+    endurance_s: float = Field(default=0, ge=0, description="0 is no limit")
+    draught_mps: Spread = 0.02
+    draught_s: float = Field(default=1, gt=0)
+
+    odometry_scale_error: Spread = 0.01
+    odometry_walk_m: Spread = 0.01
+    yaw_drift_dpm: float = Field(default=0.5, ge=0, le=360)
+
+    tof_angles_deg: tuple[float, ...] = Field(default=RING_DEG, min_length=3, max_length=24)
+    tof_mount_m: float = Field(default=0.1, ge=0)
+    tof_reach_m: float = Field(default=1.2, ge=0.3, le=4)
+    tof_cone_deg: float = Field(default=25, ge=10, le=60)
+    tof_offset_error_m: Spread = 0.015
+    tof_scale_error: Spread = 0.02
+    tof_noise_m: Spread = 0.005
+    tof_noise_share: Spread = 0.03
+    dropout: Share = 0.02
+
+    has_luna: bool = True
+    luna_reach_m: float = Field(default=8, ge=1, le=20)
+    luna_blind_m: Spread = 0.2
+    luna_noise_m: Spread = 0.02
+    servo_rate_dps: float = Field(default=300, gt=0)
+
+    @model_validator(mode="after")
+    def _can_be_built(self) -> Self:
+        if self.tof_mount_m > self.radius_m:
+            raise ValueError("tof_mount_m is outside the body, whose radius_m must enclose everything")
+        if self.tof_mount_m + self.tof_reach_m < self.radius_m + 0.3:
+            raise ValueError("the ToF must reach at least 0.3 m past the body")
+        if self.footprint_m < self.radius_m + 0.1:
+            raise ValueError("footprint_m must be at least 0.1 m more than radius_m")
+        if 0 < self.endurance_s < 10:
+            raise ValueError("endurance_s must be at least 10, or 0 for no limit")
+        return self
+
+    @property
+    def sensor_names(self) -> list[str]:
+        return [f"tof{number}" for number in range(len(self.tof_angles_deg))] + ["luna"] * self.has_luna
+
+    def as_record(self, **extras: Any) -> Records:
+        """One row of the numbers, for kernels."""
+        values = self.model_dump(exclude={"tof_angles_deg", "has_luna"}) | {"lag_gain": lag_gain(self.lag_s)}
+        values = {name: float(value) for name, value in values.items()} | extras
+        return np.array([tuple(values.values())], record(**{name: type(value) for name, value in values.items()}))
+
+
+def lag_gain(lag_s: float) -> float:
+    """The share of the gap to a setpoint that one tick closes."""
+    return 1 - math.exp(-TICK_S / lag_s)

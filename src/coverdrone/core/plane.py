@@ -1,0 +1,39 @@
+"""Vectors in metres, and the cells that they fall in."""
+
+import math
+
+from coverdrone.core.grid import Grid
+from coverdrone.core.jit import inlined
+from coverdrone.core.units import CELL_M
+
+
+@inlined
+def rotated(x: float, y: float, angle_deg: float) -> tuple[float, float]:
+    cos, sin = math.cos(math.radians(angle_deg)), math.sin(math.radians(angle_deg))
+    return x * cos - y * sin, x * sin + y * cos
+
+
+@inlined
+def length(x: float, y: float) -> float:
+    return math.sqrt(x * x + y * y)
+
+
+@inlined
+def clipped(x: float, y: float, longest: float) -> tuple[float, float]:
+    scale = longest / max(length(x, y), longest)
+    return x * scale, y * scale
+
+
+@inlined
+def index_of(metres: float, cell_m: float) -> int:
+    return int(math.floor(metres * (1 / cell_m)))  # noqa: RUF046 - on a GPU, floor gives a float
+
+
+@inlined
+def address_at(grid: Grid, x_m: float, y_m: float) -> int:
+    return index_of(y_m, CELL_M) * grid.stride + index_of(x_m, CELL_M)
+
+
+@inlined
+def centre_of(index: int) -> float:
+    return (index + 0.5) * CELL_M

@@ -1,0 +1,74 @@
+"""The onboard computers of a batch of flying drones."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coverdrone.core.drone import TICK_S
+from coverdrone.core.reading import LAND, RANGES_M
+from coverdrone.core.units import CELL_M
+from coverdrone.onboard.flight.evidence import FINE_M
+from coverdrone.onboard.flight.features import sums_side
+from coverdrone.onboard.flight.route import PATH_CELLS
+from coverdrone.onboard.flight.settings import COURSES, FlightSettings
+from coverdrone.onboard.flight.shield import CLOSING_S, LIMIT_MPS, SECTORS
+from coverdrone.onboard.flight.state import DRONE, HEALTH, FlightState
+from coverdrone.onboard.keeper import MapKeeper
+
+P = np.array([
+    -12, 24, .6, .6, .03, 1, 6, 4, -4, -2,
+    8, 1, 1, 1, .85, .05, 16, 8, .15, 3,
+    .5, .05, .03, .13, 2, 3, 3, .5, .5, .02,
+    3, 8, .25, .3, 1.5, 2, 20, .02, 2, 20,
+])
+
+
+class FlightComputer(MapKeeper):
+    state: FlightState
+    layers = ("maps", "crowding", "costs")
+
+    def __init__(self, settings: FlightSettings, drones: int, *, forget_visits: bool = False) -> None:
+        self.settings, drone = settings, settings.drone
+        window_side = 1 << int(2 * (drone.tof_mount_m + 1.1 * drone.tof_reach_m) / FINE_M + 4).bit_length()
+        footprint_cells, half_cone = round(drone.footprint_m / CELL_M), math.radians(drone.tof_cone_deg / 2)
+        stopping_m = drone.speed_mps * (drone.lag_s + TICK_S + CLOSING_S)
+        fixed = drone.as_record(
+            **settings.shield.model_dump(),
+            stride=0,
+            window_side=window_side,
+            footprint_cells=footprint_cells,
+            cone_cos=math.cos(half_cone),
+            cone_sin=math.sin(half_cone),
+            sight_m=drone.radius_m + max(settings.shield.margin_m + stopping_m, settings.shield.comfort_m + FINE_M),
+            first_look_s=2 * drone.lag_s + 360 / drone.yaw_rate_dps,
+            slowness=max(1.0, 0.5 / drone.speed_mps, drone.lag_s / 0.5),
+            decision_ticks=settings.decision_ticks,
+            patience_ticks=settings.patience_ticks,
+            forget_visits=forget_visits,
+        )
+        self.state = FlightState(
+            fixed=fixed,
+            tof_angles_deg=np.array(drone.tof_angles_deg),
+            options=np.arange(COURSES + 1),
+            drones=np.zeros(drones, DRONE),
+            health=np.zeros((drones, len(drone.sensor_names)), HEALTH),
+            evidence=np.zeros((drones, window_side**2), np.int8),
+            maps=np.zeros((drones, 0), np.uint8),
+            crowding=np.zeros((drones, 0), np.uint16),
+            costs=np.zeros((drones, 0), np.uint16),
+            queues=np.zeros((drones, 0), np.int64),
+            paths=np.zeros((drones, PATH_CELLS, 2), np.int32),
+            sums=np.zeros((drones, *[sums_side(footprint_cells)] * 2), np.int32),
+            nearest=np.zeros((drones, SECTORS, LIMIT_MPS + 1)),
+            readings=np.zeros((drones, RANGES_M + len(drone.sensor_names))),
+            setpoints=np.zeros((drones, LAND + 1)),
+            observations=np.zeros((drones, settings.blocks()["motion"].stop), np.float32),
+            masks=np.ones((drones, COURSES + 1), np.bool_),
+            P=P,
+        )
+        super().__init__(headroom_cells=50, first_cells=window_side)
+
+    def _readdress(self, drone: Any, sources: NDArray[np.int64], targets: NDArray[np.int64]) -> None:
+        """Paths are kept as columns and rows, which do not move."""

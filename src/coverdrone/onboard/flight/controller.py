@@ -1,0 +1,146 @@
+"""From a reading to a setpoint.
+
+Options 0 to 23 hold a course, counted in steps of 15° to the left of the present one. The body spins all
+the while: that sweeps the cones over the gaps between them, and has each sensor check the others.
+"""
+
+import math
+from typing import Any
+
+from coverdrone.core.drone import TICK_S
+from coverdrone.core.grid import VISITED
+from coverdrone.core.jit import inlined, per_drone
+from coverdrone.core.plane import clipped, index_of, length, rotated
+from coverdrone.core.reading import (
+    FORWARD_MPS,
+    HEADING_DEG,
+    LAND,
+    LEFT_MPS,
+    SERVO_TARGET_DEG,
+    TIME_S,
+    X_M,
+    Y_M,
+    YAW_RATE_DPS,
+)
+from coverdrone.core.units import CELL_M
+from coverdrone.onboard.flight.evidence import Window, clear_under, follow
+from coverdrone.onboard.flight.features import course_direction, observe
+from coverdrone.onboard.flight.health import servo_target_deg, take_ranges
+from coverdrone.onboard.flight.memory import note_footprint, redraw
+from coverdrone.onboard.flight.mission import keep_travelling, supervise
+from coverdrone.onboard.flight.route import waypoint
+from coverdrone.onboard.flight.settings import COURSES
+from coverdrone.onboard.flight.shield import shielded
+from coverdrone.onboard.flight.state import EXPLORING, LANDING, RETURNING, FlightState, map_of
+from coverdrone.onboard.keeper import wipe
+
+TRAVEL = COURSES
+GO_TO = COURSES + 1
+"""For one tick, head for the point in the drone's `target`."""
+_ANCHOR_M = 0.25
+
+
+@per_drone
+def restart(state: FlightState, i: int) -> None:
+    """Forget the last flight."""
+    drone, grid = state.drones[i], map_of(state, i)
+    wipe(grid.cells, grid, drone)
+    wipe(state.crowding[i], grid, drone)
+    wipe(state.costs[i], grid, drone)
+    for place in range(state.evidence.shape[1]):
+        state.evidence[i, place] = 0
+    for number in range(state.health.shape[1]):
+        health = state.health[i, number]
+        health.doubt, health.last_m, health.repeats, health.silent_ticks, health.trusted = 0.0, math.inf, 0, 0, True
+    drone.ticks = drone.idle_ticks = drone.phase_ticks = drone.option_ticks = drone.course = 0
+    drone.path_cells = drone.cost_top = drone.anchor_tick = drone.stalls = drone.pardons = 0
+    drone.x_mps = drone.y_mps = drone.yaw_rate_dps = drone.sent_x_mps = drone.sent_y_mps = 0.0
+    drone.recent_pace = drone.battery_check_s = 0.0
+    drone.phase = EXPLORING
+
+
+@inlined
+def _take_pose(drone: Any, fixed: Any, x_m: float, y_m: float, heading_deg: float) -> None:
+    if drone.ticks:
+        drone.x_mps, drone.y_mps = clipped((x_m - drone.x_m) / TICK_S, (y_m - drone.y_m) / TICK_S, 2 * fixed.speed_mps)
+        drone.yaw_rate_dps = ((heading_deg - drone.heading_deg + 180) % 360 - 180) / TICK_S
+    else:
+        drone.home_x_m, drone.home_y_m, drone.anchor_x_m, drone.anchor_y_m = x_m, y_m, x_m, y_m
+        drone.west = drone.east = index_of(x_m, CELL_M)
+        drone.south = drone.north = index_of(y_m, CELL_M)
+    drone.x_m, drone.y_m, drone.heading_deg = x_m, y_m, heading_deg
+    coast_s = TICK_S * (1 / fixed.lag_gain - 1)
+    drone.stop_x_m = x_m + drone.x_mps * coast_s + drone.sent_x_mps * TICK_S
+    drone.stop_y_m = y_m + drone.y_mps * coast_s + drone.sent_y_mps * TICK_S
+    if length(x_m - drone.anchor_x_m, y_m - drone.anchor_y_m) > _ANCHOR_M:
+        drone.anchor_x_m, drone.anchor_y_m, drone.anchor_tick = x_m, y_m, drone.ticks
+
+
+@per_drone
+def perceive(state: FlightState, i: int) -> bool:
+    """Take in a reading. Returns whether a decision is due, and if so prepares its observation."""
+    drone, fixed, reading = state.drones[i], state.fixed[0], state.readings[i]
+    if not drone.ticks:
+        drone.take_off_s = reading[TIME_S]
+    drone.airborne_s = reading[TIME_S] - drone.take_off_s
+    _take_pose(drone, fixed, reading[X_M], reading[Y_M], reading[HEADING_DEG])
+    window, due = Window(state.evidence[i], fixed.window_side), drone.option_ticks == 0
+    follow(window, drone)
+    take_ranges(state, i)
+    clear_under(window, drone, fixed.radius_m, state.P)
+    if due:
+        redraw(state, i)
+    new_cells = note_footprint(map_of(state, i), drone, fixed.footprint_m - state.P[37], VISITED * (not fixed.forget_visits))
+    drone.ticks += 1
+    drone.idle_ticks = 0 if new_cells >= state.P[38] else drone.idle_ticks + 1
+    drone.recent_pace += (new_cells - drone.recent_pace) / 20
+    supervise(state, i)
+    if due:
+        observe(state, i)
+    return bool(due)
+
+
+@inlined
+def _begin_option(state: FlightState, i: int, option: int) -> None:
+    drone, fixed = state.drones[i], state.fixed[0]
+    if drone.phase != EXPLORING or (option < COURSES and drone.idle_ticks >= fixed.patience_ticks):
+        option = TRAVEL
+    drone.option, drone.option_ticks = option, 1 if option == GO_TO else fixed.decision_ticks
+    if option == TRAVEL:
+        keep_travelling(state, i)
+    else:
+        drone.path_cells = 0
+        if option < COURSES:
+            drone.course, drone.anchor_tick = (drone.course + option) % COURSES, drone.ticks
+
+
+@inlined
+def _wish(state: FlightState, i: int) -> tuple[float, float]:
+    """The velocity that the option under way asks for."""
+    drone, speed_mps = state.drones[i], state.fixed[0].speed_mps
+    if drone.phase > RETURNING or (drone.option == TRAVEL and not drone.path_cells):
+        return 0.0, 0.0
+    if drone.option < COURSES:
+        east, north = course_direction(drone.course)
+        return east * speed_mps, north * speed_mps
+    x_m, y_m = waypoint(state, i) if drone.option == TRAVEL else (drone.target_x_m, drone.target_y_m)
+    east_m, north_m = x_m - drone.stop_x_m, y_m - drone.stop_y_m
+    drone.course = int(math.atan2(north_m, east_m) * (COURSES / (2 * math.pi)) + COURSES + 0.5) % COURSES
+    return clipped(east_m / (2 * TICK_S), north_m / (2 * TICK_S), speed_mps)
+
+
+@per_drone
+def command(state: FlightState, i: int, option: int) -> None:
+    """Write this tick's setpoint. `option` is taken up only if the last one is done."""
+    drone, fixed, setpoint = state.drones[i], state.fixed[0], state.setpoints[i]
+    if not drone.option_ticks:
+        _begin_option(state, i, option)
+    drone.option_ticks -= 1
+    x_mps, y_mps = _wish(state, i)
+    flying = drone.phase != LANDING
+    drone.sent_x_mps, drone.sent_y_mps = shielded(state, i, x_mps, y_mps) if flying else (0.0, 0.0)
+    # The setpoint acts a tick late, by when the body has turned.
+    turn_deg = (drone.yaw_rate_dps + fixed.lag_gain * (fixed.yaw_rate_dps - drone.yaw_rate_dps)) * TICK_S
+    setpoint[FORWARD_MPS], setpoint[LEFT_MPS] = rotated(drone.sent_x_mps, drone.sent_y_mps, -drone.heading_deg - turn_deg)
+    setpoint[YAW_RATE_DPS], setpoint[LAND] = fixed.yaw_rate_dps * flying, not flying
+    setpoint[SERVO_TARGET_DEG] = servo_target_deg(state, i)

@@ -1,0 +1,157 @@
+"""What is clear around the drone right now: votes in a small window of 5 cm cells that moves with it.
+
+Whatever leaves the window is forgotten, so safety never rests on a sighting that drift has made stale.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coverdrone.core.jit import inlined
+from coverdrone.core.plane import index_of, rotated
+
+FINE_M = 0.05
+CLEAR_AT, SOLID_AT = -4, 4
+
+
+class Window(NamedTuple):
+    votes: NDArray[np.int8]
+    side: int  # a power of two
+
+
+class Cone(NamedTuple):
+    x_m: float
+    y_m: float
+    right_x: float
+    right_y: float
+    left_x: float
+    left_y: float
+
+
+class Survey(NamedTuple):
+    """What the window held where a reading says something."""
+
+    solid_inside: int  # well short of the range
+    unclear_on_arc: int
+    solid_on_arc: int
+
+
+@inlined
+def _place(window: Window, column: int, row: int) -> Any:
+    return np.uint64((row & (window.side - 1)) * window.side + (column & (window.side - 1)))
+
+
+@inlined
+def votes_at(window: Window, column: int, row: int) -> int:
+    return np.int64(window.votes[_place(window, column, row)])  # type: ignore[return-value]
+
+
+@inlined
+def vote(window: Window, column: int, row: int, votes: int, P) -> None:
+    window.votes[_place(window, column, row)] = min(max(votes_at(window, column, row) + votes, int(P[0])), int(P[1]))
+
+
+@inlined
+def follow(window: Window, drone: Any) -> None:
+    """Centre the window on the drone, and forget the rows and columns that now stand for other places."""
+    column, row, half = index_of(drone.x_m, FINE_M), index_of(drone.y_m, FINE_M), window.side // 2
+    west, south = min(column, drone.window_column) + half, min(row, drone.window_row) + half
+    for across in range(window.side):
+        for count in range(min(abs(column - drone.window_column), window.side)):
+            window.votes[_place(window, west + count, across)] = 0
+        for count in range(min(abs(row - drone.window_row), window.side)):
+            window.votes[_place(window, across, south + count)] = 0
+    drone.window_column, drone.window_row = column, row
+
+
+@inlined
+def clear_under(window: Window, drone: Any, radius_m: float, P) -> None:
+    """The body is there, so nothing else is."""
+    for row in range(index_of(drone.y_m - radius_m, FINE_M), index_of(drone.y_m + radius_m, FINE_M) + 1):
+        for column in range(index_of(drone.x_m - radius_m, FINE_M), index_of(drone.x_m + radius_m, FINE_M) + 1):
+            if ((column + 0.5) * FINE_M - drone.x_m) ** 2 + ((row + 0.5) * FINE_M - drone.y_m) ** 2 < radius_m**2:
+                vote(window, column, row, CLEAR_AT, P)
+
+
+@inlined
+def cone_of(drone: Any, fixed: Any, angle_deg: float) -> Cone:
+    x, y = rotated(1.0, 0.0, drone.heading_deg + angle_deg)
+    cos, sin, mount_m = fixed.cone_cos, fixed.cone_sin, fixed.tof_mount_m
+    return Cone(
+        drone.x_m + mount_m * x, drone.y_m + mount_m * y, x * cos + y * sin, y * cos - x * sin, x * cos - y * sin, y * cos + x * sin
+    )
+
+
+@inlined
+def _rows(cone: Cone, reach_m: float) -> tuple[int, int]:
+    top = 1.0 if cone.right_x > 0 > cone.left_x else max(cone.right_y, cone.left_y, 0.0)
+    bottom = -1.0 if cone.right_x < 0 < cone.left_x else min(cone.right_y, cone.left_y, 0.0)
+    return index_of(cone.y_m + bottom * reach_m, FINE_M), index_of(cone.y_m + top * reach_m, FINE_M) + 1
+
+
+@inlined
+def _columns(cone: Cone, north_m: float, reach_m: float) -> tuple[int, int]:
+    """The cells of one row whose centres are in the cone."""
+    east_m = math.sqrt(max(reach_m**2 - north_m**2, 0.0))
+    west_m = -east_m
+    for x, y in ((cone.right_x, cone.right_y), (-cone.left_x, -cone.left_y)):
+        edge_m = north_m * x / (y + math.copysign(1e-9, y))
+        east_m, west_m = (min(east_m, edge_m), west_m) if math.copysign(1.0, y) > 0 else (east_m, max(west_m, edge_m))
+    west_m = min(west_m, reach_m)
+    return index_of(cone.x_m + west_m + FINE_M / 2, FINE_M), index_of(cone.x_m + max(east_m, west_m) + FINE_M / 2, FINE_M)
+
+
+@inlined
+def _bands(range_m: float, fixed: Any, P) -> tuple[float, float, float]:
+    """Up to where a cone is surely clear, probably clear, and holds what was hit.
+
+    A range is a mean over the cone, so a thin leg in front of a wall can be much nearer than it says.
+    """
+    if range_m > fixed.tof_reach_m:
+        reach_m = fixed.tof_reach_m - FINE_M
+        return (reach_m if range_m == math.inf else P[2] * reach_m), reach_m, reach_m
+    blur_m = FINE_M * P[3] + P[4] * range_m
+    return min(P[2] * range_m, range_m - blur_m), range_m - blur_m * P[12], range_m + blur_m * P[13]
+
+
+@inlined
+def survey(window: Window, cone: Cone, range_m: float, fixed: Any, P) -> Survey:
+    _, arc_m, reach_m = _bands(range_m, fixed, P)
+    inside_m = max(min(arc_m, min(range_m, fixed.tof_reach_m) * P[14] - P[15]), 0.0)
+    solid_inside = unclear_on_arc = solid_on_arc = 0
+    first_row, end_row = _rows(cone, reach_m)
+    for row in range(first_row, end_row):
+        north_m = (row + 0.5) * FINE_M - cone.y_m
+        first, end = _columns(cone, north_m, reach_m)
+        for column in range(first, end):
+            squared, votes = ((column + 0.5) * FINE_M - cone.x_m) ** 2 + north_m**2, votes_at(window, column, row)
+            solid_inside += (squared < inside_m**2) & (votes >= P[16])
+            unclear_on_arc += (squared >= arc_m**2) & (votes > CLEAR_AT)
+            solid_on_arc += (squared >= arc_m**2) & (votes >= SOLID_AT)
+    return Survey(solid_inside, unclear_on_arc, solid_on_arc)
+
+
+@inlined
+def weigh_cone(window: Window, cone: Cone, range_m: float, fixed: Any, explained: bool, P) -> None:
+    """Vote with one reading. If something on its arc `explained` it, the clear cells there are hardly blamed."""
+    sure_m, arc_m, reach_m = _bands(range_m, fixed, P)
+    sure_m, arc_m = max(sure_m, 0.0), max(arc_m, 0.0)
+    on_clear, on_other, sure, probable = int(P[5] if explained else P[6]), int(P[7]), int(P[8]), int(P[9])
+    first_row, end_row = _rows(cone, reach_m)
+    for row in range(first_row, end_row):
+        north_m = (row + 0.5) * FINE_M - cone.y_m
+        first, end = _columns(cone, north_m, reach_m)
+        for column in range(first, end):
+            squared = ((column + 0.5) * FINE_M - cone.x_m) ** 2 + north_m**2
+            hit = on_clear if votes_at(window, column, row) <= CLEAR_AT else on_other
+            vote(window, column, row, sure if squared < sure_m**2 else probable if squared < arc_m**2 else hit, P)
+
+
+@inlined
+def weigh_hit(window: Window, drone: Any, angle_deg: float, range_m: float, P) -> None:
+    """Vote with the TF-Luna, whose one ray places a thin obstacle better than any cone."""
+    if range_m < (window.side // 2 - 2) * FINE_M:
+        x_m, y_m = rotated(range_m + FINE_M / 2, 0.0, drone.heading_deg + angle_deg)
+        vote(window, index_of(drone.x_m + x_m, FINE_M), index_of(drone.y_m + y_m, FINE_M), int(P[10]), P)

@@ -1,0 +1,105 @@
+"""Sensor health, from readings alone.
+
+The drone spins, so each ToF soon looks where its neighbours just did. A reading that contradicts what they
+left in the evidence window adds to the doubt in its sensor, and one that agrees takes some away. A doubted
+sensor stops voting but is still examined, and can earn its trust back.
+"""
+
+import math
+from typing import Any
+
+from coverdrone.core.jit import inlined, per_drone
+from coverdrone.core.reading import RANGES_M, SERVO_DEG
+from coverdrone.core.sensors import SERVO_AHEAD_DEG
+from coverdrone.onboard.flight.evidence import Window, cone_of, survey, weigh_cone, weigh_hit
+from coverdrone.onboard.flight.state import FlightState
+
+_FROZEN_REPEATS = 7  # a healthy VL53L0X can repeat itself 5 times
+_SILENT_TICKS = 4
+_LUNA_JUMP_M, _LUNA_NEAR_M = 0.15, 1.25
+
+
+@inlined
+def _is_live(health: Any, range_m: float, least_m: float, noisy: bool) -> bool:
+    """Keep count of invalid, impossible and repeated readings. Returns whether this one can be used."""
+    valid = range_m >= least_m
+    if valid:
+        health.repeats = health.repeats + 1 if noisy and range_m == health.last_m and range_m < math.inf else 0
+        health.last_m = range_m
+    health.silent_ticks = 0 if valid else health.silent_ticks + 1
+    return bool(valid and health.repeats < _FROZEN_REPEATS)
+
+
+@inlined
+def _doubt(health: Any, change: float, P) -> None:
+    health.doubt = min(max(health.doubt + change, 0.0), 3 * P[17])
+    health.trusted = health.doubt < P[17] if health.trusted else health.doubt == 0
+
+
+@inlined
+def is_working(health: Any) -> bool:
+    return bool(health.trusted and health.silent_ticks < _SILENT_TICKS and health.repeats < _FROZEN_REPEATS)
+
+
+@inlined
+def working_tofs(state: FlightState, i: int) -> int:
+    count = 0
+    for number in range(len(state.tof_angles_deg)):
+        count += is_working(state.health[i, number])
+    return count
+
+
+@inlined
+def _servo_for(angle_deg: float) -> float:
+    return (angle_deg + SERVO_AHEAD_DEG) % 360
+
+
+@inlined
+def servo_target_deg(state: FlightState, i: int) -> float:
+    """Along a working ToF, as a second opinion. Only that can expose a fault which the whole ring shares."""
+    for number in range(len(state.tof_angles_deg)):
+        if is_working(state.health[i, number]) and _servo_for(state.tof_angles_deg[number]) <= 180:
+            return _servo_for(state.tof_angles_deg[number])
+    return SERVO_AHEAD_DEG
+
+
+@inlined
+def _take_luna(state: FlightState, i: int, window: Window) -> float:
+    """Returns the TF-Luna's range if it is fit to judge a ToF by, or else `inf`."""
+    luna, fixed, reading = len(state.tof_angles_deg), state.fixed[0], state.readings[i]
+    if luna == state.health.shape[1]:
+        return math.inf
+    health, range_m = state.health[i, luna], reading[RANGES_M + luna]
+    jump_m = math.fabs(range_m - health.last_m)
+    if not _is_live(health, range_m, fixed.radius_m / 2, fixed.luna_noise_m > 0) or not 0 <= reading[SERVO_DEG] <= 180:
+        return math.inf
+    # Near walls are smooth, so near ranges that keep jumping are not walls.
+    _doubt(health, 1.0 if range_m < _LUNA_NEAR_M and jump_m > _LUNA_JUMP_M else -0.6, state.P)
+    if not health.trusted or health.repeats:
+        return math.inf
+    weigh_hit(window, state.drones[i], reading[SERVO_DEG] - SERVO_AHEAD_DEG, range_m, state.P)
+    return range_m if jump_m < _LUNA_JUMP_M and range_m < 0.8 * fixed.tof_reach_m else math.inf
+
+
+@per_drone
+def take_ranges(state: FlightState, i: int) -> None:
+    """Examine each range, and let the trusted ones vote."""
+    drone, fixed, reading, P = state.drones[i], state.fixed[0], state.readings[i], state.P
+    window = Window(state.evidence[i], fixed.window_side)
+    luna_m = _take_luna(state, i, window)
+    for number in range(len(state.tof_angles_deg)):
+        health, range_m, angle_deg = state.health[i, number], reading[RANGES_M + number], state.tof_angles_deg[number]
+        # Anything nearer than this would be inside the body.
+        if not _is_live(health, range_m, max((fixed.radius_m - fixed.tof_mount_m) / 3, 1e-3), fixed.tof_noise_m > 0):
+            continue
+        cone = cone_of(drone, fixed, angle_deg)
+        found = survey(window, cone, range_m, fixed, P)
+        hit = range_m <= fixed.tof_reach_m
+        aligned = math.fabs(_servo_for(angle_deg) - reading[SERVO_DEG]) < 3
+        overruled = aligned and range_m + fixed.tof_mount_m > luna_m * 1.1 + P[18]
+        if overruled or found.solid_inside >= P[19] or (hit and not found.unclear_on_arc):
+            _doubt(health, 1.0, P)
+        else:
+            _doubt(health, -P[20] if found.solid_on_arc else -P[21] * health.trusted, P)
+        if health.trusted and not health.repeats:
+            weigh_cone(window, cone, range_m, fixed, found.solid_on_arc >= P[11], P)

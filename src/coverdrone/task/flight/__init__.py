@@ -1,1 +1,0 @@
-"""The loop under the flight rules."""

@@ -1,0 +1,110 @@
+"""The loop under the lab rules: world → reading → memory → observation, then decision → action → world."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numba import prange
+from numpy.typing import NDArray
+
+from coverdrone.core.actions import SWEEP
+from coverdrone.core.jit import inlined, over_drones, per_drone
+from coverdrone.maps.plan import FloorPlan
+from coverdrone.onboard.lab.computer import Computer, perceive
+from coverdrone.onboard.lab.controller import begin_option, next_action, restart
+from coverdrone.onboard.lab.observation import observe
+from coverdrone.onboard.lab.options import TRAVEL, is_useless
+from coverdrone.onboard.lab.settings import OnboardSettings
+from coverdrone.onboard.lab.state import OnboardState, map_of
+from coverdrone.task.batch import DRAW_A_PLAN, Drill, Task, TaskState, apply_mutes, clear_step, log_tick, set_ending
+from coverdrone.task.lab_rewards import APPROACH, NEARNESS, USELESS, Reward, add_outcome, cells_to_unvisited
+from coverdrone.world.floors import draw_plan
+from coverdrone.world.lab import LabWorld, apply_action, build_world, sense, take_off
+
+
+@inlined
+def _read(world: LabWorld, onboard: OnboardState, task: TaskState, i: int) -> bool:
+    sense(world, i, onboard.readings[i])
+    apply_mutes(task, onboard.readings[i])
+    return perceive(onboard, i)
+
+
+@inlined
+def _judge(world: LabWorld, task: TaskState, i: int) -> float:
+    """Note whether the episode is over, and return its coverage."""
+    body, episode = world.bodies[i], task.episodes[i]
+    coverage = body.visited / world.plans[body.plan].goal_cells
+    set_ending(episode, coverage > task.stop_coverage or coverage == 1, body.tick >= episode.budget_ticks)
+    return float(coverage)
+
+
+@per_drone
+def reset_drone(world: LabWorld, onboard: OnboardState, task: TaskState, i: int) -> None:
+    plan = task.episodes[i].plan
+    take_off(world, i, draw_plan(task.plan_odds, world.streams, i) if plan == DRAW_A_PLAN else plan)
+    restart(onboard, i)
+    _read(world, onboard, task, i)
+    _judge(world, task, i)
+
+
+@inlined
+def step_drone(world: LabWorld, onboard: OnboardState, task: TaskState, i: int, option: int) -> None:
+    """Fly one option, tick by tick, until it or the episode ends."""
+    episode, terms = task.episodes[i], task.terms[i]
+    clear_step(task, i)
+    if episode.ended:
+        return
+    terms[USELESS] = is_useless(map_of(onboard, i), onboard.drones[i], onboard.fixed[0], option)
+    measures_approach = task.weights[APPROACH] != 0 or task.weights[NEARNESS] != 0
+    gap_cells = cells_to_unvisited(world, i) if measures_approach else 0
+    begin_option(onboard, i, option)
+    weight, due = 1.0, False
+    while not (due or episode.ended):
+        action, tick = next_action(onboard, i), world.bodies[i].tick
+        outcome = apply_action(world, i, action)
+        due = _read(world, onboard, task, i)
+        add_outcome(terms, outcome, _judge(world, task, i), weight)
+        weight *= task.discount
+        log_tick(task, i, tick, action, outcome.bumped, outcome.moves, outcome.new_cells)
+    if not due:  # cut short, and a time limit is bootstrapped from the true last observation
+        observe(onboard, i)
+    if measures_approach and not episode.terminated:
+        gap_left_cells = cells_to_unvisited(world, i)
+        terms[APPROACH], terms[NEARNESS] = gap_cells - gap_left_cells, 1 / gap_left_cells
+
+
+@per_drone
+def _reset_drones(world: LabWorld, onboard: OnboardState, task: TaskState, drones: NDArray[np.int64]) -> None:
+    for i in drones:
+        reset_drone(world, onboard, task, i)
+
+
+@over_drones
+def _step_drones(world: LabWorld, onboard: OnboardState, task: TaskState, options: NDArray[np.int64]) -> None:
+    for i in prange(len(options)):
+        step_drone(world, onboard, task, np.int64(i), options[i])  # type: ignore[arg-type]
+
+
+class LabTask(Task):
+    """Options 0 to 7 are the eight actions, and last one tick."""
+
+    world: LabWorld
+    computer: Computer
+
+    def __init__(
+        self,
+        settings: OnboardSettings,
+        plans: Sequence[FloorPlan],
+        seeds: Sequence[int],
+        drill: Drill,
+        reward: Reward | None = None,
+    ) -> None:
+        self.world = build_world(plans, seeds, settings.lab, settings.drone)
+        self.computer = Computer(settings, len(seeds), forget_visits="visited" in drill.muting.channels)
+        self.allowed_options = range(TRAVEL, SWEEP + settings.lab.headings)
+        super().__init__(plans, drill, reward or Reward())
+
+    def _reset(self, drones: NDArray[np.int64]) -> None:
+        _reset_drones(self.world, self.computer.state, self.state, drones)
+
+    def _step(self, options: NDArray[np.int64]) -> None:
+        _step_drones(self.world, self.computer.state, self.state, options)

@@ -1,1 +1,0 @@
-"""The loop under the lab rules."""

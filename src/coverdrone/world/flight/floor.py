@@ -1,0 +1,108 @@
+"""What a floor plan means to a body: where it fits, where it may start, and what it can cover."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coverdrone.core.drone import FlightDrone
+from coverdrone.core.errors import InputError
+from coverdrone.core.grid import BLOCKED, ONE_CELL, VISITED, Grid, cell, mark
+from coverdrone.core.jit import inlined, per_drone
+from coverdrone.core.plane import address_at, centre_of, index_of, length
+from coverdrone.core.rays import beam_along, cast_ray
+from coverdrone.core.units import CELL_M
+from coverdrone.maps.plan import FloorPlan
+from coverdrone.world.floors import Cells, pack
+
+COVERABLE = 32
+START = 16
+ROOMY = 8  # no wall is within the footprint of any point of this cell
+_ROUTE_MARGIN_M, _START_MARGIN_M = 0.1, 0.3
+_ROUNDING = 1e-9
+
+
+def clearance_m(free: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """From each cell's centre to the nearest point of a blocked cell, which is a corner or the middle of a side."""
+    from scipy import ndimage
+
+    halves = np.zeros([2 * side + 5 for side in free.shape], bool)
+    halves[1::2, 1::2] = ~np.pad(free, 1)
+    distances = ndimage.distance_transform_edt(~ndimage.binary_dilation(halves, np.ones((3, 3), bool)))
+    return np.asarray(distances[3:-2:2, 3:-2:2] * (CELL_M / 2))
+
+
+@inlined
+def cover(floor: Grid, x_m: float, y_m: float, footprint_m: float, wanted: int) -> tuple[int, int]:
+    """Mark the `wanted` cells in sight within the footprint. Returns their number, and the boundary's growth."""
+    x, y = int(x_m * (ONE_CELL / CELL_M)), int(y_m * (ONE_CELL / CELL_M))
+    roomy, new_cells, boundary_change = cell(floor, address_at(floor, x_m, y_m)) & ROOMY, 0, 0
+    for row in range(max(index_of(y_m - footprint_m, CELL_M), 0), index_of(y_m + footprint_m, CELL_M) + 1):
+        for column in range(max(index_of(x_m - footprint_m, CELL_M), 0), index_of(x_m + footprint_m, CELL_M) + 1):
+            at = row * floor.stride + column
+            if cell(floor, at) & (BLOCKED | VISITED | wanted) != wanted:
+                continue
+            east_m, north_m = centre_of(column) - x_m, centre_of(row) - y_m
+            distance_m = length(east_m, north_m) + _ROUNDING / 2
+            if distance_m > footprint_m + _ROUNDING:
+                continue
+            if roomy or cast_ray(floor, x, y, beam_along(east_m / distance_m, north_m / distance_m, distance_m)) > distance_m:
+                mark(floor, at, VISITED, 0)
+                new_cells += 1
+                for side in (at + 1, at - 1, at + floor.stride, at - floor.stride):
+                    flags = cell(floor, side) & (COVERABLE | VISITED)
+                    boundary_change += (flags == COVERABLE) - (flags == COVERABLE | VISITED)
+    return new_cells, boundary_change
+
+
+@inlined
+def gap_m(floor: Grid, x_m: float, y_m: float, sight_m: float) -> float:
+    """The distance to the nearest blocked cell, or `sight_m` if that is less."""
+    nearest = sight_m**2
+    for row in range(index_of(y_m - sight_m, CELL_M), index_of(y_m + sight_m, CELL_M) + 1):
+        for column in range(index_of(x_m - sight_m, CELL_M), index_of(x_m + sight_m, CELL_M) + 1):
+            if cell(floor, row * floor.stride + column) & BLOCKED:
+                east_m = max(math.fabs(centre_of(column) - x_m) - CELL_M / 2, 0.0)
+                north_m = max(math.fabs(centre_of(row) - y_m) - CELL_M / 2, 0.0)
+                nearest = min(nearest, east_m**2 + north_m**2)
+    return math.sqrt(nearest)
+
+
+@per_drone
+def _cover_from(floor: Grid, rows: NDArray[np.int64], columns: NDArray[np.int64], footprint_m: float) -> None:
+    for number in range(len(rows)):
+        cover(floor, centre_of(columns[number]), centre_of(rows[number]), footprint_m, 0)
+
+
+def floor_flags(plan: FloorPlan, drone: FlightDrone) -> Cells:
+    return _floor_flags(plan, drone.radius_m, drone.footprint_m)
+
+
+def coverable_cells(plan: FloorPlan, drone: FlightDrone) -> int:
+    return int(np.count_nonzero(floor_flags(plan, drone) & COVERABLE))
+
+
+def ideal_s(cells: int, drone: FlightDrone) -> float:
+    """The time to cover that many cells at full speed, never over the same floor twice."""
+    return cells * CELL_M**2 / (2 * drone.footprint_m * drone.speed_mps)
+
+
+@lru_cache(maxsize=256)
+def _floor_flags(plan: FloorPlan, radius_m: float, footprint_m: float) -> Cells:
+    clearance = clearance_m(plan.region) + _ROUNDING
+    start_m = radius_m + _START_MARGIN_M
+    if clearance.max() < start_m:
+        raise InputError(f"map {plan.name} has no place with the {start_m:g} m of clearance that a start needs")
+    routes = FloorPlan.from_free(plan.name, clearance >= radius_m + _ROUTE_MARGIN_M).region
+    starts = routes & (clearance >= start_m)
+    if not starts.any():
+        raise InputError(f"map {plan.name} has no start with {start_m:g} m of clearance in its largest region")
+    flags = (BLOCKED * ~plan.region + START * starts + ROOMY * (clearance > footprint_m + CELL_M)).astype(np.uint8)
+    (layout,), cells, (ring,) = pack([flags], [0], drones=1)
+    ring[:], ring[: len(cells)] = BLOCKED, cells
+    rows, columns = (np.ascontiguousarray(indices) for indices in np.nonzero(routes))
+    _cover_from(Grid(ring, int(layout["stride"])), rows, columns, footprint_m)
+    covered = ring[: len(cells)].reshape(layout["rows"], -1)[:-1, :-1] & VISITED > 0
+    flags[covered] |= COVERABLE
+    return flags

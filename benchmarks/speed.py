@@ -19,11 +19,13 @@ from benchmarks.plain_env import PlainLabEnv
 from coverdrone import load_pilot
 from coverdrone.core.reading import Reading
 from coverdrone.evaluation.budget import Budget
-from coverdrone.evaluation.episodes import Trial, fly, start
+from coverdrone.evaluation.trial import Trial
+from coverdrone.evaluation.episodes import fly, start
 from coverdrone.maps.generate import fresh_maps
 from coverdrone.maps.load import load_maps
-from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, OnboardSettings
-from coverdrone.task.lab.batch import LabTask
+from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, LabSettings
+from coverdrone.task.batch import Drill
+from coverdrone.task.lab import LabTask
 from coverdrone.training.map_pool import training_maps
 from coverdrone.training.recipes import resolve
 
@@ -57,7 +59,7 @@ def plain_simulator():
 def simulator(plans):
     """The same eight actions, drawn at random, with the features after every tick."""
     actions = np.random.default_rng(0).integers(8, size=(1000, 512))
-    task = LabTask(OnboardSettings(observation=NOTHING_OBSERVED.changed({"features": True})), plans(), range(512), 1000)
+    task = LabTask(LabSettings(observation=NOTHING_OBSERVED.changed({"features": True})), plans(), range(512), 1000)
 
     def work():
         task.reset(np.arange(512))

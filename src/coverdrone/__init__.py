@@ -5,12 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from coverdrone.core.errors import InputError
-    from coverdrone.core.reading import Reading
+    from coverdrone.core.reading import Reading, Setpoint
     from coverdrone.pilots.load import load_pilot
 
-__all__ = ["InputError", "Reading", "load_pilot"]
+__all__ = ["InputError", "Reading", "Setpoint", "load_pilot"]
 
-_HOMES = {"InputError": "core.errors", "Reading": "core.reading", "load_pilot": "pilots.load"}
+_HOMES = {
+    "InputError": "core.errors",
+    "Reading": "core.reading",
+    "Setpoint": "core.reading",
+    "load_pilot": "pilots.load",
+}
 
 
 def __getattr__(name: str) -> Any:

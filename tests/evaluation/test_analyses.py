@@ -8,10 +8,10 @@ from coverdrone import load_pilot
 from coverdrone.evaluation.actions import count_actions
 from coverdrone.evaluation.budget import Budget
 from coverdrone.evaluation.channels import analyze_channels, muting_verdict, sensitivity
-from coverdrone.evaluation.episodes import Trial
+from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.generate import validation_maps
 from coverdrone.reports.actions import actions_report
-from coverdrone.task.lab.loop import TICK
+from coverdrone.task.batch import TICK
 
 
 def log(*ticks):

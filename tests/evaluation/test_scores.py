@@ -5,7 +5,8 @@ import pytest
 
 from coverdrone import InputError, load_pilot
 from coverdrone.evaluation.budget import Budget, parse_budgets
-from coverdrone.evaluation.episodes import Trial, fly, start
+from coverdrone.evaluation.trial import Trial
+from coverdrone.evaluation.episodes import fly, start
 from coverdrone.evaluation.replay import replay
 from coverdrone.evaluation.score import score
 from tests.support import box, plain_twin, speckled

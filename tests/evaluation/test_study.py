@@ -14,7 +14,7 @@ from scipy import stats
 from coverdrone import InputError
 from coverdrone.core.jit import CACHE_FOLDER
 from coverdrone.evaluation.budget import Budget
-from coverdrone.evaluation.episodes import Trial
+from coverdrone.evaluation.trial import Trial
 from coverdrone.evaluation.score import Score
 from coverdrone.evaluation.study.compare import difference
 from coverdrone.evaluation.study.job import Job, RunScore, do_job

@@ -6,11 +6,12 @@ from scipy import ndimage
 
 from coverdrone.core.grid import BLOCKED, VISITED
 from coverdrone.onboard.lab.memory import CLOSED_SIDES, GUESSED, SEEN
-from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, OnboardSettings
-from coverdrone.task.lab.batch import LabTask, Muting
+from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, LabSettings
+from coverdrone.task.batch import Drill, Muting
+from coverdrone.task.lab import LabTask
 from tests.support import box, known_cells, plain_twin, speckled
 
-BLIND = OnboardSettings(observation=NOTHING_OBSERVED)
+BLIND = LabSettings(observation=NOTHING_OBSERVED)
 RANGES = tuple(BLIND.drone.sensor_names)
 MARGIN = 20
 
@@ -69,6 +70,6 @@ def test_a_reset_leaves_nothing_of_the_last_flight():
 
 
 def test_muting_the_visited_map_leaves_it_empty():
-    task = LabTask(OnboardSettings(), [speckled(1)], [0], 10**6, muting=Muting(("visited",)))
+    task = LabTask(LabSettings(), [speckled(1)], [0], 10**6, muting=Muting(("visited",)))
     assert wander(task, 100).visited_cells > 5
     assert not task.computer.state.observations[0, 8:].any()

@@ -8,11 +8,12 @@ from coverdrone.core.grid import BLOCKED, VISITED
 from coverdrone.evaluation.channels import channel_blocks
 from coverdrone.onboard.lab.memory import GUESSED, SEEN
 from coverdrone.onboard.lab.options import choices
-from coverdrone.onboard.lab.settings import OnboardSettings
-from coverdrone.task.lab.batch import LabTask, Muting
+from coverdrone.onboard.lab.settings import LabSettings
+from coverdrone.task.batch import Drill, Muting
+from coverdrone.task.lab import LabTask
 from tests.support import box, known_cells, plain_twin, speckled
 
-EVERYTHING = OnboardSettings().changed(
+EVERYTHING = LabSettings().changed(
     {"observation.features": True, "observation.frontier_grid": True, "actions.hierarchical": True}
     | {"actions.mask_useless": True}
 )
@@ -79,9 +80,7 @@ def test_the_mask_forbids_a_move_once_it_is_known_to_be_refused():
 
 def test_clear_invalid_and_zero_are_never_confused():
     seen = [
-        LabTask(OnboardSettings(), [box(5, 5)], [0], 1, muting=Muting(("tof2",), value)).computer.state.observations[
-            0, 2
-        ]
+        LabTask(LabSettings(), [box(5, 5)], [0], 1, muting=Muting(("tof2",), value)).computer.state.observations[0, 2]
         for value in (math.inf, math.nan, 0)
     ]
     assert seen == [1, -1, 0]

@@ -3,12 +3,13 @@ import pytest
 
 from coverdrone import load_pilot
 from coverdrone.evaluation.budget import Budget
-from coverdrone.evaluation.episodes import Trial, fly, start
+from coverdrone.evaluation.trial import Trial
+from coverdrone.evaluation.episodes import fly, start
 from coverdrone.evaluation.score import score
 from coverdrone.maps.generate import validation_maps
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.lab.route import FLOOD_CELLS_PER_TICK
-from coverdrone.task.lab.batch import Muting
+from coverdrone.task.batch import Muting
 from tests.support import box, speckled
 
 AMPLE = [Budget(30, per_cell=True), Budget(500)]

@@ -8,7 +8,7 @@ import pytest
 import coverdrone
 from coverdrone import InputError, load_pilot
 from coverdrone.evaluation.budget import Budget
-from coverdrone.evaluation.episodes import Trial
+from coverdrone.evaluation.trial import Trial
 from coverdrone.evaluation.score import score
 from coverdrone.maps.generate import validation_maps
 from coverdrone.training.config import Config

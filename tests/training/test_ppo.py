@@ -7,7 +7,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from coverdrone import InputError, load_pilot
 from coverdrone.core.random import PILOT, seed_streams
 from coverdrone.evaluation.budget import Budget
-from coverdrone.evaluation.episodes import Trial
+from coverdrone.evaluation.trial import Trial
 from coverdrone.evaluation.score import score
 from coverdrone.maps.generate import validation_maps
 from coverdrone.onboard.sampling import sample_all

@@ -6,7 +6,8 @@ import pytest
 import torch
 
 from coverdrone import InputError, load_pilot
-from coverdrone.evaluation.episodes import Trial, start
+from coverdrone.evaluation.trial import Trial
+from coverdrone.evaluation.episodes import start
 from coverdrone.maps.generate import generate_maps, validation_maps
 from coverdrone.maps.load import load_maps
 from coverdrone.maps.transform import orientations

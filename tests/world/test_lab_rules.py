@@ -9,17 +9,18 @@ from coverdrone import InputError
 from coverdrone.core.grid import ONE_CELL
 from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, X_M
 from coverdrone.maps.plan import FloorPlan
-from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, OnboardSettings
-from coverdrone.task.lab.batch import LabTask
+from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, LabSettings
+from coverdrone.task.batch import Drill
+from coverdrone.task.lab import LabTask
 from tests.support import box, plain_twin, reading_of, speckled
 
-BLIND = OnboardSettings(observation=NOTHING_OBSERVED)
+BLIND = LabSettings(observation=NOTHING_OBSERVED)
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_a_mixed_batch_agrees_with_the_plain_reference(seed):
     plans = [speckled(10 * seed + number) for number in range(7)] + [box(5, 150)]
-    task = LabTask(OnboardSettings(), plans, range(seed, seed + 8), 10**6, plan_numbers=range(8), log=False)
+    task = LabTask(LabSettings(), plans, range(seed, seed + 8), 10**6, plan_numbers=range(8), log=False)
     twins, rng = [plain_twin(task, i) for i in range(8)], np.random.default_rng(seed)
     for _ in range(400):
         actions, flying = rng.integers(8, size=8), np.flatnonzero(~task.episodes["ended"])

@@ -10,8 +10,9 @@ from coverdrone import load_pilot
 from coverdrone.onboard.lab.greedy import greedy_option
 from coverdrone.onboard.lab.lookahead import build_beams, planned_option
 from coverdrone.onboard.sampling import sample
-from coverdrone.task.lab.batch import LabTask
-from coverdrone.task.lab.loop import reset_drone, step_drone
+from coverdrone.task.batch import Drill
+from coverdrone.task.lab import LabTask
+from coverdrone.task.lab import reset_drone, step_drone
 from tests.support import box
 
 pytest.importorskip("numba_cuda", reason="NVIDIA's compiler is packaged for Linux")

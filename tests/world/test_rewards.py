@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, OnboardSettings
-from coverdrone.task.lab.batch import LabTask
-from coverdrone.task.lab.rewards import Reward
+from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, LabSettings
+from coverdrone.task.batch import Drill
+from coverdrone.task.lab import LabTask
+from coverdrone.task.lab_rewards import Reward
 from tests.support import box, plain_twin, speckled
 
-BLIND = OnboardSettings(observation=NOTHING_OBSERVED)
+BLIND = LabSettings(observation=NOTHING_OBSERVED)
 
 
 def measures(env, plan):

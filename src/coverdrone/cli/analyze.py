@@ -1,13 +1,15 @@
 """`coverdrone analyze`."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from cyclopts import App
 
-from coverdrone.cli.options import Changes, Json, TrialOptions, load_pilots
-from coverdrone.cli.output import publish
+from coverdrone.cli.options import Changes, Json, TrialOptions
+from coverdrone.cli.output import progress_bar, publish
+from coverdrone.core.errors import InputError
 
 app = App(name="analyze", help="Take pilots apart, and write OUT/report.html.", sort_key=5)
 
@@ -32,8 +34,9 @@ def actions(
     from coverdrone.evaluation.actions import analyze_actions
     from coverdrone.reports.actions import actions_report
 
-    trial = options.trial(budget="1000,5000")
-    uses = [use for pilot in load_pilots(pilots, changes) for use in analyze_actions(pilot, trial)]
+    loaded = options.pilots(pilots, changes)
+    trial = options.trial(loaded[0].settings, lab_budget="1000,5000")
+    uses = [use for pilot in loaded for use in analyze_actions(pilot, trial)]
     publish(actions_report(uses, trial), out, as_json)
 
 
@@ -60,6 +63,39 @@ def channels(
     from coverdrone.evaluation.channels import analyze_channels
     from coverdrone.reports.channels import channels_report
 
-    trial, muted_value = options.trial(), 0.0 if mute == "zero" else math.nan
-    uses = [analyze_channels(pilot, trial, muted_value) for pilot in load_pilots(pilots, changes)]
+    loaded = options.pilots(pilots, changes)
+    trial, muted_value = options.trial(loaded[0].settings), 0.0 if mute == "zero" else math.nan
+    uses = [analyze_channels(pilot, trial, muted_value) for pilot in loaded]
     publish(channels_report(uses, trial, muted_value), out, as_json)
+
+
+@app.command
+def faults(
+    *pilots: str,
+    out: Path = Path("reports/faults"),
+    options: TrialOptions = TrialOptions(),
+    changes: Changes = (),
+    as_json: Json = False,
+) -> None:
+    """Crashes, finishes and pace with each fault on each sensor, under the flight rules.
+
+    Parameters
+    ----------
+    pilots
+        Pilots, as for eval.
+    out
+        The report's folder.
+    """
+    from coverdrone.evaluation.faults import analyze_faults
+    from coverdrone.reports.faults import faults_report
+
+    if options.rules == "lab" or options.fault:
+        raise InputError(
+            "this analysis flies every fault under the flight rules, so it takes no --fault or --rules lab"
+        )
+    options = replace(options, rules="flight")
+    loaded = options.pilots(pilots, changes)
+    trial = options.trial(loaded[0].settings)
+    with progress_bar("Faults") as show:
+        uses = [analyze_faults(pilot, trial, show) for pilot in loaded]
+    publish(faults_report(uses, trial), out, as_json)

@@ -18,10 +18,10 @@ def notify(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def announce_compiling() -> None:
+def announce_compiling(rules: str) -> None:
     from coverdrone.core.jit import CACHE_FOLDER
 
-    if not any(CACHE_FOLDER.glob("*/loop.step_drones*")):
+    if not any(CACHE_FOLDER.glob(f"*/{rules}._step_drones*")):
         notify("Compiling the simulator. This takes about half a minute, once.")
 
 

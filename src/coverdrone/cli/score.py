@@ -3,7 +3,17 @@
 from dataclasses import replace
 from pathlib import Path
 
-from coverdrone.cli.options import Changes, Json, Resolution, Rules, Start, TrialOptions, load_pilots
+from coverdrone.cli.options import (
+    Changes,
+    DroneFile,
+    FaultName,
+    Json,
+    Resolution,
+    Rules,
+    Start,
+    TrialOptions,
+    WholeMission,
+)
 from coverdrone.cli.output import print_json, print_tables
 from coverdrone.core.errors import InputError
 
@@ -11,7 +21,7 @@ from coverdrone.core.errors import InputError
 def evaluate(
     *pilots: str, options: TrialOptions = TrialOptions(), changes: Changes = (), as_json: Json = False
 ) -> None:
-    """Score pilots on identical starts, by default on the lab suite at 1000, 3000 and 5000 ticks.
+    """Score pilots on identical starts, by default on the lab suite or, under flight rules, on homes.
 
     Parameters
     ----------
@@ -21,8 +31,9 @@ def evaluate(
     from coverdrone.evaluation.score import score
     from coverdrone.reports.scores import score_json, score_tables
 
-    trial = options.trial()
-    scored = [(pilot, score(pilot, trial)) for pilot in load_pilots(pilots, changes)]
+    loaded = options.pilots(pilots, changes)
+    trial = options.trial(loaded[0].settings)
+    scored = [(pilot, score(pilot, trial)) for pilot in loaded]
     if as_json:
         print_json(score_json(scored, trial))
     else:
@@ -31,17 +42,20 @@ def evaluate(
 
 def show(
     pilot: str,
-    maps: str = "lab/mixed-a",
+    maps: str | None = None,
     *,
     out: Path = Path("coverage.gif"),
-    budget: str = "2/cell",
+    budget: str | None = None,
     seed: int = 0,
-    rules: Rules = "lab",
+    rules: Rules = None,
+    drone: DroneFile = None,
+    fault: FaultName = None,
+    whole_mission: WholeMission = False,
     resolution: Resolution = None,
     start: Start = None,
     changes: Changes = (),
 ) -> None:
-    """Draw one flight, up to 99% coverage.
+    """Draw one flight.
 
     Parameters
     ----------
@@ -52,7 +66,7 @@ def show(
     out
         A .gif for an animation, or a .png for its end.
     budget
-        Ticks, such as 1000, or ticks for each free cell.
+        As for eval. By default 2/cell, or a flight to its end.
     seed
         Chooses the start, which is that of eval's first episode.
     """
@@ -65,6 +79,11 @@ def show(
     if draw is None:
         raise InputError(f"--out {out}: the name must end in .gif or .png")
     require_replaceable(out)
-    trial = TrialOptions((maps,), 1, (budget,), seed, resolution=resolution, start=start).trial()
-    write_atomically(out, draw(replay(load_pilots([pilot], changes)[0], replace(trial, plans=trial.plans[:1]))))
+    asked = (maps,) if maps else (), 1, (budget,) if budget else ()
+    options = TrialOptions(*asked, seed, "standard", rules, drone, fault, whole_mission, resolution, start)
+    (loaded,) = options.pilots([pilot], changes)
+    trial = options.trial(
+        loaded.settings, ["homes/home-c" if rules == "flight" else "lab/mixed-a"], lab_budget="2/cell"
+    )
+    write_atomically(out, draw(replay(loaded, replace(trial, plans=trial.plans[:1]))))
     print(f"Wrote {out}")

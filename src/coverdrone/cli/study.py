@@ -1,13 +1,14 @@
 """`coverdrone study`."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from coverdrone.cli.options import Changes, Json, Seconds, Steps, TrialOptions, length_changes, load_pilots
-from coverdrone.cli.output import announce_compiling, notify, progress_bar, publish
+from coverdrone.cli.options import Changes, Json, Seconds, Steps, TrialOptions, drone_file_changes, length_changes
+from coverdrone.cli.output import notify, progress_bar, publish
 
 _AT_LEAST_ONE = Parameter(validator=validators.Number(gte=1, lte=10_000))
 
@@ -52,14 +53,14 @@ def study(
     from coverdrone.reports.table import pilot_label
     from coverdrone.training.run import require_torch
 
-    arms = plan_arms(recipes or ["default"], sweep or [], [*changes, *length_changes(steps, seconds)])
-    trial, name = options.trial(maps=["validation"]), baseline or arms[0].name
+    asked = [*drone_file_changes(options.drone, options.rules), *changes, *length_changes(steps, seconds)]
+    arms = plan_arms(recipes or ["default"], sweep or [], asked, options.rules)
+    first, name = arms[0].config, baseline or arms[0].name
+    trial = options.trial(first, maps=["validation" if first.rules == "lab" else "validation-homes"])
     if not ray:
         require_torch()
-    if arm := next((arm for arm in arms if arm.name == name), None):
-        announce_compiling()
-    else:
-        (pilot,) = load_pilots([name])
+    if not (arm := next((arm for arm in arms if arm.name == name), None)):
+        (pilot,) = replace(options, rules=first.rules).pilots([name])
         name = pilot_label(pilot)
     reference = arm or score(pilot, trial)
     do_jobs = partial(run_on_ray, address=ray) if ray else partial(run_locally, workers=workers)

@@ -5,7 +5,18 @@ import json
 import shlex
 from pathlib import Path
 
-from coverdrone.cli.options import Changes, Json, Resolution, Rules, Seconds, Steps, length_changes, read_maps
+from coverdrone.cli.options import (
+    Changes,
+    DroneFile,
+    Json,
+    Resolution,
+    Rules,
+    Seconds,
+    Steps,
+    drone_file_changes,
+    length_changes,
+    read_maps,
+)
 from coverdrone.cli.output import announce_compiling, print_json, progress_bar
 
 
@@ -20,7 +31,8 @@ def train(
     maps: list[str] | None = None,
     resolution: Resolution = None,
     changes: Changes = (),
-    rules: Rules = "lab",
+    rules: Rules = None,
+    drone: DroneFile = None,
     overwrite: bool = False,
     as_json: Json = False,
 ) -> None:
@@ -44,14 +56,14 @@ def train(
     from coverdrone.training import run
     from coverdrone.training.recipes import resolve, train_command
 
-    asked = [*changes, *length_changes(steps, seconds)]
+    asked = [*drone_file_changes(drone, rules), *changes, *length_changes(steps, seconds)]
     asked += [f"maps.sources={json.dumps(maps, ensure_ascii=False)}"] if maps else []
     asked += [f"maps.resolution_m={resolution}"] if resolution is not None else []
-    config = resolve(recipe, parse_changes(asked))
+    config = resolve(recipe, parse_changes(asked), rules)
     plans = read_maps(config.maps.sources, config.maps.resolution_m or None) if config.maps.sources else None
     out = out or next(path for n in itertools.count(1) if not (path := Path("runs", f"run-{n}")).exists())
     run.check_can_train(out, overwrite)
-    announce_compiling()
+    announce_compiling(config.rules)
     with progress_bar("Training") as show:
         coverage = ""
 
@@ -60,7 +72,7 @@ def train(
             coverage = f", coverage {metrics['rollout/coverage']:.0%}" if "rollout/coverage" in metrics else coverage
             show(share, f"{metrics['steps']:,} steps, {metrics['time/fps']:,.0f}/s{coverage}")
 
-        command = train_command(recipe, asked, seconds, seed)
+        command = train_command(recipe, config.rules, asked, seconds, seed)
         record = run.train(
             config,
             out,
@@ -75,4 +87,5 @@ def train(
     if as_json:
         print_json({"policy": policy, "steps": record.steps, "seconds": record.seconds})
     else:
-        print(f"Wrote {policy}. To score it: coverdrone eval {shlex.quote(policy)} lawnmower")
+        beside = "lawnmower" if config.rules == "lab" else "--rules flight"
+        print(f"Wrote {policy}. To score it: coverdrone eval {shlex.quote(policy)} {beside}")

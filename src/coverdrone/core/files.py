@@ -1,10 +1,17 @@
-"""Write files so that a reader sees all of the old one or all of the new."""
+"""Read settings files, and write any file safely."""
 
 import os
+import tomllib
 from pathlib import Path
+from typing import Any
+
+from coverdrone.core.errors import InputError
+
+_MOST_TOML_BYTES = 2**20
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
+    """A reader sees all of the old file or all of the new."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
@@ -15,3 +22,18 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def read_toml(path: Path, kind: str, version: int) -> dict[str, Any]:
+    """A settings file's table. Its `format` key, which may be left out, is checked and dropped."""
+    if path.stat().st_size > _MOST_TOML_BYTES:
+        raise InputError(f"{path}: too large for a {kind}, which may be 1 MiB")
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text, which TOML must be") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+    if (written_in := table.pop("format", version)) != version:
+        raise InputError(f"{path}: format {written_in!r} is not one that this coverdrone reads; upgrade to open it")
+    return table

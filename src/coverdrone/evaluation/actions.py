@@ -1,6 +1,7 @@
 """What a pilot does with its ticks."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +10,9 @@ from coverdrone.core.actions import ACTION_NAMES, SWEEP, TURN_LEFT, TURN_RIGHT
 from coverdrone.core.errors import InputError
 from coverdrone.core.jit import Records
 from coverdrone.evaluation.budget import Budget
-from coverdrone.evaluation.episodes import Trial, fly
+from coverdrone.evaluation.episodes import fly
 from coverdrone.evaluation.statistics import Estimate, mean
+from coverdrone.evaluation.trial import Trial
 from coverdrone.pilots.pilot import Pilot
 
 _ACTIONS = len(ACTION_NAMES)
@@ -20,7 +22,7 @@ _ACTIONS = len(ACTION_NAMES)
 class ActionUse:
     """One pilot within one budget, over all its episodes."""
 
-    pilot: Pilot
+    pilot: Pilot[Any]
     budget: Budget
     counts: NDArray[np.int64]
     new_cells: NDArray[np.float64]  # by action
@@ -29,17 +31,17 @@ class ActionUse:
     turn_bias: Estimate  # from −1, always right, to 1, always left
 
 
-def analyze_actions(pilot: Pilot, trial: Trial) -> list[ActionUse]:
+def analyze_actions(pilot: Pilot[Any], trial: Trial) -> list[ActionUse]:
     if pilot.turns_for_free:
         raise InputError(f"{pilot.name} is a path of cells and takes no actions, so there are none to analyse")
     episodes = list(fly(pilot, trial))
     return [
-        count_actions(pilot, budget, [episode.log[: budget.ticks(episode.plan)] for episode in episodes])
+        count_actions(pilot, budget, [episode.log[: budget.ticks(episode.plan, trial.drone)] for episode in episodes])
         for budget in trial.budgets
     ]
 
 
-def count_actions(pilot: Pilot, budget: Budget, logs: list[Records]) -> ActionUse:
+def count_actions(pilot: Pilot[Any], budget: Budget, logs: list[Records]) -> ActionUse:
     ticks = np.concatenate(logs)
     counts = np.array([np.bincount(log["action"], minlength=_ACTIONS) for log in logs])
     pairs = np.concatenate([log["action"][:-1] * _ACTIONS + log["action"][1:] for log in logs])

@@ -3,37 +3,48 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal, cast
 
+from coverdrone.core.drone import TICK_S, FlightDrone
 from coverdrone.core.errors import InputError
 from coverdrone.maps.plan import FloorPlan
+from coverdrone.world.flight.floor import coverable_cells, ideal_s
 
 MOST_TICKS = 20_000_000
 
 
+Unit = Literal["", "/cell", "s", "x"]
+
+
 @dataclass(frozen=True)
 class Budget:
-    """A number of ticks, or of ticks for each free cell of the map."""
+    """Ticks, or ticks for each free cell. Under flight rules also seconds, or a multiple of the ideal time."""
 
     amount: float
-    per_cell: bool = False
+    unit: Unit = ""
 
     @classmethod
     def parse(cls, text: str) -> "Budget":
-        match = re.fullmatch(r"(?P<ticks>\d{1,12})|(?P<rate>\d*\.?\d+)\s*/\s*cell", text.strip())
-        if not match or not float(match["ticks"] or match["rate"]):
+        match = re.fullmatch(r"(\d{1,12})()|(\d{0,12}\.?\d+)(/cell|s|x)", "".join(text.split()))
+        if not match or not float(match[1] or match[3]):
             raise InputError(
-                f"budget {text!r}: give ticks above 0, such as 1000, or ticks per free cell, such as 2/cell"
+                f"budget {text!r}: give ticks above 0, such as 1000, or 2/cell, or for a flight 90s or 1.5x"
             )
-        return cls(float(match["ticks"] or match["rate"]), per_cell=not match["ticks"])
+        return cls(float(match[1] or match[3]), cast(Unit, match[4] or ""))
 
-    def ticks(self, plan: FloorPlan) -> int:
-        ticks = self.amount * plan.region_cells if self.per_cell else self.amount
+    def ticks(self, plan: FloorPlan, drone: FlightDrone | None = None) -> int:
+        if self.unit in ("", "/cell"):
+            ticks = self.amount * (plan.region_cells if self.unit else 1)
+        elif drone is None:
+            raise InputError(f"budget {self}: the lab rules count ticks, not time")
+        else:
+            ticks = self.amount / TICK_S * (ideal_s(coverable_cells(plan, drone), drone) if self.unit == "x" else 1)
         if ticks > MOST_TICKS:
             raise InputError(f"budget {self}: more than the limit of {MOST_TICKS:,} ticks on {plan.name}")
         return max(1, round(ticks))
 
     def __str__(self) -> str:
-        return f"{self.amount:g}/cell" if self.per_cell else str(int(self.amount))
+        return f"{self.amount:.12g}{self.unit}"
 
 
 STANDARD_BUDGETS = (Budget(1000), Budget(3000), Budget(5000))
@@ -42,4 +53,4 @@ STANDARD_BUDGETS = (Budget(1000), Budget(3000), Budget(5000))
 def parse_budgets(texts: Sequence[str]) -> tuple[Budget, ...]:
     """Shortest first, each once. A text may list several with commas."""
     budgets = {Budget.parse(part) for text in texts for part in text.split(",")}
-    return tuple(sorted(budgets, key=lambda budget: (budget.per_cell, budget.amount)))
+    return tuple(sorted(budgets, key=lambda budget: (budget.unit, budget.amount)))

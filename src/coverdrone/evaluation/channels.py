@@ -2,21 +2,20 @@
 
 import copy
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from coverdrone.evaluation.episodes import Trial, fly
-from coverdrone.evaluation.score import Score, score, score_episodes
+from coverdrone.evaluation.score import Score, score
 from coverdrone.evaluation.statistics import Estimate, mean_over_maps, verdict
-from coverdrone.onboard.lab.features import feature_sizes
-from coverdrone.onboard.lab.observation import layout
-from coverdrone.onboard.lab.settings import OnboardSettings
+from coverdrone.evaluation.trial import Trial
+from coverdrone.onboard.rules import AnySettings, channel_blocks, shape_of
 from coverdrone.pilots.pilot import Pilot
 from coverdrone.pilots.policy import PolicyPilot
-from coverdrone.pilots.policy_file import Floats, PolicyFile, shape_of
-from coverdrone.task.lab.batch import LabTask, Muting
+from coverdrone.pilots.policy_file import Floats, PolicyFile
+from coverdrone.task.batch import Muting
 
 NUDGE = 0.01
 BREAKING_LOSS = 0.2
@@ -29,17 +28,17 @@ Moment = tuple[Floats, NDArray[np.bool_], Floats]
 
 @dataclass(frozen=True)
 class ChannelUse:
-    pilot: Pilot
+    pilot: Pilot[Any]
     unmuted: Score
     changes: dict[str, list[Estimate]]  # in coverage, by what was muted and then by budget
     sensitivity: dict[str, Floats]  # by channel and then by element; empty for a pilot with no network
 
 
-def analyze_channels(pilot: Pilot, trial: Trial, muted_value: float) -> ChannelUse:
+def analyze_channels(pilot: Pilot[Any], trial: Trial, muted_value: float) -> ChannelUse:
     if isinstance(pilot, PolicyPilot):
         tap, tapped = _Tap(pilot.file), copy.copy(pilot)
         tapped.run = tap.run
-        unmuted = score_episodes(fly(tapped, trial, tap.watch), trial)
+        unmuted = score(tapped, trial)
         by_element = sensitivity(pilot.file, tap.moments)
         by_channel = {name: by_element[block] for name, block in channel_blocks(pilot.settings).items()}
     else:
@@ -51,25 +50,16 @@ def analyze_channels(pilot: Pilot, trial: Trial, muted_value: float) -> ChannelU
     return ChannelUse(pilot, unmuted, changes, by_channel)
 
 
-def mutes(settings: OnboardSettings) -> dict[str, tuple[str, ...]]:
-    *tofs, luna = settings.drone.sensor_names
-    groups = {"visited map": ("visited",), "all ranges": (*tofs, luna), "all ToF": tuple(tofs)}
-    return groups | {name: (name,) for name in tofs} | {"TF-Luna": (luna,), "servo angle": ("servo",)}
+def mutes(settings: AnySettings) -> dict[str, tuple[str, ...]]:
+    sensors = tuple(settings.drone.sensor_names)
+    tofs = sensors[: len(settings.drone.tof_angles_deg)]
+    groups = {"visited map": ("visited",), "all ranges": sensors, "all ToF": tofs} | {name: (name,) for name in tofs}
+    return groups | ({"TF-Luna": ("luna",), "servo angle": ("servo",)} if "luna" in sensors else {})
 
 
 def muting_verdict(change: Estimate) -> str:
     word = verdict(change)
     return "breaks the pilot" if word == "worse" and change.value < -BREAKING_LOSS else word
-
-
-def channel_blocks(settings: OnboardSettings) -> dict[str, slice]:
-    """The blocks of the observation, with the features split into their groups."""
-    blocks = {}
-    for name, block in layout(settings).items():
-        start = block.start
-        for part, size in (feature_sizes(settings.lab) if name == "features" else {name: block.stop - start}).items():
-            blocks[part], start = slice(start, start + size), start + size
-    return blocks
 
 
 def sensitivity(file: PolicyFile, moments: list[Moment]) -> Floats:
@@ -96,18 +86,13 @@ class _Tap:
     """Keeps an even sample of the moments at which a network decided."""
 
     def __init__(self, file: PolicyFile) -> None:
-        self._file, self._calls, self._every, self._drone = file, 0, 1, 0
+        self._file, self._calls, self._every = file, 0, 1
         self.moments: list[Moment] = []
-
-    def watch(self, task: LabTask) -> None:
-        flying = np.flatnonzero(~task.episodes["ended"])
-        self._drone = int(flying[self._calls // self._every % len(flying)])
 
     def run(self, observations: Floats, masks: NDArray[np.bool_], states: Floats) -> tuple[Floats, Floats, Floats]:
         if self._calls % self._every == 0:
-            self.moments.append(
-                (observations[self._drone].copy(), masks[self._drone].copy(), states[self._drone].copy())
-            )
+            drone = len(self.moments) % len(observations)
+            self.moments.append((observations[drone].copy(), masks[drone].copy(), states[drone].copy()))
         if len(self.moments) > _MOST_MOMENTS:
             self.moments, self._every = self.moments[::2], 2 * self._every
         self._calls += 1

@@ -1,58 +1,35 @@
 """Fly a pilot's episodes. Every pilot gets the same starts."""
 
-import zlib
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from coverdrone.core.drone import LANDING_TICKS, TICK_S
 from coverdrone.core.errors import InputError
 from coverdrone.core.grid import FRACTION_BITS
 from coverdrone.core.jit import Records
-from coverdrone.evaluation.budget import STANDARD_BUDGETS, Budget
+from coverdrone.core.units import CELL_M
+from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.plan import FloorPlan
+from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.onboard.lab.memory import reveal
 from coverdrone.pilots.lawnmower import Lawnmower
 from coverdrone.pilots.pilot import Pilot
-from coverdrone.task.lab.batch import LabTask, Muting
-from coverdrone.task.lab.loop import TICK
+from coverdrone.task.batch import TICK, Drill, Task
+from coverdrone.task.flight import FlightTask
+from coverdrone.task.lab import LabTask
+from coverdrone.world.flight.faults import DARK, NOISY
 
-ORIGINAL_STOP_COVERAGE = 0.95
 NO_ACTION = 255
 _BATCH_BYTES = 300 * 2**20
 _MOST_DRONES = 256
 
 
-@dataclass(frozen=True)
-class Trial:
-    """The maps, starts and limits that pilots are compared on."""
-
-    plans: Sequence[FloorPlan]
-    episodes: int = 5
-    budgets: Sequence[Budget] = STANDARD_BUDGETS
-    seed: int = 0
-    stop_coverage: float = 1.0
-    muting: Muting = field(default_factory=Muting)
-
-    def __post_init__(self) -> None:
-        if self.episodes < 1 or self.seed < 0:
-            raise InputError("a trial needs at least one episode, and a seed of 0 or more")
-
-    def ticks(self, plan: FloorPlan) -> int:
-        return max(budget.ticks(plan) for budget in self.budgets)
-
-    def fingerprint(self) -> str:
-        """The same for trials that fly the same episodes."""
-        seeds = [self.world_seed(plan, self.episodes) for plan in self.plans]
-        return f"{zlib.crc32(repr((seeds, list(self.budgets), self.stop_coverage, self.muting)).encode()):08x}"
-
-    def world_seed(self, plan: FloorPlan, episode: int) -> int:
-        """It depends on the map itself, so a start is the same whatever else is scored."""
-        return self.pilot_seed(episode) << 32 | zlib.crc32(np.packbits(plan.region).tobytes())
-
-    def pilot_seed(self, episode: int) -> int:
-        return self.seed << 32 | episode
+_HOME_M = 1.0
 
 
 @dataclass(frozen=True)
@@ -61,70 +38,91 @@ class Episode:
     number: int
     plan: FloorPlan
     log: Records  # one `TICK` for each tick flown
+    first_cells: int
+    goal_cells: int
+    move_m: float
+    ending: dict[str, float]  # of a flight
 
     @property
     def coverage(self) -> NDArray[np.float64]:
         """At the start, and after each tick."""
-        return np.cumsum(np.append(1, self.log["new_cells"]), dtype=np.float64) / self.plan.region_cells
+        return np.cumsum(np.append(self.first_cells, self.log["new_cells"]), dtype=np.float64) / self.goal_cells
 
 
-Watcher = Callable[[LabTask], None]
-
-
-def fly(pilot: Pilot, trial: Trial, watch: Watcher | None = None) -> Iterator[Episode]:
-    """Every episode of the trial, in batches that fit in memory. `watch` is called before each decision."""
+def fly(pilot: Pilot[Any], trial: Trial) -> Iterator[Episode]:
+    """Every episode of the trial, in batches that fit in memory."""
     # Maps take turns, which shares hard and easy ones evenly among the threads.
     flights = [(plan, episode) for episode in range(trial.episodes) for plan in range(len(trial.plans))]
     drone_bytes = max(
-        12 * (max(plan.free.shape) + 160) ** 2 + TICK.itemsize * trial.ticks(plan) for plan in trial.plans
+        20 * (max(plan.free.shape) + 160) ** 2 + TICK.itemsize * trial.ticks(plan) for plan in trial.plans
     )
     batch_size = int(np.clip(_BATCH_BYTES // drone_bytes, 2, _MOST_DRONES))
     for batch in np.array_split(np.array(flights), -(-len(flights) // batch_size)):
         task = start(pilot, trial, batch.tolist())
+        first_cells = task.world.bodies["visited"].tolist()
         if isinstance(pilot, Lawnmower):
             logs = [_mown_log(mown_path(pilot, task, i), task, i) for i in range(len(batch))]
         else:
-            _steer(pilot, task, [trial.pilot_seed(episode) for episode in batch[:, 1].tolist()], watch)
+            _steer(pilot, task, [trial.pilot_seed(episode) for episode in batch[:, 1].tolist()])
             logs = [log[:ticks].copy() for log, ticks in zip(task.state.logs, task.world.bodies["tick"], strict=True)]
-        for (plan, episode), log in zip(batch.tolist(), logs, strict=True):
-            yield Episode(plan, episode, trial.plans[plan], log)
+        goal_cells = task.world.plans["goal_cells"][task.episodes["plan"]].tolist()
+        for i, (plan, episode) in enumerate(batch.tolist()):
+            move_m, ending = (0.001, _ending(task, i)) if isinstance(task, FlightTask) else (CELL_M, {})
+            yield Episode(plan, episode, trial.plans[plan], logs[i], first_cells[i], goal_cells[i], move_m, ending)
 
 
-def start(pilot: Pilot, trial: Trial, flights: Sequence[Sequence[int]]) -> LabTask:
+def start(pilot: Pilot[Any], trial: Trial, flights: Sequence[Sequence[int]]) -> LabTask | FlightTask:
     """A drone at the start of each (plan number, episode)."""
-    plans = [trial.plans[plan] for plan, _ in flights]
+    if isinstance(pilot.settings, FlightSettings) != (trial.drone is not None):
+        raise InputError(
+            f"{pilot.name} flies under the {pilot.settings.rules} rules, and this trial is under the others"
+        )
     used, plan_numbers = np.unique([plan for plan, _ in flights], return_inverse=True)
-    return LabTask(
-        pilot.settings,
-        [trial.plans[plan] for plan in used],
-        [trial.world_seed(plan, episode) for plan, (_, episode) in zip(plans, flights, strict=True)],
-        [trial.ticks(plan) for plan in plans],
-        plan_numbers=plan_numbers,
-        stop_coverage=trial.stop_coverage,
-        muting=trial.muting,
-        log=True,
-    )
+    plans = [trial.plans[plan] for plan in used]
+    seeds = [trial.world_seed(trial.plans[plan], episode) for plan, episode in flights]
+    ticks = np.array([trial.ticks(plan) for plan in plans])[plan_numbers]
+    drill = Drill(ticks, plan_numbers, stop_coverage=trial.stop_coverage, muting=trial.muting, log=True)
+    if trial.drone is None:
+        return LabTask(pilot.settings, plans, seeds, drill)
+    return FlightTask(pilot.settings, plans, seeds, drill, fault=trial.fault)
 
 
-def _steer(pilot: Pilot, task: LabTask, seeds: list[int], watch: Watcher | None) -> None:
+def _ending(task: FlightTask, i: int) -> dict[str, float]:
+    """`spotted_s` is `inf` if a sensor's fault was never spotted, and `nan` if none began."""
+    body, alarm = task.world.bodies[i], task.alarms[i]
+    landed = body["landing_ticks"] >= LANDING_TICKS and not body["crashed"]
+    struck = DARK <= body["fault"] <= NOISY and body["tick"] >= body["fault_tick"]
+    spotted_ticks = alarm["spotted_tick"] - body["fault_tick"] if alarm["spotted_tick"] >= 0 else math.inf
+    return {
+        "crashed": body["crashed"],
+        "landed": landed,
+        "landed_home": landed
+        and math.dist(body[["x_m", "y_m"]].item(), body[["start_x_m", "start_y_m"]].item()) <= _HOME_M,
+        "minutes": body["tick"] * TICK_S / 60,
+        "ideal_s": body["ideal_s"],
+        "closest_m": body["closest_m"],
+        "spotted_s": spotted_ticks * TICK_S if struck else math.nan,
+        "false_alarm": alarm["false_ticks"] / max(body["tick"], 1),
+    }
+
+
+def _steer(pilot: Pilot[Any], task: Task, seeds: list[int]) -> None:
     if pilot.knows_map:
         task.computer.make_room(max(max(plan.free.shape) for plan in task.plans) + 2)
         for i, plan in enumerate(task.episodes["plan"]):
             reveal(task.computer.state, i, np.ascontiguousarray(task.plans[plan].region))
     decide, ended = pilot.take_control(task.computer, seeds), task.episodes["ended"]
     while len(flying := np.flatnonzero(~ended)):
-        if watch:
-            watch(task)
         task.step(decide(flying))
 
 
-def mown_path(pilot: Lawnmower, task: LabTask, i: int) -> NDArray[np.int64]:
+def mown_path(pilot: Lawnmower, task: Task, i: int) -> NDArray[np.int64]:
     body, episode = task.world.bodies[i], task.episodes[i]
     row, column = int(body["y"] >> FRACTION_BITS), int(body["x"] >> FRACTION_BITS)
     return pilot.path(task.plans[body["plan"]], row, column, int(episode["budget_ticks"]))
 
 
-def _mown_log(path: NDArray[np.int64], task: LabTask, i: int) -> Records:
+def _mown_log(path: NDArray[np.int64], task: Task, i: int) -> Records:
     plan = task.plans[task.episodes["plan"][i]]
     log = np.zeros(len(path), TICK)
     log["action"], log["moves"] = NO_ACTION, 1

@@ -62,3 +62,8 @@ def verdict(difference: Estimate, *, lower_is_better: bool = False) -> str:
     if difference.low <= 0 <= difference.high:
         return "within noise"
     return "better" if (difference.value < 0) == lower_is_better else "worse"
+
+
+def upper_bound(events: int, trials: int) -> float:
+    """The one-sided 95% Clopper-Pearson bound on a rate."""
+    return float(special.betaincinv(events + 1, trials - events, 0.95)) if events < trials else 1.0

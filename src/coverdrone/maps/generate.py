@@ -152,7 +152,9 @@ def fresh_maps(kinds: Sequence[Kind], count: int, side_cells: tuple[int, int], s
     return generate_maps(kinds, count, side_cells, seed, _FRESH_STREAM)
 
 
-def validation_maps(kind: Literal["lab", "rooms", "buildings", "homes", "furnished", "all"], count: int = 10) -> list[FloorPlan]:
+def validation_maps(
+    kind: Literal["lab", "rooms", "buildings", "homes", "furnished", "all"], count: int = 10
+) -> list[FloorPlan]:
     """Fixed plans of the same kinds as the scoring maps, which no run trains on."""
     lab: list[Kind] = ["obstacles", "corridors", "obstacles", "open", "obstacles"]
     if kind == "buildings":

@@ -8,16 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coverdrone.maps.plan import FloorPlan
-from coverdrone.onboard.lab.computer import Computer
+from coverdrone.onboard.lab.computer import LabComputer
+from coverdrone.onboard.lab.settings import LabSettings
 from coverdrone.pilots.pilot import Decide, Pilot
 
 
-class Lawnmower(Pilot):
+class Lawnmower(Pilot[LabSettings]):
     """Scored as a path of cells, since the eight actions could not fly it in time."""
 
     knows_map = turns_for_free = True
 
-    def take_control(self, computer: Computer, seeds: Sequence[int]) -> Decide:
+    def take_control(self, computer: LabComputer, seeds: Sequence[int]) -> Decide:
         raise TypeError("the lawnmower takes no actions: use its path")
 
     def path(self, plan: FloorPlan, row: int, column: int, ticks: int) -> NDArray[np.int64]:

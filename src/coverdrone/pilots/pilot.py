@@ -1,47 +1,53 @@
 """The pilot interface. Every shipped pilot decides for a batch, and `act` is a batch of one."""
 
+import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from typing import Any, Generic, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from coverdrone.core.errors import InputError
 from coverdrone.core.reading import HEADING_DEG, RANGES_M, Reading
-from coverdrone.onboard.lab.computer import Computer, perceive
-from coverdrone.onboard.lab.controller import command, restart
-from coverdrone.onboard.lab.settings import OnboardSettings
+from coverdrone.onboard.rules import AnyComputer, AnySettings, build_computer
 
+FlownWith = TypeVar("FlownWith", bound=AnySettings)
 Decide = Callable[[NDArray[np.int64]], NDArray[np.int64]]
 """Given the drones that are still flying, returns an option for every drone of the batch."""
 
 _FARTHEST_M = 1e7
 
 
-class Pilot(ABC):
+class Pilot(ABC, Generic[FlownWith]):
     """Call `reset` before a flight, then `act` once a tick."""
 
     knows_map = False
     turns_for_free = False
 
-    def __init__(self, name: str, settings: OnboardSettings) -> None:
+    def __init__(self, name: str, settings: FlownWith) -> None:
         self.name, self.settings = name, settings
-        self._flight: tuple[Computer, Decide] | None = None
+        self._flight: tuple[AnyComputer, Decide] | None = None
 
     @abstractmethod
-    def take_control(self, computer: Computer, seeds: Sequence[int]) -> Decide:
+    def take_control(self, computer: Any, seeds: Sequence[int]) -> Decide:
         """Begin one flight for each seed."""
+
+    def with_settings(self, changes: dict[str, Any]) -> Self:
+        pilot = copy.copy(self)
+        pilot.settings = cast(FlownWith, self.settings.changed(changes))
+        return pilot
 
     def reset(self, seed: int = 0) -> None:
         if self.knows_map:
             raise InputError(f"{self.name} needs the true map, so it can be scored and shown but not fed readings")
-        computer = Computer(self.settings, drones=1)
-        restart(computer.state, 0)
+        computer = build_computer(self.settings, drones=1)
+        computer.restart(0)
         self._flight = computer, self.take_control(computer, [seed])
 
-    def act(self, reading: Reading) -> int:
-        """One of the eight actions."""
+    def act(self, reading: Reading) -> Any:
+        """One of the eight actions under lab rules, and a `Setpoint` under flight rules."""
         if self._flight is None:
             self.reset()
         assert self._flight is not None
@@ -51,10 +57,10 @@ class Pilot(ABC):
         computer.state.readings[0, HEADING_DEG] %= 360
         computer.make_room(computer.span_with(reading.x_m, reading.y_m))
         option = 0
-        if perceive(computer.state, 0):
+        if computer.perceive(0):
             computer.make_room()
             option = decide(_FIRST)[0]
-        return command(computer.state, 0, option)
+        return computer.command(0, option)
 
 
 _FIRST = np.zeros(1, np.int64)
@@ -65,3 +71,5 @@ def _check(reading: Reading, sensors: int) -> None:
         raise InputError(f"this pilot's drone has {sensors} ranges, and the reading has {len(reading.ranges_m)}")
     if not (abs(reading.x_m) < _FARTHEST_M and abs(reading.y_m) < _FARTHEST_M and math.isfinite(reading.heading_deg)):
         raise InputError(f"the pose ({reading.x_m} m, {reading.y_m} m, {reading.heading_deg}°) is not a place")
+    if not math.isfinite(reading.time_s):
+        raise InputError(f"the time {reading.time_s} s is not a moment")

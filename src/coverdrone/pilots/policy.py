@@ -1,6 +1,7 @@
 """Fly a trained policy."""
 
 from collections.abc import Sequence
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,39 +9,59 @@ from numpy.typing import NDArray
 from coverdrone.core.actions import SWEEP
 from coverdrone.core.errors import InputError
 from coverdrone.core.random import PILOT, seed_streams
-from coverdrone.onboard.lab.computer import Computer
+from coverdrone.onboard.flight.settings import FlightSettings
+from coverdrone.onboard.lab.computer import LabComputer
 from coverdrone.onboard.lab.lookahead import build_beams
-from coverdrone.onboard.lab.observation import layout
-from coverdrone.onboard.lab.options import STEPS, choices
-from coverdrone.onboard.lab.settings import OnboardSettings
+from coverdrone.onboard.lab.options import STEPS
+from coverdrone.onboard.rules import AnyComputer, AnySettings, channel_blocks, choices
 from coverdrone.pilots.pilot import Decide, Pilot
 from coverdrone.pilots.planners import draw, look_ahead
-from coverdrone.pilots.policy_file import PolicyFile
+from coverdrone.pilots.policy_file import Floats, PolicyFile
 
 _LEAST_LOGIT = -8.0
+_BUILD = ("tof_angles_deg", "has_luna", "tof_reach_m", "radius_m", "footprint_m", "speed_mps")
+"""What a flight policy is trained for. Errors, lag and battery may differ."""
 
 
-class PolicyPilot(Pilot):
+class PolicyPilot(Pilot[AnySettings]):
     """Samples the network's choice or, with a lookahead, searches with the network's advice."""
 
-    def __init__(self, name: str, file: PolicyFile, settings: OnboardSettings) -> None:
-        super().__init__(name, settings)
+    def __init__(self, name: str, file: PolicyFile) -> None:
+        super().__init__(name, file.settings)
         self.file, self.run = file, file.run
-        if layout(settings) != layout(file.settings) or choices(settings) != choices(file.settings):
-            raise InputError(f"{name}: those settings change what its network sees or chooses, so it must be retrained")
 
-    def take_control(self, computer: Computer, seeds: Sequence[int]) -> Decide:
+    def with_settings(self, changes: dict[str, Any]) -> Self:
+        pilot, trained = super().with_settings(changes), self.file.settings
+        if channel_blocks(pilot.settings) != channel_blocks(trained) or choices(pilot.settings) != choices(trained):
+            raise InputError(
+                f"{self.name}: those settings change what its network sees or chooses, so it must be retrained"
+            )
+        for key in _BUILD if isinstance(trained, FlightSettings) else ():
+            if (was := getattr(trained.drone, key)) != (now := getattr(pilot.settings.drone, key)):
+                raise InputError(
+                    f"{self.name} was trained for a drone with {key} {was}, not {now}: train one, or fly frontier"
+                )
+        return pilot
+
+    def take_control(self, computer: AnyComputer, seeds: Sequence[int]) -> Decide:
         streams, states = seed_streams(PILOT, seeds), np.zeros((len(seeds), self.file.state_size), np.float32)
-        options, beams = computer.state.options, build_beams(self.settings, len(seeds))
-        search = self.settings.lookahead
+        options = computer.state.options
+
+        def think(flying: NDArray[np.int64]) -> Floats:
+            seen = computer.state
+            logits, _, states[flying] = self.run(seen.observations[flying], seen.masks[flying], states[flying])
+            return logits
+
+        if not isinstance(computer, LabComputer) or not computer.settings.lookahead.width:
+            return lambda flying: options[draw(think(flying), streams, flying)]
+        beams, advice = build_beams(computer.settings, len(seeds)), computer.settings.lookahead.advice
         legs = np.flatnonzero((options >= SWEEP) | ((options >= 0) & (options < STEPS)))
 
-        def decide(flying: NDArray[np.int64]) -> NDArray[np.int64]:
-            logits, _, states[:] = self.run(computer.state.observations, computer.state.masks, states)
-            if not search.width:
-                return options[draw(logits, streams)]
-            preferences = (logits - logits.max(axis=1, keepdims=True))[:, legs]
-            beams.advice[:] = search.advice * np.maximum(preferences, _LEAST_LOGIT)
+        def search(flying: NDArray[np.int64]) -> NDArray[np.int64]:
+            logits = think(flying)
+            beams.advice[flying] = advice * np.maximum(
+                (logits - logits.max(axis=1, keepdims=True))[:, legs], _LEAST_LOGIT
+            )
             return look_ahead(computer, beams, flying)
 
-        return decide
+        return search

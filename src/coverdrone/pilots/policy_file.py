@@ -10,9 +10,7 @@ from numpy.typing import NDArray
 
 from coverdrone.core.errors import InputError
 from coverdrone.core.settings import Settings
-from coverdrone.onboard.lab.observation import observation_size
-from coverdrone.onboard.lab.options import choices
-from coverdrone.onboard.lab.settings import VERSIONS, OnboardSettings
+from coverdrone.onboard.rules import VERSIONS, parse_settings, shape_of
 
 FORMAT = 1
 METADATA_KEY = "coverdrone"
@@ -26,8 +24,8 @@ class PolicyRecord(Settings):
     """What a policy needs in order to fly, and where it came from."""
 
     format: int = FORMAT
-    rules: Literal["lab"] = "lab"
-    versions: dict[str, int] = VERSIONS
+    rules: Literal["lab", "flight"]
+    versions: dict[str, int]
     config: dict[str, Any]
     command: str
     seed: int
@@ -52,8 +50,7 @@ class PolicyFile:
         except Exception:  # ONNX Runtime's errors share no narrower base
             raise InputError(f"{path}: not a policy file, or a damaged one: it does not load as ONNX") from None
         self.record = _read_record(path, self._session.get_modelmeta().custom_metadata_map)
-        onboard = {key: value for key, value in self.record.config.items() if key in OnboardSettings.model_fields}
-        self.settings = OnboardSettings.parse(onboard, str(path))
+        self.settings = parse_settings(self.record.rules, self.record.config, str(path))
         sizes = {node.name: node.shape[-1] for node in self._session.get_inputs()}
         self.state_size: int = sizes.get("state", 0)
         if sizes != dict(zip(INPUTS, (*shape_of(self.settings), self.state_size), strict=True)):
@@ -66,11 +63,6 @@ class PolicyFile:
         return logits, values, states
 
 
-def shape_of(settings: OnboardSettings) -> tuple[int, int]:
-    """How many numbers a network is given, and how many choices it has."""
-    return observation_size(settings), len(choices(settings))
-
-
 def _read_record(path: Path, metadata: dict[str, str]) -> PolicyRecord:
     try:
         values = json.loads(metadata[METADATA_KEY])
@@ -81,6 +73,6 @@ def _read_record(path: Path, metadata: dict[str, str]) -> PolicyRecord:
         raise InputError(f"{path}: written in format {values['format']} by a newer coverdrone; upgrade to open it")
     record = PolicyRecord.parse(values, str(path))
     for part, version in record.versions.items():
-        if VERSIONS.get(part) != version:
+        if VERSIONS[record.rules].get(part) != version:
             raise InputError(f"{path}: needs version {version} of the {part} code, which this coverdrone lacks")
     return record

@@ -8,16 +8,16 @@ from numpy.typing import NDArray
 
 from coverdrone.core.actions import ACTION_NAMES, SWEEP
 from coverdrone.evaluation.actions import ActionUse
-from coverdrone.evaluation.episodes import Trial
 from coverdrone.evaluation.statistics import Estimate
+from coverdrone.evaluation.trial import Trial
 from coverdrone.reports.bars import bar_panels
 from coverdrone.reports.drawing import caption, house_style, png
 from coverdrone.reports.page import Plot, Report
 from coverdrone.reports.scores import trial_note
 from coverdrone.reports.table import Cell, Table, pilot_label
+from coverdrone.task.flight import MANOEUVRE_NAMES
 
 _WHO = {"pilot": "", "budget": ""}
-_BY_ACTION = dict.fromkeys(ACTION_NAMES, ".1f")
 
 
 def _percent(amounts: NDArray[np.int64] | NDArray[np.float64]) -> NDArray[np.float64]:
@@ -39,17 +39,17 @@ def _sweep_row(use: ActionUse) -> list[Cell]:
 
 
 def actions_report(uses: Sequence[ActionUse], trial: Trial) -> Report:
+    names, long_move = (MANOEUVRE_NAMES, "travel") if trial.drone else (ACTION_NAMES, "action 7")
+    by_action = dict.fromkeys(names, ".1f")
     summary = [
-        f"{_name(use)}: action 7 takes {_percent(use.counts)[SWEEP]:.1f}% of the ticks "
+        f"{_name(use)}: {long_move} takes {_percent(use.counts)[SWEEP]:.1f}% of the ticks "
         f"and gives {_percent(use.new_cells)[SWEEP]:.1f}% of the coverage."
         for use in uses
     ]
     chosen = [[*_who(use), *_percent(use.counts)] for use in uses]
     shares = [[*_who(use), *_percent(use.new_cells)] for use in uses]
     following = [
-        [*_who(use), name, *row]
-        for use in uses
-        for name, row in zip(ACTION_NAMES, _percent(use.transitions), strict=True)
+        [*_who(use), name, *row] for use in uses for name, row in zip(names, _percent(use.transitions), strict=True)
     ]
     panels = {
         "ticks": {_name(use): [Estimate(share) for share in _percent(use.counts)] for use in uses},
@@ -57,31 +57,31 @@ def actions_report(uses: Sequence[ActionUse], trial: Trial) -> Report:
     }
     with house_style():
         parts: list[Table | Plot] = [
-            Table("frequency", "How often each action is chosen (%)", _WHO | _BY_ACTION, chosen),
-            Table("coverage_share", "Each action's share of the coverage (%)", _WHO | _BY_ACTION, shares),
-            Plot("Share of ticks and of coverage", bar_panels(ACTION_NAMES, panels, "%")),
+            Table("frequency", "How often each action is chosen (%)", _WHO | by_action, chosen),
+            Table("coverage_share", "Each action's share of the coverage (%)", _WHO | by_action, shares),
+            Plot("Share of ticks and of coverage", bar_panels(names, panels, "%")),
             Table(
                 "sweeps",
-                "New cells per call of action 7, and turn bias",
+                f"New cells per tick of {long_move}, and turn bias",
                 _WHO | {"calls": ",d", "mean": ".2f", "median": ".1f", "max": "d", "turn bias": "+.2f"},
                 [_sweep_row(use) for use in uses],
                 "Turn bias is (left − right) ÷ all turns, with a 95% interval over episodes.",
             ),
-            Plot("What follows each action (%)", _transition_plot(uses, columns=len(trial.budgets))),
+            Plot("What follows each action (%)", _transition_plot(uses, names, columns=len(trial.budgets))),
         ]
-    transitions = Table("transitions", "The transition matrices (%)", _WHO | {"after": ""} | _BY_ACTION, following)
+    transitions = Table("transitions", "The transition matrices (%)", _WHO | {"after": ""} | by_action, following)
     return Report("Actions", [trial_note(trial), *summary], parts, [transitions])
 
 
-def _transition_plot(uses: Sequence[ActionUse], columns: int) -> bytes:
-    rows, places = len(uses) // columns, range(len(ACTION_NAMES))
+def _transition_plot(uses: Sequence[ActionUse], names: Sequence[str], columns: int) -> bytes:
+    rows, places = len(uses) // columns, range(len(names))
     figure = Figure(figsize=(4.2 * columns, 3.9 * rows))
     for axes, use in zip(figure.subplots(rows, columns, squeeze=False).flat, uses, strict=True):
         shares = _percent(use.transitions)
         axes.imshow(shares, cmap="GnBu", vmin=0, vmax=130)
         for before, after in np.argwhere(shares >= 0.5):
             axes.text(after, before, f"{shares[before, after]:.0f}", ha="center", va="center", size=8)
-        axes.set_xticks(places, ACTION_NAMES, rotation=45, ha="right")
-        axes.set_yticks(places, ACTION_NAMES)
+        axes.set_xticks(places, names, rotation=45, ha="right")
+        axes.set_yticks(places, names)
         axes.set(title=caption(_name(use)), xlabel="next action", ylabel="action")
     return png(figure)

@@ -8,9 +8,11 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
+from matplotlib.patches import Circle
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
+from coverdrone.core.drone import TICK_S
 from coverdrone.core.units import CELL_M
 from coverdrone.evaluation.replay import Replay
 from coverdrone.maps.transform import coarse_kinds
@@ -27,9 +29,12 @@ class _Scene:
     def __init__(self, replay: Replay) -> None:
         self.replay, self.coverage, plan = replay, 100 * replay.episode.coverage, replay.episode.plan
         done = self.coverage >= 100 * _DONE_COVERAGE
-        self.last_tick = int(np.argmax(done)) if done.any() else len(done) - 1
-        self.metres = np.cumsum(np.concatenate([[0], replay.episode.log["moves"]])) * CELL_M
-        self.first_visits = replay.first_visits()
+        self.last_tick = int(np.argmax(done)) if done.any() and not replay.episode.ending else len(done) - 1
+        self.metres = np.cumsum(np.concatenate([[0], replay.episode.log["moves"]])) * replay.episode.move_m
+        flying = bool(replay.episode.ending)
+        self.tick_scale = TICK_S if flying else 1
+        self.clock = "{:,.0f} s" if flying else "tick {:,}"
+        self.first_visits = replay.first_visits
         age = np.minimum(self.first_visits / max(self.last_tick, 1), 1)
         self.covered = colormaps["GnBu"](0.33 + 0.33 * age, bytes=True)
         shades = (np.array([to_rgba(colour) for colour in (_FLOOR, "#9aa3ad", INK)]) * 255).astype(np.uint8)
@@ -45,19 +50,19 @@ class _Scene:
         floor.set(autoscale_on=False, xticks=[], yticks=[], frame_on=False)
         (self.path,) = floor.plot([], [], color=_PATH, linewidth=0.3, alpha=0.22)
         (self.trail,) = floor.plot([], [], color=_PATH, linewidth=1.3, label="recent path")
-        sensors = replay.ray_ends_m.shape[1]
-        self.rays = LineCollection([], colors=[_TOF] * (sensors - 1) + [_LUNA], linewidths=1.2, zorder=3)
+        sensors, drone = replay.ray_ends_m.shape[1], replay.pilot.settings.drone
+        tofs = min(sensors, len(drone.tof_angles_deg))
+        self.rays = LineCollection([], colors=[_TOF] * tofs + [_LUNA], linewidths=1.2, zorder=3)
         floor.add_collection(self.rays)
-        (self.drone,) = floor.plot([], [], "o", color=_PATH, markeredgecolor="white", markersize=8, zorder=4)
+        radius_m = drone.radius_m if flying else max(width_m, height_m) / 70
+        self.drone = floor.add_artist(Circle((0, 0), radius_m, facecolor=_PATH, edgecolor="white", zorder=4))
         keys = [self.trail, *floor.plot([], [], "s", color="#8fd3c3", label="covered")]
-        if sensors:
-            keys += [
-                *floor.plot([], [], color=_TOF, label="ToF"),
-                *floor.plot([], [], color=_LUNA, label="TF-Luna"),
-            ]
+        keys += floor.plot([], [], color=_TOF, label="ToF") if tofs else []
+        keys += floor.plot([], [], color=_LUNA, label="TF-Luna") if sensors > tofs else []
         chart.legend(handles=keys, loc="lower right")
 
-        chart.set(xlim=(0, max(self.last_tick, 1)), ylim=(0, 102), xlabel="tick", ylabel="coverage (%)")
+        chart.set(xlim=(0, max(self.last_tick, 1) * self.tick_scale), ylim=(0, 102))
+        chart.set(xlabel="seconds" if flying else "tick", ylabel="coverage (%)")
         chart.set_title(caption(pilot_label(replay.pilot)), loc="left", color=INK, wrap=True)
         chart.grid(color="#e6e9ed")
         (self.curve,) = chart.plot([], [], color=_CURVE, linewidth=2.2, marker="o", markevery=[-1], clip_on=False)
@@ -74,10 +79,16 @@ class _Scene:
         self.path.set_data(*path_m[0 if whole_path else -1 :].T)
         self.trail.set_data(*path_m[-_TRAIL_TICKS:].T)
         self.rays.set_segments([[path_m[-1], end_m] for end_m in self.replay.ray_ends_m[tick]])
-        self.drone.set_data(*path_m[-1:].T)
+        self.drone.set(center=path_m[-1])
         ticks = np.arange(tick % every, tick + 1, every)
-        self.curve.set_data(ticks, self.coverage[ticks])
-        self.readout.set_text(f"{self.coverage[tick]:.1f}%\ntick {tick:,}\n{self.metres[tick]:,.0f} m flown")
+        self.curve.set_data(ticks * self.tick_scale, self.coverage[ticks])
+        crashed = self.replay.episode.ending.get("crashed") and tick == len(self.coverage) - 1
+        lines = (
+            f"{self.coverage[tick]:.1f}%",
+            self.clock.format(tick * self.tick_scale),
+            f"{self.metres[tick]:,.0f} m flown",
+        )
+        self.readout.set_text("\n".join(["crashed"] * bool(crashed) + list(lines)))
         self.canvas.restore_region(self.background)
         for artist in self.moving:
             artist.set_visible(True)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from matplotlib.figure import Figure
 
 from coverdrone.evaluation.channels import BREAKING_LOSS, NUDGE, ChannelUse, muting_verdict
-from coverdrone.evaluation.episodes import Trial
+from coverdrone.evaluation.trial import Trial
 from coverdrone.onboard.lab.observation import GRID_BLOCKS, GRID_SIDE
 from coverdrone.reports.bars import bar_panels
 from coverdrone.reports.drawing import house_style, png

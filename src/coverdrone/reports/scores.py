@@ -3,43 +3,59 @@
 from collections.abc import Sequence
 from typing import Any
 
-from coverdrone.evaluation.episodes import Trial
 from coverdrone.evaluation.score import Score
 from coverdrone.evaluation.statistics import mean_over_maps, median
+from coverdrone.evaluation.trial import Trial
 from coverdrone.pilots.pilot import Pilot
+from coverdrone.reports.flights import FLIGHT_COLUMNS, FLIGHT_NOTE, Outcomes, flight_cells, flight_json
 from coverdrone.reports.table import Cell, Table, pilot_label, plain
+from coverdrone.world.flight.faults import Fault
 
-Scored = Sequence[tuple[Pilot, Score]]
+Scored = Sequence[tuple[Pilot[Any], Score]]
 
 
 def trial_note(trial: Trial) -> str:
     maps = f"{len(trial.plans)} maps" if len(trial.plans) > 1 else trial.plans[0].name
+    fault = f" Fault: {trial.fault}." if trial.fault != Fault() else ""
     stop = f"above {trial.stop_coverage:.0%}" if trial.stop_coverage < 1 else "at full"
-    return f"{trial.episodes} episode(s) on {maps}, from seed {trial.seed}; each stops {stop} coverage."
+    return f"{trial.episodes} episode(s) on {maps}, from seed {trial.seed}; each stops {stop} coverage.{fault}"
 
 
-def _row(score: Score, maps: slice) -> list[Cell]:
-    return [
-        *(mean_over_maps(coverage[maps]).scaled(100) for coverage in score.coverage),
-        median(score.t95[maps]),
-        " / ".join(f"{metres[maps].mean():,.0f}" for metres in score.metres),
-        float(score.bumps[-1, maps].mean()),
-    ]
+def _outcomes(score: Score, maps: slice) -> Outcomes:
+    return {name: values[maps] for name, values in score.outcomes.items()}
+
+
+def _row(score: Score, trial: Trial, maps: slice) -> list[Cell]:
+    coverage = [mean_over_maps(coverage[maps]).scaled(100) for coverage in score.coverage]
+    if flights := _outcomes(score, maps):
+        spent = [float(flights["minutes"].mean()), float(score.metres[-1, maps].mean())]
+        mission = [100 * float(flights["mission"].mean())] * (trial.stop_coverage == 1)
+        return [*flight_cells(flights), *coverage, *spent, *mission]
+    metres = " / ".join(f"{metres[maps].mean():,.0f}" for metres in score.metres)
+    return [*coverage, median(score.t95[maps]), metres, float(score.bumps[-1, maps].mean())]
+
+
+def _columns(trial: Trial) -> tuple[dict[str, str], str]:
+    coverage = {f"% at {budget}": ".1f" for budget in trial.budgets}
+    if trial.drone is None:
+        note = "T95 is the median tick that reaches 95%. Metres are at each budget."
+        return coverage | {"T95": ",.0f", "metres": "s", "bumps": ",.0f"}, note
+    mission = {"finish and land home %": ".1f"} if trial.stop_coverage == 1 else {}
+    return FLIGHT_COLUMNS | coverage | {
+        "minutes": ".1f",
+        "metres": ",.0f",
+    } | mission, f"{FLIGHT_NOTE} 1x is the ideal time."
 
 
 def score_tables(scored: Scored, trial: Trial) -> list[Table]:
-    columns = {f"% at {budget}": ".1f" for budget in trial.budgets} | {
-        "T95": ",.0f",
-        "metres": "s",
-        "bumps": ",.0f",
-    }
+    columns, meaning = _columns(trial)
     by_map: list[list[Cell]] = [
-        [plan.name, pilot_label(pilot), *_row(score, slice(number, number + 1))]
+        [plan.name, pilot_label(pilot), *_row(score, trial, slice(number, number + 1))]
         for number, plan in enumerate(trial.plans)
         for pilot, score in scored
     ]
-    overall: list[list[Cell]] = [[pilot_label(pilot), *_row(score, slice(None))] for pilot, score in scored]
-    note = f"{trial_note(trial)} Intervals are 95%. T95 is the median tick that reaches 95%. Metres are at each budget."
+    overall: list[list[Cell]] = [[pilot_label(pilot), *_row(score, trial, slice(None))] for pilot, score in scored]
+    note = f"{trial_note(trial)} Intervals are 95%. {meaning}"
     tables = (
         [Table("maps", "Coverage by map", {"map": "", "pilot": ""} | columns, by_map)] if len(trial.plans) > 1 else []
     )
@@ -49,15 +65,19 @@ def score_tables(scored: Scored, trial: Trial) -> list[Table]:
 def _summary(score: Score, trial: Trial, maps: slice) -> dict[str, Any]:
     budgets, t95 = [str(budget) for budget in trial.budgets], median(score.t95[maps])
     coverage = dict(zip(budgets, map(mean_over_maps, score.coverage[:, maps]), strict=True))
-    return {
+    both = {
         "episodes": score.t95[maps].size,
         "coverage": {budget: estimate.value for budget, estimate in coverage.items()},
         "coverage_interval": {budget: [plain(low), plain(high)] for budget, (_, low, high) in coverage.items()},
+        "metres": dict(zip(budgets, score.metres[:, maps].mean(axis=(1, 2)).tolist(), strict=True)),
+    }
+    if flights := _outcomes(score, maps):
+        return both | flight_json(flights)
+    return both | {
         "t95": plain(t95.value),
         "t95_interval": [plain(t95.low), plain(t95.high)],
         "episodes_under_95": int((score.coverage[-1, maps] < 0.95).sum()),
         "episodes_under_99": int((score.coverage[-1, maps] < 0.99).sum()),
-        "metres": dict(zip(budgets, score.metres[:, maps].mean(axis=(1, 2)).tolist(), strict=True)),
         "bumps": dict(zip(budgets, score.bumps[:, maps].mean(axis=(1, 2)).tolist(), strict=True)),
     }
 

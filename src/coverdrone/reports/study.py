@@ -6,13 +6,14 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from coverdrone.evaluation.episodes import Trial
 from coverdrone.evaluation.score import Score
-from coverdrone.evaluation.statistics import Estimate, verdict
+from coverdrone.evaluation.statistics import Estimate, mean, verdict
 from coverdrone.evaluation.study.compare import Measure, difference, generalisation_gap, over_seeds
 from coverdrone.evaluation.study.run import Arm
+from coverdrone.evaluation.trial import Trial
 from coverdrone.reports.bars import bar_panels
 from coverdrone.reports.drawing import caption, house_style, png
+from coverdrone.reports.flights import FLIGHT_COLUMNS, flight_cells
 from coverdrone.reports.page import Plot, Report
 from coverdrone.reports.scores import trial_note
 from coverdrone.reports.table import Cell, Table
@@ -32,8 +33,13 @@ def _coverage(budget: int, maps: slice = slice(None)) -> Measure:
 
 
 def _score_row(name: str, scores: Sequence[Score], coverage: Sequence[Cell]) -> list[Cell]:
-    t95, metres = np.median([score.t95 for score in scores]), np.mean([score.metres[-1] for score in scores])
-    return [name, len(scores), *coverage, float(t95), float(metres)]
+    metres = float(np.mean([score.metres[-1] for score in scores]))
+    if not scores[0].outcomes:
+        return [name, len(scores), *coverage, metres, float(np.median([score.t95 for score in scores]))]
+    flights = {key: np.ravel([score.outcomes[key] for score in scores]) for key in scores[0].outcomes}
+    paces = np.array([np.median(score.outcomes["pace"]) for score in scores])
+    pace = mean(paces) if np.isfinite(paces).all() else np.inf
+    return [name, len(scores), *coverage, metres, *flight_cells(flights)[:-1], pace]
 
 
 def study_report(arms: Sequence[Arm], baseline_name: str, baseline: Arm | Score, trial: Trial) -> Report:
@@ -64,7 +70,10 @@ def study_report(arms: Sequence[Arm], baseline_name: str, baseline: Arm | Score,
         Table(
             "coverage",
             "Coverage",
-            {"recipe": "", "runs": "d"} | at_budgets | {"T95": ",.0f", "metres": ",.0f"},
+            {"recipe": "", "runs": "d"}
+            | at_budgets
+            | {"metres": ",.0f"}
+            | (FLIGHT_COLUMNS if trial.drone else {"T95": ",.0f"}),
             rows,
         )
     ]

@@ -34,7 +34,8 @@ class Table:
             record: dict[str, Any] = {}
             for heading, cell in zip(self.columns, row, strict=True):
                 if isinstance(cell, Estimate):
-                    record |= zip((heading, f"{heading} low", f"{heading} high"), map(plain, cell), strict=True)
+                    record[heading] = plain(cell.value)
+                    record[f"{heading} low"], record[f"{heading} high"] = plain(cell.low), plain(cell.high)
                 else:
                     record[heading] = plain(cell)
             records.append(record)
@@ -58,7 +59,7 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else "?" for character in text)
 
 
-def pilot_label(pilot: Pilot) -> str:
+def pilot_label(pilot: Pilot[Any]) -> str:
     marks = ["known map"] * pilot.knows_map + ["exempt from turning"] * pilot.turns_for_free
     return f"{pilot.name} ({', '.join(marks)})" if marks else pilot.name
 

@@ -93,7 +93,9 @@ def step_drone(world: FlightWorld, onboard: FlightState, task: TaskState, alarms
         weight *= task.discount
         manoeuvre = _MANOEUVRES[drone.option * first] if drone.option < COURSES else _TRAVELLING
         millimetres = int(1000 * body.flown_m) - int(1000 * flown_m)
-        log_tick(task, i, tick, manoeuvre if drone.phase == EXPLORING else _HOMING, drone.shielded, millimetres, new_cells)
+        log_tick(
+            task, i, tick, manoeuvre if drone.phase == EXPLORING else _HOMING, drone.shielded, millimetres, new_cells
+        )
         due = _read(world, onboard, task, i)
         _watch_health(world, onboard, alarms, i)
         if episode.ended and not due:  # cut short, and a time limit is bootstrapped from the true last observation

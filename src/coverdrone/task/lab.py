@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from coverdrone.core.actions import SWEEP
 from coverdrone.core.jit import inlined, over_drones, per_drone
 from coverdrone.maps.plan import FloorPlan
-from coverdrone.onboard.lab.computer import Computer, perceive
+from coverdrone.onboard.lab.computer import LabComputer, perceive
 from coverdrone.onboard.lab.controller import begin_option, next_action, restart
 from coverdrone.onboard.lab.observation import observe
 from coverdrone.onboard.lab.options import TRAVEL, is_useless
-from coverdrone.onboard.lab.settings import OnboardSettings
-from coverdrone.onboard.lab.state import OnboardState, map_of
+from coverdrone.onboard.lab.settings import LabSettings
+from coverdrone.onboard.lab.state import LabState, map_of
 from coverdrone.task.batch import DRAW_A_PLAN, Drill, Task, TaskState, apply_mutes, clear_step, log_tick, set_ending
 from coverdrone.task.lab_rewards import APPROACH, NEARNESS, USELESS, Reward, add_outcome, cells_to_unvisited
 from coverdrone.world.floors import draw_plan
@@ -22,7 +22,7 @@ from coverdrone.world.lab import LabWorld, apply_action, build_world, sense, tak
 
 
 @inlined
-def _read(world: LabWorld, onboard: OnboardState, task: TaskState, i: int) -> bool:
+def _read(world: LabWorld, onboard: LabState, task: TaskState, i: int) -> bool:
     sense(world, i, onboard.readings[i])
     apply_mutes(task, onboard.readings[i])
     return perceive(onboard, i)
@@ -38,7 +38,7 @@ def _judge(world: LabWorld, task: TaskState, i: int) -> float:
 
 
 @per_drone
-def reset_drone(world: LabWorld, onboard: OnboardState, task: TaskState, i: int) -> None:
+def reset_drone(world: LabWorld, onboard: LabState, task: TaskState, i: int) -> None:
     plan = task.episodes[i].plan
     take_off(world, i, draw_plan(task.plan_odds, world.streams, i) if plan == DRAW_A_PLAN else plan)
     restart(onboard, i)
@@ -47,7 +47,7 @@ def reset_drone(world: LabWorld, onboard: OnboardState, task: TaskState, i: int)
 
 
 @inlined
-def step_drone(world: LabWorld, onboard: OnboardState, task: TaskState, i: int, option: int) -> None:
+def step_drone(world: LabWorld, onboard: LabState, task: TaskState, i: int, option: int) -> None:
     """Fly one option, tick by tick, until it or the episode ends."""
     episode, terms = task.episodes[i], task.terms[i]
     clear_step(task, i)
@@ -73,13 +73,13 @@ def step_drone(world: LabWorld, onboard: OnboardState, task: TaskState, i: int, 
 
 
 @per_drone
-def _reset_drones(world: LabWorld, onboard: OnboardState, task: TaskState, drones: NDArray[np.int64]) -> None:
+def _reset_drones(world: LabWorld, onboard: LabState, task: TaskState, drones: NDArray[np.int64]) -> None:
     for i in drones:
         reset_drone(world, onboard, task, i)
 
 
 @over_drones
-def _step_drones(world: LabWorld, onboard: OnboardState, task: TaskState, options: NDArray[np.int64]) -> None:
+def _step_drones(world: LabWorld, onboard: LabState, task: TaskState, options: NDArray[np.int64]) -> None:
     for i in prange(len(options)):
         step_drone(world, onboard, task, np.int64(i), options[i])  # type: ignore[arg-type]
 
@@ -88,18 +88,18 @@ class LabTask(Task):
     """Options 0 to 7 are the eight actions, and last one tick."""
 
     world: LabWorld
-    computer: Computer
+    computer: LabComputer
 
     def __init__(
         self,
-        settings: OnboardSettings,
+        settings: LabSettings,
         plans: Sequence[FloorPlan],
         seeds: Sequence[int],
         drill: Drill,
         reward: Reward | None = None,
     ) -> None:
         self.world = build_world(plans, seeds, settings.lab, settings.drone)
-        self.computer = Computer(settings, len(seeds), forget_visits="visited" in drill.muting.channels)
+        self.computer = LabComputer(settings, len(seeds), forget_visits="visited" in drill.muting.channels)
         self.allowed_options = range(TRAVEL, SWEEP + settings.lab.headings)
         super().__init__(plans, drill, reward or Reward())
 

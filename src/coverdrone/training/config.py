@@ -1,14 +1,17 @@
 """Every setting of a training run. The defaults are the `original` recipe."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import Field, model_validator
 
 from coverdrone.core.settings import Settings, Share
 from coverdrone.maps.generate import Kind
-from coverdrone.onboard.lab.observation import GRID_SIDE, observation_size
-from coverdrone.onboard.lab.settings import OnboardSettings
-from coverdrone.task.lab.rewards import Reward
+from coverdrone.onboard.flight.settings import FlightSettings
+from coverdrone.onboard.lab.observation import GRID_SIDE
+from coverdrone.onboard.lab.settings import LabSettings
+from coverdrone.onboard.rules import AnySettings, shape_of
+from coverdrone.task.flight import FlightReward
+from coverdrone.task.lab_rewards import Reward
 
 Side = Annotated[int, Field(ge=16, le=2000)]
 Units = Annotated[int, Field(ge=1, le=4096)]
@@ -68,10 +71,12 @@ class Ppo(Settings):
     precision: Literal["auto", "float32"] = "auto"
 
 
-class Config(OnboardSettings):
-    reward: Reward = Reward()
+class FlightEpisodes(Episodes):
+    fault_share: Share = 0
+
+
+class _Training(Settings):
     maps: Maps = Maps()
-    episodes: Episodes = Episodes()
     network: Network = Network()
     ppo: Ppo = Ppo()
 
@@ -81,18 +86,39 @@ class Config(OnboardSettings):
         return self.ppo.sequence_steps if self.network.recurrent_units else 1
 
     @model_validator(mode="after")
-    def _makes_sense(self) -> Self:
-        ppo = self.ppo
-        if not observation_size(self):
+    def _fits_in_batches(self) -> Self:
+        ppo, (inputs, _) = self.ppo, shape_of(cast(AnySettings, self))
+        if not inputs:
             raise ValueError("every block of the observation is off")
-        if self.network.scores_sweeps and not (self.observation.features and self.actions.hierarchical):
-            raise ValueError("network.scores_sweeps needs observation.features and actions.hierarchical")
-        if self.reward.useless and self.actions.mask_useless:
-            raise ValueError("reward.useless penalises the actions that actions.mask_useless already forbids")
         if ppo.rollout_steps % self.sequence_steps or ppo.minibatch % self.sequence_steps:
             raise ValueError("ppo.sequence_steps must divide ppo.rollout_steps and ppo.minibatch")
         if ppo.minibatch > ppo.drones * ppo.rollout_steps:
             raise ValueError("ppo.minibatch is larger than ppo.drones × ppo.rollout_steps")
-        if ppo.drones * ppo.rollout_steps * observation_size(self) > 2**31:
+        if ppo.drones * ppo.rollout_steps * inputs > 2**31:
             raise ValueError("ppo.drones × ppo.rollout_steps observations are over the limit of 8 GiB")
         return self
+
+
+class LabConfig(_Training, LabSettings):
+    reward: Reward = Reward()
+    episodes: Episodes = Episodes()
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        if self.network.scores_sweeps and not (self.observation.features and self.actions.hierarchical):
+            raise ValueError("network.scores_sweeps needs observation.features and actions.hierarchical")
+        if self.reward.useless and self.actions.mask_useless:
+            raise ValueError("reward.useless penalises the actions that actions.mask_useless already forbids")
+        return self
+
+
+class FlightConfig(_Training, FlightSettings):
+    reward: FlightReward = FlightReward()
+    episodes: FlightEpisodes = FlightEpisodes()
+
+
+Config = LabConfig | FlightConfig
+
+
+def config_type(values: dict[str, Any]) -> type[Config]:
+    return FlightConfig if values.get("rules") == "flight" else LabConfig

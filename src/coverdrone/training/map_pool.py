@@ -1,5 +1,8 @@
 """The maps that a run trains on, and how likely each is at a reset."""
 
+from collections.abc import Sequence
+from itertools import compress
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,9 +11,11 @@ from coverdrone.maps.generate import generate_maps
 from coverdrone.maps.load import load_maps
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.maps.transform import orientations, random_crop
-from coverdrone.onboard.lab.observation import GRID_SIDE
-from coverdrone.onboard.lab.settings import Observation
-from coverdrone.training.config import Maps
+from coverdrone.onboard.flight.settings import FlightSettings
+from coverdrone.onboard.lab.observation import GRID_BLOCKS, GRID_SIDE
+from coverdrone.onboard.rules import AnySettings, channel_blocks
+from coverdrone.training.config import Config, Maps
+from coverdrone.world.flight.floor import floor_flags
 
 _FIRST_LESSON_SHARE = 0.25
 _CROPS_PER_MAP = 8
@@ -22,13 +27,27 @@ def training_maps(maps: Maps, seed: int) -> list[FloorPlan]:
     return generate_maps(maps.kinds, maps.count, maps.side_cells, seed)
 
 
-def require_fit(plans: list[FloorPlan], observation: Observation) -> None:
-    if observation.visited_grid or observation.frontier_grid:
+def require_fit(plans: Sequence[FloorPlan], settings: AnySettings) -> None:
+    if channel_blocks(settings).keys() & GRID_BLOCKS:
         for plan in plans:
             if max(plan.free.shape) > GRID_SIDE:
                 raise InputError(
                     f"map {plan.name} is larger than the {GRID_SIDE}×{GRID_SIDE} grid that this recipe sees"
                 )
+
+
+def flyable(plans: Sequence[FloorPlan], settings: AnySettings) -> NDArray[np.bool_]:
+    """Which plans have room for a start. A generated or cropped one may not, and is passed over."""
+    fits = np.ones(len(plans), bool)
+    if isinstance(settings, FlightSettings):
+        for number, plan in enumerate(plans):
+            try:
+                floor_flags(plan, settings.drone)
+            except InputError:
+                fits[number] = False
+        if not fits.any():
+            floor_flags(plans[0], settings.drone)
+    return fits
 
 
 def _clutter(plan: FloorPlan) -> float:
@@ -40,8 +59,8 @@ def _clutter(plan: FloorPlan) -> float:
 class MapPool:
     """Each map with its turned, mirrored and cropped forms."""
 
-    def __init__(self, originals: list[FloorPlan], maps: Maps, seed: int) -> None:
-        rng = np.random.default_rng(seed)
+    def __init__(self, originals: list[FloorPlan], config: Config, seed: int) -> None:
+        maps, rng = config.maps, np.random.default_rng(seed)
         ranks = np.argsort(np.argsort([_clutter(plan) for plan in originals])) / len(originals)
         entries = []
         for plan, rank in zip(originals, ranks, strict=True):
@@ -53,6 +72,7 @@ class MapPool:
                     entries.append((form, odds * (1 - maps.crop), rank))
                 if odds and maps.crop:
                     entries += [(random_crop(form, rng), odds * maps.crop / crops, rank) for _ in range(crops)]
+        entries = list(compress(entries, flyable([plan for plan, _, _ in entries], config)))
         self.plans: list[FloorPlan] = [plan for plan, _, _ in entries]
         self._odds, self._ranks = np.array([entry[1:] for entry in entries]).T
         self._curriculum = maps.curriculum
@@ -60,4 +80,6 @@ class MapPool:
     def odds(self, progress: float) -> NDArray[np.float64]:
         """A curriculum begins with the most open maps, and admits the rest at a steady rate."""
         taught = progress / self._curriculum if self._curriculum else 1
-        return np.where(self._ranks < _FIRST_LESSON_SHARE + (1 - _FIRST_LESSON_SHARE) * taught, self._odds, 0)
+        return np.where(
+            self._ranks - self._ranks.min() < _FIRST_LESSON_SHARE + (1 - _FIRST_LESSON_SHARE) * taught, self._odds, 0
+        )

@@ -6,11 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from coverdrone.core.actions import SWEEP
-from coverdrone.onboard.lab.features import SWEEP_FEATURES
-from coverdrone.onboard.lab.observation import GRID_BLOCKS, GRID_SIDE, layout
-from coverdrone.onboard.lab.options import choices
-from coverdrone.pilots.policy_file import shape_of
+from coverdrone.onboard.lab.observation import GRID_BLOCKS, GRID_SIDE
+from coverdrone.onboard.rules import channel_blocks, fan_of, shape_of
 from coverdrone.training.config import Config
 
 _FORBIDDEN_LOGIT = -1e4
@@ -34,18 +31,16 @@ class GridBranch(nn.Module):
 
 
 class SweepScores(nn.Module):
-    """Scores every sweep by the same weighing of its own features, so what one heading teaches holds for all."""
+    """Scores every sweep, or course, by the same weighing of its own features, so what one heading teaches holds for all."""
 
     def __init__(self, config: Config, hidden_units: int) -> None:
         super().__init__()
-        options, self.headings = choices(config), config.lab.headings
-        first = layout(config)["features"].start
-        self.block = slice(first, first + SWEEP_FEATURES * self.headings)
-        self.padding = options.index(SWEEP), len(options) - options.index(SWEEP) - self.headings
-        self.weights = nn.Linear(hidden_units, SWEEP_FEATURES)
+        self.fan = fan_of(config)
+        self.padding = self.fan.first_choice, shape_of(config)[1] - self.fan.first_choice - self.fan.directions
+        self.weights = nn.Linear(hidden_units, self.fan.features)
 
     def forward(self, observations: Tensor, hidden: Tensor) -> Tensor:
-        features = observations[:, self.block].unflatten(1, (SWEEP_FEATURES, self.headings))
+        features = observations[:, self.fan.block].unflatten(1, (self.fan.features, self.fan.directions))
         return functional.pad((features * self.weights(hidden).unsqueeze(2)).sum(dim=1), self.padding)
 
 
@@ -53,7 +48,7 @@ class Network(nn.Module):
     def __init__(self, config: Config) -> None:
         super().__init__()
         settings, (inputs, outputs) = config.network, shape_of(config)
-        self.grid_blocks = [block for name, block in layout(config).items() if name in GRID_BLOCKS]
+        self.grid_blocks = [block for name, block in channel_blocks(config).items() if name in GRID_BLOCKS]
         self.number_count = inputs - len(self.grid_blocks) * GRID_SIDE**2
         self.grids = nn.ModuleList(GridBranch() for _ in self.grid_blocks)
         self.numbers = nn.Linear(self.number_count, settings.input_units) if self.number_count else None

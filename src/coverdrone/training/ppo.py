@@ -7,9 +7,10 @@ from torch import Tensor
 from coverdrone.core.errors import InputError
 from coverdrone.core.random import PILOT, seed_streams
 from coverdrone.maps.plan import FloorPlan
-from coverdrone.task.lab.batch import LabTask
-from coverdrone.task.lab.rewards import Reward
-from coverdrone.training.config import Config
+from coverdrone.task.batch import Drill, Task
+from coverdrone.task.flight import FlightTask
+from coverdrone.task.lab import LabTask
+from coverdrone.training.config import Config, FlightConfig
 from coverdrone.training.curiosity import Curiosity
 from coverdrone.training.map_pool import MapPool, require_fit
 from coverdrone.training.network import Network
@@ -22,18 +23,17 @@ _TRAINING_SEEDS = 1 << 128
 class Trainer:
     def __init__(self, config: Config, plans: list[FloorPlan], seed: int) -> None:
         self.config, ppo = config, config.ppo
-        require_fit(plans, config.observation)
-        self.pool = MapPool(plans, config.maps, seed)
+        require_fit(plans, config)
+        self.pool = MapPool(plans, config, seed)
         seeds = [_TRAINING_SEEDS + (seed << 32) + drone for drone in range(ppo.drones)]
-        self.task = LabTask(
-            config,
-            self.pool.plans,
-            seeds,
-            config.episodes.ticks,
-            plan_odds=self.pool.odds(0),
-            stop_coverage=config.episodes.stop_coverage,
-            reward=config.reward,
-            discount=ppo.gamma,
+        episodes, odds = config.episodes, self.pool.odds(0)
+        drill = Drill(episodes.ticks, plan_odds=odds, stop_coverage=episodes.stop_coverage, discount=ppo.gamma)
+        self.task: Task = (
+            FlightTask(
+                config, self.pool.plans, seeds, drill, config.reward, random_fault_share=config.episodes.fault_share
+            )
+            if isinstance(config, FlightConfig)
+            else LabTask(config, self.pool.plans, seeds, drill, config.reward)
         )
         # Once glibc has freed a block this large, it keeps smaller ones for reuse. That saves each minibatch
         # a fifth of its time in page faults.
@@ -56,7 +56,7 @@ class Trainer:
         with self._precision():
             rollout.collect()
         self.steps, self.ticks = self.steps + rollout.ticks.size, self.ticks + int(rollout.ticks.sum())
-        rewards = rollout.terms @ self.task.reward_weights
+        rewards = rollout.terms @ self.task.state.weights
         metrics = self._rollout_metrics(rewards)
         if self.curiosity is not None:
             novelty = self.curiosity(rollout.observations[1:].flatten(0, 1)).view(rewards.shape).numpy()
@@ -127,9 +127,9 @@ class Trainer:
             self.episode_rewards += step_rewards
             finished += self.episode_rewards[ended].tolist()
             self.episode_rewards[ended] = 0
-        weighted = np.einsum("sdt->t", rollout.terms) / rewards.size * self.task.reward_weights
+        weighted = np.einsum("sdt->t", rollout.terms) / rewards.size * self.task.state.weights
         metrics = {
-            f"reward/{name}": float(mean) for name, mean in zip(Reward.model_fields, weighted, strict=True) if mean
+            f"reward/{name}": float(mean) for name, mean in zip(self.task.reward_names, weighted, strict=True) if mean
         }
         if finished:
             metrics["rollout/ep_rew_mean"] = float(np.mean(finished))

@@ -1,20 +1,19 @@
 """Recipes: short TOML files of settings, joined with `+`."""
 
 import shlex
-import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from coverdrone.core.errors import InputError
+from coverdrone.core.files import read_toml
 from coverdrone.core.settings import flatten
-from coverdrone.training.config import Config
+from coverdrone.training.config import Config, config_type
 
 CONFIG_FORMAT = 1
 _SHIPPED = Path(__file__).parent / "recipes"
-_WHOLE = ("default", "original")
-_MOST_BYTES = 2**20
+_WHOLE = ("default", "flight", "original")
 
 
 @dataclass(frozen=True)
@@ -37,30 +36,25 @@ def read_recipe(name: str) -> Recipe:
     path = shipped.get(name) or Path(name).expanduser()
     if not path.is_file():
         raise InputError(f"no recipe {name!r}: give a TOML file or one of {', '.join(sorted(shipped))}")
-    if path.stat().st_size > _MOST_BYTES:
-        raise InputError(f"{path}: too large for a recipe, which may be 1 MiB")
-    try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text, which TOML must be") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
-    if (written_in := table.pop("format", CONFIG_FORMAT)) != CONFIG_FORMAT:
-        raise InputError(f"{path}: format {written_in!r} is not one that this coverdrone reads; upgrade to open it")
+    table = read_toml(path, "recipe", CONFIG_FORMAT)
     about, base = str(table.pop("about", "")), table.pop("base", "default")
     if base not in (*_WHOLE, "none"):
-        raise InputError(f"{path}: base must be 'default', 'original' or 'none', not {base!r}")
+        raise InputError(f"{path}: base must be 'default', 'flight', 'original' or 'none', not {base!r}")
     if base != "none" and not table:
         raise InputError(f"{path}: names no settings")
     return Recipe(name, about, None if base == "none" else base, flatten(table))
 
 
-def resolve(expression: str, changes: dict[str, Any] | None = None) -> Config:
-    """The settings of `first+second+...`, and then `changes`."""
+def resolve(expression: str, changes: dict[str, Any] | None = None, rules: str | None = None) -> Config:
+    """The settings of `first+second+...`, and then `changes`. Under flight rules, `default` means `flight`."""
     names = [expression] if Path(expression).is_file() else [name.strip() for name in expression.split("+")]
-    recipes = [read_recipe(name) for name in names]
-    whole, *ideas = recipes if recipes[0].base is None else [read_recipe(recipes[0].base), *recipes]
-    config = Config().changed(whole.settings, whole.name)
+    flying = rules == "flight"
+    recipes = [read_recipe("flight" if flying and name == "default" else name) for name in names]
+    base = recipes[0].base
+    whole, *ideas = recipes if base is None else [read_recipe("flight" if flying else base), *recipes]
+    config = config_type(whole.settings)().changed(whole.settings, whole.name)
+    if rules not in (None, config.rules):
+        raise InputError(f"{whole.name} is a recipe for the {config.rules} rules, not the {rules} rules")
     for count, idea in enumerate(ideas):
         so_far = "+".join(recipe.name for recipe in [whole, *ideas[:count]])
         _refuse_clashes(idea, ideas[:count], so_far)
@@ -79,7 +73,8 @@ def _refuse_clashes(idea: Recipe, earlier: Sequence[Recipe], so_far: str) -> Non
                 raise InputError(f"{other.name} and {idea.name} disagree about {key}")
 
 
-def train_command(recipe: str, changes: Sequence[str], seconds: float | None, seed: int) -> str:
+def train_command(recipe: str, rules: str, changes: Sequence[str], seconds: float | None, seed: int) -> str:
     """The command that repeats a run."""
-    words = ["coverdrone", "train", recipe, *(word for change in changes for word in ("--set", change))]
+    words = ["coverdrone", "train", recipe, *(["--rules", rules] if rules != "lab" else [])]
+    words += [word for change in changes for word in ("--set", change)]
     return shlex.join([*words, *(["--seconds", f"{seconds:g}"] if seconds else []), "--seed", str(seed)])

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from coverdrone.core.random import Streams
 from coverdrone.onboard.sampling import sample_all
-from coverdrone.task.lab.batch import LabTask
+from coverdrone.task.batch import Task
 from coverdrone.training.network import Network
 
 Floats = NDArray[np.float32]
@@ -18,7 +18,7 @@ Floats = NDArray[np.float32]
 class Rollout:
     """The last few steps of every drone. Each array is (steps, drones, ...)."""
 
-    def __init__(self, task: LabTask, network: Network, streams: Streams, steps: int, dtype: torch.dtype) -> None:
+    def __init__(self, task: Task, network: Network, streams: Streams, steps: int, dtype: torch.dtype) -> None:
         self.task, self.network, self.streams = task, network, streams
         onboard, shape = task.computer.state, (steps, len(streams))
         self._observed, self._allowed = (
@@ -30,7 +30,7 @@ class Rollout:
         self.states = torch.zeros(steps + 1, len(streams), network.state_size)
         self.choices, self.ticks = np.zeros((2, *shape), np.int64)
         self.log_odds, self.values, self.next_values = np.zeros((3, *shape), np.float32)
-        self.terms = np.zeros((*shape, len(task.reward_weights)), np.float32)
+        self.terms = np.zeros((*shape, len(task.reward_names)), np.float32)
         self.ended = np.zeros(shape, np.bool_)
         self.final_coverages: list[float] = []
         self.final_ticks: list[int] = []

@@ -15,8 +15,9 @@ import tomli_w
 from coverdrone.core.errors import InputError
 from coverdrone.core.files import write_atomically
 from coverdrone.maps.plan import FloorPlan
+from coverdrone.onboard.rules import VERSIONS, shape_of
 from coverdrone.pilots.load import POLICY_FILE_NAME
-from coverdrone.pilots.policy_file import PolicyRecord, shape_of
+from coverdrone.pilots.policy_file import PolicyRecord
 from coverdrone.training.config import Config
 from coverdrone.training.map_pool import training_maps
 from coverdrone.training.recipes import CONFIG_FORMAT
@@ -99,6 +100,8 @@ def train(
                 report(min(progress, 1), metrics)
 
     record = PolicyRecord(
+        rules=config.rules,
+        versions=VERSIONS[config.rules],
         config=config.model_dump(mode="json"),
         command=command or f"coverdrone train {CONFIG_FILE_NAME} --seed {seed} --steps {trainer.steps}",
         seed=seed,

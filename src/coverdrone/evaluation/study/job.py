@@ -3,17 +3,18 @@
 import json
 import tempfile
 from dataclasses import asdict, dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
-from coverdrone.evaluation.episodes import Trial
 from coverdrone.evaluation.score import Score, score
+from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.generate import fresh_maps
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.pilots.load import POLICY_FILE_NAME, load_pilot
 from coverdrone.training.config import Config
-from coverdrone.training.map_pool import training_maps
+from coverdrone.training.map_pool import flyable, training_maps
 from coverdrone.training.run import limit_threads, train
 
 _GAP_MAPS = 32
@@ -50,7 +51,9 @@ class RunScore:
     @classmethod
     def from_json(cls, text: str) -> "RunScore":
         values = json.loads(text)
-        return cls(Score(**{name: np.array(array) for name, array in values.pop("score").items()}), **values)
+        arrays = values.pop("score")
+        outcomes = {name: np.array(array) for name, array in arrays.pop("outcomes", {}).items()}
+        return cls(Score(**{name: np.array(array) for name, array in arrays.items()}, outcomes=outcomes), **values)
 
 
 def do_job(job: Job, threads: int) -> Files:
@@ -63,11 +66,14 @@ def do_job(job: Job, threads: int) -> Files:
             train(job.config, folder, seed=job.seed, seconds=job.seconds, command=job.command, plans=plans)
         files = {path.name: path.read_bytes() for path in sorted(folder.iterdir(), key=_policy_last)}
         (folder / POLICY_FILE_NAME).write_bytes(job.policy or files[POLICY_FILE_NAME])
-        pilot = load_pilot(folder)
+        pilot = load_pilot(folder, job.config.rules)
     maps, known = job.config.maps, plans[:_GAP_MAPS]
     fresh = job.trial.plans if job.own_plans else fresh_maps(maps.kinds, len(known), maps.side_cells, job.seed)
     short = replace(job.trial, episodes=1, budgets=job.trial.budgets[:1])
-    trained_on, unseen = (float(score(pilot, replace(short, plans=each)).coverage.mean()) for each in (known, fresh))
+    trained_on, unseen = (
+        float(score(pilot, replace(short, plans=list(compress(each, flyable(each, job.config))))).coverage.mean())
+        for each in (known, fresh)
+    )
     return files | {job.score_file_name: RunScore(score(pilot, job.trial), trained_on, unseen).to_json().encode()}
 
 

@@ -10,12 +10,12 @@ from pathlib import Path
 from coverdrone.core.errors import InputError
 from coverdrone.core.files import write_atomically
 from coverdrone.core.settings import parse_changes
-from coverdrone.evaluation.episodes import Trial
 from coverdrone.evaluation.study.job import Job, RunScore
 from coverdrone.evaluation.study.workers import Results
+from coverdrone.evaluation.trial import Trial
 from coverdrone.pilots.load import POLICY_FILE_NAME
 from coverdrone.pilots.policy_file import PolicyFile
-from coverdrone.training.config import Config
+from coverdrone.training.config import Config, config_type
 from coverdrone.training.map_pool import require_fit, training_maps
 from coverdrone.training.recipes import resolve, train_command
 from coverdrone.training.run import Metrics, read_metrics
@@ -39,7 +39,9 @@ class Arm:
         return out / "runs" / (plain + suffix) / f"seed-{seed}"
 
 
-def plan_arms(recipes: Sequence[str], sweeps: Sequence[str], changes: Sequence[str]) -> list[Arm]:
+def plan_arms(
+    recipes: Sequence[str], sweeps: Sequence[str], changes: Sequence[str], rules: str | None = None
+) -> list[Arm]:
     """Each recipe with each combination of the `key=a,b,c` sweeps. `changes` are `key=value`, for all."""
     axes = []
     for sweep in sweeps:
@@ -50,10 +52,12 @@ def plan_arms(recipes: Sequence[str], sweeps: Sequence[str], changes: Sequence[s
     arms: list[Arm] = []
     for recipe, *swept in itertools.product(recipes, *axes):
         asked = [*changes, *swept]
-        arm = Arm(" ".join([recipe, *swept]), resolve(recipe, parse_changes(asked)), recipe, asked)
+        arm = Arm(" ".join([recipe, *swept]), resolve(recipe, parse_changes(asked), rules), recipe, asked)
         for other in arms:
             if other.config == arm.config:
                 raise InputError(f"{other.name} and {arm.name} have the very same settings")
+            if other.config.rules != arm.config.rules:
+                raise InputError(f"{other.name} and {arm.name} are for different rules")
         arms.append(arm)
     return arms
 
@@ -90,14 +94,17 @@ def run_study(
 
 def _jobs(arm: Arm, seeds: range, seconds: float | None, trial: Trial, out: Path) -> list[Job]:
     own_plans = training_maps(arm.config.maps, 0) if arm.config.maps.sources else None
-    require_fit([*trial.plans, *(own_plans or [])], arm.config.observation)
+    require_fit([*trial.plans, *(own_plans or [])], arm.config)
     jobs = []
     for seed in seeds:
         path, policy = arm.folder(out, seed) / POLICY_FILE_NAME, None
         if path.exists():
             record, policy = PolicyFile(path).record, path.read_bytes()
-            if (Config.parse(record.config, str(path)), record.seconds_asked) != (arm.config, seconds):
+            if (config_type(record.config).parse(record.config, str(path)), record.seconds_asked) != (
+                arm.config,
+                seconds,
+            ):
                 raise InputError(f"{path.parent} was trained with other settings: choose another --out")
-        command = train_command(arm.recipe, arm.changes, seconds, seed)
+        command = train_command(arm.recipe, arm.config.rules, arm.changes, seconds, seed)
         jobs.append(Job(arm.config, seed, seconds, command, own_plans, trial, policy))
     return jobs

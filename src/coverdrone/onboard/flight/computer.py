@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coverdrone.core.drone import TICK_S
-from coverdrone.core.reading import LAND, RANGES_M
+from coverdrone.core.reading import LAND, RANGES_M, Setpoint
 from coverdrone.core.units import CELL_M
+from coverdrone.onboard.flight.controller import command, perceive, restart
 from coverdrone.onboard.flight.evidence import FINE_M
 from coverdrone.onboard.flight.features import sums_side
 from coverdrone.onboard.flight.route import PATH_CELLS
@@ -17,12 +18,50 @@ from coverdrone.onboard.flight.shield import CLOSING_S, LIMIT_MPS, SECTORS
 from coverdrone.onboard.flight.state import DRONE, HEALTH, FlightState
 from coverdrone.onboard.keeper import MapKeeper
 
-P = np.array([
-    -12, 24, .6, .6, .03, 1, 6, 4, -4, -2,
-    8, 1, 1, 1, .85, .05, 16, 8, .15, 3,
-    .5, .05, .03, .13, 2, 3, 3, .5, .5, .02,
-    3, 8, .25, .3, 1.5, 2, 20, .02, 2, 20,
-])
+P = np.array(
+    [
+        -12,
+        24,
+        0.6,
+        0.6,
+        0.03,
+        1,
+        6,
+        4,
+        -4,
+        -2,
+        8,
+        1,
+        1,
+        1,
+        0.85,
+        0.05,
+        16,
+        8,
+        0.15,
+        3,
+        0.5,
+        0.05,
+        0.03,
+        0.13,
+        2,
+        3,
+        3,
+        0.5,
+        0.5,
+        0.02,
+        3,
+        8,
+        0.25,
+        0.3,
+        1.5,
+        2,
+        20,
+        0.02,
+        2,
+        20, 2.5, 3.5, 0
+    ]
+)
 
 
 class FlightComputer(MapKeeper):
@@ -33,7 +72,6 @@ class FlightComputer(MapKeeper):
         self.settings, drone = settings, settings.drone
         window_side = 1 << int(2 * (drone.tof_mount_m + 1.1 * drone.tof_reach_m) / FINE_M + 4).bit_length()
         footprint_cells, half_cone = round(drone.footprint_m / CELL_M), math.radians(drone.tof_cone_deg / 2)
-        stopping_m = drone.speed_mps * (drone.lag_s + TICK_S + CLOSING_S)
         fixed = drone.as_record(
             **settings.shield.model_dump(),
             stride=0,
@@ -41,7 +79,6 @@ class FlightComputer(MapKeeper):
             footprint_cells=footprint_cells,
             cone_cos=math.cos(half_cone),
             cone_sin=math.sin(half_cone),
-            sight_m=drone.radius_m + max(settings.shield.margin_m + stopping_m, settings.shield.comfort_m + FINE_M),
             first_look_s=2 * drone.lag_s + 360 / drone.yaw_rate_dps,
             slowness=max(1.0, 0.5 / drone.speed_mps, drone.lag_s / 0.5),
             decision_ticks=settings.decision_ticks,
@@ -72,3 +109,14 @@ class FlightComputer(MapKeeper):
 
     def _readdress(self, drone: Any, sources: NDArray[np.int64], targets: NDArray[np.int64]) -> None:
         """Paths are kept as columns and rows, which do not move."""
+
+    def restart(self, i: int) -> None:
+        restart(self.state, i)
+
+    def perceive(self, i: int) -> bool:
+        return perceive(self.state, i)
+
+    def command(self, i: int, option: int) -> Setpoint:
+        command(self.state, i, option)
+        forward_mps, left_mps, yaw_rate_dps, servo_deg, land = self.state.setpoints[i].tolist()
+        return Setpoint(forward_mps, left_mps, yaw_rate_dps, servo_deg, bool(land))

@@ -51,25 +51,38 @@ def restart(state: FlightState, i: int) -> None:
         state.evidence[i, place] = 0
     for number in range(state.health.shape[1]):
         health = state.health[i, number]
+        health.overruled = 0.0
         health.doubt, health.last_m, health.repeats, health.silent_ticks, health.trusted = 0.0, math.inf, 0, 0, True
     drone.ticks = drone.idle_ticks = drone.phase_ticks = drone.option_ticks = drone.course = 0
     drone.path_cells = drone.cost_top = drone.anchor_tick = drone.stalls = drone.pardons = 0
     drone.x_mps = drone.y_mps = drone.yaw_rate_dps = drone.sent_x_mps = drone.sent_y_mps = 0.0
     drone.recent_pace = drone.battery_check_s = 0.0
-    drone.phase = EXPLORING
+    drone.acting_x_mps = drone.acting_y_mps = 0.0
+    drone.phase, drone.lag_gain = EXPLORING, state.fixed[0].lag_gain
+
+
+@inlined
+def _learn_lag(drone: Any, fixed: Any, x_mps: float, y_mps: float) -> None:
+    """A body that answers more slowly than its description says needs more room to stop."""
+    gap_x_mps, gap_y_mps = drone.acting_x_mps - drone.x_mps, drone.acting_y_mps - drone.y_mps
+    if (gap_mps := length(gap_x_mps, gap_y_mps)) > 0.4 * fixed.speed_mps:
+        gain = ((x_mps - drone.x_mps) * gap_x_mps + (y_mps - drone.y_mps) * gap_y_mps) / gap_mps**2
+        drone.lag_gain = min(max(drone.lag_gain + (gain - drone.lag_gain) / 12, fixed.lag_gain / 3), 1.2 * fixed.lag_gain)
 
 
 @inlined
 def _take_pose(drone: Any, fixed: Any, x_m: float, y_m: float, heading_deg: float) -> None:
     if drone.ticks:
-        drone.x_mps, drone.y_mps = clipped((x_m - drone.x_m) / TICK_S, (y_m - drone.y_m) / TICK_S, 2 * fixed.speed_mps)
+        x_mps, y_mps = clipped((x_m - drone.x_m) / TICK_S, (y_m - drone.y_m) / TICK_S, 2 * fixed.speed_mps)
+        _learn_lag(drone, fixed, x_mps, y_mps)
+        drone.x_mps, drone.y_mps, drone.acting_x_mps, drone.acting_y_mps = x_mps, y_mps, drone.sent_x_mps, drone.sent_y_mps
         drone.yaw_rate_dps = ((heading_deg - drone.heading_deg + 180) % 360 - 180) / TICK_S
     else:
         drone.home_x_m, drone.home_y_m, drone.anchor_x_m, drone.anchor_y_m = x_m, y_m, x_m, y_m
         drone.west = drone.east = index_of(x_m, CELL_M)
         drone.south = drone.north = index_of(y_m, CELL_M)
     drone.x_m, drone.y_m, drone.heading_deg = x_m, y_m, heading_deg
-    coast_s = TICK_S * (1 / fixed.lag_gain - 1)
+    coast_s = TICK_S * (1 / min(drone.lag_gain, fixed.lag_gain) - 1)
     drone.stop_x_m = x_m + drone.x_mps * coast_s + drone.sent_x_mps * TICK_S
     drone.stop_y_m = y_m + drone.y_mps * coast_s + drone.sent_y_mps * TICK_S
     if length(x_m - drone.anchor_x_m, y_m - drone.anchor_y_m) > _ANCHOR_M:
@@ -90,7 +103,9 @@ def perceive(state: FlightState, i: int) -> bool:
     clear_under(window, drone, fixed.radius_m, state.P)
     if due:
         redraw(state, i)
-    new_cells = note_footprint(map_of(state, i), drone, fixed.footprint_m - state.P[37], VISITED * (not fixed.forget_visits))
+    new_cells = note_footprint(
+        map_of(state, i), drone, fixed.footprint_m - state.P[37], VISITED * (not fixed.forget_visits)
+    )
     drone.ticks += 1
     drone.idle_ticks = 0 if new_cells >= state.P[38] else drone.idle_ticks + 1
     drone.recent_pace += (new_cells - drone.recent_pace) / 20
@@ -141,6 +156,8 @@ def command(state: FlightState, i: int, option: int) -> None:
     drone.sent_x_mps, drone.sent_y_mps = shielded(state, i, x_mps, y_mps) if flying else (0.0, 0.0)
     # The setpoint acts a tick late, by when the body has turned.
     turn_deg = (drone.yaw_rate_dps + fixed.lag_gain * (fixed.yaw_rate_dps - drone.yaw_rate_dps)) * TICK_S
-    setpoint[FORWARD_MPS], setpoint[LEFT_MPS] = rotated(drone.sent_x_mps, drone.sent_y_mps, -drone.heading_deg - turn_deg)
+    setpoint[FORWARD_MPS], setpoint[LEFT_MPS] = rotated(
+        drone.sent_x_mps, drone.sent_y_mps, -drone.heading_deg - turn_deg
+    )
     setpoint[YAW_RATE_DPS], setpoint[LAND] = fixed.yaw_rate_dps * flying, not flying
     setpoint[SERVO_TARGET_DEG] = servo_target_deg(state, i)

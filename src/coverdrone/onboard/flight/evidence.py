@@ -80,7 +80,12 @@ def cone_of(drone: Any, fixed: Any, angle_deg: float) -> Cone:
     x, y = rotated(1.0, 0.0, drone.heading_deg + angle_deg)
     cos, sin, mount_m = fixed.cone_cos, fixed.cone_sin, fixed.tof_mount_m
     return Cone(
-        drone.x_m + mount_m * x, drone.y_m + mount_m * y, x * cos + y * sin, y * cos - x * sin, x * cos - y * sin, y * cos + x * sin
+        drone.x_m + mount_m * x,
+        drone.y_m + mount_m * y,
+        x * cos + y * sin,
+        y * cos - x * sin,
+        x * cos - y * sin,
+        y * cos + x * sin,
     )
 
 
@@ -100,7 +105,9 @@ def _columns(cone: Cone, north_m: float, reach_m: float) -> tuple[int, int]:
         edge_m = north_m * x / (y + math.copysign(1e-9, y))
         east_m, west_m = (min(east_m, edge_m), west_m) if math.copysign(1.0, y) > 0 else (east_m, max(west_m, edge_m))
     west_m = min(west_m, reach_m)
-    return index_of(cone.x_m + west_m + FINE_M / 2, FINE_M), index_of(cone.x_m + max(east_m, west_m) + FINE_M / 2, FINE_M)
+    return index_of(cone.x_m + west_m + FINE_M / 2, FINE_M), index_of(
+        cone.x_m + max(east_m, west_m) + FINE_M / 2, FINE_M
+    )
 
 
 @inlined

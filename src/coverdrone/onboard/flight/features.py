@@ -54,7 +54,13 @@ def _disc(sums: NDArray[np.int32], column: int, row: int, radius: int) -> tuple[
 @per_drone
 def observe(state: FlightState, i: int) -> None:
     """Fill in drone `i`'s observation, and allow the courses that have room."""
-    drone, fixed, grid, out, sums = state.drones[i], state.fixed[0], map_of(state, i), state.observations[i], state.sums[i]
+    drone, fixed, grid, out, sums = (
+        state.drones[i],
+        state.fixed[0],
+        map_of(state, i),
+        state.observations[i],
+        state.sums[i],
+    )
     x_m, y_m, radius = drone.stop_x_m, drone.stop_y_m, fixed.footprint_cells
     west, south = index_of(x_m, CELL_M) - len(sums) // 2, index_of(y_m, CELL_M) - len(sums) // 2
     _sum_rows(grid, address_at(grid, x_m, y_m), sums)
@@ -62,7 +68,9 @@ def observe(state: FlightState, i: int) -> None:
     for turns in range(COURSES):
         east, north = course_direction(drone.course + turns)
         east_m, north_m, room, distant = east * CELL_M, north * CELL_M, 1, 0
-        while room < _FAR_CELLS and is_passable(cell(grid, address_at(grid, x_m + (room + 1) * east_m, y_m + (room + 1) * north_m))):
+        while room < _FAR_CELLS and is_passable(
+            cell(grid, address_at(grid, x_m + (room + 1) * east_m, y_m + (room + 1) * north_m))
+        ):
             room += 1
         for step in range(2, _DISTANT_CELLS):
             flags = cell(grid, address_at(grid, x_m + step * east_m, y_m + step * north_m))
@@ -72,7 +80,10 @@ def observe(state: FlightState, i: int) -> None:
         near = min(room, _NEAR_CELLS)
         column, row = index_of(x_m + near * east_m, CELL_M) - west, index_of(y_m + near * north_m, CELL_M) - south
         new_cells, edges = _disc(sums, column, row, radius)
-        out[NEAR_NEW * COURSES + turns], out[NEAR_EDGES * COURSES + turns] = new_cells / (0.6 * radius**2), edges / (4 * radius)
+        out[NEAR_NEW * COURSES + turns], out[NEAR_EDGES * COURSES + turns] = (
+            new_cells / (0.6 * radius**2),
+            edges / (4 * radius),
+        )
         out[NEAR_RIM * COURSES + turns] = (_disc(sums, column, row, radius + _RIM_CELLS)[0] - new_cells) / (6 * radius)
         column, row = index_of(x_m + room * east_m, CELL_M) - west, index_of(y_m + room * north_m, CELL_M) - south
         out[FAR_NEW * COURSES + turns] = _disc(sums, column, row, radius)[0] / (2 * radius**2)

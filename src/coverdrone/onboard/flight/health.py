@@ -42,11 +42,13 @@ def is_working(health: Any) -> bool:
 
 
 @inlined
-def working_tofs(state: FlightState, i: int) -> int:
-    count = 0
+def is_blind(state: FlightState, i: int) -> bool:
+    """Whether half the ring has failed, or the TF-Luna has caught two of it out, which hints at all of it."""
+    failed = overruled = 0
     for number in range(len(state.tof_angles_deg)):
-        count += is_working(state.health[i, number])
-    return count
+        failed += not is_working(state.health[i, number])
+        overruled += state.health[i, number].overruled >= state.P[41]
+    return 2 * failed >= len(state.tof_angles_deg) or overruled >= 2
 
 
 @inlined
@@ -58,8 +60,9 @@ def _servo_for(angle_deg: float) -> float:
 def servo_target_deg(state: FlightState, i: int) -> float:
     """Along a working ToF, as a second opinion. Only that can expose a fault which the whole ring shares."""
     for number in range(len(state.tof_angles_deg)):
-        if is_working(state.health[i, number]) and _servo_for(state.tof_angles_deg[number]) <= 180:
-            return _servo_for(state.tof_angles_deg[number])
+        health, servo_deg = state.health[i, number], _servo_for(state.tof_angles_deg[number])
+        if is_working(health) and health.overruled < state.P[41] and servo_deg <= 180:
+            return servo_deg
     return SERVO_AHEAD_DEG
 
 
@@ -97,9 +100,10 @@ def take_ranges(state: FlightState, i: int) -> None:
         hit = range_m <= fixed.tof_reach_m
         aligned = math.fabs(_servo_for(angle_deg) - reading[SERVO_DEG]) < 3
         overruled = aligned and range_m + fixed.tof_mount_m > luna_m * 1.1 + P[18]
+        health.overruled = max(health.overruled + (1.4 if overruled else -1 if aligned and luna_m < math.inf else -0.005), 0.0)
         if overruled or found.solid_inside >= P[19] or (hit and not found.unclear_on_arc):
             _doubt(health, 1.0, P)
         else:
             _doubt(health, -P[20] if found.solid_on_arc else -P[21] * health.trusted, P)
-        if health.trusted and not health.repeats:
+        if health.trusted and not health.repeats and (health.doubt < P[40] or not found.solid_inside):
             weigh_cone(window, cone, range_m, fixed, found.solid_on_arc >= P[11], P)

@@ -4,7 +4,7 @@ from coverdrone.core.grid import VISITED, cell, mark
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.plane import centre_of, length
 from coverdrone.core.units import CELL_M
-from coverdrone.onboard.flight.health import working_tofs
+from coverdrone.onboard.flight.health import is_blind
 from coverdrone.onboard.flight.memory import FORBIDDEN
 from coverdrone.onboard.flight.route import appeal, is_path_spoiled, path_cell, plan_route
 from coverdrone.onboard.flight.state import EXPLORING, LANDING, RETURNING, SETTLING, FlightState, map_of
@@ -16,7 +16,7 @@ _PARDONS = 2
 
 
 @inlined
-def _enter(state: FlightState, i: int, phase: int) -> None:
+def enter(state: FlightState, i: int, phase: int) -> None:
     drone = state.drones[i]
     if phase > drone.phase:
         drone.phase, drone.phase_ticks, drone.path_cells, drone.pardons, drone.anchor_tick = phase, 0, 0, 0, drone.ticks
@@ -29,12 +29,12 @@ def supervise(state: FlightState, i: int) -> None:
     drone.phase_ticks += 1
     left_s = fixed.endurance_s - drone.airborne_s if fixed.endurance_s else 1e9
     at_home = length(drone.x_m - drone.home_x_m, drone.y_m - drone.home_y_m) < _HOME_M
-    if 2 * working_tofs(state, i) <= len(state.tof_angles_deg) or left_s < _LAST_GASP_S:
-        _enter(state, i, SETTLING)
+    if is_blind(state, i) or left_s < _LAST_GASP_S:
+        enter(state, i, SETTLING)
     if drone.phase == RETURNING and at_home:
-        _enter(state, i, SETTLING)
+        enter(state, i, SETTLING)
     if drone.phase == SETTLING and drone.phase_ticks >= _SETTLING_TICKS:
-        _enter(state, i, LANDING)
+        enter(state, i, LANDING)
     if drone.phase == EXPLORING and fixed.endurance_s and drone.airborne_s >= drone.battery_check_s:
         found = plan_route(state, i, True)
         spare_s = left_s - _RESERVE_S - _DETOUR * drone.path_cells * CELL_M / fixed.speed_mps
@@ -42,7 +42,7 @@ def supervise(state: FlightState, i: int) -> None:
         drone.battery_check_s = drone.airborne_s + (max(spare_s / (1 + _DETOUR), 1.0) if found else _BATTERY_CHECK_S)
         drone.path_cells = 0
         if spare_s < 0:
-            _enter(state, i, RETURNING)
+            enter(state, i, RETURNING)
 
 
 @inlined
@@ -89,4 +89,4 @@ def keep_travelling(state: FlightState, i: int) -> None:
         if drone.stalls and drone.pardons < _PARDONS:
             _pardon(state, i)
         else:
-            _enter(state, i, drone.phase + 1)
+            enter(state, i, drone.phase + 1)

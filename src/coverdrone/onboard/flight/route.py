@@ -161,7 +161,9 @@ def _is_roomy_line(grid: Grid, drone: Any, x_m: float, y_m: float) -> bool:
     steps = int(length(x_m - drone.stop_x_m, y_m - drone.stop_y_m) / CELL_M) + 1
     for step in range(1, steps + 1):
         share = step / steps
-        at = address_at(grid, drone.stop_x_m + share * (x_m - drone.stop_x_m), drone.stop_y_m + share * (y_m - drone.stop_y_m))
+        at = address_at(
+            grid, drone.stop_x_m + share * (x_m - drone.stop_x_m), drone.stop_y_m + share * (y_m - drone.stop_y_m)
+        )
         if cell(grid, at) & (FREE | TIGHT | FORBIDDEN) != FREE:
             return False
     return True

@@ -18,6 +18,9 @@ DRONE = record(
     x_mps="f8",
     y_mps="f8",
     yaw_rate_dps="f8",
+    lag_gain="f8",
+    acting_x_mps="f8",
+    acting_y_mps="f8",
     sent_x_mps="f8",
     sent_y_mps="f8",
     stop_x_m="f8",
@@ -52,7 +55,7 @@ DRONE = record(
     pardons="i8",
 )
 
-HEALTH = record(doubt="f8", last_m="f8", repeats="i8", silent_ticks="i8", trusted="?")
+HEALTH = record(doubt="f8", overruled="f8", last_m="f8", repeats="i8", silent_ticks="i8", trusted="?")
 
 EXPLORING, RETURNING, SETTLING, LANDING = range(4)
 

@@ -1,29 +1,27 @@
 """The onboard computers of a batch of drones under the lab rules."""
 
 import math
-
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from coverdrone.core.errors import InputError
-from coverdrone.core.jit import inlined, per_drone
+from coverdrone.core.jit import inlined
 from coverdrone.core.reading import RANGES_M
 from coverdrone.core.sensors import beam_table
 from coverdrone.core.units import CELL_M
-from coverdrone.onboard.lab.controller import DONE
-from coverdrone.onboard.lab.memory import remember
 from coverdrone.onboard.keeper import MapKeeper
+from coverdrone.onboard.lab.controller import DONE, command, restart
+from coverdrone.onboard.lab.memory import remember
 from coverdrone.onboard.lab.observation import layout, observation_size, observe
 from coverdrone.onboard.lab.options import choices
 from coverdrone.onboard.lab.route import FOLLOWING, IDLE
-from coverdrone.onboard.lab.settings import Observation, OnboardSettings
-from coverdrone.onboard.lab.state import DRONE, FIXED, OnboardState
+from coverdrone.onboard.lab.settings import LabSettings, Observation
+from coverdrone.onboard.lab.state import DRONE, FIXED, LabState
 
 
 @inlined
-def perceive(state: OnboardState, i: int) -> bool:
+def perceive(state: LabState, i: int) -> bool:
     """Take in a reading. Returns whether a decision is due, and if so prepares its observation."""
     remember(state, i)
     due = bool(state.drones[i].closing_action == DONE)
@@ -32,11 +30,11 @@ def perceive(state: OnboardState, i: int) -> bool:
     return due
 
 
-class Computer(MapKeeper):
-    state: OnboardState
+class LabComputer(MapKeeper):
+    state: LabState
     layers = ("maps", "floods")
 
-    def __init__(self, settings: OnboardSettings, drones: int, *, forget_visits: bool = False) -> None:
+    def __init__(self, settings: LabSettings, drones: int, *, forget_visits: bool = False) -> None:
         self.settings = settings
         blocks, options, beams = layout(settings), choices(settings), beam_table(settings.drone)
         fixed = np.zeros(1, FIXED)
@@ -49,7 +47,7 @@ class Computer(MapKeeper):
         fixed["opening_scans"] = settings.actions.opening_scans
         for name in Observation.model_fields:
             fixed[name] = blocks[name].start if name in blocks else -1
-        self.state = OnboardState(
+        self.state = LabState(
             fixed=fixed,
             beams=beams,
             options=np.array(options, np.int64),
@@ -70,3 +68,12 @@ class Computer(MapKeeper):
             drone["goal"] = targets[sources == drone["goal"]][0]
         else:
             drone["stage"] = IDLE
+
+    def restart(self, i: int) -> None:
+        restart(self.state, i)
+
+    def perceive(self, i: int) -> bool:
+        return perceive(self.state, i)
+
+    def command(self, i: int, option: int) -> int:
+        return command(self.state, i, option)

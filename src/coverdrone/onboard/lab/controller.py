@@ -5,13 +5,13 @@ from coverdrone.core.jit import inlined, per_drone
 from coverdrone.onboard.keeper import wipe
 from coverdrone.onboard.lab.options import TRAVEL, leg_of
 from coverdrone.onboard.lab.route import IDLE, travel
-from coverdrone.onboard.lab.state import OnboardState, map_of
+from coverdrone.onboard.lab.state import LabState, map_of
 
 DONE = -1
 
 
 @per_drone
-def restart(state: OnboardState, i: int) -> None:
+def restart(state: LabState, i: int) -> None:
     """Forget the last flight."""
     drone, grid = state.drones[i], map_of(state, i)
     wipe(grid.cells, grid, drone)
@@ -22,12 +22,12 @@ def restart(state: OnboardState, i: int) -> None:
 
 
 @inlined
-def is_stalled(state: OnboardState, i: int) -> bool:
+def is_stalled(state: LabState, i: int) -> bool:
     return bool(0 < state.fixed[0].patience_ticks <= state.drones[i].idle_ticks)
 
 
 @inlined
-def begin_option(state: OnboardState, i: int, option: int) -> None:
+def begin_option(state: LabState, i: int, option: int) -> None:
     """Take up an option, unless the drone has found nothing new for too long: then it travels until it does.
 
     A flight may open with scans. A sweep shows what is ahead anyway, so the TF-Luna tells more when aimed aside.
@@ -44,7 +44,7 @@ def begin_option(state: OnboardState, i: int, option: int) -> None:
 
 
 @inlined
-def next_action(state: OnboardState, i: int) -> int:
+def next_action(state: LabState, i: int) -> int:
     drone = state.drones[i]
     if drone.turns_left > 0:
         drone.action, drone.turns_left = TURN_LEFT, drone.turns_left - 1
@@ -56,7 +56,7 @@ def next_action(state: OnboardState, i: int) -> int:
 
 
 @per_drone
-def command(state: OnboardState, i: int, option: int) -> int:
+def command(state: LabState, i: int, option: int) -> int:
     """The action for this tick. `option` is taken up only if the last one is done."""
     if state.drones[i].closing_action == DONE:
         begin_option(state, i, option)

@@ -5,14 +5,14 @@ from numpy.typing import NDArray
 
 from coverdrone.core.jit import per_drone
 from coverdrone.onboard.lab.options import STEPS, TRAVEL, forecast, nth_leg, worth
-from coverdrone.onboard.lab.state import OnboardState, map_of
+from coverdrone.onboard.lab.state import LabState, map_of
 
 _LEAST_RATE = 1.0  # what stepping from cell to cell achieves
 _TIDINESS = 0.15
 
 
 @per_drone
-def greedy_option(state: OnboardState, i: int) -> int:
+def greedy_option(state: LabState, i: int) -> int:
     drone, fixed, grid = state.drones[i], state.fixed[0], map_of(state, i)
     best, best_rate = TRAVEL, _LEAST_RATE
     for number in range(STEPS + fixed.headings):
@@ -25,6 +25,6 @@ def greedy_option(state: OnboardState, i: int) -> int:
 
 
 @per_drone
-def greedy_options(state: OnboardState, drones: NDArray[np.int64], options: NDArray[np.int64]) -> None:
+def greedy_options(state: LabState, drones: NDArray[np.int64], options: NDArray[np.int64]) -> None:
     for i in drones:
         options[i] = greedy_option(state, i)

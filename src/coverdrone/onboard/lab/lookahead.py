@@ -16,8 +16,8 @@ from coverdrone.core.jit import Records, inlined, over_drones, per_drone, record
 from coverdrone.onboard.lab.controller import is_stalled
 from coverdrone.onboard.lab.memory import CLOSED, close, reopen
 from coverdrone.onboard.lab.options import STEPS, TRAVEL, forecast, nth_leg, worth
-from coverdrone.onboard.lab.settings import OnboardSettings
-from coverdrone.onboard.lab.state import OnboardState, map_of
+from coverdrone.onboard.lab.settings import LabSettings
+from coverdrone.onboard.lab.state import LabState, map_of
 
 _NODE = record(
     x="i8",
@@ -51,7 +51,7 @@ class Beams(NamedTuple):
     open_tidiness: float
 
 
-def build_beams(settings: OnboardSettings, drones: int) -> Beams:
+def build_beams(settings: LabSettings, drones: int) -> Beams:
     search, ticks = settings.lookahead, settings.lookahead.horizon_ticks + 1
     return Beams(
         nodes=np.zeros((drones, ticks * (search.width + 1)), _NODE),
@@ -164,7 +164,7 @@ def _clear(beams: Beams, i: int, drone: Any) -> None:
 
 
 @inlined
-def _plan(state: OnboardState, beams: Beams, i: int) -> bool:
+def _plan(state: LabState, beams: Beams, i: int) -> bool:
     """Search, and chain the best plan from the root. Returns whether it covers anything."""
     drone, grid, nodes = state.drones[i], map_of(state, i), beams.nodes[i]
     _clear(beams, i, drone)
@@ -187,7 +187,7 @@ def _plan(state: OnboardState, beams: Beams, i: int) -> bool:
 
 
 @per_drone
-def planned_option(state: OnboardState, beams: Beams, i: int) -> int:
+def planned_option(state: LabState, beams: Beams, i: int) -> int:
     """The next leg of the plan. It is made again once it is old, or a leg ends somewhere unforeseen."""
     drone, nodes, cursor = state.drones[i], beams.nodes[i], beams.cursors[i]
     if is_stalled(state, i):
@@ -206,6 +206,6 @@ def planned_option(state: OnboardState, beams: Beams, i: int) -> int:
 
 
 @over_drones
-def planned_options(state: OnboardState, beams: Beams, drones: NDArray[np.int64], options: NDArray[np.int64]) -> None:
+def planned_options(state: LabState, beams: Beams, drones: NDArray[np.int64], options: NDArray[np.int64]) -> None:
     for number in prange(len(drones)):
         options[drones[number]] = planned_option(state, beams, drones[number])

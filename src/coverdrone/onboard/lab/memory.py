@@ -30,7 +30,7 @@ from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, X_M, Y_M
 from coverdrone.core.sensors import beam_of
 from coverdrone.core.units import CELL_M
 from coverdrone.onboard.keeper import RIM_CELLS, widen
-from coverdrone.onboard.lab.state import OnboardState, map_of
+from coverdrone.onboard.lab.state import LabState, map_of
 
 SEEN = 32  # known to be free
 GUESSED = 16  # unseen, and in line with a wall
@@ -175,7 +175,7 @@ def _to_cells(metres: float) -> int:
 
 
 @inlined
-def remember(state: OnboardState, i: int) -> None:
+def remember(state: LabState, i: int) -> None:
     """Add drone `i`'s latest reading to its map."""
     drone, grid, reading = state.drones[i], map_of(state, i), state.readings[i]
     x, y = _to_cells(reading[X_M]), _to_cells(reading[Y_M])
@@ -199,7 +199,7 @@ def remember(state: OnboardState, i: int) -> None:
 
 
 @per_drone
-def reveal(state: OnboardState, i: int, free: NDArray[np.bool_]) -> None:
+def reveal(state: LabState, i: int, free: NDArray[np.bool_]) -> None:
     """Hand drone `i` the true plan, which only a known-map planner may have."""
     drone, grid = state.drones[i], map_of(state, i)
     rows, columns = free.shape

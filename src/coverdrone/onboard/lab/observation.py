@@ -9,8 +9,8 @@ from coverdrone.core.reading import RANGES_M, SERVO_DEG
 from coverdrone.onboard.lab.features import feature_sizes, write_features
 from coverdrone.onboard.lab.memory import CLOSED
 from coverdrone.onboard.lab.options import is_useless
-from coverdrone.onboard.lab.settings import OnboardSettings
-from coverdrone.onboard.lab.state import OnboardState, map_of
+from coverdrone.onboard.lab.settings import LabSettings
+from coverdrone.onboard.lab.state import LabState, map_of
 
 GRID_SIDE = 64
 GRID_BLOCKS = ("visited_grid", "frontier_grid")
@@ -18,7 +18,7 @@ INVALID = -1.0
 _FRONTIER_REACH_CELLS = 16
 
 
-def layout(settings: OnboardSettings) -> dict[str, slice]:
+def layout(settings: LabSettings) -> dict[str, slice]:
     """Where each block that is switched on lies in the observation. The grids come last."""
     sizes = {
         "tof": len(settings.drone.tof_angles_deg),
@@ -34,7 +34,7 @@ def layout(settings: OnboardSettings) -> dict[str, slice]:
     return blocks
 
 
-def observation_size(settings: OnboardSettings) -> int:
+def observation_size(settings: LabSettings) -> int:
     return sum(block.stop - block.start for block in layout(settings).values())
 
 
@@ -44,7 +44,7 @@ def _share(value: float, full_scale: float) -> float:
 
 
 @inlined
-def _grid_cell(grid: Grid, state: OnboardState, i: int, column: int, row: int) -> int:
+def _grid_cell(grid: Grid, state: LabState, i: int, column: int, row: int) -> int:
     # The map is a ring, so a cell far outside the known box would show some other cell.
     drone = state.drones[i]
     known = drone.west - 1 <= column <= drone.east + 1 and drone.south - 1 <= row <= drone.north + 1
@@ -52,7 +52,7 @@ def _grid_cell(grid: Grid, state: OnboardState, i: int, column: int, row: int) -
 
 
 @per_drone
-def _write_visited_grid(state: OnboardState, i: int, out: NDArray[np.float32]) -> None:
+def _write_visited_grid(state: LabState, i: int, out: NDArray[np.float32]) -> None:
     grid = map_of(state, i)
     for row in range(GRID_SIDE):
         for column in range(GRID_SIDE):
@@ -60,7 +60,7 @@ def _write_visited_grid(state: OnboardState, i: int, out: NDArray[np.float32]) -
 
 
 @per_drone
-def _write_frontier_grid(state: OnboardState, i: int, out: NDArray[np.float32]) -> None:
+def _write_frontier_grid(state: LabState, i: int, out: NDArray[np.float32]) -> None:
     """The city-block distance from each cell to an open one, by a pass each way."""
     grid, step = map_of(state, i), 1 / _FRONTIER_REACH_CELLS
     for at in range(GRID_SIDE**2):
@@ -75,7 +75,7 @@ def _write_frontier_grid(state: OnboardState, i: int, out: NDArray[np.float32]) 
 
 
 @inlined
-def observe(state: OnboardState, i: int) -> None:
+def observe(state: LabState, i: int) -> None:
     """Fill in drone `i`'s observation and mask from its reading and its map."""
     drone, fixed, grid = state.drones[i], state.fixed[0], map_of(state, i)
     reading, out, luna = state.readings[i], state.observations[i], state.beams.shape[1] - 1

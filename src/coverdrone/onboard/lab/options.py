@@ -12,7 +12,7 @@ from coverdrone.core.actions import RIGHT, SCAN, STEP_BEARINGS_DEG, SWEEP, TURN_
 from coverdrone.core.grid import BLOCKED, ONE_CELL, UNIT_X, UNIT_Y, VISITED, Grid, address, cell, is_refused
 from coverdrone.core.jit import inlined
 from coverdrone.onboard.lab.memory import CLOSED, CLOSED_SIDES, GUESSED, PINCHED, SEEN
-from coverdrone.onboard.lab.settings import OnboardSettings
+from coverdrone.onboard.lab.settings import LabSettings
 
 TRAVEL = -1
 STEPS = RIGHT + 1
@@ -44,7 +44,7 @@ class Forecast(NamedTuple):
     tidiness: float  # half the number of edges by which the outline of the open floor shrinks
 
 
-def choices(settings: OnboardSettings) -> list[int]:
+def choices(settings: LabSettings) -> list[int]:
     """The option behind each of a network's outputs."""
     actions = settings.actions
     options = list(range(STEPS))

@@ -15,7 +15,7 @@ from coverdrone.core.jit import inlined, per_drone
 from coverdrone.onboard.keeper import wipe
 from coverdrone.onboard.lab.memory import CLOSED
 from coverdrone.onboard.lab.options import STEPS, forecast, nth_leg
-from coverdrone.onboard.lab.state import OnboardState, map_of
+from coverdrone.onboard.lab.state import LabState, map_of
 
 IDLE, SEEKING, SPREADING, FOLLOWING, FINISHED = range(5)
 FLOOD_CELLS_PER_TICK = 20_000
@@ -24,7 +24,7 @@ _TOP = np.iinfo(np.uint16).max
 
 
 @inlined
-def _begin_flood(state: OnboardState, i: int, stage: int, source: int) -> None:
+def _begin_flood(state: LabState, i: int, stage: int, source: int) -> None:
     # Each flood counts on from the last one's top, which saves wiping between them.
     drone, grid = state.drones[i], map_of(state, i)
     if drone.flood_top > _TOP // 4:
@@ -99,7 +99,7 @@ def _best_leg(grid: Grid, drone: Any, fixed: Any, flood: NDArray[np.uint16]) -> 
 
 
 @per_drone
-def travel(state: OnboardState, i: int) -> int:
+def travel(state: LabState, i: int) -> int:
     """The next option on the way. The drone scans while a flood is unfinished, and once nothing is left."""
     drone, grid, flood = state.drones[i], map_of(state, i), state.floods[i]
     here = address(grid, drone.x, drone.y)

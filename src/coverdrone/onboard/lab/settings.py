@@ -1,6 +1,6 @@
 """The settings that a policy flies with. Each default is the original study's choice."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -53,7 +53,8 @@ class Lookahead(Settings):
     advice: float = Field(default=0, ge=0, le=1000)
 
 
-class OnboardSettings(Settings):
+class LabSettings(Settings):
+    rules: Literal["lab"] = "lab"
     lab: LabRules = LabRules()
     drone: Drone = Drone()
     observation: Observation = Observation()

@@ -51,7 +51,7 @@ FIXED = record(
 )
 
 
-class OnboardState(NamedTuple):
+class LabState(NamedTuple):
     fixed: Records  # one row, shared by all drones
     beams: Records
     options: NDArray[np.int64]  # the option behind each of the network's choices
@@ -65,5 +65,5 @@ class OnboardState(NamedTuple):
 
 
 @inlined
-def map_of(state: OnboardState, i: int) -> Grid:
+def map_of(state: LabState, i: int) -> Grid:
     return Grid(state.maps[i], state.fixed[0].stride)

@@ -27,7 +27,9 @@ class Fault:
         if kind not in KINDS:
             raise InputError(f"fault {text!r}: the kinds are {', '.join(KINDS)}")
         if where not in (places or [""]):
-            raise InputError(f"fault {text!r}: write {kind}" + f":WHERE, with one of {', '.join(places)}" * bool(places))
+            raise InputError(
+                f"fault {text!r}: write {kind}" + f":WHERE, with one of {', '.join(places)}" * bool(places)
+            )
         return cls(kind, where or "all")
 
     def sensor_bits(self, drone: FlightDrone) -> int:

@@ -1,7 +1,7 @@
 """What a floor plan means to a body: where it fits, where it may start, and what it can cover."""
 
 import math
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,7 @@ START = 16
 ROOMY = 8  # no wall is within the footprint of any point of this cell
 _ROUTE_MARGIN_M, _START_MARGIN_M = 0.1, 0.3
 _ROUNDING = 1e-9
+_KNOWN: WeakKeyDictionary[FloorPlan, dict[tuple[float, float], Cells]] = WeakKeyDictionary()
 
 
 def clearance_m(free: NDArray[np.bool_]) -> NDArray[np.float64]:
@@ -47,7 +48,10 @@ def cover(floor: Grid, x_m: float, y_m: float, footprint_m: float, wanted: int) 
             distance_m = length(east_m, north_m) + _ROUNDING / 2
             if distance_m > footprint_m + _ROUNDING:
                 continue
-            if roomy or cast_ray(floor, x, y, beam_along(east_m / distance_m, north_m / distance_m, distance_m)) > distance_m:
+            if (
+                roomy
+                or cast_ray(floor, x, y, beam_along(east_m / distance_m, north_m / distance_m, distance_m)) > distance_m
+            ):
                 mark(floor, at, VISITED, 0)
                 new_cells += 1
                 for side in (at + 1, at - 1, at + floor.stride, at - floor.stride):
@@ -76,7 +80,10 @@ def _cover_from(floor: Grid, rows: NDArray[np.int64], columns: NDArray[np.int64]
 
 
 def floor_flags(plan: FloorPlan, drone: FlightDrone) -> Cells:
-    return _floor_flags(plan, drone.radius_m, drone.footprint_m)
+    known, size = _KNOWN.setdefault(plan, {}), (drone.radius_m, drone.footprint_m)
+    if size not in known:
+        known[size] = _floor_flags(plan, *size)
+    return known[size]
 
 
 def coverable_cells(plan: FloorPlan, drone: FlightDrone) -> int:
@@ -88,7 +95,6 @@ def ideal_s(cells: int, drone: FlightDrone) -> float:
     return cells * CELL_M**2 / (2 * drone.footprint_m * drone.speed_mps)
 
 
-@lru_cache(maxsize=256)
 def _floor_flags(plan: FloorPlan, radius_m: float, footprint_m: float) -> Cells:
     clearance = clearance_m(plan.region) + _ROUNDING
     start_m = radius_m + _START_MARGIN_M
@@ -98,7 +104,7 @@ def _floor_flags(plan: FloorPlan, radius_m: float, footprint_m: float) -> Cells:
     starts = routes & (clearance >= start_m)
     if not starts.any():
         raise InputError(f"map {plan.name} has no start with {start_m:g} m of clearance in its largest region")
-    flags = (BLOCKED * ~plan.region + START * starts + ROOMY * (clearance > footprint_m + CELL_M)).astype(np.uint8)
+    flags: Cells = (BLOCKED * ~plan.region + START * starts + ROOMY * (clearance > footprint_m + CELL_M)).astype(np.uint8)
     (layout,), cells, (ring,) = pack([flags], [0], drones=1)
     ring[:], ring[: len(cells)] = BLOCKED, cells
     rows, columns = (np.ascontiguousarray(indices) for indices in np.nonzero(routes))

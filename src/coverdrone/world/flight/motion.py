@@ -58,7 +58,10 @@ def apply_setpoint(world: FlightWorld, i: int, setpoint: NDArray[np.float64]) ->
     gust_mps = spec.draught_mps * math.sqrt(1 - kept**2)
     body.draught_east_mps = kept * body.draught_east_mps + gust_mps * normal(world.streams, i)
     body.draught_north_mps = kept * body.draught_north_mps + gust_mps * normal(world.streams, i)
-    east_m, north_m = (body.east_mps + body.draught_east_mps) * TICK_S, (body.north_mps + body.draught_north_mps) * TICK_S
+    east_m, north_m = (
+        (body.east_mps + body.draught_east_mps) * TICK_S,
+        (body.north_mps + body.draught_north_mps) * TICK_S,
+    )
     body.x_m, body.y_m, body.flown_m = body.x_m + east_m, body.y_m + north_m, body.flown_m + length(east_m, north_m)
     _count_odometry(world, i, east_m, north_m)
 

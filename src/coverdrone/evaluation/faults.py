@@ -1,0 +1,41 @@
+"""How a pilot fares with each fault."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coverdrone.core.drone import FlightDrone
+from coverdrone.evaluation.score import score
+from coverdrone.evaluation.trial import Trial
+from coverdrone.pilots.pilot import Pilot
+from coverdrone.world.flight.faults import SENSOR_KINDS, Fault
+
+Outcomes = dict[str, NDArray[np.float64]]
+
+
+@dataclass(frozen=True)
+class FaultUse:
+    pilot: Pilot[Any]
+    outcomes: dict[Fault, Outcomes]
+
+    def pooled(self, kinds: Sequence[str], places: Sequence[str]) -> Outcomes:
+        picked = [self.outcomes[Fault(kind, place)] for kind in kinds for place in places]
+        return {name: np.concatenate([each[name].ravel() for each in picked]) for name in picked[0]}
+
+
+def every_fault(drone: FlightDrone) -> list[Fault]:
+    on_sensors = [Fault(kind, place) for kind in SENSOR_KINDS for place in (*drone.sensor_names, "tof", "all")]
+    return [Fault(), *on_sensors, Fault("noisy", "one"), Fault("noisy"), Fault("drift"), Fault("harsh")]
+
+
+def analyze_faults(pilot: Pilot[Any], trial: Trial, report: Callable[[float, str], None]) -> FaultUse:
+    faults, outcomes = every_fault(pilot.settings.drone), {}
+    for number, fault in enumerate(faults):
+        report(number / len(faults), f"{pilot.name}, {fault}")
+        # Starts of its own, so that flights pooled over faults are independent.
+        outcomes[fault] = score(pilot, replace(trial, fault=fault, seed=trial.seed * len(faults) + number)).outcomes
+    report(1, pilot.name)
+    return FaultUse(pilot, outcomes)

@@ -1,0 +1,59 @@
+"""Pilots for the flight rules that need no training."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coverdrone.core.errors import InputError
+from coverdrone.onboard.adapter import DUE, POINT, begin_actions, follow_points
+from coverdrone.onboard.flight.computer import FlightComputer
+from coverdrone.onboard.flight.controller import GO_TO, TRAVEL
+from coverdrone.onboard.flight.features import NEAR_NEW
+from coverdrone.onboard.flight.settings import COURSE_FEATURES, COURSES, FlightSettings
+from coverdrone.onboard.lab.computer import LabComputer
+from coverdrone.onboard.lab.settings import LabSettings
+from coverdrone.pilots.pilot import Decide, Pilot
+
+_WEIGHTS = np.array([1, 0.5, -0.3, 0.3, 0, 0], np.float32)
+_STRAIGHT_ON = 0.1 * np.cos(np.linspace(0, 2 * np.pi, COURSES, endpoint=False))
+_LEAST_NEW = 0.25
+
+
+class FlightFrontier(Pilot[FlightSettings]):
+    """The course that covers most along the edge of what is covered, or else the route to open floor."""
+
+    def take_control(self, computer: FlightComputer, seeds: Sequence[int]) -> Decide:
+        def decide(flying: NDArray[np.int64]) -> NDArray[np.int64]:
+            state = computer.state
+            features = state.observations[:, : len(COURSE_FEATURES) * COURSES].reshape(len(seeds), -1, COURSES)
+            worthwhile = state.masks[:, :COURSES] & (features[:, NEAR_NEW] > _LEAST_NEW)
+            worth = np.where(worthwhile, (features * _WEIGHTS[:, None]).sum(axis=1) + _STRAIGHT_ON, -np.inf)
+            return np.where(worthwhile.any(axis=1), worth.argmax(axis=1), TRAVEL)
+
+        return decide
+
+
+class AdaptedPilot(Pilot[FlightSettings]):
+    """A lab pilot, flying."""
+
+    def __init__(self, name: str, settings: FlightSettings, lab_pilot: Pilot[LabSettings]) -> None:
+        super().__init__(name, settings)
+        if lab_pilot.knows_map:
+            raise InputError(f"{name} needs the true map, which no pilot has under the flight rules")
+        self.lab_pilot = lab_pilot
+
+    def take_control(self, computer: FlightComputer, seeds: Sequence[int]) -> Decide:
+        lab, points = LabComputer(self.lab_pilot.settings, len(seeds)), np.zeros(len(seeds), POINT)
+        for i in range(len(seeds)):
+            lab.restart(i)
+        decide_in_lab, go_to = self.lab_pilot.take_control(lab, seeds), np.full(len(seeds), GO_TO)
+
+        def decide(flying: NDArray[np.int64]) -> NDArray[np.int64]:
+            follow_points(computer.state, lab.state, points, flying)
+            lab.make_room()
+            due = np.flatnonzero(points["stage"] == DUE)
+            begin_actions(lab.state, points, decide_in_lab(due) if len(due) else go_to, lab.settings.lab.scan_deg)
+            return go_to
+
+        return decide

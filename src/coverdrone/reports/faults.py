@@ -1,0 +1,77 @@
+"""The report of `coverdrone analyze faults`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import stats
+
+from coverdrone.evaluation.faults import FaultUse, Outcomes
+from coverdrone.evaluation.statistics import Estimate
+from coverdrone.evaluation.trial import Trial
+from coverdrone.reports.bars import bar_panels
+from coverdrone.reports.drawing import house_style
+from coverdrone.reports.flights import FLIGHT_COLUMNS, FLIGHT_NOTE, flight_cells
+from coverdrone.reports.page import Plot, Report
+from coverdrone.reports.scores import trial_note
+from coverdrone.reports.table import Cell, Table
+from coverdrone.world.flight.faults import SENSOR_KINDS
+
+_COLUMNS = {"pilot": "", "fault": ""} | FLIGHT_COLUMNS
+_COLUMNS |= {"landed %": ".1f", "spotted %": ".0f", "seconds to spot": ".1f", "false alarm %": ".2f"}
+_NOTE = (
+    f"{FLIGHT_NOTE} A fault is spotted when a sensor that has it is set aside; the time is the median of those. "
+    "False alarm is the share of the time for which a sound sensor was."
+)
+
+
+def _row(use: FaultUse, fault: str, outcomes: Outcomes) -> list[Cell]:
+    delays = outcomes["spotted_s"][~np.isnan(outcomes["spotted_s"])]
+    spotted = delays[np.isfinite(delays)]
+    spotting: list[Cell] = [100 * len(spotted) / len(delays) if len(delays) else None]
+    spotting.append(float(np.median(spotted)) if len(spotted) else None)
+    landed, false_alarm = (100 * float(outcomes[name].mean()) for name in ("landed", "false_alarm"))
+    return [use.pilot.name, fault, *flight_cells(outcomes), landed, *spotting, false_alarm]
+
+
+def _groups(use: FaultUse) -> dict[str, dict[str, Outcomes]]:
+    places = {"one sensor": use.pilot.settings.drone.sensor_names, "all ToF": ["tof"], "all sensors": ["all"]}
+    return {group: {kind: use.pooled([kind], names) for kind in SENSOR_KINDS} for group, names in places.items()}
+
+
+def _finding(use: FaultUse, one: Outcomes, dark: Outcomes) -> str:
+    counts = [[int(each["crashed"].sum()), int((1 - each["crashed"]).sum())] for each in (one, dark)]
+    holds = stats.fisher_exact(np.array(counts), alternative="greater").pvalue < 0.05
+    return (
+        f"{use.pilot.name}: one broken sensor is {'' if holds else 'not '}shown to be worse than all of them dark. "
+        f"With one, {counts[0][0]} of {sum(counts[0])} flights crash and {one['finished'].mean():.0%} finish; "
+        f"with all dark, {counts[1][0]} of {sum(counts[1])} crash and {dark['finished'].mean():.0%} finish."
+    )
+
+
+def faults_report(uses: Sequence[FaultUse], trial: Trial) -> Report:
+    summary, grouped, plots = [f"For each fault: {trial_note(trial)}"], [], []
+    for use in uses:
+        one, groups = use.pooled(SENSOR_KINDS, use.pilot.settings.drone.sensor_names), _groups(use)
+        summary.append(_finding(use, one, groups["all sensors"]["dark"]))
+        grouped += [
+            _row(use, str(fault), each) for fault, each in use.outcomes.items() if fault.kind not in SENSOR_KINDS
+        ]
+        grouped.append(_row(use, "any, one sensor", one))
+        grouped += [
+            _row(use, f"{kind}, {group}", each) for group, kinds in groups.items() for kind, each in kinds.items()
+        ]
+        panels = {
+            name: {
+                group: [Estimate(100 * each[name].mean()) for each in kinds.values()] for group, kinds in groups.items()
+            }
+            for name in ("crashed", "landed", "finished")
+        }
+        with house_style():
+            plots.append(
+                Plot(f"One sensor against all: {use.pilot.name}", bar_panels(SENSOR_KINDS, panels, "% of flights"))
+            )
+    each_fault = [_row(use, str(fault), outcomes) for use in uses for fault, outcomes in use.outcomes.items()]
+    details = [Table("faults_by_sensor", "Each fault on each sensor", _COLUMNS, each_fault)]
+    return Report(
+        "Faults", summary, [Table("faults", "Flights with faults", _COLUMNS, grouped, _NOTE), *plots], details
+    )

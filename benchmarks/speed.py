@@ -19,8 +19,8 @@ from benchmarks.plain_env import PlainLabEnv
 from coverdrone import load_pilot
 from coverdrone.core.reading import Reading
 from coverdrone.evaluation.budget import Budget
-from coverdrone.evaluation.trial import Trial
 from coverdrone.evaluation.episodes import fly, start
+from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.generate import fresh_maps
 from coverdrone.maps.load import load_maps
 from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, LabSettings
@@ -59,7 +59,9 @@ def plain_simulator():
 def simulator(plans):
     """The same eight actions, drawn at random, with the features after every tick."""
     actions = np.random.default_rng(0).integers(8, size=(1000, 512))
-    task = LabTask(LabSettings(observation=NOTHING_OBSERVED.changed({"features": True})), plans(), range(512), 1000)
+    task = LabTask(
+        LabSettings(observation=NOTHING_OBSERVED.changed({"features": True})), plans(), range(512), Drill(1000)
+    )
 
     def work():
         task.reset(np.arange(512))

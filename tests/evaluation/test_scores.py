@@ -5,15 +5,15 @@ import pytest
 
 from coverdrone import InputError, load_pilot
 from coverdrone.evaluation.budget import Budget, parse_budgets
-from coverdrone.evaluation.trial import Trial
 from coverdrone.evaluation.episodes import fly, start
 from coverdrone.evaluation.replay import replay
 from coverdrone.evaluation.score import score
+from coverdrone.evaluation.trial import Trial
 from tests.support import box, plain_twin, speckled
 
 
 def test_a_score_is_what_the_plain_environment_counts():
-    pilot, trial = load_pilot("frontier"), Trial([box(20, 30)], 1, [Budget(50), Budget(2, per_cell=True)])
+    pilot, trial = load_pilot("frontier"), Trial([box(20, 30)], 1, [Budget(50), Budget(2, "/cell")])
     env, rows = plain_twin(start(pilot, trial, [(0, 0)])), []
     for action in next(fly(pilot, trial)).log["action"].tolist():
         env.step(action)
@@ -48,7 +48,7 @@ def test_the_original_protocol_stops_on_the_first_tick_above_95_percent(name):
 @pytest.mark.parametrize("name", ["default", "search", "lawnmower"])
 def test_a_replay_paints_the_cells_that_were_scored(name):
     flight = replay(load_pilot(name), Trial([speckled(4)], 1))
-    ticks = flight.first_visits()[flight.episode.plan.region].astype(int)
+    ticks = flight.first_visits[flight.episode.plan.region].astype(int)
     np.testing.assert_array_equal(np.bincount(ticks)[1:], flight.episode.log["new_cells"])
 
 

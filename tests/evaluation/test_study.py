@@ -14,12 +14,12 @@ from scipy import stats
 from coverdrone import InputError
 from coverdrone.core.jit import CACHE_FOLDER
 from coverdrone.evaluation.budget import Budget
-from coverdrone.evaluation.trial import Trial
 from coverdrone.evaluation.score import Score
 from coverdrone.evaluation.study.compare import difference
 from coverdrone.evaluation.study.job import Job, RunScore, do_job
 from coverdrone.evaluation.study.run import plan_arms, run_study
 from coverdrone.evaluation.study.workers import run_locally
+from coverdrone.evaluation.trial import Trial
 from coverdrone.reports.study import study_report
 from coverdrone.training.recipes import resolve
 from tests.support import TINY, TINY_ARGUMENTS, box

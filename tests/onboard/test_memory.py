@@ -29,7 +29,7 @@ def wander(task, ticks, seed=0):
 @pytest.mark.parametrize("seed", range(6))
 def test_the_map_holds_only_what_is_true(seed, muting):
     plan = speckled(seed)
-    task = LabTask(BLIND, [plan], [seed], 10**6, muting=muting)
+    task = LabTask(BLIND, [plan], [seed], Drill(10**6, muting=muting))
     env = wander(task, 600, seed)
     cells, free = known_cells(task.computer, 0, plan.free.shape, MARGIN), np.pad(plan.region, MARGIN)
     visited = np.pad(env.visited[: env.rows, : env.columns] > 0, MARGIN)
@@ -45,13 +45,13 @@ def test_the_map_holds_only_what_is_true(seed, muting):
 
 
 def test_one_reading_finds_the_walls_within_reach():
-    task = LabTask(BLIND, [box(5, 5)], [3], 10)
+    task = LabTask(BLIND, [box(5, 5)], [3], Drill(10))
     assert 4 <= np.count_nonzero(task.computer.state.maps & BLOCKED) <= 6
 
 
 def test_the_map_grows_with_the_flight_and_loses_nothing():
     plan = box(2, 900)
-    task = LabTask(BLIND, [plan], [0], 10**6)
+    task = LabTask(BLIND, [plan], [0], Drill(10**6))
     first_size, env = task.computer.state.maps.size, plain_twin(task)
     for action in [4] * (-env.heading // 15 % 24) + [7] * 15 + [4] * 12 + [7] * 15:
         env.step(action)
@@ -62,7 +62,7 @@ def test_the_map_grows_with_the_flight_and_loses_nothing():
 
 
 def test_a_reset_leaves_nothing_of_the_last_flight():
-    used, fresh = (LabTask(BLIND, [speckled(2)], [0], 10**6) for _ in range(2))
+    used, fresh = (LabTask(BLIND, [speckled(2)], [0], Drill(10**6)) for _ in range(2))
     wander(used, 300)
     for task in used, fresh:
         task.reset(np.array([0]))
@@ -70,6 +70,6 @@ def test_a_reset_leaves_nothing_of_the_last_flight():
 
 
 def test_muting_the_visited_map_leaves_it_empty():
-    task = LabTask(LabSettings(), [speckled(1)], [0], 10**6, muting=Muting(("visited",)))
+    task = LabTask(LabSettings(), [speckled(1)], [0], Drill(10**6, muting=Muting(("visited",))))
     assert wander(task, 100).visited_cells > 5
     assert not task.computer.state.observations[0, 8:].any()

@@ -6,8 +6,8 @@ import pytest
 
 from coverdrone import InputError, Reading, load_pilot
 from coverdrone.evaluation.budget import Budget
-from coverdrone.evaluation.trial import Trial
 from coverdrone.evaluation.episodes import fly, start
+from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.generate import validation_maps
 from coverdrone.maps.load import load_maps
 from tests.support import box, plain_twin, reading_of

@@ -3,16 +3,16 @@ import pytest
 
 from coverdrone import load_pilot
 from coverdrone.evaluation.budget import Budget
-from coverdrone.evaluation.trial import Trial
 from coverdrone.evaluation.episodes import fly, start
 from coverdrone.evaluation.score import score
+from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.generate import validation_maps
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.lab.route import FLOOD_CELLS_PER_TICK
 from coverdrone.task.batch import Muting
 from tests.support import box, speckled
 
-AMPLE = [Budget(30, per_cell=True), Budget(500)]
+AMPLE = [Budget(30, "/cell"), Budget(500)]
 
 
 def serpent():

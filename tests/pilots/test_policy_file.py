@@ -8,10 +8,10 @@ import pytest
 import coverdrone
 from coverdrone import InputError, load_pilot
 from coverdrone.evaluation.budget import Budget
-from coverdrone.evaluation.trial import Trial
 from coverdrone.evaluation.score import score
+from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.generate import validation_maps
-from coverdrone.training.config import Config
+from coverdrone.training.config import LabConfig
 from coverdrone.training.recipes import resolve
 from coverdrone.training.run import read_metrics
 
@@ -23,14 +23,14 @@ def test_default_is_small_and_comes_from_its_recipe():
     record = load_pilot("default").file.record
     assert SHIPPED.stat().st_size < 2_000_000
     assert record.command == f"coverdrone train default --set ppo.steps={record.config['ppo']['steps']} --seed 0"
-    assert Config.parse(record.config, "default") == resolve("default", {"ppo.steps": record.config["ppo"]["steps"]})
+    assert LabConfig.parse(record.config, "default") == resolve("default", {"ppo.steps": record.config["ppo"]["steps"]})
     assert re.fullmatch("[0-9a-f]{40}", record.commit)
     assert b"site-packages" not in SHIPPED.read_bytes()
 
 
 def test_a_run_stored_in_format_1_opens_whole():
     pilot = load_pilot(STORED_RUN, settings={"lookahead.width": 0})
-    assert resolve(str(STORED_RUN / "config.toml")) == Config.parse(pilot.file.record.config, "stored")
+    assert resolve(str(STORED_RUN / "config.toml")) == LabConfig.parse(pilot.file.record.config, "stored")
     assert read_metrics(STORED_RUN)[-1]["steps"] == pilot.file.record.steps
     assert score(pilot, Trial(validation_maps("lab", 5), 2, [Budget(1000)])).coverage.mean() > 0.7
 

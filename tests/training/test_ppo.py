@@ -7,8 +7,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from coverdrone import InputError, load_pilot
 from coverdrone.core.random import PILOT, seed_streams
 from coverdrone.evaluation.budget import Budget
-from coverdrone.evaluation.trial import Trial
 from coverdrone.evaluation.score import score
+from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.generate import validation_maps
 from coverdrone.onboard.sampling import sample_all
 from coverdrone.training.curiosity import Curiosity

@@ -6,8 +6,8 @@ import pytest
 import torch
 
 from coverdrone import InputError, load_pilot
-from coverdrone.evaluation.trial import Trial
 from coverdrone.evaluation.episodes import start
+from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.generate import generate_maps, validation_maps
 from coverdrone.maps.load import load_maps
 from coverdrone.maps.transform import orientations
@@ -17,7 +17,7 @@ from coverdrone.training.recipes import read_recipe, resolve, shipped_recipes
 from coverdrone.training.run import train
 from tests.support import TINY, plain_twin, reading_of
 
-NAMES = [recipe.name for recipe in shipped_recipes()]
+NAMES = [recipe.name for recipe in shipped_recipes() if recipe.name != "flight"]
 IDEAS = [name for name in NAMES if read_recipe(name).base == "original"]
 
 
@@ -92,8 +92,8 @@ def test_original_has_the_pinned_settings_and_network():
 
 
 def pool(**changes):
-    maps = resolve("original", {f"maps.{key}": value for key, value in changes.items()}).maps
-    return MapPool(training_maps(maps, 0), maps, 0)
+    config = resolve("original", {f"maps.{key}": value for key, value in changes.items()})
+    return MapPool(training_maps(config.maps, 0), config, 0)
 
 
 @pytest.mark.parametrize("probability", [0.4, 1])

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from coverdrone.core.drone import TICK_S
 from coverdrone.core.reading import LAND, RANGES_M, Setpoint
 from coverdrone.core.units import CELL_M
 from coverdrone.onboard.flight.controller import command, perceive, restart
@@ -14,7 +13,7 @@ from coverdrone.onboard.flight.evidence import FINE_M
 from coverdrone.onboard.flight.features import sums_side
 from coverdrone.onboard.flight.route import PATH_CELLS
 from coverdrone.onboard.flight.settings import COURSES, FlightSettings
-from coverdrone.onboard.flight.shield import CLOSING_S, LIMIT_MPS, SECTORS
+from coverdrone.onboard.flight.shield import LIMIT_MPS, SECTORS
 from coverdrone.onboard.flight.state import DRONE, HEALTH, FlightState
 from coverdrone.onboard.keeper import MapKeeper
 
@@ -59,7 +58,10 @@ P = np.array(
         20,
         0.02,
         2,
-        20, 2.5, 3.5, 0
+        20,
+        2.5,
+        3.5,
+        0,
     ]
 )
 

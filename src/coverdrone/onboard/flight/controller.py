@@ -65,9 +65,12 @@ def restart(state: FlightState, i: int) -> None:
 def _learn_lag(drone: Any, fixed: Any, x_mps: float, y_mps: float) -> None:
     """A body that answers more slowly than its description says needs more room to stop."""
     gap_x_mps, gap_y_mps = drone.acting_x_mps - drone.x_mps, drone.acting_y_mps - drone.y_mps
-    if (gap_mps := length(gap_x_mps, gap_y_mps)) > 0.4 * fixed.speed_mps:
+    gap_mps = length(gap_x_mps, gap_y_mps)
+    if gap_mps > 0.4 * fixed.speed_mps:
         gain = ((x_mps - drone.x_mps) * gap_x_mps + (y_mps - drone.y_mps) * gap_y_mps) / gap_mps**2
-        drone.lag_gain = min(max(drone.lag_gain + (gain - drone.lag_gain) / 12, fixed.lag_gain / 3), 1.2 * fixed.lag_gain)
+        drone.lag_gain = min(
+            max(drone.lag_gain + (gain - drone.lag_gain) / 12, fixed.lag_gain / 3), 1.2 * fixed.lag_gain
+        )
 
 
 @inlined
@@ -75,7 +78,12 @@ def _take_pose(drone: Any, fixed: Any, x_m: float, y_m: float, heading_deg: floa
     if drone.ticks:
         x_mps, y_mps = clipped((x_m - drone.x_m) / TICK_S, (y_m - drone.y_m) / TICK_S, 2 * fixed.speed_mps)
         _learn_lag(drone, fixed, x_mps, y_mps)
-        drone.x_mps, drone.y_mps, drone.acting_x_mps, drone.acting_y_mps = x_mps, y_mps, drone.sent_x_mps, drone.sent_y_mps
+        drone.x_mps, drone.y_mps, drone.acting_x_mps, drone.acting_y_mps = (
+            x_mps,
+            y_mps,
+            drone.sent_x_mps,
+            drone.sent_y_mps,
+        )
         drone.yaw_rate_dps = ((heading_deg - drone.heading_deg + 180) % 360 - 180) / TICK_S
     else:
         drone.home_x_m, drone.home_y_m, drone.anchor_x_m, drone.anchor_y_m = x_m, y_m, x_m, y_m

@@ -100,7 +100,9 @@ def take_ranges(state: FlightState, i: int) -> None:
         hit = range_m <= fixed.tof_reach_m
         aligned = math.fabs(_servo_for(angle_deg) - reading[SERVO_DEG]) < 3
         overruled = aligned and range_m + fixed.tof_mount_m > luna_m * 1.1 + P[18]
-        health.overruled = max(health.overruled + (1.4 if overruled else -1 if aligned and luna_m < math.inf else -0.005), 0.0)
+        health.overruled = max(
+            health.overruled + (1.4 if overruled else -1 if aligned and luna_m < math.inf else -0.005), 0.0
+        )
         if overruled or found.solid_inside >= P[19] or (hit and not found.unclear_on_arc):
             _doubt(health, 1.0, P)
         else:

@@ -56,7 +56,11 @@ def shielded(state: FlightState, i: int, x_mps: float, y_mps: float) -> tuple[fl
     """The safe velocity nearest to the one wished for, which is also nudged away from anything close."""
     drone, fixed, nearest, P = state.drones[i], state.fixed[0], state.nearest[i], state.P
     coast_x_m, coast_y_m = drone.stop_x_m - drone.x_m, drone.stop_y_m - drone.y_m
-    sight_m = fixed.radius_m + max(fixed.margin_m + fixed.speed_mps * CLOSING_S, fixed.comfort_m) + length(coast_x_m, coast_y_m)
+    sight_m = (
+        fixed.radius_m
+        + max(fixed.margin_m + fixed.speed_mps * CLOSING_S, fixed.comfort_m)
+        + length(coast_x_m, coast_y_m)
+    )
     _look_round(Window(state.evidence[i], fixed.window_side), drone, sight_m, nearest)
     push_x = push_y = most_push = 0.0
     for sector in range(SECTORS):

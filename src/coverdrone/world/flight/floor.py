@@ -104,7 +104,9 @@ def _floor_flags(plan: FloorPlan, radius_m: float, footprint_m: float) -> Cells:
     starts = routes & (clearance >= start_m)
     if not starts.any():
         raise InputError(f"map {plan.name} has no start with {start_m:g} m of clearance in its largest region")
-    flags: Cells = (BLOCKED * ~plan.region + START * starts + ROOMY * (clearance > footprint_m + CELL_M)).astype(np.uint8)
+    flags: Cells = (BLOCKED * ~plan.region + START * starts + ROOMY * (clearance > footprint_m + CELL_M)).astype(
+        np.uint8
+    )
     (layout,), cells, (ring,) = pack([flags], [0], drones=1)
     ring[:], ring[: len(cells)] = BLOCKED, cells
     rows, columns = (np.ascontiguousarray(indices) for indices in np.nonzero(routes))

@@ -15,9 +15,9 @@ from coverdrone.onboard.lab.computer import LabComputer
 from coverdrone.onboard.lab.settings import LabSettings
 from coverdrone.pilots.pilot import Decide, Pilot
 
-_WEIGHTS = np.array([1, 0.5, -0.3, 0.3, 0, 0], np.float32)
-_STRAIGHT_ON = 0.1 * np.cos(np.linspace(0, 2 * np.pi, COURSES, endpoint=False))
-_LEAST_NEW = 0.25
+_WEIGHTS = np.array([1, 1.5, -1.15, -0.15, -0.48, -0.26], np.float32)
+_STRAIGHT_ON = 0.21 * np.cos(np.linspace(0, 2 * np.pi, COURSES, endpoint=False))
+_LEAST_NEW = 0.44
 
 
 class FlightFrontier(Pilot[FlightSettings]):

@@ -17,53 +17,7 @@ from coverdrone.onboard.flight.shield import LIMIT_MPS, SECTORS
 from coverdrone.onboard.flight.state import DRONE, HEALTH, FlightState
 from coverdrone.onboard.keeper import MapKeeper
 
-P = np.array(
-    [
-        -12,
-        24,
-        0.6,
-        0.6,
-        0.03,
-        1,
-        6,
-        4,
-        -4,
-        -2,
-        8,
-        1,
-        1,
-        1,
-        0.85,
-        0.05,
-        16,
-        8,
-        0.15,
-        3,
-        0.5,
-        0.05,
-        0.03,
-        0.13,
-        2,
-        3,
-        3,
-        0.5,
-        0.5,
-        0.02,
-        3,
-        8,
-        0.25,
-        0.3,
-        1.5,
-        2,
-        20,
-        0.02,
-        2,
-        20,
-        2.5,
-        3.5,
-        0,
-    ]
-)
+P = np.array([-12.0, 24.0, 0.6, 0.6, 0.03, 1.0, 6.0, 4.0, -4.0, -2.0, 8.0, 1.0, 0.15, 1.0, 0.85, 0.05, 16.0, 8.0, 0.15, 3.0, 0.5, 0.05, 0.11, 0.19, 2.0, 3.0, 2.7, 1, 0.5, 0.02, 3.0, 8.0, 0.36, 0.5, 1.4, 2, 20.0, -0.025, 2, 20.0, 2.5, 3.5, 7, 0.5, 0.03, 0.6])
 
 
 class FlightComputer(MapKeeper):

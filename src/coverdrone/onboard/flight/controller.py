@@ -56,7 +56,7 @@ def restart(state: FlightState, i: int) -> None:
     drone.ticks = drone.idle_ticks = drone.phase_ticks = drone.option_ticks = drone.course = 0
     drone.path_cells = drone.cost_top = drone.anchor_tick = drone.stalls = drone.pardons = 0
     drone.x_mps = drone.y_mps = drone.yaw_rate_dps = drone.sent_x_mps = drone.sent_y_mps = 0.0
-    drone.recent_pace = drone.battery_check_s = 0.0
+    drone.ring_doubt = drone.recent_pace = drone.battery_check_s = 0.0
     drone.acting_x_mps = drone.acting_y_mps = 0.0
     drone.phase, drone.lag_gain = EXPLORING, state.fixed[0].lag_gain
 

@@ -48,7 +48,7 @@ def is_blind(state: FlightState, i: int) -> bool:
     for number in range(len(state.tof_angles_deg)):
         failed += not is_working(state.health[i, number])
         overruled += state.health[i, number].overruled >= state.P[41]
-    return 2 * failed >= len(state.tof_angles_deg) or overruled >= 2
+    return 2 * failed >= len(state.tof_angles_deg) or overruled >= 2 or state.drones[i].ring_doubt >= state.P[42]
 
 
 @inlined
@@ -81,7 +81,7 @@ def _take_luna(state: FlightState, i: int, window: Window) -> float:
     if not health.trusted or health.repeats:
         return math.inf
     weigh_hit(window, state.drones[i], reading[SERVO_DEG] - SERVO_AHEAD_DEG, range_m, state.P)
-    return range_m if jump_m < _LUNA_JUMP_M and range_m < 0.8 * fixed.tof_reach_m else math.inf
+    return range_m if jump_m < _LUNA_JUMP_M and range_m < 0.95 * fixed.tof_reach_m else math.inf
 
 
 @per_drone
@@ -89,7 +89,7 @@ def take_ranges(state: FlightState, i: int) -> None:
     """Examine each range, and let the trusted ones vote."""
     drone, fixed, reading, P = state.drones[i], state.fixed[0], state.readings[i], state.P
     window = Window(state.evidence[i], fixed.window_side)
-    luna_m = _take_luna(state, i, window)
+    luna_m, contradictions = _take_luna(state, i, window), 0
     for number in range(len(state.tof_angles_deg)):
         health, range_m, angle_deg = state.health[i, number], reading[RANGES_M + number], state.tof_angles_deg[number]
         # Anything nearer than this would be inside the body.
@@ -97,15 +97,17 @@ def take_ranges(state: FlightState, i: int) -> None:
             continue
         cone = cone_of(drone, fixed, angle_deg)
         found = survey(window, cone, range_m, fixed, P)
-        hit = range_m <= fixed.tof_reach_m
-        aligned = math.fabs(_servo_for(angle_deg) - reading[SERVO_DEG]) < 3
-        overruled = aligned and range_m + fixed.tof_mount_m > luna_m * 1.1 + P[18]
-        health.overruled = max(
-            health.overruled + (1.4 if overruled else -1 if aligned and luna_m < math.inf else -0.005), 0.0
-        )
-        if overruled or found.solid_inside >= P[19] or (hit and not found.unclear_on_arc):
-            _doubt(health, 1.0, P)
+        judged = luna_m < math.inf and math.fabs(_servo_for(angle_deg) - reading[SERVO_DEG]) < 3
+        overruled = judged and range_m + fixed.tof_mount_m > luna_m * 1.1 + P[18]
+        health.overruled = max(health.overruled + (1.4 if overruled else -1 if judged else -0.005), 0.0)
+        sees_through, imagines = found.solid_inside >= P[19], range_m <= fixed.tof_reach_m and not found.unclear_on_arc
+        contradictions += sees_through and health.trusted
+        if overruled or sees_through or imagines:
+            _doubt(health, 1.0 if overruled or sees_through else P[45], P)
         else:
             _doubt(health, -P[20] if found.solid_on_arc else -P[21] * health.trusted, P)
-        if health.trusted and not health.repeats and (health.doubt < P[40] or not found.solid_inside):
+        may_erase = health.doubt < P[40] and drone.ring_doubt < 1
+        if health.trusted and not health.repeats and (may_erase or not found.solid_inside):
             weigh_cone(window, cone, range_m, fixed, found.solid_on_arc >= P[11], P)
+    # One sensor may see through a wall by chance, but hardly two at once, tick after tick.
+    drone.ring_doubt = max(drone.ring_doubt + (1 if contradictions > 1 else -P[43]), 0.0)

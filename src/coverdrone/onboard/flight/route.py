@@ -55,6 +55,16 @@ def _toll(flags: int, near_start: bool, P) -> int:
 
 
 @inlined
+def _is_hopeless(grid: Grid, at: int, radius_cells: float) -> bool:
+    """Whether a wall is so near that not even a squeeze could get the body here."""
+    for up in range(-int(radius_cells), int(radius_cells) + 1):
+        for across in range(-int(radius_cells), int(radius_cells) + 1):
+            if up**2 + across**2 <= radius_cells**2 and cell(grid, at + up * grid.stride + across) & WALL:
+                return True
+    return False
+
+
+@inlined
 def appeal(grid: Grid, at: int, footprint_cells: int, P) -> float:
     """How much open floor lies at a place, from 0 to 1. Scraps count for nothing."""
     # Short of the footprint, since that can reach through a thin wall.
@@ -83,7 +93,7 @@ def _keep_path(state: FlightState, i: int, column: int, row: int, base: int) -> 
         for across, up in _AROUND:
             cost = costs[slot(grid, at + up * grid.stride + across)]
             total = cost + (_DIAGONAL_COST if across * up else _STEP_COST)
-            if base <= cost < costs[slot(grid, at)] and total < lowest:
+            if base < cost < costs[slot(grid, at)] and total < lowest:
                 lowest, best_across, best_up = total, across, up
         if not (best_across or best_up):
             state.drones[i].path_cells = count
@@ -95,13 +105,13 @@ def _keep_path(state: FlightState, i: int, column: int, row: int, base: int) -> 
 def plan_route(state: FlightState, i: int, home: bool) -> bool:
     """Returns whether there is anywhere to go."""
     drone, grid, costs, heap, P = state.drones[i], map_of(state, i), state.costs[i], state.queues[i], state.P
-    # Each search counts on from the last one's top, which saves wiping between them.
+    # Each search counts on from the last one's top, which saves wiping between them. `base` marks a dead end.
     if drone.cost_top > _TOP // 4:
         wipe(costs, grid, drone)
         drone.cost_top = 0
     base, start_column, start_row = drone.cost_top + 1, index_of(drone.x_m, CELL_M), index_of(drone.y_m, CELL_M)
-    costs[slot(grid, start_row * grid.stride + start_column)] = drone.cost_top = base
-    heap[0], size = base << 32 | _OFFSET << 16 | _OFFSET, 1
+    costs[slot(grid, start_row * grid.stride + start_column)] = drone.cost_top = base + 1
+    heap[0], size = base + 1 << 32 | _OFFSET << 16 | _OFFSET, 1
     best, goal_column, goal_row = 0.0, 0, 0
     for _ in range(_MOST_CELLS):
         if not size:
@@ -115,6 +125,10 @@ def plan_route(state: FlightState, i: int, home: bool) -> bool:
             continue
         if nearness <= best:
             break
+        near_start = max(abs(east), abs(north)) < 2
+        if cell(grid, at) & (BLOCKED | TRAIL) == BLOCKED and not near_start and _is_hopeless(grid, at, (state.fixed[0].radius_m + P[44]) / CELL_M):
+            costs[slot(grid, at)] = base
+            continue
         if home:
             worth = 1.0 * (length(centre_of(column) - drone.home_x_m, centre_of(row) - drone.home_y_m) < 2 * CELL_M)
         elif (column + row) & 1 or not is_passable(cell(grid, at)):
@@ -125,7 +139,7 @@ def plan_route(state: FlightState, i: int, home: bool) -> bool:
             best, goal_column, goal_row = worth * nearness, column, row
         for across, up in _AROUND:
             side = at + up * grid.stride + across
-            toll = _toll(cell(grid, side), max(abs(east), abs(north)) < 2, P)
+            toll = _toll(cell(grid, side), near_start, P)
             total = cost + toll * (_DIAGONAL_COST if across * up else _STEP_COST)
             if toll and total < _TOP and size < len(heap) and not base <= costs[slot(grid, side)] <= total:
                 costs[slot(grid, side)], drone.cost_top = total, max(drone.cost_top, total)

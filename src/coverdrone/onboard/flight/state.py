@@ -34,6 +34,7 @@ DRONE = record(
     take_off_s="f8",
     airborne_s="f8",
     battery_check_s="f8",
+    ring_doubt="f8",
     phase="i8",
     phase_ticks="i8",
     idle_ticks="i8",

@@ -63,7 +63,7 @@ def fan_of(settings: AnySettings) -> Fan:
     if isinstance(settings, FlightSettings):
         features = len(flight.COURSE_FEATURES)
         return Fan(slice(0, features * flight.COURSES), features, flight.COURSES, 0)
-    first, headings = layout(settings)["features"].start, settings.lab.headings
+    first, headings = layout(settings).get("features", slice(0, 0)).start, settings.lab.headings
     return Fan(
         slice(first, first + SWEEP_FEATURES * headings), SWEEP_FEATURES, headings, choices(settings).index(SWEEP)
     )

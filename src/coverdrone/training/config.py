@@ -9,7 +9,7 @@ from coverdrone.maps.generate import Kind
 from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.onboard.lab.observation import GRID_SIDE
 from coverdrone.onboard.lab.settings import LabSettings
-from coverdrone.onboard.rules import AnySettings, shape_of
+from coverdrone.onboard.rules import AnySettings, fan_of, shape_of
 from coverdrone.task.flight import FlightReward
 from coverdrone.task.lab_rewards import Reward
 
@@ -49,6 +49,7 @@ class Network(Settings):
     activation: Literal["tanh", "relu"] = "tanh"
     shared: bool = False
     scores_sweeps: bool = False
+    first_weights: tuple[float, ...] = ()
     recurrent_units: int = Field(default=0, ge=0, le=1024)
 
 
@@ -92,6 +93,12 @@ class _Training(Settings):
             raise ValueError("every block of the observation is off")
         if ppo.rollout_steps % self.sequence_steps or ppo.minibatch % self.sequence_steps:
             raise ValueError("ppo.sequence_steps must divide ppo.rollout_steps and ppo.minibatch")
+        if (first := self.network.first_weights) and not (
+            self.network.scores_sweeps and len(first) == fan_of(cast(AnySettings, self)).features
+        ):
+            raise ValueError(
+                "network.first_weights needs network.scores_sweeps, and one weight for each of its features"
+            )
         if ppo.minibatch > ppo.drones * ppo.rollout_steps:
             raise ValueError("ppo.minibatch is larger than ppo.drones × ppo.rollout_steps")
         if ppo.drones * ppo.rollout_steps * inputs > 2**31:

@@ -67,6 +67,8 @@ class Network(nn.Module):
             if isinstance(layer, nn.Linear | nn.Conv2d) and layer.bias is not None:
                 nn.init.orthogonal_(layer.weight, gains.get(layer, 2**0.5))
                 nn.init.zeros_(layer.bias)
+        if self.sweeps is not None and settings.first_weights:
+            self.sweeps.weights.bias.data = torch.tensor(settings.first_weights)
 
     def forward(self, observations: Tensor, mask: Tensor, state: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         encoded = self._encode(observations)

@@ -17,8 +17,6 @@ from coverdrone.onboard.flight.shield import LIMIT_MPS, SECTORS
 from coverdrone.onboard.flight.state import DRONE, HEALTH, FlightState
 from coverdrone.onboard.keeper import MapKeeper
 
-P = np.array([-12.0, 24.0, 0.6, 0.6, 0.03, 1.0, 6.0, 4.0, -4.0, -2.0, 8.0, 1.0, 0.15, 1.0, 0.85, 0.05, 16.0, 8.0, 0.15, 3.0, 0.5, 0.05, 0.11, 0.19, 2.0, 3.0, 2.7, 1, 0.5, 0.02, 3.0, 8.0, 0.36, 0.5, 1.4, 2, 20.0, -0.025, 2, 20.0, 2.5, 3.5, 7, 0.5, 0.03, 0.6])
-
 
 class FlightComputer(MapKeeper):
     state: FlightState
@@ -59,7 +57,6 @@ class FlightComputer(MapKeeper):
             setpoints=np.zeros((drones, LAND + 1)),
             observations=np.zeros((drones, settings.blocks()["motion"].stop), np.float32),
             masks=np.ones((drones, COURSES + 1), np.bool_),
-            P=P,
         )
         super().__init__(headroom_cells=50, first_cells=window_side)
 

@@ -37,7 +37,9 @@ from coverdrone.onboard.keeper import wipe
 TRAVEL = COURSES
 GO_TO = COURSES + 1
 """For one tick, head for the point in the drone's `target`."""
-_ANCHOR_M = 0.25
+_ANCHOR_M = 0.25  # a drone that stays this close to one point has stalled
+_GENEROUS_M = 0.02  # noting a little more than the footprint leaves no slivers to come back for
+_PROGRESS_CELLS = 2
 
 
 @per_drone
@@ -54,7 +56,9 @@ def restart(state: FlightState, i: int) -> None:
         health.overruled = 0.0
         health.doubt, health.last_m, health.repeats, health.silent_ticks, health.trusted = 0.0, math.inf, 0, 0, True
     drone.ticks = drone.idle_ticks = drone.phase_ticks = drone.option_ticks = drone.course = 0
-    drone.path_cells = drone.cost_top = drone.anchor_tick = drone.stalls = drone.pardons = 0
+    drone.held_ticks = drone.path_cells = drone.cost_top = drone.anchor_tick = drone.stalls = drone.dares = (
+        drone.daring
+    ) = 0
     drone.x_mps = drone.y_mps = drone.yaw_rate_dps = drone.sent_x_mps = drone.sent_y_mps = 0.0
     drone.ring_doubt = drone.recent_pace = drone.battery_check_s = 0.0
     drone.acting_x_mps = drone.acting_y_mps = 0.0
@@ -108,14 +112,14 @@ def perceive(state: FlightState, i: int) -> bool:
     window, due = Window(state.evidence[i], fixed.window_side), drone.option_ticks == 0
     follow(window, drone)
     take_ranges(state, i)
-    clear_under(window, drone, fixed.radius_m, state.P)
+    clear_under(window, drone, fixed.radius_m)
     if due:
         redraw(state, i)
     new_cells = note_footprint(
-        map_of(state, i), drone, fixed.footprint_m - state.P[37], VISITED * (not fixed.forget_visits)
+        map_of(state, i), drone, fixed.footprint_m + _GENEROUS_M, VISITED * (not fixed.forget_visits)
     )
     drone.ticks += 1
-    drone.idle_ticks = 0 if new_cells >= state.P[38] else drone.idle_ticks + 1
+    drone.idle_ticks = 0 if new_cells >= _PROGRESS_CELLS else drone.idle_ticks + 1
     drone.recent_pace += (new_cells - drone.recent_pace) / 20
     supervise(state, i)
     if due:
@@ -141,7 +145,9 @@ def _begin_option(state: FlightState, i: int, option: int) -> None:
 def _wish(state: FlightState, i: int) -> tuple[float, float]:
     """The velocity that the option under way asks for."""
     drone, speed_mps = state.drones[i], state.fixed[0].speed_mps
-    if drone.phase > RETURNING or (drone.option == TRAVEL and not drone.path_cells):
+    if drone.held_ticks:
+        drone.anchor_tick = drone.ticks
+    if drone.held_ticks or drone.phase > RETURNING or (drone.option == TRAVEL and not drone.path_cells):
         return 0.0, 0.0
     if drone.option < COURSES:
         east, north = course_direction(drone.course)

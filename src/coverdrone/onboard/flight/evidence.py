@@ -13,7 +13,12 @@ from coverdrone.core.jit import inlined
 from coverdrone.core.plane import index_of, rotated
 
 FINE_M = 0.05
-CLEAR_AT, SOLID_AT = -4, 4
+CLEAR_AT, SOLID_AT, _FIRM_AT = -4, 4, 12
+
+# A wall outlasts one pass of a faulty sensor, while a new obstacle shows within two readings.
+_MOST_CLEAR, _MOST_SOLID = -9, 28
+_SURE_VOTE, _PROBABLE_VOTE, _EXPLAINED_VOTE, _ARC_VOTE, _SURPRISE_VOTE, _LUNA_VOTE = -4, -3, 1, 4, 6, 18
+_SURE_SHARE, _WELL_SHORT_SHARE = 0.6, 0.9  # of a range
 
 
 class Window(NamedTuple):
@@ -49,8 +54,10 @@ def votes_at(window: Window, column: int, row: int) -> int:
 
 
 @inlined
-def vote(window: Window, column: int, row: int, votes: int, P) -> None:
-    window.votes[_place(window, column, row)] = min(max(votes_at(window, column, row) + votes, int(P[0])), int(P[1]))
+def vote(window: Window, column: int, row: int, votes: int) -> None:
+    window.votes[_place(window, column, row)] = min(
+        max(votes_at(window, column, row) + votes, _MOST_CLEAR), _MOST_SOLID
+    )
 
 
 @inlined
@@ -67,12 +74,12 @@ def follow(window: Window, drone: Any) -> None:
 
 
 @inlined
-def clear_under(window: Window, drone: Any, radius_m: float, P) -> None:
+def clear_under(window: Window, drone: Any, radius_m: float) -> None:
     """The body is there, so nothing else is."""
     for row in range(index_of(drone.y_m - radius_m, FINE_M), index_of(drone.y_m + radius_m, FINE_M) + 1):
         for column in range(index_of(drone.x_m - radius_m, FINE_M), index_of(drone.x_m + radius_m, FINE_M) + 1):
             if ((column + 0.5) * FINE_M - drone.x_m) ** 2 + ((row + 0.5) * FINE_M - drone.y_m) ** 2 < radius_m**2:
-                vote(window, column, row, CLEAR_AT, P)
+                vote(window, column, row, CLEAR_AT)
 
 
 @inlined
@@ -111,22 +118,22 @@ def _columns(cone: Cone, north_m: float, reach_m: float) -> tuple[int, int]:
 
 
 @inlined
-def _bands(range_m: float, fixed: Any, P) -> tuple[float, float, float]:
+def _bands(range_m: float, fixed: Any) -> tuple[float, float, float]:
     """Up to where a cone is surely clear, probably clear, and holds what was hit.
 
     A range is a mean over the cone, so a thin leg in front of a wall can be much nearer than it says.
     """
     if range_m > fixed.tof_reach_m:
         reach_m = fixed.tof_reach_m - FINE_M
-        return (reach_m if range_m == math.inf else P[2] * reach_m), reach_m, reach_m
-    blur_m = FINE_M * P[3] + P[4] * range_m
-    return min(P[2] * range_m, range_m - blur_m), range_m - blur_m * P[12], range_m + blur_m * P[13]
+        return (reach_m if range_m == math.inf else _SURE_SHARE * reach_m), reach_m, reach_m
+    blur_m = FINE_M * 0.75 + 0.035 * range_m
+    return min(_SURE_SHARE * range_m, range_m - blur_m), range_m - blur_m * 0.6, range_m + blur_m
 
 
 @inlined
-def survey(window: Window, cone: Cone, range_m: float, fixed: Any, P) -> Survey:
-    _, arc_m, reach_m = _bands(range_m, fixed, P)
-    inside_m = max(min(arc_m, min(range_m, fixed.tof_reach_m) * P[14] - P[15]), 0.0)
+def survey(window: Window, cone: Cone, range_m: float, fixed: Any) -> Survey:
+    _, arc_m, reach_m = _bands(range_m, fixed)
+    inside_m = max(min(arc_m, min(range_m, fixed.tof_reach_m) * _WELL_SHORT_SHARE - FINE_M), 0.0)
     solid_inside = unclear_on_arc = solid_on_arc = 0
     first_row, end_row = _rows(cone, reach_m)
     for row in range(first_row, end_row):
@@ -134,31 +141,36 @@ def survey(window: Window, cone: Cone, range_m: float, fixed: Any, P) -> Survey:
         first, end = _columns(cone, north_m, reach_m)
         for column in range(first, end):
             squared, votes = ((column + 0.5) * FINE_M - cone.x_m) ** 2 + north_m**2, votes_at(window, column, row)
-            solid_inside += (squared < inside_m**2) & (votes >= P[16])
+            solid_inside += (squared < inside_m**2) & (votes >= _FIRM_AT)
             unclear_on_arc += (squared >= arc_m**2) & (votes > CLEAR_AT)
             solid_on_arc += (squared >= arc_m**2) & (votes >= SOLID_AT)
     return Survey(solid_inside, unclear_on_arc, solid_on_arc)
 
 
 @inlined
-def weigh_cone(window: Window, cone: Cone, range_m: float, fixed: Any, explained: bool, P) -> None:
+def weigh_cone(window: Window, cone: Cone, range_m: float, fixed: Any, explained: bool) -> None:
     """Vote with one reading. If something on its arc `explained` it, the clear cells there are hardly blamed."""
-    sure_m, arc_m, reach_m = _bands(range_m, fixed, P)
+    sure_m, arc_m, reach_m = _bands(range_m, fixed)
     sure_m, arc_m = max(sure_m, 0.0), max(arc_m, 0.0)
-    on_clear, on_other, sure, probable = int(P[5] if explained else P[6]), int(P[7]), int(P[8]), int(P[9])
+    on_clear = _EXPLAINED_VOTE if explained else _SURPRISE_VOTE
     first_row, end_row = _rows(cone, reach_m)
     for row in range(first_row, end_row):
         north_m = (row + 0.5) * FINE_M - cone.y_m
         first, end = _columns(cone, north_m, reach_m)
         for column in range(first, end):
             squared = ((column + 0.5) * FINE_M - cone.x_m) ** 2 + north_m**2
-            hit = on_clear if votes_at(window, column, row) <= CLEAR_AT else on_other
-            vote(window, column, row, sure if squared < sure_m**2 else probable if squared < arc_m**2 else hit, P)
+            hit = on_clear if votes_at(window, column, row) <= CLEAR_AT else _ARC_VOTE
+            vote(
+                window,
+                column,
+                row,
+                _SURE_VOTE if squared < sure_m**2 else _PROBABLE_VOTE if squared < arc_m**2 else hit,
+            )
 
 
 @inlined
-def weigh_hit(window: Window, drone: Any, angle_deg: float, range_m: float, P) -> None:
+def weigh_hit(window: Window, drone: Any, angle_deg: float, range_m: float) -> None:
     """Vote with the TF-Luna, whose one ray places a thin obstacle better than any cone."""
     if range_m < (window.side // 2 - 2) * FINE_M:
         x_m, y_m = rotated(range_m + FINE_M / 2, 0.0, drone.heading_deg + angle_deg)
-        vote(window, index_of(drone.x_m + x_m, FINE_M), index_of(drone.y_m + y_m, FINE_M), int(P[10]), P)
+        vote(window, index_of(drone.x_m + x_m, FINE_M), index_of(drone.y_m + y_m, FINE_M), _LUNA_VOTE)

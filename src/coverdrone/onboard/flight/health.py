@@ -18,6 +18,13 @@ _FROZEN_REPEATS = 7  # a healthy VL53L0X can repeat itself 5 times
 _SILENT_TICKS = 4
 _LUNA_JUMP_M, _LUNA_NEAR_M = 0.15, 1.25
 
+# Doubt is counted in readings that see through a wall.
+_SUSPECT_AT, _DISTRUST_AT, _RING_DISTRUST_AT = 3.5, 10, 6
+_IMAGINING, _CONFIRMING, _FORGETTING = 0.6, 0.4, 0.05
+_SEEN_THROUGH_CELLS = 4
+_OVERRULING_M, _OVERRULING, _OVERRULED_AT = 0.15, 1.4, 3.5
+_HOLD_TICKS = 50
+
 
 @inlined
 def _is_live(health: Any, range_m: float, least_m: float, noisy: bool) -> bool:
@@ -31,9 +38,9 @@ def _is_live(health: Any, range_m: float, least_m: float, noisy: bool) -> bool:
 
 
 @inlined
-def _doubt(health: Any, change: float, P) -> None:
-    health.doubt = min(max(health.doubt + change, 0.0), 3 * P[17])
-    health.trusted = health.doubt < P[17] if health.trusted else health.doubt == 0
+def _doubt(health: Any, change: float) -> None:
+    health.doubt = min(max(health.doubt + change, 0.0), 3 * _DISTRUST_AT)
+    health.trusted = health.doubt < _DISTRUST_AT if health.trusted else health.doubt == 0
 
 
 @inlined
@@ -47,8 +54,8 @@ def is_blind(state: FlightState, i: int) -> bool:
     failed = overruled = 0
     for number in range(len(state.tof_angles_deg)):
         failed += not is_working(state.health[i, number])
-        overruled += state.health[i, number].overruled >= state.P[41]
-    return 2 * failed >= len(state.tof_angles_deg) or overruled >= 2 or state.drones[i].ring_doubt >= state.P[42]
+        overruled += state.health[i, number].overruled >= _OVERRULED_AT
+    return 2 * failed >= len(state.tof_angles_deg) or overruled >= 2 or state.drones[i].ring_doubt >= _RING_DISTRUST_AT
 
 
 @inlined
@@ -61,7 +68,7 @@ def servo_target_deg(state: FlightState, i: int) -> float:
     """Along a working ToF, as a second opinion. Only that can expose a fault which the whole ring shares."""
     for number in range(len(state.tof_angles_deg)):
         health, servo_deg = state.health[i, number], _servo_for(state.tof_angles_deg[number])
-        if is_working(health) and health.overruled < state.P[41] and servo_deg <= 180:
+        if is_working(health) and health.overruled < _OVERRULED_AT and servo_deg <= 180:
             return servo_deg
     return SERVO_AHEAD_DEG
 
@@ -77,17 +84,17 @@ def _take_luna(state: FlightState, i: int, window: Window) -> float:
     if not _is_live(health, range_m, fixed.radius_m / 2, fixed.luna_noise_m > 0) or not 0 <= reading[SERVO_DEG] <= 180:
         return math.inf
     # Near walls are smooth, so near ranges that keep jumping are not walls.
-    _doubt(health, 1.0 if range_m < _LUNA_NEAR_M and jump_m > _LUNA_JUMP_M else -0.6, state.P)
+    _doubt(health, 1.0 if range_m < _LUNA_NEAR_M and jump_m > _LUNA_JUMP_M else -0.6)
     if not health.trusted or health.repeats:
         return math.inf
-    weigh_hit(window, state.drones[i], reading[SERVO_DEG] - SERVO_AHEAD_DEG, range_m, state.P)
+    weigh_hit(window, state.drones[i], reading[SERVO_DEG] - SERVO_AHEAD_DEG, range_m)
     return range_m if jump_m < _LUNA_JUMP_M and range_m < 0.95 * fixed.tof_reach_m else math.inf
 
 
 @per_drone
 def take_ranges(state: FlightState, i: int) -> None:
     """Examine each range, and let the trusted ones vote."""
-    drone, fixed, reading, P = state.drones[i], state.fixed[0], state.readings[i], state.P
+    drone, fixed, reading = state.drones[i], state.fixed[0], state.readings[i]
     window = Window(state.evidence[i], fixed.window_side)
     luna_m, contradictions = _take_luna(state, i, window), 0
     for number in range(len(state.tof_angles_deg)):
@@ -96,18 +103,26 @@ def take_ranges(state: FlightState, i: int) -> None:
         if not _is_live(health, range_m, max((fixed.radius_m - fixed.tof_mount_m) / 3, 1e-3), fixed.tof_noise_m > 0):
             continue
         cone = cone_of(drone, fixed, angle_deg)
-        found = survey(window, cone, range_m, fixed, P)
+        found = survey(window, cone, range_m, fixed)
         judged = luna_m < math.inf and math.fabs(_servo_for(angle_deg) - reading[SERVO_DEG]) < 3
-        overruled = judged and range_m + fixed.tof_mount_m > luna_m * 1.1 + P[18]
-        health.overruled = max(health.overruled + (1.4 if overruled else -1 if judged else -0.005), 0.0)
-        sees_through, imagines = found.solid_inside >= P[19], range_m <= fixed.tof_reach_m and not found.unclear_on_arc
+        overruled = judged and range_m + fixed.tof_mount_m > luna_m * 1.1 + _OVERRULING_M
+        if judged:
+            # Once one ToF is caught out, the drone holds still until another has been cleared.
+            caught = overruled and health.overruled < _OVERRULED_AT <= health.overruled + _OVERRULING
+            drone.held_ticks = _HOLD_TICKS if caught else drone.held_ticks * overruled
+        health.overruled = max(health.overruled + (_OVERRULING if overruled else -1 if judged else -0.005), 0.0)
+        sees_through, imagines = (
+            found.solid_inside >= _SEEN_THROUGH_CELLS,
+            range_m <= fixed.tof_reach_m and not found.unclear_on_arc,
+        )
         contradictions += sees_through and health.trusted
         if overruled or sees_through or imagines:
-            _doubt(health, 1.0 if overruled or sees_through else P[45], P)
+            _doubt(health, 1.0 if overruled or sees_through else _IMAGINING)
         else:
-            _doubt(health, -P[20] if found.solid_on_arc else -P[21] * health.trusted, P)
-        may_erase = health.doubt < P[40] and drone.ring_doubt < 1
+            _doubt(health, -_CONFIRMING if found.solid_on_arc else -_FORGETTING * health.trusted)
+        may_erase = health.doubt < _SUSPECT_AT and drone.ring_doubt < 1
         if health.trusted and not health.repeats and (may_erase or not found.solid_inside):
-            weigh_cone(window, cone, range_m, fixed, found.solid_on_arc >= P[11], P)
+            weigh_cone(window, cone, range_m, fixed, found.solid_on_arc > 0)
+    drone.held_ticks = max(drone.held_ticks - 1, 0)
     # One sensor may see through a wall by chance, but hardly two at once, tick after tick.
-    drone.ring_doubt = max(drone.ring_doubt + (1 if contradictions > 1 else -P[43]), 0.0)
+    drone.ring_doubt = max(drone.ring_doubt + (1 if contradictions > 1 else -0.4), 0.0)

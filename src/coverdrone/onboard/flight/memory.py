@@ -20,6 +20,7 @@ TIGHT = 8  # the body fits, with little to spare
 TRAIL = 4  # the body's centre has been here
 FORBIDDEN = 2  # the drone stalled on its way here
 
+_BLOCKED_M, _TIGHT_M = 0.09, 0.17  # from the body's edge to the middle of a wall cell
 _TOO_NEAR = 256  # `crowding` counts the walls that are too near in its high byte, and the rest in its low one
 
 
@@ -37,7 +38,7 @@ def is_passable(flags: int) -> bool:
 def _crowd(state: FlightState, i: int, at: int, walls: int) -> None:
     """Tell the cells round `at` that a wall has come or gone."""
     grid, crowding, fixed = map_of(state, i), state.crowding[i], state.fixed[0]
-    blocked_cells, tight_cells = (fixed.radius_m + state.P[22]) / CELL_M, (fixed.radius_m + state.P[23]) / CELL_M
+    blocked_cells, tight_cells = (fixed.radius_m + _BLOCKED_M) / CELL_M, (fixed.radius_m + _TIGHT_M) / CELL_M
     for up in range(-int(tight_cells), int(tight_cells) + 1):
         for across in range(-int(tight_cells), int(tight_cells) + 1):
             if up**2 + across**2 <= tight_cells**2:
@@ -62,7 +63,7 @@ def redraw(state: FlightState, i: int) -> None:
             for quarter in range(4):
                 votes = votes_at(window, 2 * column + (quarter & 1), 2 * row + (quarter >> 1))
                 solid, clear = solid + (votes >= SOLID_AT), clear + (votes <= CLEAR_AT)
-            at, now = row * grid.stride + column, WALL if solid >= state.P[24] else FREE if clear >= state.P[25] else 0
+            at, now = row * grid.stride + column, WALL if solid >= 2 else FREE if clear >= 3 else 0
             if now and not cell(grid, at) & now:
                 if (cell(grid, at) | now) & WALL:
                     _crowd(state, i, at, 1 if now == WALL else -1)

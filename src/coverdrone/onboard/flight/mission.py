@@ -11,15 +11,16 @@ from coverdrone.onboard.flight.state import EXPLORING, LANDING, RETURNING, SETTL
 
 _SETTLING_TICKS = 8  # to move clear of whatever is close, since a landing drone drifts blind
 _HOME_M = 0.3
+_STALL_TICKS = 20
+_DARES = 2
 _BATTERY_CHECK_S, _RESERVE_S, _LAST_GASP_S, _DETOUR = 3.0, 12.0, 4.0, 1.7
-_PARDONS = 2
 
 
 @inlined
 def enter(state: FlightState, i: int, phase: int) -> None:
     drone = state.drones[i]
     if phase > drone.phase:
-        drone.phase, drone.phase_ticks, drone.path_cells, drone.pardons, drone.anchor_tick = phase, 0, 0, 0, drone.ticks
+        drone.phase, drone.phase_ticks, drone.path_cells, drone.dares, drone.anchor_tick = phase, 0, 0, 0, drone.ticks
 
 
 @inlined
@@ -56,7 +57,7 @@ def _flag_around(state: FlightState, i: int, column: int, row: int, radius: int,
 @inlined
 def _pardon(state: FlightState, i: int) -> None:
     drone, grid = state.drones[i], map_of(state, i)
-    drone.pardons, drone.stalls = drone.pardons + 1, 0
+    drone.stalls = 0
     for row in range(drone.south, drone.north + 1):
         for column in range(drone.west, drone.east + 1):
             if cell(grid, row * grid.stride + column) & FORBIDDEN:
@@ -66,27 +67,39 @@ def _pardon(state: FlightState, i: int) -> None:
 @per_drone
 def keep_travelling(state: FlightState, i: int) -> None:
     """Have a route that is still good. With no open floor left, that is the way home."""
-    drone, fixed, grid, P = state.drones[i], state.fixed[0], map_of(state, i), state.P
+    drone, fixed, grid = state.drones[i], state.fixed[0], map_of(state, i)
     if drone.path_cells:
         column, row = path_cell(state, i, drone.path_cells)
-        if drone.ticks - drone.anchor_tick > P[36] * fixed.slowness:
+        if drone.ticks - drone.anchor_tick > _STALL_TICKS * fixed.slowness:
             # Stalled: the shield sees less room than the map does.
             blocked_column, blocked_row = path_cell(state, i, 2)
             _flag_around(state, i, blocked_column, blocked_row, 1, FORBIDDEN)
+            drone.dares, drone.daring = drone.dares + drone.daring, False
             drone.stalls, drone.anchor_tick, drone.path_cells = drone.stalls + 1, drone.ticks, 0
         elif drone.path_cells <= 2 and length(centre_of(column) - drone.x_m, centre_of(row) - drone.y_m) < 2 * CELL_M:
             # Whatever still looks open here cannot be covered.
             _flag_around(state, i, column, row, max(fixed.footprint_cells - 2, 1), VISITED)
             drone.path_cells = 0
         elif is_path_spoiled(state, i) or (
-            drone.phase == EXPLORING and not appeal(grid, row * grid.stride + column, fixed.footprint_cells, P)
+            drone.phase == EXPLORING and not appeal(grid, row * grid.stride + column, fixed.footprint_cells)
         ):
             drone.path_cells = 0
     # The first turn of the body is needed to see anywhere to go.
     if drone.path_cells or drone.phase > RETURNING or drone.airborne_s < fixed.first_look_s:
         return
-    if not plan_route(state, i, drone.phase == RETURNING):
-        if drone.stalls and drone.pardons < _PARDONS:
+    home = drone.phase == RETURNING
+    was_daring, drone.daring = drone.daring, False
+    if plan_route(state, i, home):
+        return
+    # A door seen only in passing can look like a wall, so a last resort is to go and look again.
+    if drone.dares < _DARES * (1 + home):
+        if not was_daring and drone.dares % 2 == 0:
             _pardon(state, i)
-        else:
-            enter(state, i, drone.phase + 1)
+        drone.daring = True
+        if plan_route(state, i, home):
+            return
+        if drone.stalls:
+            drone.dares += 1
+            _pardon(state, i)
+            return
+    enter(state, i, drone.phase + 1)

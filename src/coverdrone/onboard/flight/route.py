@@ -16,6 +16,10 @@ from coverdrone.onboard.keeper import wipe
 PATH_CELLS = 4096
 _MOST_CELLS = 150_000  # searched in one go, which bounds the time of a tick
 _STEP_COST, _DIAGONAL_COST = 5, 7
+_TIGHT_TOLL, _TRAIL_TOLL, _SQUEEZE_TOLL, _WALL_TOLL = 3, 8, 20, 60
+_HOPELESS_SHARE = 0.75  # of the body's radius
+_LEAST_OPEN = 0.36
+_NEAR_ENOUGH_M = 1.4  # added to every trip, so that the nearest scrap does not always win
 _TOP = np.iinfo(np.uint16).max
 _AROUND = ((1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1))
 _OFFSET = 1 << 14  # a queue entry is its cost, then its row and column from the start, plus this
@@ -42,16 +46,16 @@ def _pop(heap: NDArray[np.int64], size: int) -> int:
 
 
 @inlined
-def _toll(flags: int, near_start: bool, P) -> int:
+def _toll(flags: int, near_start: bool, daring: bool) -> int:
     """What a step into a cell costs, in ordinary steps, or 0 if it cannot be taken."""
     if is_passable(flags):
-        return int(P[30]) if flags & TIGHT else 1
+        return _TIGHT_TOLL if flags & TIGHT else 1
     if flags & FORBIDDEN:
         return 0
     if flags & TRAIL or (near_start and not flags & WALL):
-        return int(P[31])
+        return _TRAIL_TOLL
     # Cones make walls look thick, so a gap that seems too narrow may be a door. The shield will judge it.
-    return int(P[39]) if flags & FREE else 0
+    return _SQUEEZE_TOLL if flags & FREE else _WALL_TOLL if daring and flags & WALL else 0
 
 
 @inlined
@@ -65,7 +69,7 @@ def _is_hopeless(grid: Grid, at: int, radius_cells: float) -> bool:
 
 
 @inlined
-def appeal(grid: Grid, at: int, footprint_cells: int, P) -> float:
+def appeal(grid: Grid, at: int, footprint_cells: int) -> float:
     """How much open floor lies at a place, from 0 to 1. Scraps count for nothing."""
     # Short of the footprint, since that can reach through a thin wall.
     inner, open_cells, cells = max(footprint_cells - 2, 1), 0, 0
@@ -73,13 +77,13 @@ def appeal(grid: Grid, at: int, footprint_cells: int, P) -> float:
         for across in range(-inner, inner + 1):
             if up**2 + across**2 <= inner**2:
                 open_cells, cells = open_cells + is_open(cell(grid, at + up * grid.stride + across)), cells + 1
-    if open_cells < P[32] * cells:
+    if open_cells < _LEAST_OPEN * cells:
         return 0.0
     beyond = 0
     for across, up in _AROUND:
         flags = cell(grid, at + (up * grid.stride + across) * (footprint_cells + 2 * (across * up == 0)))
         beyond += is_open(flags) or not flags & (FREE | BLOCKED)
-    return (open_cells / cells) * (1 + P[33] * beyond) / (1 + P[33] * len(_AROUND))
+    return (open_cells / cells) * (1 + 0.5 * beyond) / (1 + 0.5 * len(_AROUND))
 
 
 @inlined
@@ -104,7 +108,7 @@ def _keep_path(state: FlightState, i: int, column: int, row: int, base: int) -> 
 @per_drone
 def plan_route(state: FlightState, i: int, home: bool) -> bool:
     """Returns whether there is anywhere to go."""
-    drone, grid, costs, heap, P = state.drones[i], map_of(state, i), state.costs[i], state.queues[i], state.P
+    drone, grid, costs, heap = state.drones[i], map_of(state, i), state.costs[i], state.queues[i]
     # Each search counts on from the last one's top, which saves wiping between them. `base` marks a dead end.
     if drone.cost_top > _TOP // 4:
         wipe(costs, grid, drone)
@@ -120,26 +124,30 @@ def plan_route(state: FlightState, i: int, home: bool) -> bool:
         entry = _pop(heap, size)
         cost, north, east = entry >> 32, (entry >> 16 & 0xFFFF) - _OFFSET, (entry & 0xFFFF) - _OFFSET
         column, row = start_column + east, start_row + north
-        at, nearness = row * grid.stride + column, 1 / ((cost - base) * CELL_M / _STEP_COST + P[34])
+        at, nearness = row * grid.stride + column, 1 / ((cost - base) * CELL_M / _STEP_COST + _NEAR_ENOUGH_M)
         if cost > costs[slot(grid, at)]:
             continue
         if nearness <= best:
             break
         near_start = max(abs(east), abs(north)) < 2
-        if cell(grid, at) & (BLOCKED | TRAIL) == BLOCKED and not near_start and _is_hopeless(grid, at, (state.fixed[0].radius_m + P[44]) / CELL_M):
+        flags = cell(grid, at)
+        hopeless = flags & (BLOCKED | TRAIL) == BLOCKED and _is_hopeless(
+            grid, at, _HOPELESS_SHARE * state.fixed[0].radius_m / CELL_M
+        )
+        if hopeless and not (near_start or drone.daring):
             costs[slot(grid, at)] = base
             continue
         if home:
             worth = 1.0 * (length(centre_of(column) - drone.home_x_m, centre_of(row) - drone.home_y_m) < 2 * CELL_M)
-        elif (column + row) & 1 or not is_passable(cell(grid, at)):
+        elif (column + row) & 1 or not (is_passable(flags) or (drone.daring and not hopeless)):
             worth = 0.0
         else:
-            worth = appeal(grid, at, state.fixed[0].footprint_cells, P)
+            worth = appeal(grid, at, state.fixed[0].footprint_cells)
         if worth * nearness > best:
             best, goal_column, goal_row = worth * nearness, column, row
         for across, up in _AROUND:
             side = at + up * grid.stride + across
-            toll = _toll(cell(grid, side), near_start, P)
+            toll = _toll(cell(grid, side), near_start, drone.daring)
             total = cost + toll * (_DIAGONAL_COST if across * up else _STEP_COST)
             if toll and total < _TOP and size < len(heap) and not base <= costs[slot(grid, side)] <= total:
                 costs[slot(grid, side)], drone.cost_top = total, max(drone.cost_top, total)
@@ -164,7 +172,7 @@ def is_path_spoiled(state: FlightState, i: int) -> bool:
     drone, grid = state.drones[i], map_of(state, i)
     for ahead in range(3, min(drone.path_cells, 12)):
         column, row = path_cell(state, i, ahead)
-        if not _toll(cell(grid, row * grid.stride + column), False, state.P):
+        if not _toll(cell(grid, row * grid.stride + column), False, drone.daring):
             return True
     column, row = path_cell(state, i, 0)
     return length(centre_of(column) - drone.x_m, centre_of(row) - drone.y_m) > 0.6
@@ -193,7 +201,7 @@ def waypoint(state: FlightState, i: int) -> tuple[float, float]:
         if distance_m < nearest_m:
             passed, nearest_m = ahead, distance_m
     drone.path_cells -= passed
-    column, row = path_cell(state, i, int(state.P[35]))
+    column, row = path_cell(state, i, 2)
     for ahead in range(12, 3, -2):
         far_column, far_row = path_cell(state, i, ahead)
         if _is_roomy_line(grid, drone, centre_of(far_column), centre_of(far_row)):

@@ -14,8 +14,8 @@ MOTION_FEATURES = 6
 
 
 class Shield(Settings):
-    margin_m: float = Field(default=0.065, ge=0.02, le=0.5)
-    comfort_m: float = Field(default=0.11, ge=0, le=0.5)
+    margin_m: float = Field(default=0.09, ge=0.02, le=0.5)
+    comfort_m: float = Field(default=0.14, ge=0, le=0.5)
 
 
 class FlightSettings(Settings):

@@ -19,6 +19,8 @@ SECTORS = 24
 X, Y, DISTANCE_M, SOLID, LIMIT_MPS = range(5)
 """For each sector: the direction of its nearest unclear cell, and the fastest that may be asked for that way."""
 CLOSING_S = 0.25  # the stopping point may use up its room in no less than this
+_PUSH_PER_S, _RETREAT_PER_S, _ANTICIPATION, _UNSEEN_PUSH = 2.5, 3.0, 0.8, 0.5
+_SLACK_MPS = 0.02
 
 
 @inlined
@@ -54,7 +56,7 @@ def _excess(found: NDArray[np.float64], x_mps: float, y_mps: float) -> float:
 @per_drone
 def shielded(state: FlightState, i: int, x_mps: float, y_mps: float) -> tuple[float, float]:
     """The safe velocity nearest to the one wished for, which is also nudged away from anything close."""
-    drone, fixed, nearest, P = state.drones[i], state.fixed[0], state.nearest[i], state.P
+    drone, fixed, nearest = state.drones[i], state.fixed[0], state.nearest[i]
     coast_x_m, coast_y_m = drone.stop_x_m - drone.x_m, drone.stop_y_m - drone.y_m
     sight_m = (
         fixed.radius_m
@@ -62,14 +64,16 @@ def shielded(state: FlightState, i: int, x_mps: float, y_mps: float) -> tuple[fl
         + length(coast_x_m, coast_y_m)
     )
     _look_round(Window(state.evidence[i], fixed.window_side), drone, sight_m, nearest)
-    push_x = push_y = most_push = 0.0
+    push_x = push_y = most_push = back_x_mps = back_y_mps = 0.0
     for sector in range(SECTORS):
         found = nearest[sector]
         gap_m, coast_m = found[DISTANCE_M] - fixed.radius_m, found[X] * coast_x_m + found[Y] * coast_y_m
         found[LIMIT_MPS] = (max(gap_m - fixed.margin_m, 0.0) - coast_m) / CLOSING_S
-        push = max(fixed.comfort_m - gap_m + P[27] * coast_m, 0.0) * max(found[SOLID], P[28])
+        retreat_mps = max(fixed.margin_m - gap_m, 0.0) * found[SOLID] * _RETREAT_PER_S
+        back_x_mps, back_y_mps = back_x_mps - retreat_mps * found[X], back_y_mps - retreat_mps * found[Y]
+        push = max(fixed.comfort_m - gap_m + _ANTICIPATION * coast_m, 0.0) * max(found[SOLID], _UNSEEN_PUSH)
         push_x, push_y, most_push = push_x - push**2 * found[X], push_y - push**2 * found[Y], most_push + push
-    gain = P[26] / max(most_push, 1e-9)
+    gain = _PUSH_PER_S / max(most_push, 1e-9)
     x_mps, y_mps = clipped(x_mps + gain * push_x, y_mps + gain * push_y, fixed.speed_mps)
     wished_x_mps, wished_y_mps = x_mps, y_mps
 
@@ -83,8 +87,9 @@ def shielded(state: FlightState, i: int, x_mps: float, y_mps: float) -> tuple[fl
     brake_x_mps, brake_y_mps, share = -coast_x_m / CLOSING_S, -coast_y_m / CLOSING_S, 1.0
     for sector in range(SECTORS):
         excess, spare = _excess(nearest[sector], x_mps, y_mps), -_excess(nearest[sector], brake_x_mps, brake_y_mps)
-        if excess > P[29]:
-            share = min(share, max(spare + P[29], 0.0) / (spare + excess))
+        if excess > _SLACK_MPS:
+            share = min(share, max(spare + _SLACK_MPS, 0.0) / (spare + excess))
     x_mps, y_mps = brake_x_mps + share * (x_mps - brake_x_mps), brake_y_mps + share * (y_mps - brake_y_mps)
     drone.shielded = length(x_mps - wished_x_mps, y_mps - wished_y_mps) > 0.1 * fixed.speed_mps
-    return clipped(x_mps, y_mps, fixed.speed_mps)
+    # The limits only stop the body closing in. If a draught has carried it inside the margin, it must back out.
+    return clipped(x_mps + back_x_mps, y_mps + back_y_mps, fixed.speed_mps)

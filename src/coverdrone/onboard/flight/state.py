@@ -35,6 +35,7 @@ DRONE = record(
     airborne_s="f8",
     battery_check_s="f8",
     ring_doubt="f8",
+    held_ticks="i8",
     phase="i8",
     phase_ticks="i8",
     idle_ticks="i8",
@@ -53,7 +54,8 @@ DRONE = record(
     anchor_y_m="f8",
     anchor_tick="i8",
     stalls="i8",
-    pardons="i8",
+    dares="i8",
+    daring="?",
 )
 
 HEALTH = record(doubt="f8", overruled="f8", last_m="f8", repeats="i8", silent_ticks="i8", trusted="?")
@@ -79,7 +81,6 @@ class FlightState(NamedTuple):
     setpoints: NDArray[np.float64]
     observations: NDArray[np.float32]
     masks: NDArray[np.bool_]
-    P: NDArray[np.float64]
 
 
 @inlined

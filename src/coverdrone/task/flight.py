@@ -36,12 +36,12 @@ class FlightReward(Settings):
     """The weight of each term."""
 
     new_cell: float = 1.0
-    boundary: float = 0.0
+    outline: float = 0.0
     shielded: float = 0.0
     crash: float = -100.0
 
 
-_NEW_CELL, _BOUNDARY, _SHIELDED, _CRASH = range(len(FlightReward.model_fields))
+_NEW_CELL, _OUTLINE, _SHIELDED, _CRASH = range(len(FlightReward.model_fields))
 
 
 @inlined
@@ -85,9 +85,9 @@ def step_drone(world: FlightWorld, onboard: FlightState, task: TaskState, alarms
     while not due:
         tick, flown_m, first = body.tick, body.flown_m, not drone.option_ticks
         command(onboard, i, option)
-        new_cells, boundary_change = apply_setpoint(world, i, onboard.setpoints[i])
+        new_cells, outline_change = apply_setpoint(world, i, onboard.setpoints[i])
         terms[_NEW_CELL] += weight * new_cells
-        terms[_BOUNDARY] += weight * boundary_change
+        terms[_OUTLINE] += weight * outline_change
         terms[_SHIELDED] += weight * drone.shielded
         terms[_CRASH] += weight * body.crashed
         weight *= task.discount

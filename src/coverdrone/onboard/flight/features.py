@@ -15,6 +15,7 @@ from coverdrone.onboard.flight.state import EXPLORING, FlightState, map_of
 
 NEAR_NEW, NEAR_EDGES, NEAR_RIM, FAR_NEW, LENGTH, DISTANT_NEW = range(len(COURSE_FEATURES))
 _MOTION = len(COURSE_FEATURES) * COURSES
+_LEAST_NEW = 0.3
 _NEAR_CELLS, _FAR_CELLS, _DISTANT_CELLS, _RIM_CELLS = 3, 8, 30, 2
 
 
@@ -53,7 +54,7 @@ def _disc(sums: NDArray[np.int32], column: int, row: int, radius: int) -> tuple[
 
 @per_drone
 def observe(state: FlightState, i: int) -> None:
-    """Fill in drone `i`'s observation, and allow the courses that have room."""
+    """Fill in drone `i`'s observation, and allow the courses that have room and something to cover."""
     drone, fixed, grid, out, sums = (
         state.drones[i],
         state.fixed[0],
@@ -88,7 +89,7 @@ def observe(state: FlightState, i: int) -> None:
         column, row = index_of(x_m + room * east_m, CELL_M) - west, index_of(y_m + room * north_m, CELL_M) - south
         out[FAR_NEW * COURSES + turns] = _disc(sums, column, row, radius)[0] / (2 * radius**2)
         out[LENGTH * COURSES + turns], out[DISTANT_NEW * COURSES + turns] = room / _FAR_CELLS, distant / 20
-        state.masks[i, turns] = free_to_choose and room > 1
+        state.masks[i, turns] = free_to_choose and room > 1 and out[NEAR_NEW * COURSES + turns] > _LEAST_NEW
     east, north = course_direction(drone.course)
     out[_MOTION] = (drone.x_mps * east + drone.y_mps * north) / fixed.speed_mps
     out[_MOTION + 1] = (drone.y_mps * east - drone.x_mps * north) / fixed.speed_mps

@@ -36,9 +36,9 @@ def clearance_m(free: NDArray[np.bool_]) -> NDArray[np.float64]:
 
 @inlined
 def cover(floor: Grid, x_m: float, y_m: float, footprint_m: float, wanted: int) -> tuple[int, int]:
-    """Mark the `wanted` cells in sight within the footprint. Returns their number, and the boundary's growth."""
+    """Mark the `wanted` cells in sight within the footprint. Returns their number, and the outline's growth."""
     x, y = int(x_m * (ONE_CELL / CELL_M)), int(y_m * (ONE_CELL / CELL_M))
-    roomy, new_cells, boundary_change = cell(floor, address_at(floor, x_m, y_m)) & ROOMY, 0, 0
+    roomy, new_cells, outline_change = cell(floor, address_at(floor, x_m, y_m)) & ROOMY, 0, 0
     for row in range(max(index_of(y_m - footprint_m, CELL_M), 0), index_of(y_m + footprint_m, CELL_M) + 1):
         for column in range(max(index_of(x_m - footprint_m, CELL_M), 0), index_of(x_m + footprint_m, CELL_M) + 1):
             at = row * floor.stride + column
@@ -55,9 +55,8 @@ def cover(floor: Grid, x_m: float, y_m: float, footprint_m: float, wanted: int) 
                 mark(floor, at, VISITED, 0)
                 new_cells += 1
                 for side in (at + 1, at - 1, at + floor.stride, at - floor.stride):
-                    flags = cell(floor, side) & (COVERABLE | VISITED)
-                    boundary_change += (flags == COVERABLE) - (flags == COVERABLE | VISITED)
-    return new_cells, boundary_change
+                    outline_change += 1 if cell(floor, side) & (COVERABLE | VISITED) == COVERABLE else -1
+    return new_cells, outline_change
 
 
 @inlined

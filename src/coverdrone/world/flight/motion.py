@@ -50,7 +50,7 @@ def _count_odometry(world: FlightWorld, i: int, east_m: float, north_m: float) -
 
 @per_drone
 def apply_setpoint(world: FlightWorld, i: int, setpoint: NDArray[np.float64]) -> tuple[int, int]:
-    """Returns the cells newly covered, and by how many edges their boundary grew."""
+    """Returns the cells newly covered, and by how many edges the outline of the uncovered floor grew."""
     body, spec, floor = world.bodies[i], world.spec[0], floor_of(world, i)
     body.tick += 1
     _respond(body, spec, spec.harsh_lag_gain if active_fault(world, i) == HARSH else spec.lag_gain)
@@ -79,6 +79,6 @@ def apply_setpoint(world: FlightWorld, i: int, setpoint: NDArray[np.float64]) ->
     body.crashed |= body.closest_m < 0 or 0 < spec.endurance_s < body.tick * TICK_S
     if body.crashed or body.landing_ticks:
         return 0, 0
-    new_cells, boundary_change = cover(floor, body.x_m, body.y_m, spec.footprint_m, COVERABLE)
+    new_cells, outline_change = cover(floor, body.x_m, body.y_m, spec.footprint_m, COVERABLE)
     body.visited += new_cells
-    return new_cells, boundary_change
+    return new_cells, outline_change

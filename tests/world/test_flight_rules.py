@@ -178,7 +178,7 @@ def test_sensor_errors_have_their_spreads():
     assert np.isnan(first[:, RANGES_M:]).mean() == pytest.approx(0.02, abs=0.005)
     valid = ~np.isnan(first + second)
     noise_m, tof = 0.005 + 0.03 * true_m, valid[:, RANGES_M]
-    assert spread_is((first - second)[tof, RANGES_M], noise_m * math.sqrt(2))
+    assert spread_is(first[tof, RANGES_M] - second[tof, RANGES_M], noise_m * math.sqrt(2))
     assert spread_is(first[tof, RANGES_M], math.hypot(noise_m, 0.015, 0.02 * true_m))
     assert spread_is(first[valid[:, -1], -1], 0.02)
 

@@ -44,7 +44,7 @@ class Table:
     def csv(self) -> str:
         records, text = self.records(), io.StringIO()
         headings = list({heading: None for record in records for heading in record})
-        rows = [headings, *([record.get(heading) for heading in headings] for record in records)]
+        rows: list[list[Any]] = [headings, *([record.get(heading) for heading in headings] for record in records)]
         csv.writer(text).writerows([_inert(value) for value in row] for row in rows)
         return text.getvalue()
 

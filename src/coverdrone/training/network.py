@@ -31,7 +31,7 @@ class GridBranch(nn.Module):
 
 
 class SweepScores(nn.Module):
-    """Scores every sweep, or course, by the same weighing of its own features, so what one heading teaches holds for all."""
+    """Scores each direction by the same weighing of its own features, so what one teaches holds for all."""
 
     def __init__(self, config: Config, hidden_units: int) -> None:
         super().__init__()

@@ -17,6 +17,8 @@ from coverdrone.onboard.flight.shield import LIMIT_MPS, SECTORS
 from coverdrone.onboard.flight.state import DRONE, HEALTH, FlightState
 from coverdrone.onboard.keeper import MapKeeper
 
+_FARTHEST_USEFUL_M = 1.25  # any further, and a cone is too wide to say where it hit
+
 
 class FlightComputer(MapKeeper):
     state: FlightState
@@ -24,13 +26,19 @@ class FlightComputer(MapKeeper):
 
     def __init__(self, settings: FlightSettings, drones: int, *, forget_visits: bool = False) -> None:
         self.settings, drone = settings, settings.drone
-        window_side = 1 << int(2 * (drone.tof_mount_m + 1.1 * drone.tof_reach_m) / FINE_M + 4).bit_length()
-        footprint_cells, half_cone = round(drone.footprint_m / CELL_M), math.radians(drone.tof_cone_deg / 2)
+        sight_m = min(drone.tof_reach_m, _FARTHEST_USEFUL_M)
+        window_side = 1 << int(2 * (drone.tof_mount_m + 1.1 * sight_m) / FINE_M + 4).bit_length()
+        # A pilot that counted on covering all that it can see would find no edge to follow.
+        footprint_m = max(min(drone.footprint_m, drone.tof_mount_m + sight_m - 0.3), drone.radius_m + CELL_M)
+        footprint_cells, half_cone = round(footprint_m / CELL_M), math.radians(drone.tof_cone_deg / 2)
         fixed = drone.as_record(
             **settings.shield.model_dump(),
             stride=0,
+            footprint_m=footprint_m,
+            sight_m=float(sight_m),
             window_side=window_side,
             footprint_cells=footprint_cells,
+            goal_cells=min(max(footprint_cells - 2, 1), 3),  # any wider could reach through a thin wall
             cone_cos=math.cos(half_cone),
             cone_sin=math.sin(half_cone),
             first_look_s=2 * drone.lag_s + 360 / drone.yaw_rate_dps,

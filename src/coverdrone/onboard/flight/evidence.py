@@ -123,9 +123,9 @@ def _bands(range_m: float, fixed: Any) -> tuple[float, float, float]:
 
     A range is a mean over the cone, so a thin leg in front of a wall can be much nearer than it says.
     """
-    if range_m > fixed.tof_reach_m:
-        reach_m = fixed.tof_reach_m - FINE_M
-        return (reach_m if range_m == math.inf else _SURE_SHARE * reach_m), reach_m, reach_m
+    if range_m > fixed.sight_m:
+        reach_m = fixed.sight_m - FINE_M
+        return min(_SURE_SHARE * range_m, reach_m), reach_m, reach_m
     blur_m = FINE_M * 0.75 + 0.035 * range_m
     return min(_SURE_SHARE * range_m, range_m - blur_m), range_m - blur_m * 0.6, range_m + blur_m
 
@@ -133,7 +133,7 @@ def _bands(range_m: float, fixed: Any) -> tuple[float, float, float]:
 @inlined
 def survey(window: Window, cone: Cone, range_m: float, fixed: Any) -> Survey:
     _, arc_m, reach_m = _bands(range_m, fixed)
-    inside_m = max(min(arc_m, min(range_m, fixed.tof_reach_m) * _WELL_SHORT_SHARE - FINE_M), 0.0)
+    inside_m = max(min(arc_m, min(range_m, fixed.sight_m) * _WELL_SHORT_SHARE - FINE_M), 0.0)
     solid_inside = unclear_on_arc = solid_on_arc = 0
     first_row, end_row = _rows(cone, reach_m)
     for row in range(first_row, end_row):

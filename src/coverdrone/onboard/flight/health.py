@@ -88,7 +88,7 @@ def _take_luna(state: FlightState, i: int, window: Window) -> float:
     if not health.trusted or health.repeats:
         return math.inf
     weigh_hit(window, state.drones[i], reading[SERVO_DEG] - SERVO_AHEAD_DEG, range_m)
-    return range_m if jump_m < _LUNA_JUMP_M and range_m < 0.95 * fixed.tof_reach_m else math.inf
+    return range_m if jump_m < _LUNA_JUMP_M and range_m < 0.95 * fixed.sight_m else math.inf
 
 
 @per_drone
@@ -113,7 +113,7 @@ def take_ranges(state: FlightState, i: int) -> None:
         health.overruled = max(health.overruled + (_OVERRULING if overruled else -1 if judged else -0.005), 0.0)
         sees_through, imagines = (
             found.solid_inside >= _SEEN_THROUGH_CELLS,
-            range_m <= fixed.tof_reach_m and not found.unclear_on_arc,
+            range_m <= fixed.sight_m and not found.unclear_on_arc,
         )
         contradictions += sees_through and health.trusted
         if overruled or sees_through or imagines:

@@ -78,10 +78,10 @@ def keep_travelling(state: FlightState, i: int) -> None:
             drone.stalls, drone.anchor_tick, drone.path_cells = drone.stalls + 1, drone.ticks, 0
         elif drone.path_cells <= 2 and length(centre_of(column) - drone.x_m, centre_of(row) - drone.y_m) < 2 * CELL_M:
             # Whatever still looks open here cannot be covered.
-            _flag_around(state, i, column, row, max(fixed.footprint_cells - 2, 1), VISITED)
+            _flag_around(state, i, column, row, fixed.goal_cells, VISITED)
             drone.path_cells = 0
         elif is_path_spoiled(state, i) or (
-            drone.phase == EXPLORING and not appeal(grid, row * grid.stride + column, fixed.footprint_cells)
+            drone.phase == EXPLORING and not appeal(grid, row * grid.stride + column, fixed.goal_cells)
         ):
             drone.path_cells = 0
     # The first turn of the body is needed to see anywhere to go.

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from coverdrone.core.grid import BLOCKED, Grid, cell, slot
+from coverdrone.core.grid import BLOCKED, VISITED, Grid, cell, slot
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.plane import address_at, centre_of, index_of, length
 from coverdrone.core.units import CELL_M
@@ -69,21 +69,25 @@ def _is_hopeless(grid: Grid, at: int, radius_cells: float) -> bool:
 
 
 @inlined
-def appeal(grid: Grid, at: int, footprint_cells: int) -> float:
-    """How much open floor lies at a place, from 0 to 1. Scraps count for nothing."""
-    # Short of the footprint, since that can reach through a thin wall.
-    inner, open_cells, cells = max(footprint_cells - 2, 1), 0, 0
+def _beckons(flags: int) -> bool:
+    """Open, or unseen and clear of any known wall."""
+    return is_open(flags) or not flags & (FREE | BLOCKED | VISITED)
+
+
+@inlined
+def appeal(grid: Grid, at: int, inner: int) -> float:
+    """How much open floor lies within `inner` cells of a place, from 0 to 1. Scraps count for nothing."""
+    open_cells = cells = 0
     for up in range(-inner, inner + 1):
         for across in range(-inner, inner + 1):
             if up**2 + across**2 <= inner**2:
-                open_cells, cells = open_cells + is_open(cell(grid, at + up * grid.stride + across)), cells + 1
+                open_cells, cells = open_cells + _beckons(cell(grid, at + up * grid.stride + across)), cells + 1
     if open_cells < _LEAST_OPEN * cells:
         return 0.0
     beyond = 0
     for across, up in _AROUND:
-        flags = cell(grid, at + (up * grid.stride + across) * (footprint_cells + 2 * (across * up == 0)))
-        beyond += is_open(flags) or not flags & (FREE | BLOCKED)
-    return (open_cells / cells) * (1 + 0.5 * beyond) / (1 + 0.5 * len(_AROUND))
+        beyond += _beckons(cell(grid, at + (up * grid.stride + across) * (inner + 2 + 2 * (across * up == 0))))
+    return float(open_cells / cells * (2 + beyond) / (2 + len(_AROUND)))
 
 
 @inlined
@@ -142,7 +146,7 @@ def plan_route(state: FlightState, i: int, home: bool) -> bool:
         elif (column + row) & 1 or not (is_passable(flags) or (drone.daring and not hopeless)):
             worth = 0.0
         else:
-            worth = appeal(grid, at, state.fixed[0].footprint_cells)
+            worth = appeal(grid, at, state.fixed[0].goal_cells)
         if worth * nearness > best:
             best, goal_column, goal_row = worth * nearness, column, row
         for across, up in _AROUND:

@@ -49,6 +49,8 @@ class Beams(NamedTuple):
     unseen_worth: float
     tidiness: float
     open_tidiness: float
+    open_pace: float
+    spacing: int
 
 
 def build_beams(settings: LabSettings, drones: int) -> Beams:
@@ -67,6 +69,8 @@ def build_beams(settings: LabSettings, drones: int) -> Beams:
         unseen_worth=search.unseen_worth,
         tidiness=search.tidiness,
         open_tidiness=search.open_tidiness,
+        open_pace=search.open_pace,
+        spacing=int(search.spacing_cells * ONE_CELL),
     )
 
 
@@ -106,11 +110,11 @@ def _try_instead(grid: Grid, nodes: Records, undo: NDArray[np.int32], tried: int
 
 
 @inlined
-def _rival(beam: Records, x: int, y: int, heading_deg: int) -> Any:
-    """The node that a newcomer must beat: one at the same pose, which keeps the beam varied, or else the worst."""
+def _rival(beam: Records, x: int, y: int, heading_deg: int, spacing: int) -> Any:
+    """The node that a newcomer must beat: one at much the same pose, which keeps the beam varied, or else the worst."""
     worst = 0
     for number in range(len(beam)):
-        if _is_at(beam[number], x, y, heading_deg, ONE_CELL // 2):
+        if _is_at(beam[number], x, y, heading_deg, spacing):
             return beam[number]
         worst = number if beam[number].score < beam[worst].score else worst
     return beam[worst]
@@ -136,7 +140,7 @@ def _extend(grid: Grid, fixed: Any, beams: Beams, i: int, parent: int, tidiness:
         heading_deg = start.heading_deg if number < STEPS else direction_deg % 360
         kept_place = (end_tick + 1) * places - 1
         beam = nodes[end_tick * places : kept_place]
-        node = nodes[kept_place] if leg.option == kept_option else _rival(beam, x, y, heading_deg)
+        node = nodes[kept_place] if leg.option == kept_option else _rival(beam, x, y, heading_deg, beams.spacing)
         if score > node.score:
             node.x, node.y, node.heading_deg, node.score, node.parent = x, y, heading_deg, score, parent
             node.option, node.direction_deg, node.moves = leg.option, direction_deg, ahead.moves
@@ -168,8 +172,8 @@ def _plan(state: LabState, beams: Beams, i: int) -> bool:
     """Search, and chain the best plan from the root. Returns whether it covers anything."""
     drone, grid, nodes = state.drones[i], map_of(state, i), beams.nodes[i]
     _clear(beams, i, drone)
-    # In open space, where a tick can cover over three cells, a detour for a stray one costs far more.
-    tidiness = beams.tidiness + beams.open_tidiness * min(max(drone.lasting_pace - 3, 0.0), 1.0)
+    # In open space, where a tick covers several cells, a detour for a stray one costs far more.
+    tidiness = beams.tidiness + beams.open_tidiness * min(max(drone.lasting_pace - beams.open_pace, 0.0), 1.0)
     tried, best, best_score, kept_legs = _ROOT, _ROOT, -math.inf, 0
     for number in range(len(nodes)):
         if nodes[number].score == -math.inf:

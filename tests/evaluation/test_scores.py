@@ -47,7 +47,7 @@ def test_the_original_protocol_stops_on_the_first_tick_above_95_percent(name):
 
 @pytest.mark.parametrize("name", ["default", "search", "lawnmower"])
 def test_a_replay_paints_the_cells_that_were_scored(name):
-    flight = replay(load_pilot(name), Trial([speckled(4)], 1))
+    flight = replay(load_pilot(name), Trial([speckled(4, longest=15)], 1))
     ticks = flight.first_visits[flight.episode.plan.region].astype(int)
     np.testing.assert_array_equal(np.bincount(ticks)[1:], flight.episode.log["new_cells"])
 

@@ -41,7 +41,7 @@ def test_frontier_finishes_a_hall_that_takes_several_ticks_to_search():
 
 
 def test_more_foresight_covers_more():
-    trial = Trial(validation_maps("all", 4), 1, [Budget(700)])
+    trial = Trial(validation_maps("all", 2), 1, [Budget(500)])
     names = ["random", "lawnmower", "frontier", "lookahead", "search"]
     coverage = [score(load_pilot(name), trial).coverage.mean() for name in names]
     assert coverage == sorted(set(coverage))

@@ -16,7 +16,9 @@ from coverdrone.core.units import CELL_M
 from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.flight.settings import FlightSettings
+from coverdrone.onboard.lab.lookahead import build_beams
 from coverdrone.onboard.lab.memory import reveal
+from coverdrone.onboard.lab.settings import LabSettings
 from coverdrone.pilots.lawnmower import Lawnmower
 from coverdrone.pilots.pilot import Pilot
 from coverdrone.task.batch import TICK, Drill, Task
@@ -56,6 +58,8 @@ def fly(pilot: Pilot[Any], trial: Trial) -> Iterator[Episode]:
     drone_bytes = max(
         20 * (max(plan.free.shape) + 160) ** 2 + TICK.itemsize * trial.ticks(plan) for plan in trial.plans
     )
+    if isinstance(pilot.settings, LabSettings):
+        drone_bytes += build_beams(pilot.settings, 1).nodes.nbytes
     batch_size = int(np.clip(_BATCH_BYTES // drone_bytes, 2, _MOST_DRONES))
     for batch in np.array_split(np.array(flights), -(-len(flights) // batch_size)):
         task = start(pilot, trial, batch.tolist())

@@ -25,7 +25,7 @@ def _planning(lookahead: Lookahead, **actions: int) -> LabSettings:
     return LabSettings(observation=NOTHING_OBSERVED, actions=legs, lookahead=lookahead)
 
 
-_WIDE = Lookahead(width=40, horizon_ticks=120, commit_ticks=30, discount=0.997, tidiness=0.03)
+_WIDE = Lookahead(width=480, horizon_ticks=500, commit_ticks=500, discount=1, tidiness=0.1, open_tidiness=0)
 _NAMED: dict[str, dict[str, Path | tuple[type[Pilot[Any]], AnySettings]]] = {
     "lab": {
         "default": _SHIPPED / "default.onnx",

@@ -11,9 +11,13 @@ from coverdrone.core.random import PILOT, seed_streams
 from coverdrone.onboard.lab.computer import LabComputer
 from coverdrone.onboard.lab.greedy import greedy_options
 from coverdrone.onboard.lab.lookahead import Beams, build_beams, planned_option, planned_options
-from coverdrone.onboard.lab.settings import LabSettings
+from coverdrone.onboard.lab.memory import CLOSED_SIDES, SEEN
+from coverdrone.onboard.lab.settings import LabSettings, Lookahead
 from coverdrone.onboard.sampling import sample_all
 from coverdrone.pilots.pilot import Decide, Pilot
+
+_HALL_CELLS_PER_WALL = 7
+_IN_HALLS = Lookahead(width=60, horizon_ticks=120, commit_ticks=30, discount=0.997, tidiness=0.03)
 
 
 class RandomPilot(Pilot[LabSettings]):
@@ -48,9 +52,21 @@ class LookaheadPilot(Pilot[LabSettings]):
 
 
 class SearchPilot(LookaheadPilot):
-    """The same search, much wider and on the true map: the ceiling in the tables."""
+    """The same search, much wider and on the true map: the ceiling in the tables.
+
+    Its settings are for plans of small rooms, which reward one long and very wide search. Halls reward planning often.
+    """
 
     knows_map = True
+
+    def take_control(self, computer: LabComputer, seeds: Sequence[int]) -> Decide:
+        free, beside_a_wall = computer.state.maps & SEEN > 0, computer.state.maps & CLOSED_SIDES > 0
+        is_hall = free.sum(axis=1) > _HALL_CELLS_PER_WALL * (free & beside_a_wall).sum(axis=1)
+        in_rooms = super().take_control(computer, seeds)
+        beams = build_beams(self.settings.model_copy(update={"lookahead": _IN_HALLS}), len(seeds))
+        return lambda flying: np.where(
+            is_hall, look_ahead(computer, beams, flying[is_hall[flying]]), in_rooms(flying[~is_hall[flying]])
+        )
 
 
 def draw(logits: NDArray[np.float32], streams: NDArray[np.uint64], flying: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -63,8 +79,8 @@ def draw(logits: NDArray[np.float32], streams: NDArray[np.uint64], flying: NDArr
 
 def look_ahead(computer: LabComputer, beams: Beams, flying: NDArray[np.int64]) -> NDArray[np.int64]:
     options = np.zeros(len(beams.cursors), np.int64)
-    if len(options) == 1:  # a drone in flight has no use for a thread pool
-        options[0] = planned_option(computer.state, beams, 0)
+    if len(flying) == 1:  # a drone in flight has no use for a thread pool
+        options[flying] = planned_option(computer.state, beams, int(flying[0]))
     else:
         planned_options(computer.state, beams, flying, options)
     return options

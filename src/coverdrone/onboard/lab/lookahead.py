@@ -11,7 +11,7 @@ import numpy as np
 from numba import prange
 from numpy.typing import NDArray
 
-from coverdrone.core.grid import ONE_CELL, UNIT_X, UNIT_Y, VISITED, Grid, address, cell, slot
+from coverdrone.core.grid import FRACTION_BITS, ONE_CELL, UNIT_X, UNIT_Y, VISITED, Grid, address, cell, slot
 from coverdrone.core.jit import Records, inlined, over_drones, per_drone, record
 from coverdrone.onboard.lab.controller import is_stalled
 from coverdrone.onboard.lab.memory import CLOSED, close, reopen
@@ -33,11 +33,12 @@ _NODE = record(
     unseen_cells="i2",
 )
 _ROOT = 0
+_HEAT = 12  # a wide beam is split by pose into heats of about this many, which keeps an entry cheap
 
 
 class Beams(NamedTuple):
     nodes: Records  # (drones, ticks × places): each tick has a beam, and then a place for the last plan's node
-    bars: NDArray[np.float32]  # (drones, ticks): the score that it takes to enter each beam
+    bars: NDArray[np.float32]  # (drones, ticks, heats): the score that it takes to enter
     undo: NDArray[np.int32]
     kept: NDArray[np.int16]  # (drones, ticks): the legs that were left of the last plan, then `TRAVEL`
     cursors: NDArray[np.int64]  # the node that each drone was last sent to
@@ -49,15 +50,13 @@ class Beams(NamedTuple):
     unseen_worth: float
     tidiness: float
     open_tidiness: float
-    open_pace: float
-    spacing: int
 
 
 def build_beams(settings: LabSettings, drones: int) -> Beams:
     search, ticks = settings.lookahead, settings.lookahead.horizon_ticks + 1
     return Beams(
         nodes=np.zeros((drones, ticks * (search.width + 1)), _NODE),
-        bars=np.zeros((drones, ticks), np.float32),
+        bars=np.zeros((drones, ticks, max(search.width // _HEAT, 1)), np.float32),
         undo=np.zeros((drones, ticks * settings.lab.sweep_moves), np.int32),
         kept=np.zeros((drones, ticks), np.int16),
         cursors=np.zeros(drones, np.int64),
@@ -69,8 +68,6 @@ def build_beams(settings: LabSettings, drones: int) -> Beams:
         unseen_worth=search.unseen_worth,
         tidiness=search.tidiness,
         open_tidiness=search.open_tidiness,
-        open_pace=search.open_pace,
-        spacing=int(search.spacing_cells * ONE_CELL),
     )
 
 
@@ -110,21 +107,36 @@ def _try_instead(grid: Grid, nodes: Records, undo: NDArray[np.int32], tried: int
 
 
 @inlined
-def _rival(beam: Records, x: int, y: int, heading_deg: int, spacing: int) -> Any:
-    """The node that a newcomer must beat: one at much the same pose, which keeps the beam varied, or else the worst."""
-    worst = 0
+def _heat_of(column: int, row: int, heading_deg: int, heats: int) -> int:
+    return (((column * 40_503 + row * 26_317 + heading_deg * 15_485) & 0xFFFF) * heats) >> 16
+
+
+@inlined
+def _rival(beam: Records, x: int, y: int, heading_deg: int) -> tuple[int, float]:
+    """The node that a newcomer must beat, and the worst score among the others.
+
+    It is the one at the same pose, which keeps the beam varied, or else the worst.
+    """
+    twin, worst, lowest, next_lowest = -1, 0, math.inf, math.inf
     for number in range(len(beam)):
-        if _is_at(beam[number], x, y, heading_deg, spacing):
-            return beam[number]
-        worst = number if beam[number].score < beam[worst].score else worst
-    return beam[worst]
+        score = beam[number].score
+        if (
+            twin < 0
+            and beam[number].heading_deg == heading_deg
+            and _is_at(beam[number], x, y, heading_deg, ONE_CELL // 2)
+        ):
+            twin = number
+        if score < next_lowest:
+            worst, lowest, next_lowest = (number, score, lowest) if score < lowest else (worst, lowest, score)
+    return (worst, next_lowest) if twin < 0 or twin == worst else (twin, lowest)
 
 
 @inlined
 def _extend(grid: Grid, fixed: Any, beams: Beams, i: int, parent: int, tidiness: float, kept_option: int) -> None:
     nodes, bars, places = beams.nodes[i], beams.bars[i], beams.places
     start, tick = nodes[parent], parent // places
-    most_unseen = beams.most_unseen - start.unseen_cells
+    most_unseen, heats = beams.most_unseen - start.unseen_cells, bars.shape[1]
+    heat_size, west, south = (places - 1) // heats, nodes[_ROOT].x >> FRACTION_BITS, nodes[_ROOT].y >> FRACTION_BITS
     for number in range(STEPS + fixed.headings):
         leg = nth_leg(fixed, number)
         end_tick, direction_deg = tick + abs(leg.turns) + 1, start.heading_deg + leg.bearing_deg
@@ -134,21 +146,20 @@ def _extend(grid: Grid, fixed: Any, beams: Beams, i: int, parent: int, tidiness:
         score = start.score + beams.discounts[end_tick] * worth(ahead, tidiness, beams.unseen_worth)
         if parent == _ROOT:
             score += beams.advice[i, number]
-        if (score <= bars[end_tick] and leg.option != kept_option) or not ahead.moves:
-            continue
         x, y = start.x + ahead.moves * UNIT_X[direction_deg], start.y + ahead.moves * UNIT_Y[direction_deg]
         heading_deg = start.heading_deg if number < STEPS else direction_deg % 360
-        kept_place = (end_tick + 1) * places - 1
-        beam = nodes[end_tick * places : kept_place]
-        node = nodes[kept_place] if leg.option == kept_option else _rival(beam, x, y, heading_deg, beams.spacing)
+        heat = _heat_of((x >> FRACTION_BITS) - west, (y >> FRACTION_BITS) - south, heading_deg, heats)
+        if (score <= bars[end_tick, heat] and leg.option != kept_option) or not ahead.moves:
+            continue
+        first, kept_place = end_tick * places + heat * heat_size, (end_tick + 1) * places - 1
+        rival, others_lowest = _rival(nodes[first : first + heat_size], x, y, heading_deg)
+        node = nodes[kept_place if leg.option == kept_option else first + rival]
         if score > node.score:
             node.x, node.y, node.heading_deg, node.score, node.parent = x, y, heading_deg, score, parent
             node.option, node.direction_deg, node.moves = leg.option, direction_deg, ahead.moves
             node.unseen_cells = start.unseen_cells + ahead.unseen_cells
-            bar = beam[0].score
-            for other in range(len(beam)):
-                bar = min(bar, beam[other].score)
-            bars[end_tick] = bar
+            if leg.option != kept_option:
+                bars[end_tick, heat] = min(node.score, others_lowest)
 
 
 @inlined
@@ -157,7 +168,9 @@ def _clear(beams: Beams, i: int, drone: Any) -> None:
     nodes, cursor = beams.nodes[i], beams.cursors[i]
     cursor = -1 if cursor == _ROOT else nodes[cursor].child
     for tick in range(beams.bars.shape[1]):
-        beams.bars[i, tick], beams.kept[i, tick] = -math.inf, TRAVEL
+        beams.kept[i, tick] = TRAVEL
+        for heat in range(beams.bars.shape[2]):
+            beams.bars[i, tick, heat] = -math.inf
         if cursor >= 0:
             beams.kept[i, tick], cursor = nodes[cursor].option, nodes[cursor].child
     for number in range(len(nodes)):
@@ -173,7 +186,8 @@ def _plan(state: LabState, beams: Beams, i: int) -> bool:
     drone, grid, nodes = state.drones[i], map_of(state, i), beams.nodes[i]
     _clear(beams, i, drone)
     # In open space, where a tick covers several cells, a detour for a stray one costs far more.
-    tidiness = beams.tidiness + beams.open_tidiness * min(max(drone.lasting_pace - beams.open_pace, 0.0), 1.0)
+    openness = min(max(drone.lasting_pace - 3, 0.0), 1.0)
+    tidiness = beams.tidiness + beams.open_tidiness * openness
     tried, best, best_score, kept_legs = _ROOT, _ROOT, -math.inf, 0
     for number in range(len(nodes)):
         if nodes[number].score == -math.inf:

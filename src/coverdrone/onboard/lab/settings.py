@@ -48,8 +48,6 @@ class Lookahead(Settings):
     discount: float = Field(default=0.99, gt=0, le=1)
     tidiness: float = Field(default=0.07, ge=0, le=10)
     open_tidiness: float = Field(default=0.55, ge=0, le=10)
-    open_pace: float = Field(default=3, ge=0)
-    spacing_cells: float = Field(default=0.5, ge=0, le=100)
     unseen_worth: float = Field(default=1.3, ge=0, le=10)
     unseen_cells: int = Field(default=100, ge=0, le=1000)
     advice: float = Field(default=0, ge=0, le=1000)

@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import astuple
 from functools import partial
 
 import numpy as np
@@ -28,6 +29,8 @@ from coverdrone.task.batch import Drill
 from coverdrone.task.lab import LabTask
 from coverdrone.training.map_pool import training_maps
 from coverdrone.training.recipes import resolve
+from coverdrone.world.flight.motion import apply_setpoint
+from coverdrone.world.flight.sensors import sense
 
 
 def small_maps():
@@ -104,12 +107,41 @@ def acting(plans, ticks):
     pilot, trial, seconds = load_pilot("default"), Trial(plans(), 1, [Budget(ticks)]), []
     world = start(load_pilot("random"), trial, [(0, 0)])
     while not world.episodes["ended"][0]:
-        reading = Reading.from_row(world.computer.state.readings[0].tolist())
-        began = time.perf_counter()
-        action = pilot.act(reading)
-        seconds.append(time.perf_counter() - began)
-        world.step(np.array([action]))
+        world.step(np.array([timed_act(pilot, world, seconds)]))
+    return act_rate(seconds)
+
+
+def timed_act(pilot, world, seconds):
+    reading = Reading.from_row(world.computer.state.readings[0].tolist())
+    began = time.perf_counter()
+    command = pilot.act(reading)
+    seconds.append(time.perf_counter() - began)
+    return command
+
+
+def act_rate(seconds):
+    print(f"(the slowest call below, after the first ten: {1000 * max(seconds[10:]):.1f} ms)", file=sys.stderr)
     return 1 / statistics.mean(seconds[10:])
+
+
+def homes():
+    return fresh_maps(["home", "furnished"], 16, (60, 110), seed=99)
+
+
+def flying():
+    pilot = load_pilot("default", "flight")
+    trial = Trial(homes(), 8, [Budget(4, "x")], stop_coverage=0.95, drone=pilot.settings.drone)
+    return rate(lambda: sum(len(episode.log) for episode in fly(pilot, trial)), rounds=1)
+
+
+def acting_in_flight(plans):
+    """A whole mission, or an hour of one."""
+    pilot, seconds = load_pilot("default", "flight"), []
+    task = start(pilot, Trial(plans(), 1, [Budget(1)], drone=pilot.settings.drone), [(0, 0)])
+    while len(seconds) < 36_000 and not task.world.bodies["landing_ticks"][0] and not task.world.bodies["crashed"][0]:
+        apply_setpoint(task.world, 0, np.array(astuple(timed_act(pilot, task, seconds)), float))
+        sense(task.world, 0, task.computer.state.readings[0])
+    return act_rate(seconds)
 
 
 def _with_peak(measure):
@@ -149,8 +181,11 @@ def main(large_map=None):
         row(f"scored ticks: `{name}` on the large map, against 64×64", scoring, name, large, 4, "2/cell", peer=small)
     small = row("calls of `default`'s `act` on 64×64", acting, small_maps, 1000)
     row("calls of `act` on the large map, against 64×64", acting, large, 10_000, peer=small)
+    row("flight ticks of 0.1 s, with `default`, against real time", flying, peer=10)
+    small = row("calls of the flight `default`'s `act` in a home", acting_in_flight, homes)
+    row("calls of it on the large map, against a home", acting_in_flight, large, peer=small)
     print("\n| command | seconds, start-up included |\n|---|--:|")
-    command_seconds("eval default --budget 9")
+    command_seconds("show default --budget 9")
     for words in "--help", "eval default", "show default", "analyze actions default", "analyze channels default":
         print(f"| `coverdrone {words}` | {command_seconds(words):.1f} |", flush=True)
 

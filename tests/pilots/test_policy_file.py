@@ -7,11 +7,12 @@ import pytest
 
 import coverdrone
 from coverdrone import InputError, load_pilot
+from coverdrone.core.settings import parse_changes
 from coverdrone.evaluation.budget import Budget
 from coverdrone.evaluation.score import score
 from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.generate import validation_maps
-from coverdrone.training.config import LabConfig
+from coverdrone.training.config import LabConfig, config_type
 from coverdrone.training.recipes import resolve
 from coverdrone.training.run import read_metrics
 
@@ -19,13 +20,17 @@ SHIPPED = Path(coverdrone.__file__).parent / "pilots/shipped/default.onnx"
 STORED_RUN = Path(__file__).parents[1] / "stored/run-format-1"
 
 
-def test_default_is_small_and_comes_from_its_recipe():
-    record = load_pilot("default").file.record
-    assert SHIPPED.stat().st_size < 2_000_000
-    assert record.command == f"coverdrone train default --set ppo.steps={record.config['ppo']['steps']} --seed 0"
-    assert LabConfig.parse(record.config, "default") == resolve("default", {"ppo.steps": record.config["ppo"]["steps"]})
+@pytest.mark.parametrize("rules", ["lab", "flight"])
+def test_default_is_small_and_comes_from_its_recipe(rules):
+    record, path = load_pilot("default", rules).file.record, SHIPPED.with_stem("default" if rules == "lab" else rules)
+    assert path.stat().st_size < 2_000_000
+    words = record.command.split()
+    assert words[:3] == ["coverdrone", "train", "default"]
+    changes = parse_changes([word for word in words if "=" in word])
+    assert set(changes) <= {"ppo.steps"}
+    assert config_type(record.config).parse(record.config, "default") == resolve("default", changes, rules)
     assert re.fullmatch("[0-9a-f]{40}", record.commit)
-    assert b"site-packages" not in SHIPPED.read_bytes()
+    assert b"site-packages" not in path.read_bytes()
 
 
 def test_a_run_stored_in_format_1_opens_whole():
@@ -33,6 +38,15 @@ def test_a_run_stored_in_format_1_opens_whole():
     assert resolve(str(STORED_RUN / "config.toml")) == LabConfig.parse(pilot.file.record.config, "stored")
     assert read_metrics(STORED_RUN)[-1]["steps"] == pilot.file.record.steps
     assert score(pilot, Trial(validation_maps("lab", 5), 2, [Budget(1000)])).coverage.mean() > 0.7
+
+
+def test_a_flight_run_and_a_drone_file_stored_in_format_1_open_whole():
+    run = STORED_RUN.with_name("flight-run-format-1")
+    pilot = load_pilot(run, "flight", drone=STORED_RUN.with_name("drone-format-1.toml"))
+    assert resolve(str(run / "config.toml")).drone == pilot.settings.drone
+    assert pilot.settings.drone.sensor_names == ["tof0", "tof1", "tof2", "tof3"]
+    trial = Trial(validation_maps("homes", 2), 1, [Budget(3, "x")], drone=pilot.settings.drone)
+    assert score(pilot, trial).coverage.mean() > 0.7
 
 
 def edited(change):

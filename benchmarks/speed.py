@@ -82,17 +82,17 @@ def sb3_training():
     return rate(lambda: model.learn(8192).num_timesteps, rounds=4)
 
 
-def training(recipe, iterations):
+def training(recipe, iterations, counted="steps"):
     from coverdrone.training.ppo import Trainer
 
     config = resolve(recipe)
     trainer = Trainer(config, training_maps(config.maps, seed=0), seed=0)
 
     def work():
-        before = trainer.steps
+        before = getattr(trainer, counted)
         for _ in range(iterations):
             trainer.iterate(progress=0)
-        return trainer.steps - before
+        return getattr(trainer, counted) - before
 
     return rate(work)
 
@@ -175,6 +175,7 @@ def main(large_map=None):
     row("ticks: the same on the large map, against 64×64", simulator, large, peer=small)
     sb3 = row("training steps: `original` on Stable-Baselines3", sb3_training)
     row("training steps: our `original`, against Stable-Baselines3", training, "original", 2, peer=sb3)
+    row("training ticks: our `default`, against Stable-Baselines3", training, "default", 20, "ticks", peer=sb3)
     row("training steps: our `default`, against Stable-Baselines3", training, "default", 30, peer=sb3)
     for name in "frontier", "default":
         small = row(f"scored ticks: `{name}` on 64×64", scoring, name, small_maps, 1, "2/cell")

@@ -1,5 +1,6 @@
 """The part of a map's upkeep that allocates. A drone does not know the building's size, so its map grows."""
 
+import mmap
 from abc import ABC, abstractmethod
 from typing import Any
 
@@ -16,6 +17,7 @@ RIM_CELLS = 15
 BOX = {"west": "i8", "east": "i8", "south": "i8", "north": "i8", "ticks": "i8"}
 
 _WIDEST_CELLS = 8000
+_DENSE_BYTES = 64 * 2**20
 _STAGGER_CELLS = 8  # rows a power of two apart would all fall in the same few cache sets
 
 
@@ -39,6 +41,14 @@ def wipe(layer: NDArray[Any], grid: Grid, drone: Any) -> None:
     for row in range(drone.south - RIM_CELLS, drone.north + RIM_CELLS + 1):
         for column in range(drone.west - RIM_CELLS, drone.east + RIM_CELLS + 1):
             layer[slot(grid, row * grid.stride + column)] = 0
+
+
+def _sparse_zeros(shape: tuple[int, int], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Most of a large map is never touched. NumPy would ask for huge pages, which makes all of it resident."""
+    size = shape[0] * shape[1] * dtype.itemsize
+    if size <= _DENSE_BYTES:
+        return np.zeros(shape, dtype)
+    return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype).reshape(shape)
 
 
 class MapKeeper(ABC):
@@ -67,7 +77,7 @@ class MapKeeper(ABC):
             raise InputError(f"the readings span more than {_WIDEST_CELLS * CELL_M:.0f} m, the most that a map holds")
         side = 1 << (cells + self._headroom_cells + _STAGGER_CELLS).bit_length()
         stride, drones = side - _STAGGER_CELLS, len(old.drones)
-        grown = {name: np.zeros((drones, side * side), getattr(old, name).dtype) for name in self.layers}
+        grown = {name: _sparse_zeros((drones, side * side), getattr(old, name).dtype) for name in self.layers}
         for i in np.flatnonzero(old.drones["ticks"]):
             drone = old.drones[i]
             rows = np.arange(drone["south"] - RIM_CELLS, drone["north"] + RIM_CELLS + 1)[:, None]
@@ -75,7 +85,8 @@ class MapKeeper(ABC):
             sources = (rows * old.fixed["stride"] + columns) % old.maps.shape[1]
             targets = (rows * stride + columns) % side**2
             for name, layer in grown.items():
-                layer[i, targets] = getattr(old, name)[i, sources]
+                kept = getattr(old, name)[i, sources]
+                layer[i, targets[kept != 0]] = kept[kept != 0]
             self._readdress(drone, sources, targets)
         self.state = old._replace(**grown, queues=np.zeros((drones, 8 * side), old.queues.dtype))
         old.fixed["stride"], self._room_cells = stride, stride - self._headroom_cells

@@ -5,8 +5,13 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from coverdrone.core.jit import per_drone
+from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.random import Streams, uniform
+
+
+@inlined
+def _odds(logit: float) -> float:
+    return math.exp(logit) if logit > -30 else 0.0  # an exponential that underflows is very slow
 
 
 @per_drone
@@ -17,11 +22,11 @@ def sample(logits: NDArray[np.float32], streams: Streams, i: int) -> tuple[int, 
         top = max(top, logit)
     total = 0.0
     for logit in logits:
-        total += math.exp(logit - top)
-    left, choice = uniform(streams, i) * total - math.exp(logits[0] - top), 0
+        total += _odds(logit - top)
+    left, choice = uniform(streams, i) * total - _odds(logits[0] - top), 0
     while left >= 0 and choice < len(logits) - 1:
         choice += 1
-        left -= math.exp(logits[choice] - top)
+        left -= _odds(logits[choice] - top)
     return choice, logits[choice] - top - math.log(total)
 
 

@@ -39,9 +39,9 @@ class SweepScores(nn.Module):
         self.padding = self.fan.first_choice, shape_of(config)[1] - self.fan.first_choice - self.fan.directions
         self.weights = nn.Linear(hidden_units, self.fan.features)
 
-    def forward(self, observations: Tensor, hidden: Tensor) -> Tensor:
+    def forward(self, observations: Tensor, weights: Tensor) -> Tensor:
         features = observations[:, self.fan.block].unflatten(1, (self.fan.features, self.fan.directions))
-        return functional.pad((features * self.weights(hidden).unsqueeze(2)).sum(dim=1), self.padding)
+        return functional.pad((features * weights.unsqueeze(2)).sum(dim=1), self.padding)
 
 
 class Network(nn.Module):
@@ -96,10 +96,13 @@ class Network(nn.Module):
 
     def _heads(self, observations: Tensor, encoded: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         hidden = self.actor(encoded)
-        value = self.value(hidden if self.critic is None else self.critic(encoded))
-        logits = self.logits(hidden)
+        # One product for all the heads: each alone is too narrow to be efficient.
+        heads = [self.logits, *([self.sweeps.weights] if self.sweeps else []), *([] if self.critic else [self.value])]
+        weight, bias = torch.cat([head.weight for head in heads]), torch.cat([head.bias for head in heads])
+        logits, *others = functional.linear(hidden, weight, bias).split([head.out_features for head in heads], dim=1)
         if self.sweeps is not None:
-            logits = logits + self.sweeps(observations, hidden)
+            logits = logits + self.sweeps(observations, others[0])
+        value = self.value(self.critic(encoded)) if self.critic else others[-1]
         return torch.where(mask, logits.float(), _FORBIDDEN_LOGIT), value.float().squeeze(1)
 
 

@@ -53,10 +53,12 @@ class Rollout:
             self.ended[step] = episodes["ended"]
             if len(ended := np.flatnonzero(self.ended[step])):
                 if len(cut := np.flatnonzero(episodes["truncated"])):
-                    cut_short.append((step, cut, self._observed[cut], self.states[step + 1, cut]))
+                    cut_short.append(
+                        (np.full_like(cut, step), cut, self._observed.numpy()[cut], self.states.numpy()[step + 1, cut])
+                    )
                 self.final_coverages += task.coverage[ended].tolist()
                 self.final_ticks += task.world.bodies["tick"][ended].tolist()
-                self.states[step + 1, ended] = 0
+                self.states.numpy()[step + 1, ended] = 0
                 task.reset(ended)
         self.observations[-1] = self._observed
         self.next_values[:-1], self.next_values[-1] = (
@@ -65,11 +67,12 @@ class Rollout:
         )
         self.next_values[self.ended] = 0
         # A time limit is no part of the task, so what would have followed it still counts.
-        for step, drones, observations, states in cut_short:
-            self.next_values[step, drones] = self._value(observations, states)
+        if cut_short:
+            steps, drones, observations, states = (np.concatenate(column) for column in zip(*cut_short, strict=True))
+            self.next_values[steps, drones] = self._value(torch.from_numpy(observations), torch.from_numpy(states))
 
     def _value(self, observations: Tensor, states: Tensor) -> Floats:
-        values: Floats = self.network(observations, self._allowed[: len(states)], states)[1].numpy()
+        values: Floats = self.network(observations, self._allowed[:1], states)[1].numpy()
         return values
 
 

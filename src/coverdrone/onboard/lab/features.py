@@ -39,8 +39,23 @@ def feature_sizes(rules: LabRules) -> dict[str, int]:
 
 
 @inlined
+def _rotate(values: NDArray[np.float32], toward_first: bool) -> None:
+    carried = values[0] if toward_first else values[len(values) - 1]
+    for count in range(len(values)):
+        place = np.uint64(len(values) - 1 - count if toward_first else count)
+        values[place], carried = carried, values[place]
+
+
+@inlined
 def _write_sweeps(grid: Grid, drone: Any, fixed: Any, out: NDArray[np.float32]) -> int:
     x, y, direction_deg, headings = drone.x, drone.y, drone.heading_deg, fixed.headings
+    turned_deg, has_news = (direction_deg - drone.featured_deg) % 360, drone.has_news
+    drone.featured_deg, drone.has_news = direction_deg, False
+    if not has_news and turned_deg in (0, fixed.turn_deg, 360 - fixed.turn_deg):
+        # The same forecasts as last time, one place along after a turn.
+        for first in range(0, SWEEP_FEATURES * headings * (turned_deg != 0), headings):
+            _rotate(out[first : first + headings], turned_deg < 180)
+        return int(SWEEP_FEATURES * headings)
     for turns in range(headings):
         ahead = forecast(grid, x, y, direction_deg + turns * fixed.turn_deg, fixed.sweep_moves, _MOST_UNSEEN)
         out[turns] = ahead.new_cells / 16

@@ -57,10 +57,13 @@ def reopen(grid: Grid, at: int) -> None:
 
 
 @inlined
-def _see(grid: Grid, at: int) -> None:
-    if cell(grid, at) & GUESSED:
+def _see(grid: Grid, at: int) -> int:
+    """Returns the flags that the cell had."""
+    flags = cell(grid, at)
+    if flags & GUESSED:
         reopen(grid, at)
     mark(grid, at, SEEN, 0)
+    return flags
 
 
 @inlined
@@ -98,8 +101,6 @@ def _block(grid: Grid, at: int, entered_by: int) -> None:
 
 @per_drone
 def _learn_from_bump(grid: Grid, x: int, y: int, direction_deg: int) -> None:
-    if is_refused(grid, x, y, direction_deg):
-        return
     to_x, to_y = x + UNIT_X[direction_deg], y + UNIT_Y[direction_deg]
     here, target = address(grid, x, y), address(grid, to_x, to_y)
     one_side, other_side = address(grid, to_x, y), address(grid, x, to_y)
@@ -145,8 +146,10 @@ def _follow_action(grid: Grid, drone: Any, fixed: Any, x: int, y: int) -> int:
     for move in range(1, moves):
         new_cells += _visit(grid, address(grid, drone.x + move * unit_x, drone.y + move * unit_y), fixed.forget_visits)
     new_cells += _visit(grid, address(grid, x, y), fixed.forget_visits)
-    if moves < most_moves:
+    surprised = moves < most_moves and not is_refused(grid, x, y, direction_deg)
+    if surprised:
         _learn_from_bump(grid, x, y, direction_deg)
+    drone.has_news |= surprised or new_cells > 0 or x != drone.x or y != drone.y
     return new_cells
 
 
@@ -156,9 +159,11 @@ def _follow_range(grid: Grid, drone: Any, beam: Any, range_m: float) -> None:
     x, y, unit_x, unit_y = drone.x, drone.y, beam.unit_x, beam.unit_y
     end_x, end_y = x + int(unit_x * cells), y + int(unit_y * cells)
     _widen(drone, end_x, end_y)
+    all_seen = SEEN
     for _ in range(int(cells - 0.01)):
         x, y = x + unit_x, y + unit_y
-        _see(grid, address(grid, x, y))
+        all_seen &= _see(grid, address(grid, x, y))
+    drone.has_news |= not all_seen
     if range_m <= beam.reach_m:
         nudge_x, nudge_y = _SLACK if unit_x > 0 else -_SLACK, _SLACK if unit_y > 0 else -_SLACK
         at = address(grid, end_x + nudge_x, end_y + nudge_y)
@@ -167,6 +172,7 @@ def _follow_range(grid: Grid, drone: Any, beam: Any, range_m: float) -> None:
             entered_by = at - address(grid, end_x - nudge_x, end_y - nudge_y)
             if _is_square(grid, entered_by):
                 _block(grid, at, entered_by)
+                drone.has_news = True
 
 
 @inlined

@@ -153,7 +153,8 @@ def row(name, measure, *arguments, peer=None):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         per_second, peak_mib = pool.submit(_with_peak, partial(measure, *arguments)).result()
     print(
-        f"| {name} | {per_second:,.0f} | {f'{per_second / peer:.2f}×' if peer else ''} | {peak_mib:,.0f} |", flush=True
+        f"| {name} | {per_second:,.0f} | {f'{per_second / peer:,.{2 if per_second < 10 * peer else 0}f}×' if peer else ''} | {peak_mib:,.0f} |",
+        flush=True,
     )
     return per_second
 

@@ -53,9 +53,8 @@ class Rollout:
             self.ended[step] = episodes["ended"]
             if len(ended := np.flatnonzero(self.ended[step])):
                 if len(cut := np.flatnonzero(episodes["truncated"])):
-                    cut_short.append(
-                        (np.full_like(cut, step), cut, self._observed.numpy()[cut], self.states.numpy()[step + 1, cut])
-                    )
+                    last = self._observed.numpy()[cut], self.states.numpy()[step + 1, cut]
+                    cut_short.append((np.full_like(cut, step), cut, *last))
                 self.final_coverages += task.coverage[ended].tolist()
                 self.final_ticks += task.world.bodies["tick"][ended].tolist()
                 self.states.numpy()[step + 1, ended] = 0

@@ -15,7 +15,8 @@ def restart(state: LabState, i: int) -> None:
     """Forget the last flight."""
     drone, grid = state.drones[i], map_of(state, i)
     wipe(grid.cells, grid, drone)
-    wipe(state.floods[i], grid, drone)
+    if drone.flood_top:
+        wipe(state.floods[i], grid, drone)
     drone.ticks = drone.idle_ticks = drone.turns_left = drone.flood_top = 0
     drone.recent_pace = drone.lasting_pace = 0.0
     drone.closing_action, drone.action, drone.stage = DONE, SCAN, IDLE

@@ -152,10 +152,8 @@ def _with_peak(measure):
 def row(name, measure, *arguments, peer=None):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         per_second, peak_mib = pool.submit(_with_peak, partial(measure, *arguments)).result()
-    print(
-        f"| {name} | {per_second:,.0f} | {f'{per_second / peer:,.{2 if per_second < 10 * peer else 0}f}×' if peer else ''} | {peak_mib:,.0f} |",
-        flush=True,
-    )
+    ratio = "" if peer is None else f"{per_second / peer:,.{2 if per_second < 10 * peer else 0}f}×"
+    print(f"| {name} | {per_second:,.0f} | {ratio} | {peak_mib:,.0f} |", flush=True)
     return per_second
 
 

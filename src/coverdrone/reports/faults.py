@@ -43,8 +43,8 @@ def _finding(use: FaultUse, one: Outcomes, dark: Outcomes) -> str:
     holds = stats.fisher_exact(np.array(counts), alternative="greater").pvalue < 0.05
     return (
         f"{use.pilot.name}: one broken sensor is {'' if holds else 'not '}shown to be worse than all of them dark. "
-        f"With one, {counts[0][0]} of {sum(counts[0])} flights crash and {one['finished'].mean():.0%} finish; "
-        f"with all dark, {counts[1][0]} of {sum(counts[1])} crash and {dark['finished'].mean():.0%} finish."
+        f"With one, {counts[0][0]} of {sum(counts[0])} flights crash and {one['finished'].mean():.1%} finish; "
+        f"with all dark, {counts[1][0]} of {sum(counts[1])} crash and {dark['finished'].mean():.1%} finish."
     )
 
 

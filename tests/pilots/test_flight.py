@@ -81,6 +81,11 @@ def test_it_lands_at_once_when_every_sensor_fails(kind):
     assert (outcomes["minutes"] * 60 < outcomes["ideal_s"] + 6).all()
 
 
+def test_it_mostly_lands_when_every_sensor_suddenly_reads_clear():
+    outcomes = flights(fault=Fault("clear", "all"), episodes=10)
+    assert outcomes["landed"].mean() > 0.7
+
+
 def test_it_is_home_before_the_battery_is_flat():
     outcomes = flights(drone={"endurance_s": 70}, stop_coverage=1, episodes=2)
     assert outcomes["landed_home"].all()

@@ -61,6 +61,7 @@ def restart(state: FlightState, i: int) -> None:
     ) = 0
     drone.x_mps = drone.y_mps = drone.yaw_rate_dps = drone.sent_x_mps = drone.sent_y_mps = 0.0
     drone.ring_doubt = drone.recent_pace = drone.battery_check_s = 0.0
+    drone.both_heard, drone.hushed_ticks = False, 0
     drone.acting_x_mps = drone.acting_y_mps = 0.0
     drone.phase, drone.lag_gain = EXPLORING, state.fixed[0].lag_gain
 

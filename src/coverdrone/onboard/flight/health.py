@@ -8,6 +8,7 @@ sensor stops voting but is still examined, and can earn its trust back.
 import math
 from typing import Any
 
+from coverdrone.core.drone import TICK_S
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.reading import RANGES_M, SERVO_DEG
 from coverdrone.core.sensors import SERVO_AHEAD_DEG
@@ -50,12 +51,14 @@ def is_working(health: Any) -> bool:
 
 @inlined
 def is_blind(state: FlightState, i: int) -> bool:
-    """Whether half the ring has failed, or the TF-Luna has caught two of it out, which hints at all of it."""
+    """Whether half the ring has failed, or there are signs that all of it lies."""
     failed = overruled = 0
     for number in range(len(state.tof_angles_deg)):
         failed += not is_working(state.health[i, number])
         overruled += state.health[i, number].overruled >= _OVERRULED_AT
-    return 2 * failed >= len(state.tof_angles_deg) or overruled >= 2 or state.drones[i].ring_doubt >= _RING_DISTRUST_AT
+    drone = state.drones[i]
+    in_doubt = drone.ring_doubt >= _RING_DISTRUST_AT or drone.hushed_ticks * TICK_S > state.fixed[0].first_look_s
+    return 2 * failed >= len(state.tof_angles_deg) or overruled >= 2 or in_doubt
 
 
 @inlined
@@ -91,6 +94,19 @@ def _take_luna(state: FlightState, i: int, window: Window) -> float:
     return range_m if jump_m < _LUNA_JUMP_M and range_m < 0.95 * fixed.sight_m else math.inf
 
 
+@inlined
+def _listen_for_echoes(state: FlightState, i: int) -> None:
+    """Walls do not vanish from the ring and the TF-Luna at once. If they seem to, hold still until one is back."""
+    drone, ring_hears, luna_hears = state.drones[i], False, False
+    for number in range(state.health.shape[1]):
+        health, is_tof = state.health[i, number], number < len(state.tof_angles_deg)
+        hears = state.readings[i, RANGES_M + number] < math.inf and not (health.repeats or health.silent_ticks)
+        ring_hears, luna_hears = ring_hears or (hears and is_tof), luna_hears or (hears and not is_tof)
+    hushed = not (ring_hears or luna_hears) and (drone.hushed_ticks > 0 or drone.both_heard)
+    drone.hushed_ticks, drone.both_heard = (drone.hushed_ticks + 1) * hushed, ring_hears and luna_hears
+    drone.held_ticks = max(drone.held_ticks - 1, int(drone.hushed_ticks > 1))
+
+
 @per_drone
 def take_ranges(state: FlightState, i: int) -> None:
     """Examine each range, and let the trusted ones vote."""
@@ -123,6 +139,6 @@ def take_ranges(state: FlightState, i: int) -> None:
         may_erase = health.doubt < _SUSPECT_AT and drone.ring_doubt < 1
         if health.trusted and not health.repeats and (may_erase or not found.solid_inside):
             weigh_cone(window, cone, range_m, fixed, found.solid_on_arc > 0)
-    drone.held_ticks = max(drone.held_ticks - 1, 0)
+    _listen_for_echoes(state, i)
     # One sensor may see through a wall by chance, but hardly two at once, tick after tick.
     drone.ring_doubt = max(drone.ring_doubt + (1 if contradictions > 1 else -0.4), 0.0)

@@ -28,14 +28,17 @@ DRONE = record(
     # The fine cell at the middle of the evidence window.
     window_column="i8",
     window_row="i8",
+    # Health of the ring as a whole.
+    ring_doubt="f8",
+    both_heard="?",
+    hushed_ticks="i8",
+    held_ticks="i8",
     # Mission.
     home_x_m="f8",
     home_y_m="f8",
     take_off_s="f8",
     airborne_s="f8",
     battery_check_s="f8",
-    ring_doubt="f8",
-    held_ticks="i8",
     phase="i8",
     phase_ticks="i8",
     idle_ticks="i8",

@@ -62,7 +62,7 @@ def actions_report(uses: Sequence[ActionUse], trial: Trial) -> Report:
             Plot("Share of ticks and of coverage", bar_panels(names, panels, "%")),
             Table(
                 "sweeps",
-                f"New cells per tick of {long_move}, and turn bias",
+                f"New cells per call of {long_move}, and turn bias",
                 _WHO | {"calls": ",d", "mean": ".2f", "median": ".1f", "max": "d", "turn bias": "+.2f"},
                 [_sweep_row(use) for use in uses],
                 "Turn bias is (left − right) ÷ all turns, with a 95% interval over episodes.",

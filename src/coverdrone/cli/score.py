@@ -79,8 +79,18 @@ def show(
     if draw is None:
         raise InputError(f"--out {out}: the name must end in .gif or .png")
     require_replaceable(out)
-    asked = (maps,) if maps else (), 1, (budget,) if budget else ()
-    options = TrialOptions(*asked, seed, "standard", rules, drone, fault, whole_mission, resolution, start)
+    options = TrialOptions(
+        maps=(maps,) if maps else (),
+        episodes=1,
+        budget=(budget,) if budget else (),
+        seed=seed,
+        rules=rules,
+        drone=drone,
+        fault=fault,
+        whole_mission=whole_mission,
+        resolution=resolution,
+        start=start,
+    )
     (loaded,) = options.pilots([pilot], changes)
     trial = options.trial(
         loaded.settings, ["homes/home-c" if rules == "flight" else "lab/mixed-a"], lab_budget="2/cell"

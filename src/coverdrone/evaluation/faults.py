@@ -5,15 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from coverdrone.core.drone import FlightDrone
-from coverdrone.evaluation.score import score
+from coverdrone.evaluation.score import Outcomes, score
 from coverdrone.evaluation.trial import Trial
 from coverdrone.pilots.pilot import Pilot
 from coverdrone.world.flight.faults import SENSOR_KINDS, Fault
-
-Outcomes = dict[str, NDArray[np.float64]]
 
 
 @dataclass(frozen=True)

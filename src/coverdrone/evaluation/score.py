@@ -15,6 +15,9 @@ from coverdrone.pilots.pilot import Pilot
 
 T95_COVERAGE, FINISH_COVERAGE = 0.95, 0.9
 
+Outcomes = dict[str, NDArray[np.float64]]
+"""How each flight ended, by name."""
+
 
 @dataclass(frozen=True)
 class Score:
@@ -24,7 +27,7 @@ class Score:
     metres: NDArray[np.float64]
     bumps: NDArray[np.float64]
     t95: NDArray[np.float64]
-    outcomes: dict[str, NDArray[np.float64]] = field(default_factory=dict)  # of flights, each (maps, episodes)
+    outcomes: Outcomes = field(default_factory=dict)  # of flights, each (maps, episodes)
 
 
 def score(pilot: Pilot[Any], trial: Trial) -> Score:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import stats
 
-from coverdrone.evaluation.faults import FaultUse, Outcomes
+from coverdrone.evaluation.faults import FaultUse
+from coverdrone.evaluation.score import Outcomes
 from coverdrone.evaluation.statistics import Estimate
 from coverdrone.evaluation.trial import Trial
 from coverdrone.reports.bars import bar_panels

@@ -1,15 +1,10 @@
 """How flights ended, as table cells and as JSON."""
 
-from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
+from coverdrone.evaluation.score import Outcomes
 from coverdrone.evaluation.statistics import median, upper_bound
 from coverdrone.reports.table import Cell, plain
-
-Outcomes = Mapping[str, NDArray[np.float64]]
 
 FLIGHT_COLUMNS = {"flights": ",d", "crashes": ",d", "crash % at most": ".2f", "finish %": ".1f", "pace": ".2f"}
 FLIGHT_NOTE = (

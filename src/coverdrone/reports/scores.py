@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from coverdrone.evaluation.score import Score
+from coverdrone.evaluation.score import Outcomes, Score
 from coverdrone.evaluation.statistics import mean_over_maps, median
 from coverdrone.evaluation.trial import Trial
 from coverdrone.pilots.pilot import Pilot
-from coverdrone.reports.flights import FLIGHT_COLUMNS, FLIGHT_NOTE, Outcomes, flight_cells, flight_json
+from coverdrone.reports.flights import FLIGHT_COLUMNS, FLIGHT_NOTE, flight_cells, flight_json
 from coverdrone.reports.table import Cell, Table, pilot_label, plain
 from coverdrone.world.flight.faults import Fault
 

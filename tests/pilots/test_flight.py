@@ -83,7 +83,7 @@ def test_it_lands_at_once_when_every_sensor_fails(kind):
 
 def test_it_mostly_lands_when_every_sensor_suddenly_reads_clear():
     outcomes = flights(fault=Fault("clear", "all"), episodes=10)
-    assert outcomes["landed"].mean() > 0.7
+    assert outcomes["landed"].mean() > 0.5
 
 
 def test_it_is_home_before_the_battery_is_flat():

@@ -42,7 +42,7 @@ def mean(sample: ArrayLike) -> Estimate:
 def mean_over_maps(episodes: ArrayLike) -> Estimate:
     """The mean of (maps, episodes). The maps are fixed, so only the spread within each is uncertain."""
     rows = np.asarray(episodes, float)
-    return sum_of_means(list(rows / len(rows)))
+    return Estimate(*(number / len(rows) for number in sum_of_means(list(rows))))
 
 
 def median(sample: ArrayLike) -> Estimate:

@@ -11,14 +11,12 @@ from coverdrone.onboard.lab.observation import GRID_BLOCKS, GRID_SIDE
 from coverdrone.reports.bars import bar_panels
 from coverdrone.reports.drawing import house_style, png
 from coverdrone.reports.page import Plot, Report
-from coverdrone.reports.scores import score_tables, trial_note
+from coverdrone.reports.scores import change_columns, score_tables, trial_note
 from coverdrone.reports.table import Cell, Table, pilot_label
 
 
 def _muting_table(uses: Sequence[ChannelUse], trial: Trial, muted_value: float) -> Table:
-    columns = {"pilot": "", "muted": ""}
-    for budget in trial.budgets:
-        columns |= {f"change at {budget}": "+.1f", f"verdict at {budget}": ""}
+    columns = {"pilot": "", "muted": ""} | change_columns(trial)
     rows: list[list[Cell]] = [
         [
             pilot_label(use.pilot),

@@ -21,6 +21,14 @@ def trial_note(trial: Trial) -> str:
     return f"{trial.episodes} episode(s) on {maps}, from seed {trial.seed}; each stops {stop} coverage.{fault}"
 
 
+def change_columns(trial: Trial) -> dict[str, str]:
+    """A change in coverage, and its verdict, at each budget."""
+    columns: dict[str, str] = {}
+    for budget in trial.budgets:
+        columns |= {f"change at {budget}": "+.1f", f"verdict at {budget}": ""}
+    return columns
+
+
 def _outcomes(score: Score, maps: slice) -> Outcomes:
     return {name: values[maps] for name, values in score.outcomes.items()}
 

@@ -15,7 +15,7 @@ from coverdrone.reports.bars import bar_panels
 from coverdrone.reports.drawing import caption, house_style, png
 from coverdrone.reports.flights import FLIGHT_COLUMNS, flight_cells
 from coverdrone.reports.page import Plot, Report
-from coverdrone.reports.scores import trial_note
+from coverdrone.reports.scores import change_columns, trial_note
 from coverdrone.reports.table import Cell, Table
 
 _CURVE_POINTS = 40
@@ -97,9 +97,7 @@ def _difference_tables(arms: Sequence[Arm], name: str, baseline: Arm | Score, tr
         changes = [difference(arm, baseline, _coverage(budget, maps)) for budget in range(len(trial.budgets))]
         return [cell for change in changes for cell in (change, verdict(change))]
 
-    columns: dict[str, str] = {}
-    for budget in trial.budgets:
-        columns |= {f"change at {budget}": "+.1f", f"verdict at {budget}": ""}
+    columns = change_columns(trial)
     overall: list[list[Cell]] = [[arm.name, *cells(arm, slice(None))] for arm in arms]
     by_map: list[list[Cell]] = [
         [arm.name, plan.name, *cells(arm, slice(n, n + 1))] for arm in arms for n, plan in enumerate(trial.plans)

@@ -7,6 +7,7 @@ from torch import Tensor
 from coverdrone.core.errors import InputError
 from coverdrone.core.random import PILOT, seed_streams
 from coverdrone.maps.plan import FloorPlan
+from coverdrone.pilots.policy_file import Floats
 from coverdrone.task.batch import Drill, Task
 from coverdrone.task.flight import FlightTask
 from coverdrone.task.lab import LabTask
@@ -14,7 +15,7 @@ from coverdrone.training.config import Config, FlightConfig
 from coverdrone.training.curiosity import Curiosity
 from coverdrone.training.map_pool import MapPool, require_fit
 from coverdrone.training.network import Network
-from coverdrone.training.rollout import Floats, RewardScaler, Rollout, advantages
+from coverdrone.training.rollout import RewardScaler, Rollout, advantages
 
 # Above the seeds of any scored episode.
 _TRAINING_SEEDS = 1 << 128

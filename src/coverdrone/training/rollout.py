@@ -9,10 +9,9 @@ from torch import Tensor
 
 from coverdrone.core.random import Streams
 from coverdrone.onboard.sampling import sample_all
+from coverdrone.pilots.policy_file import Floats
 from coverdrone.task.batch import Task
 from coverdrone.training.network import Network
-
-Floats = NDArray[np.float32]
 
 
 class Rollout:

@@ -97,7 +97,7 @@ def test_recipes_and_map_describe_themselves(cli):
         ("train original --maps homes", "larger than the 64×64 grid"),
         ("analyze actions lawnmower", "takes no actions"),
         ("study --out s --sweep ppo.gamma", "key=a,b,c"),
-        ("fly", "fly"),
+        ("hover", "hover"),
     ],
 )
 def test_bad_input_gets_one_line_and_leaves_nothing(cli, words, cause):
@@ -117,4 +117,4 @@ print([main(words.split()) for words in ("eval default --budget 9", "show defaul
 """
     result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert result.stdout.splitlines()[-1] == "[0, 0, 2]"
-    assert "pip install '.[train]'" in result.stderr
+    assert f'{sys.executable} -m pip install "onnx>=' in result.stderr

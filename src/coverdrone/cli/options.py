@@ -115,7 +115,7 @@ def read_maps(sources: Sequence[str], resolution_m: float | None, start: str | N
 
 def drone_file_changes(path: Path | None, rules: str | None) -> list[str]:
     """A drone file as `key=value`, so that a run's command holds all of it."""
-    from coverdrone.core.drone import drone_changes
+    from coverdrone.core.drone_file import drone_changes
 
     return [f"{key}={json.dumps(value)}" for key, value in drone_changes(path, rules or "lab").items()]
 

@@ -46,19 +46,19 @@ def study(
     ray
         The address of a Ray cluster to run on instead.
     """
+    from coverdrone.core.extras import require_extra
     from coverdrone.evaluation.score import score
     from coverdrone.evaluation.study.run import plan_arms, run_study
     from coverdrone.evaluation.study.workers import run_locally, run_on_ray
     from coverdrone.reports.study import study_report
     from coverdrone.reports.table import pilot_label
-    from coverdrone.training.run import require_torch
 
     asked = [*drone_file_changes(options.drone, options.rules), *changes, *length_changes(steps, seconds)]
     arms = plan_arms(recipes or ["default"], sweep or [], asked, options.rules)
     first, name = arms[0].config, baseline or arms[0].name
     trial = options.trial(first, maps=["validation" if first.rules == "lab" else "validation-homes"])
     if not ray:
-        require_torch()
+        require_extra("train", "training")
     if not (arm := next((arm for arm in arms if arm.name == name), None)):
         (pilot,) = replace(options, rules=first.rules).pilots([name])
         name = pilot_label(pilot)

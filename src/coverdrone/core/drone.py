@@ -1,18 +1,14 @@
-"""The description of a real drone: what a drone file holds. The defaults are the flight rules' benchmark."""
+"""The description of a real drone, as the simulator and the pilots know it. The defaults are the flight rules' benchmark."""
 
 import math
-from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from coverdrone.core.errors import InputError
-from coverdrone.core.files import read_toml
 from coverdrone.core.jit import Records, record
 from coverdrone.core.settings import RING_DEG, Settings, Share
 
-DRONE_FORMAT = 1
 TICK_S = 0.1
 LANDING_TICKS = 20
 
@@ -77,16 +73,3 @@ class FlightDrone(Settings):
 def lag_gain(lag_s: float) -> float:
     """The share of the gap to a setpoint that one tick closes."""
     return 1 - math.exp(-TICK_S / lag_s)
-
-
-def drone_changes(path: str | Path | None, rules: str) -> dict[str, Any]:
-    """What a drone file says, as dotted keys. What it leaves out stays as it is."""
-    if path is None:
-        return {}
-    if rules != "flight":
-        raise InputError("a drone file describes a body in flight, so it needs --rules flight")
-    table = read_toml(Path(path).expanduser(), "drone file", DRONE_FORMAT)
-    if not table:
-        raise InputError(f"{path}: names no settings")
-    FlightDrone.parse(table, str(path))
-    return {f"drone.{key}": value for key, value in table.items()}

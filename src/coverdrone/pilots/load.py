@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from coverdrone.core.drone import drone_changes
+from coverdrone.core.drone_file import drone_changes
 from coverdrone.core.errors import InputError
 from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, Actions, LabSettings, Lookahead

@@ -39,6 +39,10 @@ class Pilot(ABC, Generic[FlownWith]):
         pilot.settings = cast(FlownWith, self.settings.changed(changes))
         return pilot
 
+    def behind_shield(self) -> "Pilot[Any]":
+        """This pilot as a vehicle flies it. Only a user's own pilot is ever scored without the shield."""
+        return self
+
     def reset(self, seed: int = 0) -> None:
         if self.knows_map:
             raise InputError(f"{self.name} needs the true map, so it can be scored and shown but not fed readings")

@@ -6,13 +6,13 @@ import subprocess
 import time
 from collections.abc import Callable
 from importlib.metadata import version
-from importlib.util import find_spec
 from pathlib import Path
 
 import numba
 import tomli_w
 
 from coverdrone.core.errors import InputError
+from coverdrone.core.extras import require_extra
 from coverdrone.core.files import write_atomically
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.rules import VERSIONS, shape_of
@@ -29,11 +29,6 @@ Metrics = dict[str, float]
 Reporter = Callable[[float, Metrics], None]
 
 
-def require_torch() -> None:
-    if not all(map(find_spec, ("torch", "onnx", "onnxscript", "tensorboard"))):
-        raise InputError("training needs PyTorch: run pip install '.[train]' in coverdrone's folder")
-
-
 def limit_threads(threads: int) -> None:
     import torch
 
@@ -43,7 +38,7 @@ def limit_threads(threads: int) -> None:
 
 def check_can_train(out: Path, overwrite: bool) -> list[Path]:
     """Returns the files of an earlier run, which this one would replace."""
-    require_torch()
+    require_extra("train", "training")
     if out.is_file():
         raise InputError(f"{out} is a file, and a run needs a folder")
     names = POLICY_FILE_NAME, CONFIG_FILE_NAME, METRICS_FILE_NAME, _EVENTS

@@ -7,11 +7,11 @@ import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from importlib.util import find_spec
 
 import numba
 
 from coverdrone.core.errors import InputError
+from coverdrone.core.extras import require_extra
 from coverdrone.evaluation.study.job import Files, Job, do_job
 
 Results = Iterator[tuple[int, Files | BaseException]]
@@ -54,8 +54,7 @@ def run_locally(jobs: Sequence[Job], workers: int | None) -> Results:
 
 def run_on_ray(jobs: Sequence[Job], address: str) -> Results:
     """Every node needs this version of coverdrone installed, with its `train` extra."""
-    if not find_spec("ray"):
-        raise InputError("--ray needs Ray: run pip install '.[ray]' in coverdrone's folder")
+    require_extra("ray", "--ray")
     import ray
 
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")

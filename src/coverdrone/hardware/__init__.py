@@ -1,0 +1,1 @@
+"""Real vehicles: the MAVLink link, flight logs and sensor calibration."""

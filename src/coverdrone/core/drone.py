@@ -1,4 +1,4 @@
-"""The description of a real drone, as the simulator and the pilots know it. The defaults are the flight rules' benchmark."""
+"""A real drone, as the simulator and the pilots know it. The defaults are the flight rules' benchmark."""
 
 import math
 from typing import Annotated, Any, Self

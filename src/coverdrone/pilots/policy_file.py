@@ -44,9 +44,9 @@ class PolicyFile:
             1,
             4,
         )  # its threads would fight the simulator's
-        content = path.read_bytes()
+        self.content = path.read_bytes()
         try:
-            self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(self.content, options, providers=["CPUExecutionProvider"])
         except Exception:  # ONNX Runtime's errors share no narrower base
             raise InputError(f"{path}: not a policy file, or a damaged one: it does not load as ONNX") from None
         self.record = _read_record(path, self._session.get_modelmeta().custom_metadata_map)

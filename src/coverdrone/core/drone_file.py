@@ -1,7 +1,8 @@
 """A drone file: the drone's description, and what only a real vehicle needs."""
 
+from itertools import combinations
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -20,13 +21,36 @@ class Calibration(Settings):
     offset_m: float = Field(default=0, ge=-0.5, le=0.5)
 
 
+class Wiring(Settings):
+    """How the sensors and the servo appear over MAVLink."""
+
+    system_id: int = Field(default=0, ge=0, le=255, description="0 is system 1, or else the only autopilot heard")
+    ranges: Literal["either", "distance_sensor", "obstacle_distance"] = "either"
+    ids: dict[str, Annotated[int, Field(ge=0, le=255)]] = Field(default_factory=dict)
+    servo_channel: int = Field(default=9, ge=1, le=32)
+    servo_0_deg_us: int = Field(default=1000, ge=400, le=2600, description="the TF-Luna looks right")
+    servo_180_deg_us: int = Field(default=2000, ge=400, le=2600, description="the TF-Luna looks left")
+
+
 class DroneFile(FlightDrone):
     calibration: dict[str, Calibration] = Field(default_factory=dict)
+    wiring: Wiring = Wiring()
+
+    @property
+    def sensor_ids(self) -> dict[str, int]:
+        """The `id` of each sensor's DISTANCE_SENSOR. One that the wiring leaves out has its place in the reading."""
+        return {name: self.wiring.ids.get(name, number) for number, name in enumerate(self.sensor_names)}
 
     @model_validator(mode="after")
     def _names_its_own_sensors(self) -> Self:
-        for name in self.calibration.keys() - set(self.sensor_names):
-            raise ValueError(f"calibration.{name}: this drone's sensors are {', '.join(self.sensor_names)}")
+        for table, names in ("calibration", self.calibration), ("wiring.ids", self.wiring.ids):
+            for name in names.keys() - set(self.sensor_names):
+                raise ValueError(f"{table}.{name}: this drone's sensors are {', '.join(self.sensor_names)}")
+        for (name, number), (other, other_number) in combinations(self.sensor_ids.items(), 2):
+            if number == other_number:
+                raise ValueError(f"wiring.ids: {name} and {other} both have id {number}")
+        if self.wiring.servo_0_deg_us == self.wiring.servo_180_deg_us:
+            raise ValueError("wiring: servo_0_deg_us and servo_180_deg_us must differ")
         return self
 
 

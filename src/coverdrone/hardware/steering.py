@@ -5,7 +5,10 @@ from typing import Any
 from coverdrone.core.reading import Reading, Setpoint
 from coverdrone.hardware.fence import Fence
 from coverdrone.onboard.flight.computer import FlightComputer
+from coverdrone.onboard.flight.health import is_blind
 from coverdrone.pilots.pilot import Pilot
+
+_WARM_UP_TICKS = 10
 
 
 class Steering:
@@ -20,6 +23,18 @@ class Steering:
         """What the drone believes. Its map has the fence in it as walls."""
         return self.pilot._flight[0]  # type: ignore[index, return-value]
 
+    @property
+    def is_blind(self) -> bool:
+        return is_blind(self.computer.state, 0)
+
     def act(self, reading: Reading) -> Setpoint:
         setpoint: Setpoint = self.pilot.act(self.fence.as_walls(reading, self.pilot.settings.drone))
         return setpoint
+
+
+def warm_up(pilot: Pilot[Any], fence: Fence) -> None:
+    """Compile on the floor whatever a flight will need. A pilot that fails at once is found out here too."""
+    steering, sensors = Steering(pilot, fence, 0), len(pilot.settings.drone.sensor_names)
+    for tick in range(_WARM_UP_TICKS):
+        steering.act(Reading((1.0 + tick / 100,) * sensors, 90.0, 0.0, 0.0, 9.0 * tick, tick / 10))
+    _ = steering.is_blind

@@ -1,0 +1,39 @@
+"""The TF-Luna's servo reports nothing, so its angle is known only once it has had time to obey."""
+
+import math
+
+from coverdrone.core.drone_file import DroneFile, Wiring
+from coverdrone.core.sensors import SERVO_AHEAD_DEG
+from coverdrone.hardware.link.codec import mavlink
+from coverdrone.hardware.link.link import Link
+
+_COMMAND = mavlink.MAV_CMD_DO_SET_SERVO
+_RETRY_S, _SETTLING_S = 0.5, 0.15
+
+
+def pulse_us(angle_deg: float, wiring: Wiring) -> int:
+    share = min(max(angle_deg / 180, 0), 1)
+    return round(wiring.servo_0_deg_us + share * (wiring.servo_180_deg_us - wiring.servo_0_deg_us))
+
+
+class Servo:
+    def __init__(self, link: Link, drone: DroneFile, acks: dict[int, int]) -> None:
+        self._link, self._drone, self._acks = link, drone, acks
+        self.angle_deg, self._travel_deg = float(SERVO_AHEAD_DEG), 180.0
+        self._sent_s, self._arrival_s = -math.inf, math.inf
+
+    @property
+    def has_arrived(self) -> bool:
+        return self._link.clock.now_s() >= self._arrival_s
+
+    def point(self, angle_deg: float) -> None:
+        """Call it every tick. A new angle waits for the answer to the last, since answers do not say which they are for."""
+        now_s = self._link.clock.now_s()
+        if self._acks.pop(_COMMAND, None) == mavlink.MAV_RESULT_ACCEPTED and self._arrival_s == math.inf:
+            self._arrival_s = now_s + self._travel_deg / self._drone.servo_rate_dps + _SETTLING_S
+        if self.has_arrived and angle_deg != self.angle_deg:
+            self.angle_deg, self._travel_deg = angle_deg, abs(angle_deg - self.angle_deg)
+            self._sent_s, self._arrival_s = -math.inf, math.inf
+        if self._arrival_s == math.inf and now_s - self._sent_s >= _RETRY_S:
+            self._sent_s = now_s
+            self._link.command(_COMMAND, self._drone.wiring.servo_channel, pulse_us(self.angle_deg, self._drone.wiring))

@@ -1,5 +1,6 @@
 """One flight: checks, take-off, the pilot, and a landing however it ends."""
 
+import cmath
 import math
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,6 +18,7 @@ from coverdrone.hardware.flying.guard import Guard
 from coverdrone.hardware.flying.landing import stop_and_land, taken_over
 from coverdrone.hardware.flying.orders import Ending, Orders, Result, Status, Watcher
 from coverdrone.hardware.flying.preflight import GUIDED_TIMEOUT_S, Check, expected_lag_s, run_checks
+from coverdrone.hardware.flying.steadying import Steadying
 from coverdrone.hardware.link.codec import GUIDED, enum_name, mavlink
 from coverdrone.hardware.link.link import Link
 from coverdrone.hardware.steering import Steering
@@ -93,6 +95,7 @@ class Flight:
         known["drone.endurance_s"] = max(min(orders.time_limit_s, drone.endurance_s or math.inf), 10)
         pilot = self._pilot.with_settings(known)
         self._steering = Steering(pilot, orders.fence, orders.seed)
+        self._steadying = Steadying(pilot.settings.drone)
         self._copter.tick()
         self._frame = self._telemetry.frame_here()
         self._guard = Guard(self._copter, orders, self._frame)
@@ -212,6 +215,7 @@ class Flight:
     def _think(self) -> Reading:
         copter, drone = self._copter, self._copter.drone
         reading = self._telemetry.reading(copter.tick_s, self._frame, copter.servo.angle_deg, self._time_s())
+        reading = self._steadying.steady(reading)
         if drone.has_luna and not copter.servo.has_arrived:
             reading = replace(reading, ranges_m=(*reading.ranges_m[:-1], math.nan))
         try:
@@ -246,6 +250,7 @@ class Flight:
             if guard.must_pause:
                 doing = "waiting"
                 copter.move()
+                self._steadying.follow(0j)
                 continue
             reading, setpoint = self._think(), self._setpoint
             doing = _DOING[self._steering.computer.state.drones["phase"][0]]
@@ -255,6 +260,7 @@ class Flight:
                 return self._pilot_ending(reading)
             last_deg, heading_deg = reading.heading_deg if heading_deg is None else heading_deg, reading.heading_deg
             acting_deg = acting_heading_deg(last_deg, heading_deg, setpoint, self._steering.pilot.settings.drone)
+            self._steadying.follow(complex(setpoint.forward_mps, setpoint.left_mps) * cmath.exp(1j * math.radians(acting_deg)))
             down_mps = _HEIGHT_GAIN * (guard.height_m - self._orders.altitude_m)
             copter.move(
                 *self._frame.to_ned(setpoint, acting_deg), min(max(down_mps, -_MOST_CLIMB_MPS), _MOST_CLIMB_MPS)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from coverdrone.cli import analyze, inspect, score, study, train
+from coverdrone.cli import analyze, calibrate, inspect, score, study, train
 from coverdrone.core.errors import InputError
 
 app = App(
@@ -21,6 +21,7 @@ app.command(inspect.describe_map, name="map", sort_key=3)
 app.command(inspect.recipes, sort_key=4)
 app.command(analyze.app)
 app.command(study.study, sort_key=6)
+app.command(calibrate.calibrate, sort_key=7)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -1,0 +1,1 @@
+"""From readings at known distances to a drone file."""

@@ -1,13 +1,17 @@
 """`coverdrone calibrate`."""
 
+import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from cyclopts import Parameter
+from cyclopts import Parameter, validators
 
 from coverdrone.cli.options import Json
 from coverdrone.cli.output import notify, print_json, print_tables
 from coverdrone.core.errors import InputError
+
+if TYPE_CHECKING:
+    from coverdrone.core.drone_file import DroneFile
 
 
 def calibrate(
@@ -18,6 +22,8 @@ def calibrate(
     drone: Path | None = None,
     unit: Literal["mm", "cm", "m"] | None = None,
     sensor: str | None = None,
+    connect: str | None = None,
+    seconds: Annotated[float, Parameter(validator=validators.Number(gt=0, lte=3600))] = 10,
     overwrite: Annotated[bool, Parameter(show_default=False)] = False,
     as_json: Json = False,
 ) -> None:
@@ -36,6 +42,10 @@ def calibrate(
         Of the columns whose headings name none.
     sensor
         Fit only this one, or name the one that a log without a sensor column is of.
+    connect
+        Record the log first, from the vehicle at this address, as for fly. It asks for each distance and never arms.
+    seconds
+        How long to record at each distance.
     overwrite
         Replace the file that --out names.
     """
@@ -48,7 +58,9 @@ def calibrate(
     before = read_drone_file(drone) if drone else DroneFile()
     if out:
         _require_free(out, log, overwrite)
-    bench = read_bench_log(log, before.sensor_names, unit=unit, sensor=sensor)
+    if connect:
+        _record(log, connect, before, sensor, seconds)
+    bench = read_bench_log(log, before.sensor_names, unit=unit, sensor=None if connect else sensor)
     fits = fit_sensors(bench)
     text, notes = calibrated(before, fits)
     if out:
@@ -61,6 +73,26 @@ def calibrate(
     for note in bench.notes + notes:
         notify(note)
     notify(f"Wrote {out} and {out.with_suffix('.png')}" if out else "Nothing was written: give --out drone.toml.")
+
+
+def _record(log: Path, url: str, drone: "DroneFile", sensor: str | None, seconds: float) -> None:
+    from coverdrone.core.extras import require_extra
+
+    require_extra("fly", "calibrate --connect")
+    from coverdrone.hardware.calibration.record import record_bench_log
+    from coverdrone.hardware.clock import WallClock
+    from coverdrone.hardware.link.link import connect
+
+    if log.exists():
+        raise InputError(f"{log} is there already: record to a new file, or drop --connect to fit this one")
+    with connect(url, WallClock(), drone.wiring.system_id) as link:
+        record_bench_log(log, link, drone, sensor=sensor, seconds=seconds, ask=_ask, tell=notify)
+
+
+def _ask(question: str) -> str:
+    """`input` would put the question on standard output."""
+    print(question, end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline()
 
 
 def _require_free(out: Path, log: Path, overwrite: bool) -> None:

@@ -64,6 +64,10 @@ def sensor_named(text: str, names: Sequence[str]) -> str:
     return name
 
 
+def farthest_m(sensor: str) -> float:
+    return _FARTHEST_M if sensor == "luna" else _FARTHEST_TOF_M
+
+
 @lru_cache(maxsize=2**14)
 def number_in(text: str, unit: str | None) -> float:
     """A cell in its column's unit, or `nan` if it is not a number. A decimal comma is as good as a point."""
@@ -153,6 +157,6 @@ def _units(columns: dict[str, Column], name: str, true: Floats, measured: Floats
 
 def _without_codes(measured_m: Floats, true_m: Floats, name: str) -> Floats:
     """Drivers report trouble as 0, 8190, 8191, 32767 or 65535, which a log may or may not have scaled from mm."""
-    is_distance = (measured_m > 0) & (measured_m < (_FARTHEST_M if name == "luna" else _FARTHEST_TOF_M))
+    is_distance = (measured_m > 0) & (measured_m < farthest_m(name))
     no_target = (abs(measured_m - _NO_TARGET_M) < 0.001) & ~(abs(true_m - _NO_TARGET_M) < 0.5)
     return np.where(is_distance & ~no_target, measured_m, np.nan)

@@ -1,0 +1,82 @@
+"""Record a bench log from the vehicle's own range messages. Nothing here arms it or commands it to move."""
+
+import math
+import os
+import re
+import statistics
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TextIO
+
+from coverdrone.core.drone_file import DroneFile
+from coverdrone.core.errors import InputError
+from coverdrone.hardware.calibration.bench_log import farthest_m, number_in, sensor_named
+from coverdrone.hardware.link.link import Link
+from coverdrone.hardware.link.ranges import listen_to_ranges
+
+_HEADER = "sensor,true_m,measured_m\n"
+
+
+def record_bench_log(
+    path: Path,
+    link: Link,
+    drone: DroneFile,
+    *,
+    sensor: str | None,
+    seconds: float,
+    ask: Callable[[str], str],
+    tell: Callable[[str], None],
+) -> None:
+    """Until an answer is empty. Each reading is written as it comes, so an interruption loses none."""
+    sensor = sensor and sensor_named(sensor, drone.sensor_names)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("x", buffering=1, encoding="utf-8", newline="") as file:
+        try:
+            file.write(_HEADER)
+            while answer := ask(_question(sensor)).strip():
+                try:
+                    sensor, true_m = _target(answer, drone.sensor_names, sensor)
+                except InputError as error:
+                    tell(str(error))
+                else:
+                    tell(_record(file, link, drone, sensor, true_m, seconds))
+        finally:
+            is_empty = file.tell() <= len(_HEADER)
+            if is_empty:
+                path.unlink()
+            else:
+                tell(f"The readings are in {path}")
+    if is_empty:
+        raise InputError("nothing was recorded")
+
+
+def _question(sensor: str | None) -> str:
+    wanted = f"Distance for {sensor} in metres, or another sensor's" if sensor else "Sensor and distance in metres"
+    return f"{wanted}, as in tof0 0.3 (Enter to finish): "
+
+
+def _target(answer: str, names: Sequence[str], sensor: str | None) -> tuple[str, float]:
+    """From `tof0 0.3`, `luna 150 cm`, or a distance alone for the same sensor as before."""
+    if named := re.fullmatch(r"([a-z]\S*)\s+(.+)", answer, re.IGNORECASE):
+        sensor, answer = sensor_named(named[1], names), named[2]
+    if not sensor:
+        raise InputError(f"give the sensor too, one of {', '.join(names)}")
+    if not 0 < (true_m := number_in(answer, "m")) < farthest_m(sensor):
+        raise InputError(f"{answer!r} is not a distance for {sensor}: write it as 0.3, 30 cm or 300 mm")
+    return sensor, true_m
+
+
+def _record(file: TextIO, link: Link, drone: DroneFile, sensor: str, true_m: float, seconds: float) -> str:
+    """Returns how it went."""
+    ranges_m, heard = [], set()
+    for name, range_m in listen_to_ranges(link, drone, seconds):
+        heard.add(name)
+        if name == sensor:
+            file.write(f"{sensor},{true_m:g},{range_m:g}\n")
+            ranges_m.append(range_m)
+    os.fsync(file.fileno())
+    if not ranges_m:
+        return f"Nothing came from {sensor}. Heard: {', '.join(sorted(heard)) or 'no ranges'}. Check the wiring."
+    seen_m = list(filter(math.isfinite, ranges_m))
+    median = f", median {statistics.median(seen_m):.3f} m" if seen_m else ""
+    return f"{sensor} at {true_m:g} m: {len(ranges_m)} readings, {len(ranges_m) - len(seen_m)} missed{median}"

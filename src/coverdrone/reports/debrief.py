@@ -50,7 +50,7 @@ def debrief_report(flight: Debrief) -> Report:
         _approach(flight),
     ]
     events = Table("events", "Events", {"time s": ".1f", "kind": "", "event": ""}, flight.log.events)
-    parts = [
+    parts: list[Table | Plot] = [
         Table("flight", "Flight", _FLIGHT_COLUMNS, [row], _FLIGHT_NOTE),
         Plot("Covered and missed floor", debrief_picture(flight)),
         *_sensor_tables(flight),
@@ -91,7 +91,8 @@ def _approach(flight: Debrief) -> str:
 
 
 def _sensor_tables(flight: Debrief) -> list[Table]:
-    times_s, names, rows = flight.readings[:, TIME_S], flight.log.header.settings.drone.sensor_names, []
+    times_s, names = flight.readings[:, TIME_S], flight.log.header.settings.drone.sensor_names
+    rows: list[list[Cell]] = []
     for name, ranges_m in zip(names, flight.readings[:, RANGES_M:].T, strict=True):
         aside = [spell.last_tick + 1 - spell.first_tick for spell in flight.spells if spell.sensor == name]
         shares = (100 * float(each.mean()) for each in (np.isnan(ranges_m), np.isinf(ranges_m)))

@@ -1,5 +1,5 @@
 import json
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -15,7 +15,7 @@ from coverdrone.evaluation.budget import Budget
 from coverdrone.evaluation.episodes import start
 from coverdrone.evaluation.trial import Trial
 from coverdrone.hardware.fence import Fence
-from coverdrone.hardware.flight_log import LogHeader, LogWriter, embedded_policy, read_log
+from coverdrone.hardware.flight_log import LogHeader, LogWriter, Tick, embedded_policy, read_log
 from coverdrone.hardware.replay import debrief
 from coverdrone.hardware.steering import Steering
 from coverdrone.maps.load import load_maps
@@ -128,6 +128,14 @@ def test_a_faulty_sensor_is_named_and_makes_up_no_close_approach(tmp_path, kind,
     assert cause in replayed.spells[0].cause
     assert 0 <= replayed.spells[0].first_tick - flight.body["fault_tick"] < 60
     assert replayed.closest.gap_m == pytest.approx(flight.body["closest_m"], abs=0.06)
+
+
+def test_a_tf_luna_that_is_blank_for_a_turn_of_its_servo_has_no_fault(tmp_path):
+    log = read_log(logged(simulate(ticks=150), tmp_path / "log"))
+    for number in (*range(9), *range(60, 100)):
+        reading, setpoint = log.ticks[number]
+        log.ticks[number] = Tick(replace(reading, ranges_m=(*reading.ranges_m[:-1], np.nan)), setpoint)
+    assert debrief(log).spells == [("luna", 63, 99, "no valid readings")]
 
 
 def test_the_first_command_that_differs_is_named(cli):

@@ -21,6 +21,7 @@ from coverdrone.pilots.flight import FlightFrontier
 _NO_FENCE = Fence(radius_m=300)
 _WIDEST_M = 200
 _ROUNDING = 1e-6  # another processor's sines may differ in their last bits
+_SERVO_TICKS = 15  # `fly` blanks the TF-Luna while its servo turns, which is no fault
 _SUSPECT_TICKS = 100  # a sensor may lie for a while before it is caught
 
 
@@ -96,7 +97,8 @@ def _spells(causes: list[list[str]], drone: FlightDrone) -> list[Spell]:
     for name, own in zip(drone.sensor_names, zip(*causes, strict=True), strict=True):
         for aside, run in groupby(enumerate(own), key=lambda each: bool(each[1])):
             ticks = [tick for tick, _ in run]
-            spells += [Spell(name, ticks[0], ticks[-1], own[ticks[0]])] * aside
+            if aside and (name != "luna" or len(ticks) > _SERVO_TICKS):
+                spells.append(Spell(name, ticks[0], ticks[-1], own[ticks[0]]))
     return sorted(spells, key=lambda spell: spell.first_tick)
 
 

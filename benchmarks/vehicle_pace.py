@@ -40,7 +40,7 @@ def main():
     parser.add_argument("--episodes", type=int, default=4, help="on each map")
     parser.add_argument("--loss", type=float, default=0, help="each way")
     parser.add_argument("--delay", type=float, default=0, help="seconds, each way")
-    parser.add_argument("--time-limit", type=float, default=Orders.time_limit_s)
+    parser.add_argument("--time-limit", type=float, default=Orders().time_limit_s)
     parser.add_argument("--param", action="append", default=[])
     options = parser.parse_args()
     pilot = load_pilot(options.pilot, "flight")

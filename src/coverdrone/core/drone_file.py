@@ -62,6 +62,12 @@ def read_drone_file(path: str | Path) -> DroneFile:
     return DroneFile.parse(table, str(path))
 
 
+def wired(body: FlightDrone, path: str | Path | None) -> DroneFile:
+    """That body, with a drone file's calibration and wiring."""
+    tables = read_drone_file(path).model_dump(exclude=set(FlightDrone.model_fields)) if path else {}
+    return DroneFile.parse(body.model_dump() | tables, str(path))
+
+
 def drone_changes(path: str | Path | None, rules: str) -> dict[str, Any]:
     """What a drone file says of the body and its sensors, as dotted keys. What it leaves out stays as it is."""
     if path is None:

@@ -6,9 +6,11 @@ from coverdrone.core.reading import Reading, Setpoint
 from coverdrone.hardware.fence import Fence
 from coverdrone.onboard.flight.computer import FlightComputer
 from coverdrone.onboard.flight.health import is_blind
+from coverdrone.pilots.flight import AdaptedPilot, FlightFrontier
 from coverdrone.pilots.pilot import Pilot
+from coverdrone.pilots.policy import PolicyPilot
 
-_WARM_UP_TICKS = 10
+_WARM_UP_TICKS = 60
 
 
 class Steering:
@@ -33,8 +35,9 @@ class Steering:
 
 
 def warm_up(pilot: Pilot[Any], fence: Fence) -> None:
-    """Compile on the floor whatever a flight will need. A pilot that fails at once is found out here too."""
-    steering, sensors = Steering(pilot, fence, 0), len(pilot.settings.drone.sensor_names)
+    """Compile on the floor whatever a flight will need. A user's own pilot is never shown a made-up reading."""
+    stand_in = pilot if isinstance(pilot, PolicyPilot | AdaptedPilot) else FlightFrontier("warm-up", pilot.settings)
+    steering, sensors = Steering(stand_in, fence, 0), len(pilot.settings.drone.sensor_names)
     for tick in range(_WARM_UP_TICKS):
-        steering.act(Reading((1.0 + tick / 100,) * sensors, 90.0, 0.0, 0.0, 9.0 * tick, tick / 10))
-    _ = steering.is_blind
+        steering.act(Reading((1.0 + tick / 1000,) * sensors, 90.0, 0.0, 0.0, 9.0 * tick, tick / 10))
+    is_blind(steering.computer.state, 0)

@@ -1,11 +1,10 @@
 """One flight: checks, take-off, the pilot, and a landing however it ends."""
 
-import cmath
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import astuple, replace
 from datetime import datetime
+from itertools import count
 from typing import Any
 
 from coverdrone.core.drone import TICK_S
@@ -13,12 +12,11 @@ from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.reading import Reading, Setpoint
 from coverdrone.hardware.flight_log import LogHeader, LogWriter, embedded_policy
 from coverdrone.hardware.flying.copter import Copter
-from coverdrone.hardware.flying.frames import acting_heading_deg
 from coverdrone.hardware.flying.guard import Guard
+from coverdrone.hardware.flying.helm import Helm
 from coverdrone.hardware.flying.landing import stop_and_land, taken_over
 from coverdrone.hardware.flying.orders import Ending, Orders, Result, Status, Watcher
 from coverdrone.hardware.flying.preflight import GUIDED_TIMEOUT_S, Check, expected_lag_s, run_checks
-from coverdrone.hardware.flying.steadying import Steadying
 from coverdrone.hardware.link.codec import GUIDED, enum_name, mavlink
 from coverdrone.hardware.link.link import Link
 from coverdrone.hardware.steering import Steering
@@ -26,8 +24,7 @@ from coverdrone.pilots.pilot import Pilot
 
 _RETRY_TICKS, _ANSWER_S, _CLIMB_S = 5, 6.0, 20.0
 _ALOFT_M, _AT_HEIGHT_M, _LEVEL_MPS = 0.1, 0.15, 0.2
-_HEIGHT_GAIN, _MOST_CLIMB_MPS = 1.0, 0.3
-_SLOW_PILOT_S = 0.5
+_LATE_S, _SLOW_PILOT_S = 0.15, 3.0
 _GROUND_STATION = 255
 _DOING = ("exploring", "going home", "settling", "landing")
 
@@ -39,14 +36,15 @@ class Flight:
         self._log: LogWriter | None = None
         self._checks: list[Check] = []
         self._interruption: Ending | None = None
-        self._thinking = self._armed = False
+        self._helm: Helm | None = None
+        self._armed = False
         self._setpoint, self._start_s, self._flown_s, self._told = Setpoint(), math.nan, 0.0, 0
         self._found_timeout_s = 0.0
 
     def interrupt(self, cause: str) -> None:
         """For a signal handler. It breaks into a pilot, which may be stuck, but never into a landing."""
         self._interruption = Ending("interrupted", cause)
-        if self._thinking:
+        if self._helm and self._helm.thinking:
             raise self._interruption
 
     def run(self) -> Result:
@@ -60,6 +58,8 @@ class Flight:
                 if not self._armed:
                     raise
                 ending = Ending("error", f"{type(error).__name__}: {error}")
+            if self._armed and not self._telemetry.modes:
+                self._copter.move()  # before anything is printed, which can block
             self._tell("end", ending.text)
             if self._armed:
                 landed = stop_and_land(self._copter, self._orders.altitude_m, self._tick)
@@ -82,20 +82,19 @@ class Flight:
             return Ending(
                 "refused", f"not ready to fly: {failed[0]}" + f" (and {len(failed) - 1} more)" * (len(failed) > 1)
             )
-        self._prepare()
+        self._helm = self._prepare()
         if orders.arm:
             self._take_off()
         self._start_s = copter.tick_s + TICK_S
-        return self._explore() if orders.arm else self._listen()
+        return self._explore(self._helm) if orders.arm else self._listen()
 
-    def _prepare(self) -> None:
+    def _prepare(self) -> Helm:
         """Tell the pilot how slow the vehicle is and how long it has, and open the log."""
         orders, drone = self._orders, self._pilot.settings.drone
         known = {"drone.lag_s": min(expected_lag_s(self._copter, drone.lag_s), 2)}
         known["drone.endurance_s"] = max(min(orders.time_limit_s, drone.endurance_s or math.inf), 10)
         pilot = self._pilot.with_settings(known)
-        self._steering = Steering(pilot, orders.fence, orders.seed)
-        self._steadying = Steadying(pilot.settings.drone)
+        steering = Steering(pilot, orders.fence, orders.seed)
         self._copter.tick()
         self._frame = self._telemetry.frame_here()
         self._guard = Guard(self._copter, orders, self._frame)
@@ -112,6 +111,7 @@ class Flight:
                 policy=embedded_policy(pilot),
             )
             self._log = LogWriter(orders.log, header)
+        return Helm(self._copter, steering, self._frame)
 
     def _time_s(self) -> float:
         """Since the pilot's first tick, and 0 before it."""
@@ -212,25 +212,12 @@ class Flight:
                 return
         self._tell("parameter", f"GUID_TIMEOUT was {found_s:g}, and is left at {GUIDED_TIMEOUT_S:g}")
 
-    def _think(self) -> Reading:
-        copter, drone = self._copter, self._copter.drone
-        reading = self._telemetry.reading(copter.tick_s, self._frame, copter.servo.angle_deg, self._time_s())
-        reading = self._steadying.steady(reading)
-        if drone.has_luna and not copter.servo.has_arrived:
-            reading = replace(reading, ranges_m=(*reading.ranges_m[:-1], math.nan))
-        try:
-            self._thinking = True
-            setpoint = self._steering.act(reading)
-            if not all(map(math.isfinite, astuple(setpoint))):
-                raise ValueError(f"it asked for {setpoint}")
-        except Exception as error:
-            raise Ending("pilot error", f"the pilot failed: {type(error).__name__}: {error}") from error
-        finally:
-            self._thinking = False
-        self._setpoint = setpoint
+    def _think(self) -> tuple[Reading, Setpoint]:
+        assert self._helm
+        reading, self._setpoint = self._helm.think(self._time_s())
         if self._log:
-            self._log.tick(reading, setpoint)
-        return reading
+            self._log.tick(reading, self._setpoint)
+        return reading, self._setpoint
 
     def _listen(self) -> Ending:
         self._tick_in_control("listening")
@@ -239,39 +226,30 @@ class Flight:
             self._tick_in_control("listening")
         return Ending("listened", "listened only: nothing was armed or moved")
 
-    def _explore(self) -> Ending:
-        copter, guard, doing, heading_deg = self._copter, self._guard, _DOING[0], None
-        while True:
+    def _explore(self, helm: Helm) -> Ending:
+        copter, guard, doing, prompt_s = self._copter, self._guard, _DOING[0], self._copter.tick_s
+        for tick in count():
             self._tick_in_control(doing)
             self._flown_s = self._time_s()
-            if not self._telemetry.armed:
-                return Ending("disarmed", "the autopilot disarmed in flight")
             guard.check_flight(self._flown_s)
+            if tick % 2:
+                copter.parameters.ping()
             if guard.must_pause:
                 doing = "waiting"
-                copter.move()
-                self._steadying.follow(0j)
+                helm.hold()
                 continue
-            reading, setpoint = self._think(), self._setpoint
-            doing = _DOING[self._steering.computer.state.drones["phase"][0]]
-            if copter.since(copter.tick_s) > _SLOW_PILOT_S:
-                return Ending("pilot error", f"the pilot took {copter.since(copter.tick_s):.1f} s over one tick")
+            reading, setpoint = self._think()
+            doing = _DOING[helm.steering.computer.state.drones["phase"][0]]
             if setpoint.land:
-                return self._pilot_ending(reading)
-            last_deg, heading_deg = reading.heading_deg if heading_deg is None else heading_deg, reading.heading_deg
-            acting_deg = acting_heading_deg(last_deg, heading_deg, setpoint, self._steering.pilot.settings.drone)
-            self._steadying.follow(complex(setpoint.forward_mps, setpoint.left_mps) * cmath.exp(1j * math.radians(acting_deg)))
-            down_mps = _HEIGHT_GAIN * (guard.height_m - self._orders.altitude_m)
-            copter.move(
-                *self._frame.to_ned(setpoint, acting_deg), min(max(down_mps, -_MOST_CLIMB_MPS), _MOST_CLIMB_MPS)
-            )
-            if copter.drone.has_luna:
-                copter.servo.point(setpoint.servo_deg)
-            if round(self._flown_s / TICK_S) % 2:
-                copter.parameters.ping()
-
-    def _pilot_ending(self, reading: Reading) -> Ending:
+                break
+            if copter.since(copter.tick_s) < _LATE_S:
+                prompt_s = copter.tick_s
+                helm.send(reading, setpoint, guard.height_m - self._orders.altitude_m)
+            elif copter.since(prompt_s) < _SLOW_PILOT_S:
+                helm.hold()
+            else:
+                return Ending("pilot error", f"the pilot has not answered within a tick for {_SLOW_PILOT_S:g} s")
         where = f"{math.hypot(reading.x_m, reading.y_m):.1f} m from the take-off point"
-        if self._steering.is_blind:
+        if helm.steering.is_blind:
             return Ending("sensors", f"too many sensors have failed; landing {where}")
         return Ending("done", f"the pilot has finished, or used its time; landing {where}")

@@ -3,16 +3,15 @@
 from coverdrone.hardware.flying.copter import Copter
 from coverdrone.hardware.flying.frames import TakeOffFrame
 from coverdrone.hardware.flying.orders import Ending, Orders
-from coverdrone.hardware.flying.preflight import low_battery
+from coverdrone.hardware.flying.preflight import SLOWEST_ROUND_TRIP_S, low_battery
 
 _PAUSE_S, _STALE_S, _NO_HEARTBEAT_S = 0.33, 1.0, 5.5
-_OFF_HEIGHT_M, _SLOWER_LINK_S = 0.5, 0.15
+_OFF_HEIGHT_M = 0.5
 
 
 class Guard:
     def __init__(self, copter: Copter, orders: Orders, frame: TakeOffFrame) -> None:
         self._copter, self._telemetry, self._orders, self._frame = copter, copter.telemetry, orders, frame
-        self._round_trip_s = copter.parameters.round_trip_s
 
     @property
     def height_m(self) -> float:
@@ -42,9 +41,10 @@ class Guard:
             raise Ending("altitude", f"the drone has climbed to {self.height_m:.1f} m")
 
     def check_flight(self, time_s: float) -> None:
-        """While the pilot flies."""
+        """While the pilot flies, as well as those."""
         telemetry, orders = self._telemetry, self._orders
-        self.check_vehicle()
+        if not telemetry.armed:
+            raise Ending("disarmed", "the autopilot disarmed in flight")
         if self._copter.since(telemetry.ranging.ring_heard_s) > _STALE_S + self.pose_age_s:
             raise Ending("stale ranges", f"no valid range for {_STALE_S:g} s")
         if telemetry.position.leapt or telemetry.yaw.leapt:
@@ -53,7 +53,7 @@ class Guard:
             raise Ending("bad pose", "the EKF has lost its position")
         if self.height_m < max(orders.altitude_m - _OFF_HEIGHT_M, orders.altitude_m / 3):
             raise Ending("altitude", f"the drone has sunk to {self.height_m:.1f} m")
-        if (round_trip_s := self._copter.parameters.round_trip_s) > self._round_trip_s + _SLOWER_LINK_S:
+        if (round_trip_s := self._copter.parameters.round_trip_s) > SLOWEST_ROUND_TRIP_S:
             raise Ending("slow link", f"the link's round trip has grown to {round_trip_s:.2f} s")
         if time_s >= orders.time_limit_s:
             raise Ending("time limit", "the time limit is up")

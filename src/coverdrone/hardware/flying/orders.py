@@ -1,27 +1,29 @@
 """What a flight is asked to do, and what it tells of itself."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import Field
 
 from coverdrone.core.reading import Setpoint
+from coverdrone.core.settings import Settings
 from coverdrone.hardware.fence import Fence
 from coverdrone.hardware.flying.preflight import Check
 
 
-@dataclass(frozen=True)
-class Orders:
+class Orders(Settings):
     log: Path | None = None
     arm: bool = False
-    altitude_m: float = 1.0
-    fence: Fence = field(default_factory=Fence)
-    time_limit_s: float = 600
-    listen_s: float = 10
-    least_battery_percent: float = 20
-    origin_deg: tuple[float, float] | None = None
-    seed: int = 0
-    changes: dict[str, Any] = field(default_factory=dict)
+    altitude_m: float = Field(default=1, ge=0.3, le=10)
+    fence: Fence = Fence()
+    time_limit_s: float = Field(default=600, gt=0, le=7200)
+    listen_s: float = Field(default=10, gt=0, le=7200)
+    least_battery_percent: float = Field(default=20, ge=0, le=90)
+    origin_deg: tuple[Annotated[float, Field(ge=-90, le=90)], Annotated[float, Field(ge=-180, le=180)]] | None = None
+    seed: int = Field(default=0, ge=0, lt=2**64)
+    changes: dict[str, Any] = Field(default_factory=dict)
 
 
 class Status(NamedTuple):

@@ -10,7 +10,6 @@ from coverdrone.hardware.link.link import Link
 # The names in Copter 4.5, and what later releases call them, with the factor back to the old unit.
 _RENAMED = {
     "MAV_GCS_SYSID": ("SYSID_MYGCS", 1),
-    "PSC_JERK_NE": ("PSC_JERK_XY", 1),
     "PSC_NE_JERK": ("PSC_JERK_XY", 1),
     "WP_ACC": ("WPNAV_ACCEL", 100),
     "ATC_RATE_WPY_MAX": ("ATC_SLEW_YAW", 100),
@@ -31,6 +30,10 @@ class Parameters:
     @property
     def round_trip_s(self) -> float:
         return median(self._round_trips_s or [0.0])
+
+    @property
+    def slowest_round_trip_s(self) -> float:
+        return max(self._round_trips_s, default=0.0)
 
     def unread(self) -> list[str]:
         return [name for name in self._asked_s if _RENAMED.get(name, (name, 1))[0] not in self.values]

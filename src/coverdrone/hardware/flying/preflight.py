@@ -8,10 +8,10 @@ from coverdrone.hardware.flying.copter import Copter
 
 GUIDED_TIMEOUT_S = 0.2
 """The shield leaves room for the last setpoint to act about this long."""
+SLOWEST_ROUND_TRIP_S = 0.6
 _LISTENING_TICKS, _ASKING_TICKS, _MOST_ASKING_TICKS = 20, 30, 120
 _LEAST_HZ = 5
-_SLOWEST_ROUND_TRIP_S, _PROMPT_ROUND_TRIP_S, _SLOWEST_LAG_S = 0.6, 0.05, 1.2
-_ATTITUDE_LAG_S = 0.05
+_SLOWEST_LAG_S, _TILTING_S = 1.0, 0.15
 _SPARE_PERCENT = 5
 _KEEP_PILOT_CONTROL = 16
 
@@ -49,11 +49,10 @@ def low_battery(copter: Copter, least_percent: float) -> bool:
 
 
 def expected_lag_s(copter: Copter, described_s: float) -> float:
-    """ArduPilot closes on a new velocity at a rate of jerk ÷ acceleration, and the link adds its round trip."""
+    """ArduPilot closes on a new velocity at a rate of jerk ÷ acceleration, and a real body must tilt before it moves."""
     values = copter.parameters.values
     shaping_s = values.get("WPNAV_ACCEL", 0) / 100 / (values.get("PSC_JERK_XY") or math.inf)
-    link_s = max(copter.parameters.round_trip_s - _PROMPT_ROUND_TRIP_S, 0)
-    return round(max(described_s, shaping_s + _ATTITUDE_LAG_S) + link_s, 2)
+    return round(max(described_s + _TILTING_S, shaping_s + _TILTING_S / 3), 2)
 
 
 def run_checks(copter: Copter, least_percent: float, origin_deg: tuple[float, float] | None) -> list[Check]:
@@ -140,12 +139,12 @@ def _failsafes(copter: Copter) -> Iterator[Check]:
 def _response(copter: Copter) -> Iterator[Check]:
     parameters, drone = copter.parameters, copter.drone
     round_trip_s, lag_s = parameters.round_trip_s, expected_lag_s(copter, drone.lag_s)
-    advice = f"at most {_SLOWEST_ROUND_TRIP_S:g} s can be flown with; use a faster link"
-    yield _check("round trip", round_trip_s <= _SLOWEST_ROUND_TRIP_S, f"{round_trip_s:.2f} s", advice)
+    advice = f"at most {SLOWEST_ROUND_TRIP_S:g} s can be flown with; use a faster link"
+    yield _check("round trip", round_trip_s <= SLOWEST_ROUND_TRIP_S, f"{round_trip_s:.2f} s", advice)
     advice = (
         f"at most {_SLOWEST_LAG_S:g} s can be flown with; raise {parameters.names.get('PSC_JERK_XY', 'PSC_JERK_XY')}"
     )
-    yield _check("lag", lag_s <= max(_SLOWEST_LAG_S, drone.lag_s), f"{lag_s:g} s", advice)
+    yield _check("lag", lag_s <= max(_SLOWEST_LAG_S, drone.lag_s + _TILTING_S), f"{lag_s:g} s", advice)
     if slew_dps := parameters.values.get("ATC_SLEW_YAW", 0) / 100:
         advice = f"raise {parameters.names['ATC_SLEW_YAW']}, since the sensors sweep best at {drone.yaw_rate_dps:g}°/s"
         yield _check("yaw rate", slew_dps >= drone.yaw_rate_dps, f"{slew_dps:g}°/s", advice, essential=False)

@@ -27,7 +27,7 @@ class Servo:
         return self._link.clock.now_s() >= self._arrival_s
 
     def point(self, angle_deg: float) -> None:
-        """Call it every tick. A new angle waits for the answer to the last, since answers do not say which they are for."""
+        """Call it every tick. A new angle waits for the last, since an answer does not say which it is for."""
         now_s = self._link.clock.now_s()
         if self._acks.pop(_COMMAND, None) == mavlink.MAV_RESULT_ACCEPTED and self._arrival_s == math.inf:
             self._arrival_s = now_s + self._travel_deg / self._drone.servo_rate_dps + _SETTLING_S

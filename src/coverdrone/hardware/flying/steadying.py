@@ -10,7 +10,7 @@ from dataclasses import replace
 from coverdrone.core.drone import TICK_S, FlightDrone, lag_gain
 from coverdrone.core.reading import Reading
 
-_PULL, _FURTHEST_M = 0.15, 0.08
+_PULL, _FURTHEST_M = 0.2, 0.08
 
 
 class Steadying:

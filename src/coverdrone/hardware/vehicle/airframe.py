@@ -38,7 +38,8 @@ def _describe(free: NDArray[np.bool_], radius_m: float, place: complex, heading_
         f'ctrlrange="0 {_MOST_THRUST_N}"/>'
         for n, torque in enumerate(_ROTORS[:, 2])
     )
-    return f"""<mujoco><option timestep="{STEP_S}" gravity="0 0 {-GRAVITY_MPS2}" density="1.2" integrator="implicitfast"/>
+    return f"""<mujoco>
+      <option timestep="{STEP_S}" gravity="0 0 {-GRAVITY_MPS2}" density="1.2" integrator="implicitfast"/>
       <worldbody><geom type="plane" size="0 0 1"/>{_walls(free)}
         <body pos="{place.real} {place.imag} {_HALF_HEIGHT_M}" euler="0 0 {heading_deg}"><freejoint/>
           <inertial pos="0 0 0" mass="{MASS_KG}" diaginertia="{" ".join(map(str, INERTIA_KGM2))}"/>

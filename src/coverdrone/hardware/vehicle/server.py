@@ -5,6 +5,7 @@ from typing import Any
 from coverdrone.core.drone import FlightDrone
 from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.errors import InputError
+from coverdrone.hardware.clock import Clock
 from coverdrone.hardware.link.codec import Codec, Message, mavlink
 from coverdrone.hardware.link.wire import udp_wire
 from coverdrone.hardware.vehicle.airframe import STEP_S
@@ -17,6 +18,7 @@ from coverdrone.world.flight.faults import Fault
 
 _LOOPBACK = "127.0.0.1"
 _MOST_PEERS = 8
+_LINGER_S = 3  # for the other end to hear of the landing, and put its parameters back
 
 
 class Vehicle:
@@ -95,6 +97,15 @@ class Vehicle:
         for place, (name, value) in enumerate(parameters.items()):
             if name in names:
                 self.send.param_value_send(name.encode(), value, mavlink.MAV_PARAM_TYPE_REAL32, len(parameters), place)
+
+    def serve(self, clock: Clock, seconds: float) -> None:
+        """In step with another clock, until a flight has ended or the time is up."""
+        start_s, end_s = clock.now_s() - self.now_s(), seconds
+        while self.now_s() < end_s:
+            clock.sleep_until(start_s + self.now_s())
+            self.step()
+            if self.autopilot.has_flown and not self.autopilot.armed:
+                end_s = min(end_s, self.now_s() + _LINGER_S)
 
     def outcome(self) -> dict[str, Any]:
         return self.scene.score() | {

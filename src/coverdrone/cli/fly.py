@@ -99,7 +99,14 @@ def fly(
     bounds = (read_fence(fence) if fence else Fence()).changed(
         {} if radius is None else {"radius_m": radius}, "--radius"
     )
-    asked = {"log": log, "arm": arm, "altitude_m": altitude, "fence": bounds, "time_limit_s": time_limit, "seed": seed}
+    asked: dict[str, Any] = {
+        "log": log,
+        "arm": arm,
+        "altitude_m": altitude,
+        "fence": bounds,
+        "time_limit_s": time_limit,
+        "seed": seed,
+    }
     asked |= {"least_battery_percent": min_battery, "listen_s": listen, "changes": parse_changes(changes)}
     orders = Orders.parse(asked | {"origin_deg": origin.split(",") if origin else None}, "fly")
     try:

@@ -37,7 +37,7 @@ class Flight:
         self._checks: list[Check] = []
         self._interruption: Ending | None = None
         self._helm: Helm | None = None
-        self._armed = False
+        self._in_guided = self._may_be_armed = False
         self._setpoint, self._start_s, self._flown_s, self._told = Setpoint(), math.nan, 0.0, 0
         self._found_timeout_s = 0.0
 
@@ -55,20 +55,22 @@ class Flight:
             except Ending as raised:
                 ending = raised
             except BaseException as error:
-                if not self._armed:
+                if not self._may_be_armed:
                     raise
                 ending = Ending("error", f"{type(error).__name__}: {error}")
-            if self._armed and not self._telemetry.modes:
+            if self._may_be_armed and not self._telemetry.modes:
                 self._copter.move()  # before anything is printed, which can block
             self._tell("end", ending.text)
-            if self._armed:
+            if self._may_be_armed and ending.kind != "disarmed":
                 landed = stop_and_land(self._copter, self._orders.altitude_m, self._tick)
-                self._tell("landing", "landed and disarmed" if landed else self._loose_end())
-            self._restore_timeout(may=landed or not self._armed)
+                if self._telemetry.was_armed or not landed:
+                    self._tell("landing", "landed and disarmed" if landed else self._loose_end())
+            self._restore_timeout(may=landed or not self._may_be_armed)
         finally:
             if self._log:
                 self._log.close()
-        return Result(ending.kind, ending.text, self._armed, landed, round(self._flown_s, 1), self._checks)
+        armed = self._may_be_armed and self._telemetry.was_armed
+        return Result(ending.kind, ending.text, armed, landed and armed, round(self._flown_s, 1), self._checks)
 
     def _loose_end(self) -> str:
         return "let go" if taken_over(self._copter) else "no landing was seen: the autopilot's failsafe must finish it"
@@ -142,12 +144,12 @@ class Flight:
 
     def _tick_in_control(self, doing: str) -> None:
         self._tick(doing)
-        if self._armed and self._telemetry.modes:
+        if self._in_guided and self._telemetry.modes:
             mode = enum_name("COPTER_MODE", self._telemetry.modes[0])
             raise Ending("mode change", f"the mode was changed to {mode}, so the drone is no longer ours to fly")
         if self._interruption:
             raise self._interruption
-        if self._armed:
+        if self._may_be_armed:
             self._guard.check_vehicle()
 
     def _insist(self, doing: str, send: Callable[[], None], done: Callable[[], bool], patience_s: float) -> None:
@@ -180,7 +182,8 @@ class Flight:
         )
         self._insist("entering GUIDED", lambda: copter.set_mode(GUIDED), lambda: telemetry.mode == GUIDED, _ANSWER_S)
         telemetry.modes.clear()
-        self._insist("arming", self._arm, lambda: self._armed and telemetry.armed, _ANSWER_S)
+        self._in_guided = True
+        self._insist("arming", self._arm, lambda: self._may_be_armed and telemetry.armed, _ANSWER_S)
         self._tell("take-off", f"armed, and climbing to {altitude_m:g} m")
         self._insist(
             "taking off",
@@ -197,7 +200,7 @@ class Flight:
         telemetry.position.leapt = telemetry.yaw.leapt = False  # the EKF realigns as it leaves the floor
 
     def _arm(self) -> None:
-        self._armed = True
+        self._may_be_armed = True
         self._copter.link.command(mavlink.MAV_CMD_COMPONENT_ARM_DISARM, 1)
 
     def _restore_timeout(self, may: bool) -> None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 from coverdrone.hardware.flying.copter import Copter
-from coverdrone.hardware.link.codec import GUIDED, LAND
+from coverdrone.hardware.link.codec import LAND
 
 _LEAST_STOP_S, _MOST_STOP_S, _STOPPED_MPS = 1.0, 3.0, 0.08
 _JUST_HEARD_S, _RETRY_S, _DEAF_S = 0.15, 0.4, 2.5
@@ -20,11 +20,13 @@ def stop_and_land(copter: Copter, altitude_m: float, tick: Callable[[str], None]
     """Returns whether the vehicle was seen to disarm."""
     telemetry, start_s, asked_s, deaf_s = copter.telemetry, copter.tick_s, -math.inf, math.inf
     stopped = False
-    while copter.since(start_s) < _MOST_LANDING_S and not taken_over(copter):
+    while copter.since(start_s) < _MOST_LANDING_S:
         waited_s, silence_s = copter.since(start_s), copter.since(telemetry.heartbeat_s)
         # An order to arm may still be on its way.
         if not telemetry.armed and telemetry.heartbeat_s > start_s + _LEAST_STOP_S:
             return True
+        if taken_over(copter) and (telemetry.armed or not telemetry.was_armed):
+            return False
         is_still = math.hypot(*telemetry.position.rate[:2]) < _STOPPED_MPS
         stopped |= waited_s >= (_LEAST_STOP_S if is_still else _MOST_STOP_S)
         # With no news of the mode, LAND might overrule a human. A descent acts only in GUIDED, and our silence
@@ -33,9 +35,9 @@ def stop_and_land(copter: Copter, altitude_m: float, tick: Callable[[str], None]
         copter.link.beating, deaf_s = not is_deaf, min(deaf_s, copter.tick_s) if is_deaf else math.inf
         if copter.since(deaf_s) > altitude_m / _DESCENT_MPS + _SPARE_S:
             return False
-        if telemetry.mode == GUIDED:
+        if not telemetry.modes:
             copter.move(down_mps=_DESCENT_MPS * is_deaf)
-            if stopped and silence_s < _JUST_HEARD_S and copter.since(asked_s) > _RETRY_S:
+            if stopped and telemetry.armed and silence_s < _JUST_HEARD_S and copter.since(asked_s) > _RETRY_S:
                 asked_s = copter.tick_s
                 copter.set_mode(LAND)
         tick("landing" if stopped else "stopping")

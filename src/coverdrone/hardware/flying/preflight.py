@@ -49,7 +49,7 @@ def low_battery(copter: Copter, least_percent: float) -> bool:
 
 
 def expected_lag_s(copter: Copter, described_s: float) -> float:
-    """ArduPilot closes on a new velocity at a rate of jerk ÷ acceleration, and a real body must tilt before it moves."""
+    """ArduPilot closes on a new velocity at a rate of jerk ÷ acceleration, and a body must tilt before it moves."""
     values = copter.parameters.values
     shaping_s = values.get("WPNAV_ACCEL", 0) / 100 / (values.get("PSC_JERK_XY") or math.inf)
     return round(max(described_s + _TILTING_S, shaping_s + _TILTING_S / 3), 2)

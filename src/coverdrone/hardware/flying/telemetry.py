@@ -24,7 +24,7 @@ class Telemetry:
         self.position, self.yaw, self.ranging = Track(_LEAP_M), Track(_LEAP_RAD, math.tau), Ranging(drone)
         self._timelines = defaultdict[tuple[int, bool], Timeline](Timeline)  # by component, and whether in µs
         self.heard_s = self.heartbeat_s = -math.inf
-        self.mode, self.armed = -1, False
+        self.mode, self.armed, self.was_armed = -1, False, False
         self.modes: list[int] = []
         """Each change of mode, so that even a flick of the switch is seen."""
         self.battery_percent = self.battery_volts = math.nan
@@ -54,6 +54,7 @@ class Telemetry:
                 self.modes += [message.custom_mode] * (message.custom_mode != self.mode)
                 self.mode, self.heartbeat_s = message.custom_mode, now_s
                 self.armed = bool(message.base_mode & mavlink.MAV_MODE_FLAG_SAFETY_ARMED)
+                self.was_armed |= self.armed
             case "LOCAL_POSITION_NED":
                 place, velocity = [message.x, message.y, message.z], [message.vx, message.vy, message.vz]
                 self._take_pose(self.position, message, place, velocity, now_s)

@@ -22,6 +22,7 @@ PARAMETERS = {
     "GUID_TIMEOUT": 3,
     "FS_GCS_TIMEOUT": 5,
     "FS_EKF_ACTION": 1,
+    "BATT_FS_CRT_ACT": 0,
     "FS_OPTIONS": 16,
     "FENCE_ENABLE": 0,
     "FENCE_ACTION": 1,

@@ -134,6 +134,7 @@ def test_late_uneven_and_lost_telemetry_gives_even_poses_and_ranges_that_fit_the
     for now_s in np.arange(502, 509, 0.1):
         while arrivals[0][0] <= now_s:
             telemetry.take(*reversed(arrivals.pop(0)))
+        telemetry.settle(now_s)
         readings.append(telemetry.reading(now_s, TakeOffFrame(0, 0, 0, 0), 90, now_s))
     assert np.diff([reading.x_m for reading in readings[10:]]) == pytest.approx(0.05, abs=0.002)
     ranged = [(reading.ranges_m[0], reading.heading_deg) for reading in readings if reading.ranges_m[0] > 0]

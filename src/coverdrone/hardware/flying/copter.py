@@ -40,6 +40,7 @@ class Copter:
                 self.telemetry.take(message, now_s)
                 self.parameters.take(message, now_s)
             if now_s >= self.tick_s - POLL_S / 4:
+                self.telemetry.settle(now_s)
                 return
 
     def since(self, moment_s: float) -> float:

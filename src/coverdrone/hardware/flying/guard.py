@@ -5,7 +5,8 @@ from coverdrone.hardware.flying.frames import TakeOffFrame
 from coverdrone.hardware.flying.orders import Ending, Orders
 from coverdrone.hardware.flying.preflight import SLOWEST_ROUND_TRIP_S, low_battery
 
-_PAUSE_S, _STALE_S, _NO_HEARTBEAT_S = 0.33, 1.0, 5.5
+_OLD_POSE_S, _OLD_RANGES_S, _STALE_S, _NO_HEARTBEAT_S = 0.25, 0.33, 1.0, 5.5
+_RETIMING_S = 1.5  # to measure a link that has just slowed
 _OFF_HEIGHT_M = 0.5
 
 
@@ -24,7 +25,9 @@ class Guard:
     @property
     def must_pause(self) -> bool:
         """Whether the news is too old to move on, though not yet so old as to land."""
-        return max(self.pose_age_s, self._copter.since(self._telemetry.ranging.ring_heard_s)) > _PAUSE_S
+        telemetry, since = self._telemetry, self._copter.since
+        is_old = self.pose_age_s > _OLD_POSE_S or since(telemetry.ranging.ring_heard_s) > _OLD_RANGES_S
+        return is_old or since(telemetry.slipped_s) < _RETIMING_S
 
     def check_vehicle(self) -> None:
         """From arming on."""

@@ -23,7 +23,7 @@ class Telemetry:
         self._drone, self._autopilot = drone, autopilot
         self.position, self.yaw, self.ranging = Track(_LEAP_M), Track(_LEAP_RAD, math.tau), Ranging(drone)
         self._timelines = defaultdict[tuple[int, bool], Timeline](Timeline)  # by component, and whether in µs
-        self.heard_s = self.heartbeat_s = -math.inf
+        self.heard_s = self.heartbeat_s = self.slipped_s = -math.inf
         self.mode, self.armed, self.was_armed = -1, False, False
         self.modes: list[int] = []
         """Each change of mode, so that even a flick of the switch is seen."""
@@ -98,14 +98,18 @@ class Telemetry:
             self.stated_reach_m[name] = message.max_distance / 100 or math.inf
             self.ranging.add(name, stamp_s, range_m, now_s, message.time_usec if is_ring else message.time_boot_ms)
 
+    def settle(self, now_s: float) -> None:
+        """Once a tick, after its messages."""
+        for timeline in self._timelines.values():
+            if timeline.settle():
+                self.slipped_s = now_s
+
     def frame_here(self) -> TakeOffFrame:
         north_m, east_m, down_m = self.position.latest.tolist()
         return TakeOffFrame(north_m, east_m, down_m, float(self.yaw.latest[0]))
 
     def reading(self, now_s: float, frame: TakeOffFrame, servo_deg: float, time_s: float) -> Reading:
         """The place is that of an even beat. The heading is that of the ranges, since the body spins."""
-        for timeline in self._timelines.values():
-            timeline.settle()
         moment_s = now_s - self._timelines[self._autopilot, False].lead_s - _BEHIND_S
         measured_s, ranges_m = self.ranging.take(moment_s)
         x_m, y_m = frame.place_m(*self.position.at(moment_s)[:2].tolist())

@@ -28,11 +28,15 @@ class Timeline:
         if math.isnan(self.lead_s):
             self.settle()
 
-    def settle(self) -> None:
-        """Once a tick, and gently: the pilot takes its speed from poses that it believes are one tick apart."""
+    def settle(self) -> bool:
+        """Once a tick, and gently: the pilot takes its speed from poses that it believes are one tick apart.
+
+        Returns whether the messages have suddenly begun to come later.
+        """
         lead_s = min(lead_s for _, lead_s in self._leads)
         change_s = lead_s - self.lead_s
         self.lead_s = self.lead_s + min(max(change_s, -_SLEW_S), _SLEW_S) if abs(change_s) < _STEP_S else lead_s
+        return change_s >= _STEP_S
 
 
 class Track:

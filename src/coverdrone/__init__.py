@@ -3,23 +3,62 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+import gymnasium
+
 if TYPE_CHECKING:
+    from coverdrone.api.scoring import analyze, evaluate, show
+    from coverdrone.api.training import study, train
     from coverdrone.core.errors import InputError
     from coverdrone.core.reading import Reading, Setpoint
+    from coverdrone.envs.sb3_model import sb3_pilot
+    from coverdrone.maps.load import load_maps
+    from coverdrone.maps.plan import FloorPlan
     from coverdrone.pilots.load import load_pilot
 
-__all__ = ["InputError", "Reading", "Setpoint", "load_pilot"]
+__all__ = [
+    "FloorPlan",
+    "InputError",
+    "Reading",
+    "Setpoint",
+    "analyze",
+    "evaluate",
+    "load_maps",
+    "load_pilot",
+    "sb3_pilot",
+    "show",
+    "study",
+    "train",
+]
 
 _HOMES = {
-    "InputError": "core.errors",
-    "Reading": "core.reading",
-    "Setpoint": "core.reading",
-    "load_pilot": "pilots.load",
+    "api.scoring": ("analyze", "evaluate", "show"),
+    "api.training": ("study", "train"),
+    "core.errors": ("InputError",),
+    "core.reading": ("Reading", "Setpoint"),
+    "envs.sb3_model": ("sb3_pilot",),
+    "maps.load": ("load_maps",),
+    "maps.plan": ("FloorPlan",),
+    "pilots.load": ("load_pilot",),
 }
+
+for _game in ("Lab", "LabGrid", "Flight"):
+    gymnasium.register(
+        f"{_game}-v0",
+        entry_point="coverdrone.envs.single:CoverEnv",
+        vector_entry_point="coverdrone.envs.vector:CoverVectorEnv",
+        kwargs={"game": _game},
+    )
 
 
 def __getattr__(name: str) -> Any:
     # On first use, so that `--help` does not wait for Numba.
-    if name not in _HOMES:
-        raise AttributeError(f"module 'coverdrone' has no attribute {name!r}")
-    return getattr(import_module(f"coverdrone.{_HOMES[name]}"), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"coverdrone.{home}"), name)
+    if name == "envs":
+        return import_module("coverdrone.envs")
+    raise AttributeError(f"module 'coverdrone' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "envs"]

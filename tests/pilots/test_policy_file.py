@@ -13,8 +13,8 @@ from coverdrone.evaluation.score import score
 from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.generate import validation_maps
 from coverdrone.training.config import LabConfig, config_type
+from coverdrone.training.curves import read_metrics
 from coverdrone.training.recipes import resolve
-from coverdrone.training.run import read_metrics
 
 SHIPPED = Path(coverdrone.__file__).parent / "pilots/shipped/default.onnx"
 STORED_RUN = Path(__file__).parents[1] / "stored/run-format-1"

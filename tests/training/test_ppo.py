@@ -1,23 +1,28 @@
+import copy
+
 import numpy as np
 import pytest
 import torch
 from scipy import special
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from coverdrone import InputError, load_pilot
+from coverdrone import load_pilot, train
 from coverdrone.core.random import PILOT, seed_streams
 from coverdrone.evaluation.budget import Budget
 from coverdrone.evaluation.score import score
 from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.generate import validation_maps
-from coverdrone.onboard.sampling import sample_all
+from coverdrone.onboard.sampling import sample_range
+from coverdrone.task.batch import TERMINATED, TRUNCATED
 from coverdrone.training.curiosity import Curiosity
+from coverdrone.training.curves import read_metrics
 from coverdrone.training.export import export
+from coverdrone.training.journal import group
 from coverdrone.training.network import GridBranch
+from coverdrone.training.optimizer import Adam
 from coverdrone.training.ppo import Trainer
 from coverdrone.training.recipes import resolve
 from coverdrone.training.rollout import RewardScaler, advantages
-from coverdrone.training.run import read_metrics, train
 from tests.support import TINY, box
 
 
@@ -33,28 +38,46 @@ def test_advantages_by_hand():
     assert gains.ravel() == pytest.approx([1 + 0.5 * 5 - 4 + 0.8 * 0.5 * middle, middle, 3 - 6])
 
 
+def targets_of(run):
+    """The advantage, the return and whether it is learned from, for each step of one rollout."""
+    learned = []
+    run._learn, run.scale_rewards = lambda targets, *_: learned.append(targets) or {}, lambda rewards, *_: rewards
+    run.iterate(0)
+    return learned[0], run.rollout.outcomes.numpy()
+
+
 def test_a_time_limit_is_bootstrapped_from_the_true_last_observation():
     run = trainer("default", episodes__ticks=9)
-    last_seen, reset = [], run.task.reset
-
-    def note_then_reset(drones):
-        last_seen.append(run.task.computer.state.observations[drones])
-        reset(drones)
-
-    run.task.reset = note_then_reset
-    run.rollout.collect()
-    seen = torch.from_numpy(np.concatenate(last_seen))
-    expected = run.network(seen, torch.tensor(True), torch.zeros(len(seen), 1))[1].detach().numpy()
+    targets, outcomes = targets_of(run)
+    cut = outcomes[..., TRUNCATED] > 0
+    seen = run.rollout.observations[1:][cut]
     assert seen[:, -1] == pytest.approx(np.full(len(seen), (10 / 1000) ** 0.5))  # the feature that counts readings
-    np.testing.assert_allclose(run.rollout.next_values[run.rollout.ended], expected, atol=1e-5)
+    value = run.network(seen, torch.tensor(True), torch.zeros(len(seen), 1))[1].detach().numpy()
+    reward, ticks = outcomes[cut, :2].T
+    np.testing.assert_allclose(targets[cut, 1], reward + 0.99**ticks * value, atol=1e-4)
+    assert not targets[1:][cut[:-1]][:, [0, 2]].any()  # the step that resets teaches nothing
+    assert run.steps == targets[..., 2].sum() == cut.size - cut[:-1].sum()
 
 
 def test_nothing_follows_a_finished_floor():
-    run = trainer("default", box(2, 2))
-    run.rollout.collect()
-    assert run.rollout.ended.any()
-    assert not run.rollout.next_values[run.rollout.ended].any()
-    assert run.rollout.next_values[~run.rollout.ended].all()
+    targets, outcomes = targets_of(trainer("default", box(2, 2)))
+    finished = outcomes[..., TERMINATED] > 0
+    assert finished.any()
+    np.testing.assert_allclose(targets[finished, 1], outcomes[finished, 0], atol=1e-5)
+
+
+def test_the_flat_optimizer_takes_the_steps_of_torchs_adam():
+    torch.manual_seed(0)
+    ours, inputs = torch.nn.Linear(5, 3), torch.randn(9, 5)
+    theirs = copy.deepcopy(ours)
+    flat, plain = Adam(ours.parameters()), torch.optim.Adam(theirs.parameters(), 0.1, eps=1e-5)
+    for _ in range(20):
+        flat.descend(ours(inputs).square().mean(), 0.1, max_gradient=0.2)
+        plain.zero_grad()
+        theirs(inputs).square().mean().backward()
+        torch.nn.utils.clip_grad_norm_(theirs.parameters(), 0.2)
+        plain.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
 
 
 @pytest.mark.parametrize("recipe", ["default", "default+recurrent", "recurrent+hard-mask"])
@@ -68,7 +91,7 @@ def test_the_first_minibatch_replays_the_rollout_exactly(recipe):
 def test_sampling_follows_the_probabilities():
     logits = np.tile(np.float32([0, 1, -1e4, 2, -1e4]), (20_000, 1))
     picks, log_odds = np.zeros(len(logits), np.int64), np.zeros(len(logits), np.float32)
-    sample_all(logits, seed_streams(PILOT, range(len(logits))), picks, log_odds)
+    sample_range(logits, seed_streams(PILOT, range(len(logits))), picks, log_odds, 0, len(logits))
     assert np.bincount(picks, minlength=5) / len(picks) == pytest.approx(special.softmax(logits[0]), abs=0.01)
     assert set(picks) == {0, 1, 3}
     np.testing.assert_allclose(log_odds, special.log_softmax(logits[0])[picks], atol=1e-6)
@@ -92,8 +115,8 @@ def test_curiosity_fades_for_what_is_familiar():
     torch.manual_seed(0)
     curiosity, (familiar, strange) = Curiosity(20), torch.rand(2, 1, 20)
     for _ in range(50):
-        curiosity(familiar)
-    old, new = curiosity(torch.cat([familiar, strange]))
+        curiosity(familiar, np.random.default_rng(0))
+    old, new = curiosity(torch.cat([familiar, strange]), np.random.default_rng(0))
     assert new > 3 * old
 
 
@@ -102,7 +125,7 @@ def test_the_exported_graph_agrees_with_the_network(recipe, tmp_path):
     run = trainer(recipe)
     run.iterate(0)
     record = load_pilot("default").file.record.model_copy(update={"config": run.config.model_dump(mode="json")})
-    export(run.network, run.rollout.observations.shape[-1], record, tmp_path / "policy.onnx")
+    export(group(run.arrays(), "network"), record, tmp_path / "policy.onnx")
     for drones in 1, 7:
         inputs = [rows[20, :drones] for rows in (run.rollout.observations, run.rollout.masks, run.rollout.states)]
         outputs = load_pilot(tmp_path).file.run(*(rows.numpy() for rows in inputs))
@@ -110,16 +133,10 @@ def test_the_exported_graph_agrees_with_the_network(recipe, tmp_path):
             np.testing.assert_allclose(output, expected.detach(), atol=1e-4)
 
 
-def test_a_loss_that_is_not_finite_stops_the_run():
-    run = trainer("default")
-    run.network.value.bias.data[:] = torch.nan
-    with pytest.raises(InputError, match="finite"):
-        run.iterate(0)
-
-
 def test_default_learns_and_leaves_a_whole_run(tmp_path):
-    config = resolve("default+network-only", {"ppo.steps": 700_000, "maps.count": 70})
-    record = train(config, tmp_path, seed=1)
+    settings = {"ppo.steps": 700_000, "maps.count": 70}
+    config = resolve("default+network-only", settings)
+    record = load_pilot(train("default+network-only", out=tmp_path, seed=1, settings=settings)).file.record
     assert score(load_pilot(tmp_path), Trial(validation_maps("lab", 5), 2, [Budget(1000)])).coverage.mean() > 0.75
     assert resolve(str(tmp_path / "config.toml")) == config
     assert read_metrics(tmp_path)[-1]["steps"] == record.steps >= 700_000

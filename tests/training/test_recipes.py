@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from coverdrone import InputError, load_pilot
+from coverdrone import InputError, load_pilot, train
 from coverdrone.evaluation.episodes import start
 from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.generate import generate_maps, validation_maps
@@ -14,7 +14,6 @@ from coverdrone.maps.transform import orientations
 from coverdrone.training.map_pool import MapPool, training_maps
 from coverdrone.training.ppo import Trainer
 from coverdrone.training.recipes import read_recipe, resolve, shipped_recipes
-from coverdrone.training.run import train
 from tests.support import TINY, plain_twin, reading_of
 
 NAMES = [recipe.name for recipe in shipped_recipes() if recipe.name != "flight"]
@@ -32,7 +31,7 @@ def actions_flown(pilot, ticks=300):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_every_recipe_trains_exports_and_flies(name, tmp_path):
-    train(resolve(name, TINY), tmp_path)
+    train(name, out=tmp_path, settings=TINY)
     actions, env = actions_flown(load_pilot(tmp_path))
     assert env.visited_cells > 10
     assert set(actions) <= set(range(8)) - {"single-cell": {7}, "no-scan": {6}}.get(name, set())

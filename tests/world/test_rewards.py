@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 
 from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, LabSettings
-from coverdrone.task.batch import Drill
+from coverdrone.task.batch import OPTION_TICKS, TERMINATED, TERMS, TRUNCATED, Drill
 from coverdrone.task.lab import LabTask
 from coverdrone.task.lab_rewards import Reward
 from tests.support import box, plain_twin, speckled
@@ -32,7 +32,7 @@ def test_each_term_agrees_with_a_count_over_the_whole_floor(seed):
         if task.episodes["ended"][0]:
             break
         cells_now, boundary_now, gap_now = measures(env, plan)
-        terms = dict(zip(Reward.model_fields, task.state.terms[0], strict=True))
+        terms = dict(zip(Reward.model_fields, task.state.outcomes[0, TERMS:], strict=True))
         assert not terms.pop("useless") or (env.bumped and not env.moves)
         assert terms == pytest.approx(
             {
@@ -52,7 +52,7 @@ def test_an_option_pays_every_tick_and_is_discounted_by_them(option, actions):
     env = plain_twin(task)
     expected = sum(0.5**tick * env.step(action)[1] for tick, action in enumerate(actions))
     task.step(np.array([option]))
-    assert task.episodes["option_ticks"][0] == len(actions)
+    assert task.state.outcomes[0, OPTION_TICKS] == len(actions)
     assert task.state.logs["action"][0, : len(actions)].tolist() == actions
     assert task.rewards[0] == pytest.approx(expected)
 
@@ -60,4 +60,4 @@ def test_an_option_pays_every_tick_and_is_discounted_by_them(option, actions):
 def test_the_budget_cuts_an_option_short():
     task = LabTask(BLIND, [box(40, 40)], [1], Drill(5))
     task.step(np.array([7 + 12]))
-    assert task.episodes[["option_ticks", "truncated", "terminated"]].tolist() == [(5, True, False)]
+    assert task.state.outcomes[0, [OPTION_TICKS, TRUNCATED, TERMINATED]].tolist() == [5, True, False]

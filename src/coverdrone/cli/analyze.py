@@ -1,15 +1,14 @@
 """`coverdrone analyze`."""
 
-import math
-from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from cyclopts import App
 
-from coverdrone.cli.options import Changes, Json, TrialOptions
+from coverdrone.api.options import TrialOptions
+from coverdrone.api.scoring import analyze
+from coverdrone.cli.options import Changes, Json, Trial, settings_of
 from coverdrone.cli.output import progress_bar, publish
-from coverdrone.core.errors import InputError
 
 app = App(name="analyze", help="Take pilots apart, and write OUT/report.html.", sort_key=5)
 
@@ -18,7 +17,7 @@ app = App(name="analyze", help="Take pilots apart, and write OUT/report.html.", 
 def actions(
     *pilots: str,
     out: Path = Path("reports/actions"),
-    options: TrialOptions = TrialOptions(),
+    options: Trial = TrialOptions(),
     changes: Changes = (),
     as_json: Json = False,
 ) -> None:
@@ -31,13 +30,7 @@ def actions(
     out
         The report's folder.
     """
-    from coverdrone.evaluation.actions import analyze_actions
-    from coverdrone.reports.actions import actions_report
-
-    loaded = options.pilots(pilots, changes)
-    trial = options.trial(loaded[0].settings, lab_budget="1000,5000")
-    uses = [use for pilot in loaded for use in analyze_actions(pilot, trial)]
-    publish(actions_report(uses, trial), out, as_json)
+    publish(analyze("actions", *pilots, out=out, settings=settings_of(changes), **vars(options)), out, as_json)
 
 
 @app.command
@@ -45,7 +38,7 @@ def channels(
     *pilots: str,
     out: Path = Path("reports/channels"),
     mute: Literal["zero", "invalid"] = "zero",
-    options: TrialOptions = TrialOptions(),
+    options: Trial = TrialOptions(),
     changes: Changes = (),
     as_json: Json = False,
 ) -> None:
@@ -60,20 +53,15 @@ def channels(
     mute
         What a muted sensor reads.
     """
-    from coverdrone.evaluation.channels import analyze_channels
-    from coverdrone.reports.channels import channels_report
-
-    loaded = options.pilots(pilots, changes)
-    trial, muted_value = options.trial(loaded[0].settings), 0.0 if mute == "zero" else math.nan
-    uses = [analyze_channels(pilot, trial, muted_value) for pilot in loaded]
-    publish(channels_report(uses, trial, muted_value), out, as_json)
+    report = analyze("channels", *pilots, out=out, mute=mute, settings=settings_of(changes), **vars(options))
+    publish(report, out, as_json)
 
 
 @app.command
 def faults(
     *pilots: str,
     out: Path = Path("reports/faults"),
-    options: TrialOptions = TrialOptions(),
+    options: Trial = TrialOptions(),
     changes: Changes = (),
     as_json: Json = False,
 ) -> None:
@@ -86,16 +74,6 @@ def faults(
     out
         The report's folder.
     """
-    from coverdrone.evaluation.faults import analyze_faults
-    from coverdrone.reports.faults import faults_report
-
-    if options.rules == "lab" or options.fault:
-        raise InputError(
-            "this analysis flies every fault under the flight rules, so it takes no --fault or --rules lab"
-        )
-    options = replace(options, rules="flight")
-    loaded = options.pilots(pilots, changes)
-    trial = options.trial(loaded[0].settings)
     with progress_bar("Faults") as show:
-        uses = [analyze_faults(pilot, trial, show) for pilot in loaded]
-    publish(faults_report(uses, trial), out, as_json)
+        report = analyze("faults", *pilots, out=out, settings=settings_of(changes), progress=show, **vars(options))
+    publish(report, out, as_json)

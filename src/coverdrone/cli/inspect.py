@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
-from coverdrone.cli.options import Json, Resolution, Start, read_maps
-from coverdrone.cli.output import notify, print_json
+from coverdrone.api.options import read_maps
+from coverdrone.cli.options import Json, Resolution, Start
+from coverdrone.cli.output import print_json
 from coverdrone.core.errors import InputError
+from coverdrone.core.notices import notify
 
 
 def describe_map(

@@ -7,22 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from coverdrone.core.notices import notify
+
 if TYPE_CHECKING:
     from coverdrone.reports.page import Report
     from coverdrone.reports.table import Table
 
 _PIPED_WIDTH = 200
-
-
-def notify(message: str) -> None:
-    print(message, file=sys.stderr)
-
-
-def announce_compiling(rules: str) -> None:
-    from coverdrone.core.jit import CACHE_FOLDER
-
-    if not any(CACHE_FOLDER.glob(f"*/{rules}._step_drones*")):
-        notify("Compiling the simulator. This takes about half a minute, once.")
 
 
 def print_json(values: Any) -> None:
@@ -47,13 +38,13 @@ def print_tables(tables: "Iterable[Table]") -> None:
 
 
 def publish(report: "Report", out: Path, as_json: bool) -> None:
-    page = report.write(out)
+    """Print a report that has been written to `out`."""
     if as_json:
         print_json(report.to_json())
     else:
         print_tables(report.tables)
         print(*report.summary, sep="\n")
-    notify(f"Wrote {page}")
+    notify(f"Wrote {out / 'report.html'}")
 
 
 @contextmanager

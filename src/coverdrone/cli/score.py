@@ -1,8 +1,9 @@
 """`coverdrone eval` and `coverdrone show`."""
 
-from dataclasses import replace
 from pathlib import Path
 
+from coverdrone.api import scoring
+from coverdrone.api.options import TrialOptions
 from coverdrone.cli.options import (
     Changes,
     DroneFile,
@@ -11,29 +12,24 @@ from coverdrone.cli.options import (
     Resolution,
     Rules,
     Start,
-    TrialOptions,
+    Trial,
     WholeMission,
+    settings_of,
 )
 from coverdrone.cli.output import print_json, print_tables
-from coverdrone.core.errors import InputError
 
 
-def evaluate(
-    *pilots: str, options: TrialOptions = TrialOptions(), changes: Changes = (), as_json: Json = False
-) -> None:
+def evaluate(*pilots: str, options: Trial = TrialOptions(), changes: Changes = (), as_json: Json = False) -> None:
     """Score pilots on identical starts, by default on the lab suite or, under flight rules, on homes.
 
     Parameters
     ----------
     pilots
-        default, frontier, lookahead, search, lawnmower, random, a policy file or a run's folder.
+        default, frontier, lookahead, search, lawnmower, random, a policy file, a run's folder or module:name.
     """
-    from coverdrone.evaluation.score import score
     from coverdrone.reports.scores import score_json, score_tables
 
-    loaded = options.pilots(pilots, changes)
-    trial = options.trial(loaded[0].settings)
-    scored = [(pilot, score(pilot, trial)) for pilot in loaded]
+    scored, trial = scoring.score_pilots(pilots, options, settings_of(changes))
     if as_json:
         print_json(score_json(scored, trial))
     else:
@@ -70,19 +66,12 @@ def show(
     seed
         Chooses the start, which is that of eval's first episode.
     """
-    from coverdrone.core.files import write_atomically
-    from coverdrone.evaluation.replay import replay
-    from coverdrone.reports.animation import flight_animation, flight_picture
-    from coverdrone.reports.drawing import require_replaceable
-
-    draw = {".gif": flight_animation, ".png": flight_picture}.get(out.suffix.lower())
-    if draw is None:
-        raise InputError(f"--out {out}: the name must end in .gif or .png")
-    require_replaceable(out)
-    options = TrialOptions(
-        maps=(maps,) if maps else (),
-        episodes=1,
-        budget=(budget,) if budget else (),
+    scoring.show(
+        pilot,
+        maps,
+        out=out,
+        settings=settings_of(changes),
+        budget=budget,
         seed=seed,
         rules=rules,
         drone=drone,
@@ -91,9 +80,4 @@ def show(
         resolution=resolution,
         start=start,
     )
-    (loaded,) = options.pilots([pilot], changes)
-    trial = options.trial(
-        loaded.settings, ["homes/home-c" if rules == "flight" else "lab/mixed-a"], lab_budget="2/cell"
-    )
-    write_atomically(out, draw(replay(loaded, replace(trial, plans=trial.plans[:1]))))
     print(f"Wrote {out}")

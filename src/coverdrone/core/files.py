@@ -20,8 +20,16 @@ def write_atomically(path: Path, content: str | bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+def remove_partial_files(folder: Path) -> None:
+    """What `write_atomically` leaves if its process is killed."""
+    for partial in folder.glob(".*.[0-9]*.partial"):
+        partial.unlink()
 
 
 def read_toml(path: Path, kind: str, version: int) -> dict[str, Any]:

@@ -6,37 +6,64 @@ An `over_drones` function is the multi-threaded loop around one.
 
 import hashlib
 import os
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
+
+from coverdrone.core.notices import notify
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Records = NDArray[Any]
 """A structured array with a row for each drone. Kernels read its fields as attributes."""
 
 
-def _cache_folder() -> Path:
+def _cache_folder() -> Path | None:
     """Numba does not notice an edit to a callee in another file, so the folder is named after them all."""
     digest = hashlib.sha256(f"boundscheck={numba.config.BOUNDSCHECK}".encode())
     for layer in ("core", "world", "onboard", "task"):
         for source in sorted((Path(__file__).parents[1] / layer).rglob("*.py")):
             digest.update(source.read_bytes())
-    return Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("coverdrone")) / digest.hexdigest()[:16]
+    folder = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("coverdrone")) / digest.hexdigest()[:16]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return None
+    return folder
 
 
 CACHE_FOLDER = _cache_folder()
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Numba starts a compilation only for what is not in the cache."""
+
+    has_spoken = False
+
+    def on_start(self, compilation: Any) -> None:
+        if not self.has_spoken and compilation.data["dispatcher"].py_func.__module__.startswith("coverdrone."):
+            self.has_spoken = True
+            how_often = "once" if CACHE_FOLDER else "each time, until NUMBA_CACHE_DIR names a writable folder"
+            notify(f"Compiling the kernels. This takes up to half a minute, {how_often}.")
+
+    def on_end(self, compilation: Any) -> None: ...
+
+
+event.register("numba:compile", _Announcer())
 
 
 def _compile(function: Function, **options: bool) -> Function:
     # Numba reads the folder as it decorates. The host program's own setting is put back.
     host_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)
     try:
-        jit = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+        jit = numba.njit(cache=bool(CACHE_FOLDER), nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
         return cast(Function, jit(function))
     finally:
         numba.config.CACHE_DIR = host_folder
@@ -54,6 +81,11 @@ def inlined(function: Function) -> Function:
 
 def over_drones(function: Function) -> Function:
     return _compile(function, _nrt=False, parallel=True)
+
+
+@inlined
+def share_of(thread: int, threads: int, drones: int) -> tuple[int, int]:
+    return int(np.int64(thread) * drones // threads), int((np.int64(thread) + 1) * drones // threads)
 
 
 def record(**fields: Any) -> np.dtype[np.void]:

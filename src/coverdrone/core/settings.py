@@ -1,5 +1,6 @@
 """The base of every group of settings, and the settings of the game itself."""
 
+import json
 import tomllib
 from collections.abc import Sequence
 from typing import Annotated, Any, Self
@@ -30,9 +31,9 @@ class Settings(BaseModel):
             raise InputError(": ".join(part for part in parts if part)) from None
 
     def changed(self, changes: dict[str, Any], source: str = "--set") -> Self:
-        """A copy with the values of some dotted keys replaced."""
+        """A copy with some values replaced. Keys are dotted, or nested in tables."""
         values = self.model_dump(mode="json")
-        for key, value in changes.items():
+        for key, value in flatten(changes).items():
             *groups, name = key.split(".")
             table = values
             for group in groups:
@@ -63,6 +64,11 @@ def parse_changes(texts: Sequence[str]) -> dict[str, Any]:
         except tomllib.TOMLDecodeError:
             changes[key] = value
     return changes
+
+
+def write_changes(changes: dict[str, Any]) -> list[str]:
+    """The inverse of `parse_changes`."""
+    return [f"{key}={json.dumps(value, ensure_ascii=False, default=float)}" for key, value in flatten(changes).items()]
 
 
 class LabRules(Settings):

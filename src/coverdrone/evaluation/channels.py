@@ -12,9 +12,10 @@ from coverdrone.evaluation.score import Score, score
 from coverdrone.evaluation.statistics import Estimate, mean_over_maps, verdict
 from coverdrone.evaluation.trial import Trial
 from coverdrone.onboard.rules import AnySettings, channel_blocks, shape_of
+from coverdrone.pilots.own import OwnPilot
 from coverdrone.pilots.pilot import Pilot
-from coverdrone.pilots.policy import PolicyPilot
-from coverdrone.pilots.policy_file import Floats, PolicyFile
+from coverdrone.pilots.policy import Policy, PolicyPilot
+from coverdrone.pilots.policy_file import Floats
 from coverdrone.task.batch import Muting
 
 NUDGE = 0.01
@@ -45,6 +46,8 @@ def analyze_channels(pilot: Pilot[Any], trial: Trial, muted_value: float) -> Cha
         unmuted, by_channel = score(pilot, trial), {}
     changes = {}
     for name, channels in mutes(pilot.settings).items():
+        if isinstance(pilot, OwnPilot) and "visited" in channels:  # whatever map it keeps is out of our reach
+            continue
         muted = score(pilot, replace(trial, muting=Muting(channels, muted_value)))
         changes[name] = [mean_over_maps(paired) for paired in muted.coverage - unmuted.coverage]
     return ChannelUse(pilot, unmuted, changes, by_channel)
@@ -62,7 +65,7 @@ def muting_verdict(change: Estimate) -> str:
     return "breaks the pilot" if word == "worse" and change.value < -BREAKING_LOSS else word
 
 
-def sensitivity(file: PolicyFile, moments: list[Moment]) -> Floats:
+def sensitivity(file: Policy, moments: list[Moment]) -> Floats:
     """For each input, the share of probability that moves between choices, per unit of nudge."""
     if not moments:
         return np.zeros(shape_of(file.settings)[0], np.float32)
@@ -85,7 +88,7 @@ def sensitivity(file: PolicyFile, moments: list[Moment]) -> Floats:
 class _Tap:
     """Keeps an even sample of the moments at which a network decided."""
 
-    def __init__(self, file: PolicyFile) -> None:
+    def __init__(self, file: Policy) -> None:
         self._file, self._calls, self._every = file, 0, 1
         self.moments: list[Moment] = []
 

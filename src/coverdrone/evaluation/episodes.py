@@ -60,7 +60,7 @@ def fly(pilot: Pilot[Any], trial: Trial) -> Iterator[Episode]:
     )
     if isinstance(pilot.settings, LabSettings):
         drone_bytes += build_beams(pilot.settings, 1).nodes.nbytes
-    batch_size = int(np.clip(_BATCH_BYTES // drone_bytes, 2, _MOST_DRONES))
+    batch_size = int(np.clip(_BATCH_BYTES // drone_bytes, 2, _MOST_DRONES)) if pilot.flies_batches else 1
     for batch in np.array_split(np.array(flights), -(-len(flights) // batch_size)):
         task = start(pilot, trial, batch.tolist())
         first_cells = task.world.bodies["visited"].tolist()
@@ -93,7 +93,7 @@ def start(pilot: Pilot[Any], trial: Trial, flights: Sequence[Sequence[int]]) -> 
 
 def _ending(task: FlightTask, i: int) -> dict[str, float]:
     """`spotted_s` is `inf` if a sensor's fault was never spotted, and `nan` if none began."""
-    body, alarm = task.world.bodies[i], task.alarms[i]
+    body, alarm = task.world.bodies[i], task.episodes[i]
     landed = body["landing_ticks"] >= LANDING_TICKS and not body["crashed"]
     struck = DARK <= body["fault"] <= NOISY and body["tick"] >= body["fault_tick"]
     spotted_ticks = alarm["spotted_tick"] - body["fault_tick"] if alarm["spotted_tick"] >= 0 else math.inf
@@ -112,7 +112,6 @@ def _ending(task: FlightTask, i: int) -> dict[str, float]:
 
 def _steer(pilot: Pilot[Any], task: Task, seeds: list[int]) -> None:
     if pilot.knows_map:
-        task.computer.make_room(max(max(plan.free.shape) for plan in task.plans) + 2)
         for i, plan in enumerate(task.episodes["plan"]):
             reveal(task.computer.state, i, np.ascontiguousarray(task.plans[plan].region))
     decide, ended = pilot.take_control(task.computer, seeds), task.episodes["ended"]

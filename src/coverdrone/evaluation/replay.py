@@ -13,6 +13,7 @@ from coverdrone.core.units import CELL_M
 from coverdrone.evaluation.episodes import Episode, fly, mown_path, start
 from coverdrone.evaluation.trial import Trial
 from coverdrone.pilots.lawnmower import Lawnmower
+from coverdrone.pilots.own import OwnPilot
 from coverdrone.pilots.pilot import Pilot
 from coverdrone.task.flight import FlightTask
 from coverdrone.task.lab import LabTask
@@ -35,11 +36,12 @@ class Replay:
 
 def replay(pilot: Pilot[Any], trial: Trial) -> Replay:
     """The trial's first episode, just as it is scored."""
+    pilot = pilot.taped() if isinstance(pilot, OwnPilot) else pilot
     episode, task = next(fly(pilot, trial)), start(pilot, trial, [(0, 0)])
     if isinstance(pilot, Lawnmower):
         path_m = (mown_path(pilot, task, 0)[: len(episode.log) + 1, ::-1] + 0.5) * CELL_M
         return Replay(pilot, episode, path_m, np.zeros((len(path_m), 0, 2)), _cells_crossed(episode, path_m))
-    drone = pilot.settings.drone
+    drone: Any = pilot.settings.drone
     if isinstance(task, FlightTask):
         pilot.reset(trial.pilot_seed(0))
         truths, first_visits = _fly_again(pilot, task, episode)

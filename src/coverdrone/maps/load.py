@@ -14,13 +14,15 @@ from coverdrone.maps.movingai import read_movingai
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.maps.read import read_plan
 
+Source = str | Path | FloorPlan
+
 SUITES = ("lab", "rooms", "homes")
 _SUITES_FOLDER = Path(__file__).parent / "suites"
 _VALIDATION = re.compile(r"validation(?:-(?P<kind>lab|rooms|buildings|homes|furnished))?(?::(?P<count>.*))?")
 
 
 def load_maps(
-    sources: Sequence[str | Path],
+    sources: Source | Sequence[Source],
     *,
     resolution_m: float | None = None,
     start_m: tuple[float, float] | None = None,
@@ -30,7 +32,12 @@ def load_maps(
     `resolution_m` is the scale of bare images. `start_m`, in each map's own frame, chooses its region.
     """
     found: list[tuple[str, FloorPlan]] = []
-    for source in sources:
+    for source in [sources] if isinstance(sources, Source) else sources:
+        if isinstance(source, FloorPlan):
+            found.append((source.name, source))
+            continue
+        if not isinstance(source, str | Path):
+            raise InputError("a map is a suite, a file, a folder or a FloorPlan; FloorPlan.from_free takes an array")
         try:
             found += [(str(source), plan) for plan in _load(source, resolution_m, start_m)]
         except OSError as error:
@@ -108,5 +115,5 @@ def _named_uniquely(found: list[tuple[str, FloorPlan]]) -> list[FloorPlan]:
         while name in plans:
             number += 1
             name = f"{base} #{number}"
-        plans[name] = replace(plan, name=name)
+        plans[name] = plan if name == plan.name else replace(plan, name=name)
     return list(plans.values())

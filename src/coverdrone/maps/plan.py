@@ -4,7 +4,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+
+from coverdrone.core.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,20 @@ class FloorPlan:
     free_m2: float | None = None  # at the file's own resolution; None where the cells are the original
     notes: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        # Kernels index by these unchecked, and draw starts until they find a free one.
+        is_grid = self.free.ndim == 2 and self.free.dtype == self.region.dtype == np.bool_
+        if not (is_grid and self.region.shape == self.free.shape and self.region.any()):
+            raise InputError(f"map {self.name} must be a 2-D array of booleans, with at least one free cell")
+
     @classmethod
-    def from_free(cls, name: str, free: NDArray[np.bool_]) -> "FloorPlan":
-        """The plan that is flown in its largest free region."""
+    def from_free(cls, name: str, free: ArrayLike) -> "FloorPlan":
+        """The plan that is flown in its largest free region. `free` is true for free cells of 0.1 m, row 0 south."""
         from scipy import ndimage
 
+        free = np.asarray(free)
+        if free.ndim != 2 or free.dtype != np.bool_ or not free.any():
+            return cls(name, free, free)  # which says what is wrong
         labels, _ = ndimage.label(free)
         return cls(name, free, labels == 1 + np.bincount(labels.ravel())[1:].argmax())
 

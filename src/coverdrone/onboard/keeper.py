@@ -56,6 +56,7 @@ class MapKeeper(ABC):
 
     state: Any
     layers: tuple[str, ...]
+    may_grow = True
 
     def __init__(self, headroom_cells: int, first_cells: int) -> None:
         self._headroom_cells, self._room_cells = headroom_cells + 2 * RIM_CELLS, 0
@@ -66,6 +67,11 @@ class MapKeeper(ABC):
         drone, column, row = self.state.drones[0], int(x_m // CELL_M), int(y_m // CELL_M)
         reaches = column - drone["west"], drone["east"] - column, row - drone["south"], drone["north"] - row
         return int(max(reaches)) if drone["ticks"] else 0
+
+    def fix_room(self, cells: int) -> None:
+        """For a simulator, which knows the widest that a box of known cells can get."""
+        self.make_room(cells)
+        self.may_grow = False
 
     def make_room(self, cells: int = 0) -> None:
         """Grow the maps if the next option could outrun them, or if they cannot hold a box this wide."""

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from coverdrone.core.device import Kernel
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.random import Streams, uniform
 
@@ -31,8 +32,16 @@ def sample(logits: NDArray[np.float32], streams: Streams, i: int) -> tuple[int, 
 
 
 @per_drone
-def sample_all(
-    logits: NDArray[np.float32], streams: Streams, choices: NDArray[np.int64], log_odds: NDArray[np.float32]
+def sample_range(
+    logits: NDArray[np.float32],
+    streams: Streams,
+    choices: NDArray[np.int64],
+    log_odds: NDArray[np.float32],
+    first: int,
+    end: int,
 ) -> None:
-    for i in range(len(logits)):
+    for i in range(first, end):
         choices[i], log_odds[i] = sample(logits[i], streams, i)
+
+
+SAMPLE = Kernel(sample_range)

@@ -41,7 +41,7 @@ class AdaptedPilot(Pilot[FlightSettings]):
         super().__init__(name, settings)
         if lab_pilot.knows_map:
             raise InputError(f"{name} needs the true map, which no pilot has under the flight rules")
-        self.lab_pilot = lab_pilot
+        self.lab_pilot, self.flies_batches = lab_pilot, lab_pilot.flies_batches
 
     def take_control(self, computer: FlightComputer, seeds: Sequence[int]) -> Decide:
         lab, points = LabComputer(self.lab_pilot.settings, len(seeds)), np.zeros(len(seeds), POINT)

@@ -5,11 +5,13 @@ from typing import Any
 
 from coverdrone.core.drone_file import drone_changes
 from coverdrone.core.errors import InputError
+from coverdrone.core.settings import flatten
 from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, Actions, LabSettings, Lookahead
 from coverdrone.onboard.rules import AnySettings
 from coverdrone.pilots.flight import AdaptedPilot, FlightFrontier
 from coverdrone.pilots.lawnmower import Lawnmower
+from coverdrone.pilots.own import IMPORT_PATH, OwnPilot, import_agent
 from coverdrone.pilots.pilot import Pilot
 from coverdrone.pilots.planners import FrontierPilot, LookaheadPilot, RandomPilot, SearchPilot
 from coverdrone.pilots.policy import PolicyPilot
@@ -40,26 +42,37 @@ _NAMED: dict[str, dict[str, Path | tuple[type[Pilot[Any]], AnySettings]]] = {
 
 
 def load_pilot(
-    name: str | Path, rules: str = "lab", *, drone: str | Path | None = None, settings: dict[str, Any] | None = None
+    name: Any, rules: str | None = None, *, drone: str | Path | None = None, settings: dict[str, Any] | None = None
 ) -> Pilot[Any]:
-    """A shipped policy, a planner, a policy file or a run's folder.
+    """A shipped policy, a planner, a policy file, a run's folder, `module:name`, or an object with `reset` and `act`.
 
-    Under flight rules a lab pilot flies through an adapter; `lab-default` and `lab-frontier` name those two.
-    `drone` is a drone file. `settings` replaces some that the pilot flies with, such as `{"lookahead.width": 0}`.
+    `rules` are lab, unless a pilot that is already loaded has its own. Under flight rules a lab pilot flies through
+    an adapter; `lab-default` and `lab-frontier` name those two. `drone` is a drone file. `settings` replaces some that
+    the pilot flies with, such as `{"lookahead.width": 0}`.
     """
-    if rules not in _NAMED:
+    if rules not in (None, *_NAMED):
         raise InputError(f"unknown rules {rules!r}: choose lab or flight")
-    changes, pilot = drone_changes(drone, rules) | (settings or {}), _find(name, rules)
+    pilot = find_pilot(name, rules or "lab")
+    is_stored = isinstance(name, str | Path) and not IMPORT_PATH.fullmatch(str(name))
+    rules = rules or ("lab" if is_stored else pilot.settings.rules)
+    changes = drone_changes(drone, rules) | flatten(settings or {})
     if pilot.settings.rules == rules:
         return pilot.with_settings(changes)
     if rules == "lab":
-        raise InputError(f"{name} was trained for the flight rules: ask for those, with --rules flight")
+        raise InputError(f"{pilot.name} is made for the flight rules: ask for those, with --rules flight")
     flown = {key: value for key, value in changes.items() if key.partition(".")[0] in FlightSettings.model_fields}
     lab_pilot = pilot.with_settings({key: value for key, value in changes.items() if key not in flown})
-    return AdaptedPilot(str(name), FlightSettings().changed(flown), lab_pilot)
+    return AdaptedPilot(pilot.name, FlightSettings().changed(flown), lab_pilot)
 
 
-def _find(name: str | Path, rules: str) -> Pilot[Any]:
+def find_pilot(name: Any, rules: str) -> Pilot[Any]:
+    """As it is stored, under whichever rules it is for. `rules` says what a shipped name means."""
+    if isinstance(name, Pilot):
+        return name
+    if not isinstance(name, str | Path):
+        return _own(getattr(name, "__name__", type(name).__name__), name() if isinstance(name, type) else name, rules)
+    if (import_path := IMPORT_PATH.fullmatch(str(name))) and not Path(name).exists():
+        return _own(str(name), import_agent(import_path), rules)
     named = _NAMED["lab"] | _NAMED[rules]
     if rules == "flight":
         named |= {_FROM_THE_LAB + each: _NAMED["lab"][each] for each in _NAMED[rules]}
@@ -69,5 +82,13 @@ def _find(name: str | Path, rules: str) -> Pilot[Any]:
         return planner(str(name), settings)
     path = found / POLICY_FILE_NAME if found.is_dir() else found
     if not path.is_file():
-        raise InputError(f"no pilot {str(path)!r}: give a policy file or one of {', '.join(named)}")
+        raise InputError(f"no pilot {str(path)!r}: give a policy file, module:name or one of {', '.join(named)}")
     return PolicyPilot(str(name), PolicyFile(path))
+
+
+def _own(name: str, agent: Any, rules: str) -> Pilot[Any]:
+    if not isinstance(agent, Pilot):
+        return OwnPilot(name, agent, rules)
+    pilot = agent.with_settings({})
+    pilot.name = name
+    return pilot

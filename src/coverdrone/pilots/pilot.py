@@ -25,6 +25,7 @@ class Pilot(ABC, Generic[FlownWith]):
 
     knows_map = False
     turns_for_free = False
+    flies_batches = True
 
     def __init__(self, name: str, settings: FlownWith) -> None:
         self.name, self.settings = name, settings
@@ -36,12 +37,23 @@ class Pilot(ABC, Generic[FlownWith]):
 
     def with_settings(self, changes: dict[str, Any]) -> Self:
         pilot = copy.copy(self)
-        pilot.settings = cast(FlownWith, self.settings.changed(changes))
+        pilot.settings, pilot._flight = cast(FlownWith, self.settings.changed(changes)), None
         return pilot
 
     def behind_shield(self) -> "Pilot[Any]":
         """This pilot as a vehicle flies it. Only a user's own pilot is ever scored without the shield."""
         return self
+
+    @property
+    def computer(self) -> AnyComputer:
+        """The onboard computer of the flight that `act` is flying."""
+        return self._under_way()[0]
+
+    def _under_way(self) -> tuple[AnyComputer, Decide]:
+        if self._flight is None:
+            self.reset()
+        assert self._flight is not None
+        return self._flight
 
     def reset(self, seed: int = 0) -> None:
         if self.knows_map:
@@ -52,10 +64,7 @@ class Pilot(ABC, Generic[FlownWith]):
 
     def act(self, reading: Reading) -> Any:
         """One of the eight actions under lab rules, and a `Setpoint` under flight rules."""
-        if self._flight is None:
-            self.reset()
-        assert self._flight is not None
-        computer, decide = self._flight
+        computer, decide = self._under_way()
         _check(reading, sensors=computer.state.readings.shape[1] - RANGES_M)
         computer.state.readings[0] = reading.as_row()
         computer.state.readings[0, HEADING_DEG] %= 360

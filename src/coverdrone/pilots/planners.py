@@ -13,7 +13,7 @@ from coverdrone.onboard.lab.greedy import greedy_options
 from coverdrone.onboard.lab.lookahead import Beams, build_beams, planned_option, planned_options
 from coverdrone.onboard.lab.memory import CLOSED_SIDES, SEEN
 from coverdrone.onboard.lab.settings import LabSettings, Lookahead
-from coverdrone.onboard.sampling import sample_all
+from coverdrone.onboard.sampling import sample_range
 from coverdrone.pilots.pilot import Decide, Pilot
 
 _HALL_CELLS_PER_WALL = 7
@@ -72,7 +72,7 @@ class SearchPilot(LookaheadPilot):
 def draw(logits: NDArray[np.float32], streams: NDArray[np.uint64], flying: NDArray[np.int64]) -> NDArray[np.int64]:
     """A choice for every drone. Those that are `flying` have a row of logits each, and only they use up a draw."""
     choices, drawn, used = np.zeros(len(streams), np.int64), np.empty(len(flying), np.int64), streams[flying]
-    sample_all(logits, used, drawn, np.empty(len(flying), np.float32))
+    sample_range(logits, used, drawn, np.empty(len(flying), np.float32), 0, len(flying))
     choices[flying], streams[flying] = drawn, used
     return choices
 

@@ -1,7 +1,7 @@
 """Fly a trained policy."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,19 +16,29 @@ from coverdrone.onboard.lab.options import STEPS
 from coverdrone.onboard.rules import AnyComputer, AnySettings, channel_blocks, choices
 from coverdrone.pilots.pilot import Decide, Pilot
 from coverdrone.pilots.planners import draw, look_ahead
-from coverdrone.pilots.policy_file import Floats, PolicyFile
+from coverdrone.pilots.policy_file import Floats
 
 _LEAST_LOGIT = -8.0
 _BUILD = ("tof_angles_deg", "has_luna", "tof_reach_m", "radius_m", "footprint_m", "speed_mps")
 """What a flight policy is trained for. Errors, lag and battery may differ."""
 
 
+class Policy(Protocol):
+    """A policy file, or another library's model."""
+
+    settings: AnySettings
+    state_size: int
+
+    def run(self, observations: Floats, masks: NDArray[np.bool_], states: Floats) -> tuple[Floats, Floats, Floats]: ...
+
+
 class PolicyPilot(Pilot[AnySettings]):
     """Samples the network's choice or, with a lookahead, searches with the network's advice."""
 
-    def __init__(self, name: str, file: PolicyFile) -> None:
+    def __init__(self, name: str, file: Policy) -> None:
         super().__init__(name, file.settings)
-        self.file, self.run = file, file.run
+        self.file: Any = file
+        self.run = file.run
 
     def with_settings(self, changes: dict[str, Any]) -> Self:
         pilot, trained = super().with_settings(changes), self.file.settings

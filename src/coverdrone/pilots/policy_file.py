@@ -40,21 +40,31 @@ class PolicyFile:
         if path.stat().st_size > _MOST_BYTES:
             raise InputError(f"{path}: larger than the {_MOST_BYTES >> 20} MiB that a policy may be")
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = (
-            1,
-            4,
-        )  # its threads would fight the simulator's
-        content = path.read_bytes()
+        options.intra_op_num_threads = 1  # its threads would fight the simulator's
+        options.log_severity_level = 4
+        self.path, content = path, path.read_bytes()
         try:
             self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
         except Exception:  # ONNX Runtime's errors share no narrower base
             raise InputError(f"{path}: not a policy file, or a damaged one: it does not load as ONNX") from None
-        self.record = _read_record(path, self._session.get_modelmeta().custom_metadata_map)
+        self.record = read_record(path, self._session.get_modelmeta().custom_metadata_map)
         self.settings = parse_settings(self.record.rules, self.record.config, str(path))
         sizes = {node.name: node.shape[-1] for node in self._session.get_inputs()}
         self.state_size: int = sizes.get("state", 0)
-        if sizes != dict(zip(INPUTS, (*shape_of(self.settings), self.state_size), strict=True)):
+        inputs, choices = shape_of(self.settings)
+        if sizes != dict(zip(INPUTS, (inputs, choices, self.state_size), strict=True)):
             raise InputError(f"{path}: the graph's inputs {sizes} do not fit the settings stored with it")
+        try:
+            logits, _, states = self.run(
+                np.zeros((2, inputs), np.float32),
+                np.ones((2, choices), bool),
+                np.zeros((2, self.state_size), np.float32),
+            )
+            works = logits.shape == (2, choices) and states.shape == (2, self.state_size) and np.isfinite(logits).all()
+        except Exception:
+            works = False
+        if not works:
+            raise InputError(f"{path}: a damaged policy: its graph does not give a finite logit for each choice")
 
     def run(self, observations: Floats, masks: NDArray[np.bool_], states: Floats) -> tuple[Floats, Floats, Floats]:
         logits, values, states = self._session.run(
@@ -63,12 +73,12 @@ class PolicyFile:
         return logits, values, states
 
 
-def _read_record(path: Path, metadata: dict[str, str]) -> PolicyRecord:
+def read_record(path: Path, metadata: dict[str, str]) -> PolicyRecord:
     try:
         values = json.loads(metadata[METADATA_KEY])
         newer = values["format"] > FORMAT
     except (KeyError, TypeError, ValueError):
-        raise InputError(f"{path}: an ONNX file, but without a coverdrone policy's record") from None
+        raise InputError(f"{path}: a file of the right kind, but without a coverdrone policy's record") from None
     if newer:
         raise InputError(f"{path}: written in format {values['format']} by a newer coverdrone; upgrade to open it")
     record = PolicyRecord.parse(values, str(path))

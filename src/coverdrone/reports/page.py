@@ -27,6 +27,7 @@ class Report:
     summary: Sequence[str]
     parts: Sequence[Table | Plot]
     details: Sequence[Table] = ()
+    failures: int = 0
 
     @property
     def tables(self) -> list[Table]:

@@ -8,14 +8,30 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from coverdrone.core.device import CPU, Device, Kernel
 from coverdrone.core.errors import InputError
 from coverdrone.core.jit import Records, inlined, record
+from coverdrone.core.random import Streams
 from coverdrone.core.reading import RANGES_M, SERVO_DEG
 from coverdrone.core.settings import Settings
 from coverdrone.maps.plan import FloorPlan
+from coverdrone.world.floors import draw_plan
 
 DRAW_A_PLAN = -1
-EPISODE = record(plan="i8", budget_ticks="i8", option_ticks="i8", terminated="?", truncated="?", ended="?")
+RESET, WAIT = -2, -3
+"""Beside the options that a drone can fly: begin a new episode, and leave the drone as it is."""
+REWARD, OPTION_TICKS, TERMINATED, TRUNCATED, COVERAGE, EPISODE_TICKS, TERMS = range(7)
+"""The columns of what each drone's last option came to. Rewards are discounted to its first tick."""
+
+EPISODE = record(
+    plan="i8",
+    budget_ticks="i8",
+    start_stream="u8",  # with the plan and the options since, enough to fly the episode again
+    # In flight: when a faulty sensor was first set aside, or −1, and for how many ticks a sound one was.
+    spotted_tick="i8",
+    false_ticks="i8",
+    ended="?",
+)
 TICK = record(action="u1", bumped="?", moves="u2", new_cells="u2")
 """Under flight rules: the kind of manoeuvre, whether the shield stepped in, and millimetres."""
 _MUTE = record(column="i8", value="f8")
@@ -46,7 +62,7 @@ class TaskState(NamedTuple):
     episodes: Records
     plan_odds: NDArray[np.float64]  # cumulative
     weights: NDArray[np.float32]  # of the reward terms
-    terms: NDArray[np.float32]  # (drones, reward terms) of the last option, discounted to its first tick
+    outcomes: NDArray[np.float32]
     logs: Records  # (drones, ticks), with no columns if nothing is logged
     mutes: Records
     stop_coverage: float
@@ -60,24 +76,42 @@ def apply_mutes(task: TaskState, reading: NDArray[np.float64]) -> None:
 
 
 @inlined
-def clear_step(task: TaskState, i: int) -> None:
-    task.episodes[i].option_ticks = 0
-    for term in range(task.terms.shape[1]):
-        task.terms[i, term] = 0
+def begin_episode(task: TaskState, streams: Streams, i: int) -> int:
+    """Returns its plan."""
+    episode = task.episodes[i]
+    plan = draw_plan(task.plan_odds, streams, i) if episode.plan == DRAW_A_PLAN else episode.plan
+    episode.start_stream, episode.spotted_tick, episode.false_ticks = streams[i], -1, 0
+    return int(plan)
+
+
+@inlined
+def clear_outcome(task: TaskState, i: int) -> None:
+    task.outcomes[i, OPTION_TICKS] = 0
+    for term in range(len(task.weights)):
+        task.outcomes[i, TERMS + term] = 0
+
+
+@inlined
+def total_reward(task: TaskState, i: int) -> None:
+    reward = np.float32(0)
+    for term in range(len(task.weights)):
+        reward += task.weights[term] * task.outcomes[i, TERMS + term]
+    task.outcomes[i, REWARD] = reward
 
 
 @inlined
 def log_tick(task: TaskState, i: int, tick: int, action: int, bumped: bool, moves: int, new_cells: int) -> None:
-    task.episodes[i].option_ticks += 1
+    task.outcomes[i, OPTION_TICKS] += 1
     if tick < task.logs.shape[1]:
         log = task.logs[i, tick]
         log.action, log.bumped, log.moves, log.new_cells = action, bumped, moves, new_cells
 
 
 @inlined
-def set_ending(episode: Any, terminated: bool, out_of_time: bool) -> None:
-    episode.terminated, episode.truncated = terminated, out_of_time and not terminated
-    episode.ended = terminated or out_of_time
+def note_progress(task: TaskState, i: int, tick: int, coverage: float, terminated: bool, out_of_time: bool) -> None:
+    outcome, task.episodes[i].ended = task.outcomes[i], terminated or out_of_time
+    outcome[TERMINATED], outcome[TRUNCATED] = terminated, out_of_time and not terminated
+    outcome[COVERAGE], outcome[EPISODE_TICKS] = coverage, tick
 
 
 class Task(ABC):
@@ -86,57 +120,70 @@ class Task(ABC):
     world: Any
     computer: Any
     allowed_options: range
+    kernel: Kernel
+    device: Device = CPU
 
     def __init__(self, plans: Sequence[FloorPlan], drill: Drill, reward: Settings) -> None:
-        drones, muting = len(self.world.bodies), drill.muting
-        self.plans = plans
-        self.episodes: NDArray[Any] = np.zeros(drones, EPISODE)
-        self.episodes["plan"], self.episodes["budget_ticks"] = drill.plan_numbers, drill.budget_ticks
+        self.plans, self.drones, muting = plans, len(self.world.bodies), drill.muting
         self.reward_names = list(type(reward).model_fields)
+        episodes = np.zeros(self.drones, EPISODE)
+        episodes["plan"], episodes["budget_ticks"] = drill.plan_numbers, drill.budget_ticks
         sensors = self.computer.settings.drone.sensor_names
         columns = {"servo": SERVO_DEG} | {name: column for column, name in enumerate(sensors, RANGES_M)}
         self.state = TaskState(
-            episodes=self.episodes,
+            episodes=episodes,
             plan_odds=np.zeros(len(plans)),
             weights=np.array(list(reward.model_dump().values()), np.float32),
-            terms=np.zeros((drones, len(self.reward_names)), np.float32),
-            logs=np.zeros((drones, self.episodes["budget_ticks"].max() if drill.log else 0), TICK),
+            outcomes=np.zeros((self.drones, TERMS + len(self.reward_names)), np.float32),
+            logs=np.zeros((self.drones, episodes["budget_ticks"].max() if drill.log else 0), TICK),
             mutes=np.array([(columns[name], muting.value) for name in muting.channels if name != "visited"], _MUTE),
             stop_coverage=float(drill.stop_coverage),
             discount=float(drill.discount),
         )
         self.set_plan_odds(drill.plan_odds)
-        self.reset(np.arange(drones))
+        self.reset(np.arange(self.drones))
 
     @abstractmethod
-    def _reset(self, drones: NDArray[np.int64]) -> None: ...
+    def fix_room(self) -> None:
+        """Make the drones' maps large enough for any of the plans, so that no step has to check them."""
 
-    @abstractmethod
-    def _step(self, options: NDArray[np.int64]) -> None: ...
+    def move_to(self, device: Device) -> None:
+        """From then on its arrays are that device's, and it is stepped by `advance`."""
+        if device is not CPU:
+            self.fix_room()
+        self.world, self.computer.state, self.state = map(device.place, (self.world, self.computer.state, self.state))
+        self.device = device
 
     def set_plan_odds(self, odds: ArrayLike) -> None:
         """How likely each plan is to be drawn at a reset."""
-        self.state.plan_odds[:] = np.cumsum(np.broadcast_to(odds, len(self.plans)))
+        cumulative = np.cumsum(np.broadcast_to(odds, len(self.plans)), dtype=np.float64)
+        self.state = self.state._replace(plan_odds=self.device.place(cumulative))
+
+    def advance(self, options: NDArray[np.int64]) -> None:
+        """Give each drone an option, `RESET` or `WAIT`. Nothing is checked, so the options can stay on a GPU."""
+        self.device.run(self.kernel, self.drones, self.world, self.computer.state, self.state, options)
+        if self.computer.may_grow:
+            self.computer.make_room()
 
     def reset(self, drones: NDArray[np.int64]) -> None:
-        self._reset(drones)
-        self.computer.make_room()
+        options = np.full(self.drones, WAIT)
+        options[drones] = RESET
+        self.advance(options)
 
     def step(self, options: NDArray[np.int64]) -> None:
         """Fly one option with every drone."""
         first, last = self.allowed_options[0], self.allowed_options[-1]
-        if options.shape != self.episodes.shape or options.min() < first or options.max() > last:
-            raise InputError(f"each of the {len(self.episodes)} drones needs one option from {first} to {last}")
-        self._step(options)
-        self.computer.make_room()
+        if options.shape != (self.drones,) or options.min() < first or options.max() > last:
+            raise InputError(f"each of the {self.drones} drones needs one option from {first} to {last}")
+        self.advance(options)
 
-    def compile(self) -> None:
-        """Compile the step now, so that it stays out of a timing."""
-        self._step(np.zeros(0, np.int64))
+    @property
+    def episodes(self) -> Records:
+        return self.device.fetch(self.state.episodes)
 
     @property
     def rewards(self) -> NDArray[np.float32]:
-        return self.state.terms @ self.state.weights
+        return self.state.outcomes[:, REWARD]
 
     @property
     def coverage(self) -> NDArray[np.float64]:

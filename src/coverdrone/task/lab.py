@@ -7,7 +7,8 @@ from numba import prange
 from numpy.typing import NDArray
 
 from coverdrone.core.actions import SWEEP
-from coverdrone.core.jit import inlined, over_drones, per_drone
+from coverdrone.core.device import Kernel
+from coverdrone.core.jit import inlined, over_drones, per_drone, share_of
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.lab.computer import LabComputer, perceive
 from coverdrone.onboard.lab.controller import begin_option, next_action, restart
@@ -15,9 +16,22 @@ from coverdrone.onboard.lab.observation import observe
 from coverdrone.onboard.lab.options import TRAVEL, is_useless
 from coverdrone.onboard.lab.settings import LabSettings
 from coverdrone.onboard.lab.state import LabState, map_of
-from coverdrone.task.batch import DRAW_A_PLAN, Drill, Task, TaskState, apply_mutes, clear_step, log_tick, set_ending
+from coverdrone.task.batch import (
+    RESET,
+    TERMINATED,
+    TERMS,
+    WAIT,
+    Drill,
+    Task,
+    TaskState,
+    apply_mutes,
+    begin_episode,
+    clear_outcome,
+    log_tick,
+    note_progress,
+    total_reward,
+)
 from coverdrone.task.lab_rewards import APPROACH, NEARNESS, USELESS, Reward, add_outcome, cells_to_unvisited
-from coverdrone.world.floors import draw_plan
 from coverdrone.world.lab import LabWorld, apply_action, build_world, sense, take_off
 
 
@@ -33,26 +47,23 @@ def _judge(world: LabWorld, task: TaskState, i: int) -> float:
     """Note whether the episode is over, and return its coverage."""
     body, episode = world.bodies[i], task.episodes[i]
     coverage = body.visited / world.plans[body.plan].goal_cells
-    set_ending(episode, coverage > task.stop_coverage or coverage == 1, body.tick >= episode.budget_ticks)
+    covered = coverage > task.stop_coverage or coverage == 1
+    note_progress(task, i, body.tick, coverage, covered, body.tick >= episode.budget_ticks)
     return float(coverage)
 
 
 @per_drone
-def reset_drone(world: LabWorld, onboard: LabState, task: TaskState, i: int) -> None:
-    plan = task.episodes[i].plan
-    take_off(world, i, draw_plan(task.plan_odds, world.streams, i) if plan == DRAW_A_PLAN else plan)
+def _reset_drone(world: LabWorld, onboard: LabState, task: TaskState, i: int) -> None:
+    take_off(world, i, begin_episode(task, world.streams, i))
     restart(onboard, i)
     _read(world, onboard, task, i)
     _judge(world, task, i)
 
 
 @inlined
-def step_drone(world: LabWorld, onboard: LabState, task: TaskState, i: int, option: int) -> None:
+def _step_drone(world: LabWorld, onboard: LabState, task: TaskState, i: int, option: int) -> None:
     """Fly one option, tick by tick, until it or the episode ends."""
-    episode, terms = task.episodes[i], task.terms[i]
-    clear_step(task, i)
-    if episode.ended:
-        return
+    episode, terms = task.episodes[i], task.outcomes[i, TERMS:]
     terms[USELESS] = is_useless(map_of(onboard, i), onboard.drones[i], onboard.fixed[0], option)
     measures_approach = task.weights[APPROACH] != 0 or task.weights[NEARNESS] != 0
     gap_cells = cells_to_unvisited(world, i) if measures_approach else 0
@@ -67,21 +78,30 @@ def step_drone(world: LabWorld, onboard: LabState, task: TaskState, i: int, opti
         log_tick(task, i, tick, action, outcome.bumped, outcome.moves, outcome.new_cells)
     if not due:  # cut short, and a time limit is bootstrapped from the true last observation
         observe(onboard, i)
-    if measures_approach and not episode.terminated:
+    if measures_approach and not task.outcomes[i, TERMINATED]:
         gap_left_cells = cells_to_unvisited(world, i)
         terms[APPROACH], terms[NEARNESS] = gap_cells - gap_left_cells, 1 / gap_left_cells
 
 
 @per_drone
-def _reset_drones(world: LabWorld, onboard: LabState, task: TaskState, drones: NDArray[np.int64]) -> None:
-    for i in drones:
-        reset_drone(world, onboard, task, i)
+def advance_range(
+    world: LabWorld, onboard: LabState, task: TaskState, options: NDArray[np.int64], first: int, end: int
+) -> None:
+    for i in range(first, end):
+        if options[i] != WAIT:
+            clear_outcome(task, i)
+            if options[i] == RESET:
+                _reset_drone(world, onboard, task, i)
+            elif not task.episodes[i].ended:
+                _step_drone(world, onboard, task, i, options[i])
+            total_reward(task, i)
 
 
 @over_drones
-def _step_drones(world: LabWorld, onboard: LabState, task: TaskState, options: NDArray[np.int64]) -> None:
-    for i in prange(len(options)):
-        step_drone(world, onboard, task, np.int64(i), options[i])  # type: ignore[arg-type]
+def _advance_all(world: LabWorld, onboard: LabState, task: TaskState, options: NDArray[np.int64], threads: int) -> None:
+    for thread in prange(threads):
+        first, end = share_of(thread, threads, len(options))
+        advance_range(world, onboard, task, options, first, end)
 
 
 class LabTask(Task):
@@ -89,6 +109,7 @@ class LabTask(Task):
 
     world: LabWorld
     computer: LabComputer
+    kernel = Kernel(advance_range, _advance_all)
 
     def __init__(
         self,
@@ -102,9 +123,7 @@ class LabTask(Task):
         self.computer = LabComputer(settings, len(seeds), forget_visits="visited" in drill.muting.channels)
         self.allowed_options = range(TRAVEL, SWEEP + settings.lab.headings)
         super().__init__(plans, drill, reward or Reward())
+        self.fix_room()
 
-    def _reset(self, drones: NDArray[np.int64]) -> None:
-        _reset_drones(self.world, self.computer.state, self.state, drones)
-
-    def _step(self, options: NDArray[np.int64]) -> None:
-        _step_drones(self.world, self.computer.state, self.state, options)
+    def fix_room(self) -> None:
+        self.computer.fix_room(max(max(plan.free.shape) for plan in self.plans) + 4)  # a ray ends in the outer wall

@@ -129,3 +129,7 @@ Config = LabConfig | FlightConfig
 
 def config_type(values: dict[str, Any]) -> type[Config]:
     return FlightConfig if values.get("rules") == "flight" else LabConfig
+
+
+def parse_config(values: dict[str, Any], source: str) -> Config:
+    return config_type(values).parse(values, source)

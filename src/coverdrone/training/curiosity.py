@@ -1,7 +1,12 @@
 """A novelty bonus by random network distillation (Burda et al., arXiv 1810.12894)."""
 
+import math
+
+import numpy as np
 import torch
 from torch import Tensor, nn
+
+from coverdrone.training.optimizer import Adam
 
 _UNITS = 64
 _MINIBATCH = 1024
@@ -10,22 +15,20 @@ _MINIBATCH = 1024
 class Curiosity(nn.Module):
     """One network learns to copy another that is fixed and random. It errs most on what it has seen least."""
 
-    def __init__(self, inputs: int) -> None:
+    def __init__(self, inputs: int, device: str = "cpu") -> None:
         super().__init__()
         self.target, self.copier = (
-            nn.Sequential(nn.Linear(inputs, _UNITS), nn.ReLU(), nn.Linear(_UNITS, _UNITS)) for _ in range(2)
+            nn.Sequential(nn.Linear(inputs, _UNITS), nn.ReLU(), nn.Linear(_UNITS, _UNITS)).to(device) for _ in range(2)
         )
         self.target.requires_grad_(False)
-        self.optimizer = torch.optim.Adam(self.copier.parameters(), 1e-3)
+        self.optimizer = Adam(self.copier.parameters())
 
-    def forward(self, observations: Tensor) -> Tensor:
+    def forward(self, observations: Tensor, rng: np.random.Generator) -> Tensor:
         """Each row's novelty, with a mean of 1, and then learn from them."""
         with torch.no_grad():
             novelty = self._error(observations)
-        for rows in torch.randperm(len(observations)).split(_MINIBATCH):
-            self.optimizer.zero_grad()
-            torch.autograd.backward(self._error(observations[rows]).mean())
-            self.optimizer.step()
+        for rows in torch.as_tensor(rng.permutation(len(observations)), device=observations.device).split(_MINIBATCH):
+            self.optimizer.descend(self._error(observations[rows]).mean(), 1e-3, max_gradient=math.inf)
         return novelty / novelty.mean().clamp(min=1e-12)
 
     def _error(self, observations: Tensor) -> Tensor:

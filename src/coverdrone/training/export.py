@@ -1,26 +1,70 @@
 """Between a network and its policy file."""
 
+import hashlib
+import inspect
 import logging
 import warnings
 from pathlib import Path
 
+import onnx
 import torch
+from onnx import numpy_helper
 
+from coverdrone.core.errors import InputError
 from coverdrone.core.files import write_atomically
-from coverdrone.pilots.policy_file import INPUTS, METADATA_KEY, OUTPUTS, PolicyRecord
-from coverdrone.training.network import Network
+from coverdrone.core.jit import CACHE_FOLDER
+from coverdrone.onboard.rules import channel_blocks, choices, shape_of
+from coverdrone.pilots.policy_file import INPUTS, METADATA_KEY, OUTPUTS, Floats, PolicyFile, PolicyRecord
+from coverdrone.training import network
+from coverdrone.training.config import Config, parse_config
+
+Weights = dict[str, Floats]
 
 
-def export(network: Network, inputs: int, record: PolicyRecord, path: Path) -> None:
-    example = (
-        torch.zeros(2, inputs),
-        torch.ones(2, network.logits.out_features, dtype=torch.bool),
-        torch.zeros(2, network.state_size),
-    )
+def export(weights: Weights, record: PolicyRecord, path: Path) -> None:
+    model = _graph(parse_config(record.config, str(path)))
+    slots = {each.name: each for each in model.graph.initializer}
+    for name, values in weights.items():
+        slots[name].CopyFrom(numpy_helper.from_array(values, name))
+    model.metadata_props.add(key=METADATA_KEY, value=record.model_dump_json())
+    write_atomically(path, model.SerializeToString())
+
+
+def read_weights(file: PolicyFile, config: Config) -> Weights:
+    """A policy's weights, for a run with these settings to start from."""
+    trained = parse_config(file.record.config, str(file.path))
+    for (part, was), now in zip(_architecture(trained).items(), _architecture(config).values(), strict=True):
+        if was != now:
+            raise InputError(f"--init {file.path}: that policy and this recipe differ in their {part}")
+    stored = onnx.load_model_from_string(file.path.read_bytes()).graph.initializer
+    return {each.name: numpy_helper.to_array(each).copy() for each in stored}
+
+
+def _architecture(config: Config) -> dict[str, object]:
+    layers = config.network.model_dump(exclude={"first_weights"})
+    return {"rules": config.rules, "observation": channel_blocks(config), "actions": choices(config), "network": layers}
+
+
+def _graph(config: Config) -> onnx.ModelProto:
+    """Tracing takes seconds and depends on no weight, so each architecture is traced once."""
+    if CACHE_FOLDER is None:
+        return _trace(config)
+    key = repr([_architecture(config), torch.__version__, inspect.getsource(network), inspect.getsource(_trace)])
+    kept = CACHE_FOLDER / "graphs" / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.onnx"
+    if not kept.exists():
+        write_atomically(kept, _trace(config).SerializeToString())
+    return onnx.load(kept)
+
+
+def _trace(config: Config) -> onnx.ModelProto:
+    inputs, outputs = shape_of(config)
+    with torch.random.fork_rng(devices=[]):
+        blank = network.Network(config).eval()
+    example = torch.zeros(2, inputs), torch.ones(2, outputs, dtype=torch.bool), torch.zeros(2, blank.state_size)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
-            network.eval(),
+            blank,
             example,
             input_names=INPUTS,
             output_names=OUTPUTS,
@@ -30,10 +74,9 @@ def export(network: Network, inputs: int, record: PolicyRecord, path: Path) -> N
             verbose=False,
         )
     assert program is not None
-    model = program.model_proto
+    model: onnx.ModelProto = program.model_proto
     # The exporter's notes hold stack traces, with the paths of whoever trained it.
     graph = model.graph
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         del part.metadata_props[:]
-    model.metadata_props.add(key=METADATA_KEY, value=record.model_dump_json())
-    write_atomically(path, model.SerializeToString())
+    return model

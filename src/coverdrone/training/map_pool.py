@@ -60,6 +60,7 @@ class MapPool:
     """Each map with its turned, mirrored and cropped forms."""
 
     def __init__(self, originals: list[FloorPlan], config: Config, seed: int) -> None:
+        require_fit(originals, config)
         maps, rng = config.maps, np.random.default_rng(seed)
         ranks = np.argsort(np.argsort([_clutter(plan) for plan in originals])) / len(originals)
         entries = []

@@ -78,7 +78,7 @@ class Network(nn.Module):
         return *self._heads(observations, encoded, mask), state.clone()  # an output of its own, even when it is unused
 
     def replay(self, observations: Tensor, masks: Tensor, state: Tensor, carries: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits and values of (steps × sequences) rows. `carries` is 0 where an episode ended with that step."""
+        """Logits and values of (steps × sequences) rows. `carries` is 0 where that step reset the drone."""
         encoded = self._encode(observations)
         if self.memory is not None:
             states = []

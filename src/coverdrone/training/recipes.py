@@ -8,7 +8,7 @@ from typing import Any
 
 from coverdrone.core.errors import InputError
 from coverdrone.core.files import read_toml
-from coverdrone.core.settings import flatten
+from coverdrone.core.settings import flatten, write_changes
 from coverdrone.training.config import Config, config_type
 
 CONFIG_FORMAT = 1
@@ -73,8 +73,8 @@ def _refuse_clashes(idea: Recipe, earlier: Sequence[Recipe], so_far: str) -> Non
                 raise InputError(f"{other.name} and {idea.name} disagree about {key}")
 
 
-def train_command(recipe: str, rules: str, changes: Sequence[str], seconds: float | None, seed: int) -> str:
+def train_command(recipe: str | None, rules: str, changes: dict[str, Any], seconds: float | None, seed: int) -> str:
     """The command that repeats a run."""
-    words = ["coverdrone", "train", recipe, *(["--rules", rules] if rules != "lab" else [])]
-    words += [word for change in changes for word in ("--set", change)]
+    words = ["coverdrone", "train", *([recipe] if recipe else []), *(["--rules", rules] if rules != "lab" else [])]
+    words += [word for change in write_changes(changes) for word in ("--set", change)]
     return shlex.join([*words, *(["--seconds", f"{seconds:g}"] if seconds else []), "--seed", str(seed)])

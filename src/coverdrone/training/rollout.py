@@ -8,70 +8,74 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from coverdrone.core.random import Streams
-from coverdrone.onboard.sampling import sample_all
+from coverdrone.onboard.sampling import SAMPLE
 from coverdrone.pilots.policy_file import Floats
-from coverdrone.task.batch import Task
+from coverdrone.task.batch import RESET, TERMINATED, TRUNCATED, WAIT, Task
 from coverdrone.training.network import Network
 
 
+def share(array: Any, device: str) -> Tensor:
+    """A kernel's array as a tensor over the same memory."""
+    return torch.as_tensor(array, device=device)
+
+
 class Rollout:
-    """The last few steps of every drone. Each array is (steps, drones, ...)."""
+    """The last few steps of every drone, on the task's device. Each tensor is (steps, drones, ...).
+
+    The step after an episode's end sees its true last observation, flies nothing, and resets the drone.
+    """
 
     def __init__(self, task: Task, network: Network, streams: Streams, steps: int, dtype: torch.dtype) -> None:
-        self.task, self.network, self.streams = task, network, streams
-        onboard, shape = task.computer.state, (steps, len(streams))
-        self._observed, self._allowed = (
-            torch.from_numpy(onboard.observations),
-            torch.from_numpy(onboard.masks),
+        self.task, self.network, onboard, drones = task, network, task.computer.state, task.drones
+        self.streams, self._logits, self._choices, self._log_odds, self._options = map(
+            task.device.place,
+            (
+                streams,
+                np.zeros(onboard.masks.shape, np.float32),
+                np.zeros(drones, np.int64),
+                np.zeros(drones, np.float32),
+                np.zeros(drones, np.int64),
+            ),
         )
-        self.observations = torch.zeros(steps + 1, *self._observed.shape, dtype=dtype)
-        self.masks = torch.zeros(steps, *self._allowed.shape, dtype=torch.bool)
-        self.states = torch.zeros(steps + 1, len(streams), network.state_size)
-        self.choices, self.ticks = np.zeros((2, *shape), np.int64)
-        self.log_odds, self.values, self.next_values = np.zeros((3, *shape), np.float32)
-        self.terms = np.zeros((*shape, len(task.reward_names)), np.float32)
-        self.ended = np.zeros(shape, np.bool_)
-        self.final_coverages: list[float] = []
-        self.final_ticks: list[int] = []
+        observed, allowed, outcome = self._shared(onboard.observations, onboard.masks, task.state.outcomes)
+        self.observations = observed.new_zeros(steps + 1, *observed.shape, dtype=dtype)
+        self.masks, self.outcomes = (each.new_zeros(steps, *each.shape) for each in (allowed, outcome))
+        self.states = observed.new_zeros(steps + 1, drones, network.state_size)
+        self.values, self.log_odds = observed.new_zeros(steps + 1, drones), observed.new_zeros(steps, drones)
+        self.choices = observed.new_zeros(steps, drones, dtype=torch.int64)
+        self.options = observed.new_zeros(steps, drones, dtype=torch.int16)
+
+    def _shared(self, *arrays: Any) -> list[Tensor]:
+        return [share(array, self.task.device.name) for array in arrays]
+
+    def compile(self) -> None:
+        """So that compiling stays out of a run's seconds. It changes nothing."""
+        task, place = self.task, self.task.device.place
+        spare_streams = place(np.zeros(task.drones, np.uint64))
+        task.device.run(SAMPLE, task.drones, self._logits, spare_streams, self._choices, self._log_odds)
+        task.advance(place(np.full(task.drones, WAIT)))
 
     @torch.no_grad()
     def collect(self) -> None:
-        task, episodes, options = self.task, self.task.episodes, self.task.computer.state.options
-        self.final_coverages, self.final_ticks = [], []
+        task, onboard = self.task, self.task.computer.state
+        observed, allowed, table = self._shared(onboard.observations, onboard.masks, onboard.options)
+        logits, choices, log_odds = self._shared(self._logits, self._choices, self._log_odds)
+        options, outcome = self._shared(self._options, task.state.outcomes)
+        terminated, truncated = outcome[:, TERMINATED], outcome[:, TRUNCATED]
         self.states[0] = self.states[-1]
-        cut_short: list[tuple[Any, ...]] = []
         for step in range(len(self.choices)):
-            self.observations[step], self.masks[step] = self._observed, self._allowed
-            logits, values, self.states[step + 1] = self.network(
-                self.observations[step], self._allowed, self.states[step]
-            )
-            self.values[step] = values.numpy()
-            sample_all(logits.numpy(), self.streams, self.choices[step], self.log_odds[step])
-            task.step(options[self.choices[step]])
-            self.terms[step], self.ticks[step] = task.state.terms, episodes["option_ticks"]
-            self.ended[step] = episodes["ended"]
-            if len(ended := np.flatnonzero(self.ended[step])):
-                if len(cut := np.flatnonzero(episodes["truncated"])):
-                    last = self._observed.numpy()[cut], self.states.numpy()[step + 1, cut]
-                    cut_short.append((np.full_like(cut, step), cut, *last))
-                self.final_coverages += task.coverage[ended].tolist()
-                self.final_ticks += task.world.bodies["tick"][ended].tolist()
-                self.states.numpy()[step + 1, ended] = 0
-                task.reset(ended)
-        self.observations[-1] = self._observed
-        self.next_values[:-1], self.next_values[-1] = (
-            self.values[1:],
-            self._value(self._observed, self.states[-1]),
-        )
-        self.next_values[self.ended] = 0
-        # A time limit is no part of the task, so what would have followed it still counts.
-        if cut_short:
-            steps, drones, observations, states = (np.concatenate(column) for column in zip(*cut_short, strict=True))
-            self.next_values[steps, drones] = self._value(torch.from_numpy(observations), torch.from_numpy(states))
-
-    def _value(self, observations: Tensor, states: Tensor) -> Floats:
-        values: Floats = self.network(observations, self._allowed[:1], states)[1].numpy()
-        return values
+            self.observations[step], self.masks[step] = observed, allowed
+            logits[:], self.values[step], state = self.network(self.observations[step], allowed, self.states[step])
+            task.device.run(SAMPLE, task.drones, self._logits, self.streams, self._choices, self._log_odds)
+            over = terminated != truncated
+            torch.index_select(table, 0, choices, out=options).masked_fill_(over, RESET)
+            if self.network.memory is not None:
+                self.states[step + 1] = state.masked_fill(over[:, None], 0)
+            task.advance(self._options)
+            self.choices[step], self.log_odds[step] = choices, log_odds
+            self.options[step], self.outcomes[step] = options, outcome
+        self.observations[-1] = observed
+        self.values[-1] = self.network(self.observations[-1], allowed, self.states[-1])[1]
 
 
 def advantages(

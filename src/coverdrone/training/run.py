@@ -1,6 +1,6 @@
 """One training run, and the folder that it leaves."""
 
-import json
+import shlex
 import shutil
 import subprocess
 import time
@@ -11,21 +11,25 @@ from pathlib import Path
 import numba
 import tomli_w
 
+from coverdrone.core.device import CPU, Device
 from coverdrone.core.errors import InputError
 from coverdrone.core.extras import require_extra
-from coverdrone.core.files import write_atomically
+from coverdrone.core.files import remove_partial_files, write_atomically
+from coverdrone.core.notices import notify
 from coverdrone.maps.plan import FloorPlan
-from coverdrone.onboard.rules import VERSIONS, shape_of
+from coverdrone.onboard.rules import VERSIONS
 from coverdrone.pilots.load import POLICY_FILE_NAME
-from coverdrone.pilots.policy_file import PolicyRecord
-from coverdrone.training.config import Config
+from coverdrone.pilots.policy_file import PolicyFile, PolicyRecord
+from coverdrone.training.checkpoint import CHECKPOINT_FILE_NAME, Checkpoint, maps_checksum
+from coverdrone.training.config import Config, parse_config
+from coverdrone.training.curves import EVENTS_FILES, METRICS_FILE_NAME, Metrics, curve_writer
+from coverdrone.training.journal import group
 from coverdrone.training.map_pool import training_maps
 from coverdrone.training.recipes import CONFIG_FORMAT
 
-CONFIG_FILE_NAME, METRICS_FILE_NAME = "config.toml", "metrics.jsonl"
-_EVENTS = "events.out.tfevents.*"
+CONFIG_FILE_NAME, LAST_GOOD_FILE_NAME = "config.toml", "last-good.onnx"
+_CHECKPOINT_S, _CHECKPOINT_SHARE = 1.0, 0.01  # every second, or as often as 1% of the time allows
 
-Metrics = dict[str, float]
 Reporter = Callable[[float, Metrics], None]
 
 
@@ -36,81 +40,95 @@ def limit_threads(threads: int) -> None:
     torch.set_num_threads(threads)  # second, because starting Numba's pool can reset it
 
 
-def check_can_train(out: Path, overwrite: bool) -> list[Path]:
-    """Returns the files of an earlier run, which this one would replace."""
-    require_extra("train", "training")
+def holds_run(out: Path) -> bool:
     if out.is_file():
         raise InputError(f"{out} is a file, and a run needs a folder")
-    names = POLICY_FILE_NAME, CONFIG_FILE_NAME, METRICS_FILE_NAME, _EVENTS
-    earlier = [path for name in names for path in out.glob(name)]
-    if earlier and not overwrite:
-        raise InputError(f"{out} already holds a run: choose another --out, or pass --overwrite")
-    return earlier
+    names = POLICY_FILE_NAME, CHECKPOINT_FILE_NAME, CONFIG_FILE_NAME, METRICS_FILE_NAME, EVENTS_FILES
+    return any(any(out.glob(name)) for name in names)
 
 
-def train(
-    config: Config,
-    out: Path,
-    *,
-    seed: int = 0,
-    seconds: float | None = None,
-    overwrite: bool = False,
-    command: str = "",
-    plans: list[FloorPlan] | None = None,
-    report: Reporter | None = None,
-) -> PolicyRecord:
-    """Train for `config.ppo.steps` decisions or, if given, for `seconds`, start-up and export aside."""
-    earlier = check_can_train(out, overwrite)
-    from torch.utils.tensorboard import SummaryWriter
-
-    from coverdrone.training.export import export
-    from coverdrone.training.ppo import Trainer
-
+def new_record(config: Config, seed: int = 0, seconds: float | None = None, command: str = "") -> PolicyRecord:
+    """A run of `config.ppo.steps` decisions or, if given, of `seconds`, start-up and export aside."""
     if not 0 <= seed < 2**32 or not (seconds is None or 0 < seconds < float("inf")):
         raise InputError("the seed must be from 0 to 2³² − 1, and the seconds above 0")
-    commit, trainer = source_commit(), Trainer(config, plans or training_maps(config.maps, seed), seed)
-    trainer.task.compile()
-    for path in earlier:
-        if path.name != POLICY_FILE_NAME:  # which stays until there is a new one
-            path.unlink()
-    resolved = {"format": CONFIG_FORMAT, "base": "none"} | config.model_dump(mode="json")
-    write_atomically(out / CONFIG_FILE_NAME, tomli_w.dumps(resolved))
-
-    with SummaryWriter(str(out)) as board, (out / METRICS_FILE_NAME).open("w", buffering=1) as log:
-        began, progress = time.perf_counter(), 0.0
-        while progress < 1:
-            metrics = trainer.iterate(progress)
-            elapsed_s = time.perf_counter() - began
-            progress = elapsed_s / seconds if seconds else trainer.steps / config.ppo.steps
-            metrics |= {
-                "time/fps": trainer.steps / elapsed_s,
-                "time/ticks": trainer.ticks,
-                "time/seconds": elapsed_s,
-            }
-            for name, value in metrics.items():
-                board.add_scalar(name, value, trainer.steps)
-            metrics["steps"] = trainer.steps
-            print(json.dumps(metrics), file=log)
-            if report:
-                report(min(progress, 1), metrics)
-
-    record = PolicyRecord(
+    return PolicyRecord(
         rules=config.rules,
         versions=VERSIONS[config.rules],
         config=config.model_dump(mode="json"),
-        command=command or f"coverdrone train {CONFIG_FILE_NAME} --seed {seed} --steps {trainer.steps}",
+        command=command or f"coverdrone train {CONFIG_FILE_NAME} --seed {seed}",
         seed=seed,
-        commit=commit,
-        steps=trainer.steps,
-        seconds=elapsed_s,
+        commit=source_commit(),
+        steps=0,
+        seconds=0,
         seconds_asked=seconds,
     )
-    export(trainer.network, shape_of(config)[0], record, out / POLICY_FILE_NAME)
+
+
+def train(
+    start: PolicyRecord | Checkpoint,
+    out: Path,
+    *,
+    plans: list[FloorPlan] | None = None,
+    init: PolicyFile | None = None,
+    device: Device = CPU,
+    report: Reporter = lambda share, metrics: None,
+) -> PolicyRecord:
+    """Begin a run or go on with one. Whatever stops it, `out` holds a checkpoint that `--resume` can use."""
+    require_extra("train", "training")
+    from coverdrone.training.export import export, read_weights
+    from coverdrone.training.ppo import Trainer
+
+    record, stored = (start.record, start.arrays) if isinstance(start, Checkpoint) else (start, None)
+    config = parse_config(record.config, str(out))
+    weights, plans = read_weights(init, config) if init else None, plans or training_maps(config.maps, record.seed)
+    maps = maps_checksum(plans)
+    if isinstance(start, Checkpoint) and start.maps_checksum != maps:
+        raise InputError(f"the maps have changed since {out} was begun, so it cannot be resumed")
+    trainer = Trainer(config, plans, record.seed, device, stored)
+    if weights:
+        trainer.take_weights(weights)
+
+    def progress() -> float:
+        return record.seconds / record.seconds_asked if record.seconds_asked else record.steps / config.ppo.steps
+
+    def save() -> float:
+        """Returns when the next checkpoint is due."""
+        began = time.perf_counter()
+        Checkpoint(record, maps, trainer.arrays()).write(out)
+        return began + max(_CHECKPOINT_S, (time.perf_counter() - began) / _CHECKPOINT_SHARE)
+
+    resume = f"coverdrone train --resume --out {shlex.quote(str(out))}"
+    due = save()  # first, since it is what marks the folder as this run's. An earlier policy stays until the end.
+    try:
+        remove_partial_files(out)
+        write_atomically(
+            out / CONFIG_FILE_NAME, tomli_w.dumps({"format": CONFIG_FORMAT, "base": "none"} | record.config)
+        )
+        with curve_writer(out, record.steps) as write:
+            report(min(progress(), 1), {})
+            began = time.perf_counter() - record.seconds
+            while progress() < 1:
+                metrics, now = trainer.iterate(progress()), time.perf_counter()
+                record = record.model_copy(update={"steps": trainer.steps, "seconds": now - began})
+                metrics |= {"time/fps": record.steps / record.seconds, "time/seconds": record.seconds}
+                write(metrics := metrics | {"time/ticks": trainer.ticks, "steps": record.steps})
+                due = save() if now > due else due
+                report(min(progress(), 1), metrics)
+        export(group(trainer.arrays(), "network"), record, out / POLICY_FILE_NAME)
+    except FloatingPointError:
+        good = Checkpoint.read(out)
+        export(group(good.arrays, "network"), good.record, out / LAST_GOOD_FILE_NAME)
+        raise InputError(
+            f"the loss stopped being finite at step {trainer.steps:,}: lower ppo.learning_rate or a reward, "
+            f"and start from step {good.record.steps:,} with --init {shlex.quote(str(out / LAST_GOOD_FILE_NAME))}"
+        ) from None
+    except OSError as error:
+        raise InputError(f"{out}: {error.strerror}. Once that is put right, go on with: {resume}") from None
+    except KeyboardInterrupt:
+        notify(f"Stopped. To go on: {resume}")
+        raise
+    (out / CHECKPOINT_FILE_NAME).unlink()
     return record
-
-
-def read_metrics(run: Path) -> list[Metrics]:
-    return [json.loads(line) for line in (run / METRICS_FILE_NAME).read_text().splitlines()]
 
 
 def source_commit() -> str:

@@ -15,7 +15,7 @@ from coverdrone.maps.plan import FloorPlan
 from coverdrone.pilots.load import POLICY_FILE_NAME, load_pilot
 from coverdrone.training.config import Config
 from coverdrone.training.map_pool import flyable, training_maps
-from coverdrone.training.run import limit_threads, train
+from coverdrone.training.run import limit_threads, new_record, train
 
 _GAP_MAPS = 32
 
@@ -63,7 +63,7 @@ def do_job(job: Job, threads: int) -> Files:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         if job.policy is None:
-            train(job.config, folder, seed=job.seed, seconds=job.seconds, command=job.command, plans=plans)
+            train(new_record(job.config, job.seed, job.seconds, job.command), folder, plans=plans)
         files = {path.name: path.read_bytes() for path in sorted(folder.iterdir(), key=_policy_last)}
         (folder / POLICY_FILE_NAME).write_bytes(job.policy or files[POLICY_FILE_NAME])
         pilot = load_pilot(folder, job.config.rules)

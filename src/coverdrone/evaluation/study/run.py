@@ -15,10 +15,10 @@ from coverdrone.evaluation.study.workers import Results
 from coverdrone.evaluation.trial import Trial
 from coverdrone.pilots.load import POLICY_FILE_NAME
 from coverdrone.pilots.policy_file import PolicyFile
-from coverdrone.training.config import Config, config_type
+from coverdrone.training.config import Config, parse_config
+from coverdrone.training.curves import Metrics, read_metrics
 from coverdrone.training.map_pool import require_fit, training_maps
 from coverdrone.training.recipes import resolve, train_command
-from coverdrone.training.run import Metrics, read_metrics
 
 
 @dataclass
@@ -100,11 +100,8 @@ def _jobs(arm: Arm, seeds: range, seconds: float | None, trial: Trial, out: Path
         path, policy = arm.folder(out, seed) / POLICY_FILE_NAME, None
         if path.exists():
             record, policy = PolicyFile(path).record, path.read_bytes()
-            if (config_type(record.config).parse(record.config, str(path)), record.seconds_asked) != (
-                arm.config,
-                seconds,
-            ):
+            if (parse_config(record.config, str(path)), record.seconds_asked) != (arm.config, seconds):
                 raise InputError(f"{path.parent} was trained with other settings: choose another --out")
-        command = train_command(arm.recipe, arm.config.rules, arm.changes, seconds, seed)
+        command = train_command(arm.recipe, arm.config.rules, parse_changes(arm.changes), seconds, seed)
         jobs.append(Job(arm.config, seed, seconds, command, own_plans, trial, policy))
     return jobs

@@ -7,6 +7,9 @@ the while: that sweeps the cones over the gaps between them, and has each sensor
 import math
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from coverdrone.core.drone import TICK_S
 from coverdrone.core.grid import VISITED
 from coverdrone.core.jit import inlined, per_drone
@@ -27,16 +30,18 @@ from coverdrone.onboard.flight.evidence import Window, clear_under, follow
 from coverdrone.onboard.flight.features import course_direction, observe
 from coverdrone.onboard.flight.health import servo_target_deg, take_ranges
 from coverdrone.onboard.flight.memory import note_footprint, redraw
-from coverdrone.onboard.flight.mission import keep_travelling, supervise
+from coverdrone.onboard.flight.mission import enter, keep_travelling, supervise
 from coverdrone.onboard.flight.route import waypoint
 from coverdrone.onboard.flight.settings import COURSES
 from coverdrone.onboard.flight.shield import shielded
-from coverdrone.onboard.flight.state import EXPLORING, LANDING, RETURNING, FlightState, map_of
+from coverdrone.onboard.flight.state import EXPLORING, LANDING, RETURNING, SETTLING, FlightState, map_of
 from coverdrone.onboard.keeper import wipe
 
 TRAVEL = COURSES
 GO_TO = COURSES + 1
 """For one tick, head for the point in the drone's `target`."""
+WISH, OBEY = GO_TO + 1, GO_TO + 2
+"""For one tick, fly the setpoint that a user's pilot has written: behind the shield, or just as it is."""
 _ANCHOR_M = 0.25  # a drone that stays this close to one point has stalled
 _GENEROUS_M = 0.02  # noting a little more than the footprint leaves no slivers to come back for
 _PROGRESS_CELLS = 2
@@ -129,11 +134,28 @@ def perceive(state: FlightState, i: int) -> bool:
 
 
 @inlined
+def _is_finite(setpoint: NDArray[np.float64]) -> bool:
+    total = 0.0
+    for part in setpoint:
+        total += part
+    return math.isfinite(total)
+
+
+@inlined
+def _take_course(drone: Any, east: float, north: float) -> None:
+    drone.course = int(math.atan2(north, east) * (COURSES / (2 * math.pi)) + COURSES + 0.5) % COURSES
+
+
+@inlined
 def _begin_option(state: FlightState, i: int, option: int) -> None:
     drone, fixed = state.drones[i], state.fixed[0]
-    if drone.phase != EXPLORING or (option < COURSES and drone.idle_ticks >= fixed.patience_ticks):
+    if option == WISH and (state.setpoints[i, LAND] or not _is_finite(state.setpoints[i])):
+        enter(state, i, SETTLING)
+    if option == OBEY:
+        drone.phase = LANDING if state.setpoints[i, LAND] else EXPLORING
+    elif drone.phase != EXPLORING or (option < COURSES and drone.idle_ticks >= fixed.patience_ticks):
         option = TRAVEL
-    drone.option, drone.option_ticks = option, 1 if option == GO_TO else fixed.decision_ticks
+    drone.option, drone.option_ticks = option, 1 if option >= GO_TO else fixed.decision_ticks
     if option == TRAVEL:
         keep_travelling(state, i)
     else:
@@ -155,8 +177,19 @@ def _wish(state: FlightState, i: int) -> tuple[float, float]:
         return east * speed_mps, north * speed_mps
     x_m, y_m = waypoint(state, i) if drone.option == TRAVEL else (drone.target_x_m, drone.target_y_m)
     east_m, north_m = x_m - drone.stop_x_m, y_m - drone.stop_y_m
-    drone.course = int(math.atan2(north_m, east_m) * (COURSES / (2 * math.pi)) + COURSES + 0.5) % COURSES
+    _take_course(drone, east_m, north_m)
     return clipped(east_m / (2 * TICK_S), north_m / (2 * TICK_S), speed_mps)
+
+
+@inlined
+def _own_wish(state: FlightState, i: int, heading_deg: float) -> tuple[float, float]:
+    drone, setpoint = state.drones[i], state.setpoints[i]
+    if drone.held_ticks or not (_is_finite(setpoint) and (setpoint[FORWARD_MPS] or setpoint[LEFT_MPS])):
+        return 0.0, 0.0
+    forward_mps, left_mps = clipped(setpoint[FORWARD_MPS], setpoint[LEFT_MPS], state.fixed[0].speed_mps)
+    east_mps, north_mps = rotated(forward_mps, left_mps, heading_deg)
+    _take_course(drone, east_mps, north_mps)
+    return east_mps, north_mps
 
 
 @per_drone
@@ -166,13 +199,20 @@ def command(state: FlightState, i: int, option: int) -> None:
     if not drone.option_ticks:
         _begin_option(state, i, option)
     drone.option_ticks -= 1
-    x_mps, y_mps = _wish(state, i)
-    flying = drone.phase != LANDING
-    drone.sent_x_mps, drone.sent_y_mps = shielded(state, i, x_mps, y_mps) if flying else (0.0, 0.0)
+    flying, is_own = drone.phase != LANDING, drone.option >= WISH
+    yaw_rate_dps = fixed.yaw_rate_dps
+    if is_own:
+        yaw_rate_dps = min(max(setpoint[YAW_RATE_DPS], -yaw_rate_dps), yaw_rate_dps)
     # The setpoint acts a tick late, by when the body has turned.
-    turn_deg = (drone.yaw_rate_dps + fixed.lag_gain * (fixed.yaw_rate_dps - drone.yaw_rate_dps)) * TICK_S
-    setpoint[FORWARD_MPS], setpoint[LEFT_MPS] = rotated(
-        drone.sent_x_mps, drone.sent_y_mps, -drone.heading_deg - turn_deg
-    )
-    setpoint[YAW_RATE_DPS], setpoint[LAND] = fixed.yaw_rate_dps * flying, not flying
-    setpoint[SERVO_TARGET_DEG] = servo_target_deg(state, i)
+    turn_deg = (drone.yaw_rate_dps + fixed.lag_gain * (yaw_rate_dps - drone.yaw_rate_dps)) * TICK_S
+    heading_deg = drone.heading_deg + turn_deg
+    x_mps, y_mps = _own_wish(state, i, heading_deg) if is_own else _wish(state, i)
+    if drone.option == OBEY:
+        drone.shielded = False
+        return
+    drone.sent_x_mps, drone.sent_y_mps = shielded(state, i, x_mps, y_mps) if flying else (0.0, 0.0)
+    setpoint[FORWARD_MPS], setpoint[LEFT_MPS] = rotated(drone.sent_x_mps, drone.sent_y_mps, -heading_deg)
+    if not is_own or drone.shielded or drone.held_ticks:  # what stops it may only be a gap between the cones
+        yaw_rate_dps, setpoint[SERVO_TARGET_DEG] = fixed.yaw_rate_dps, servo_target_deg(state, i)
+    setpoint[YAW_RATE_DPS], setpoint[LAND] = yaw_rate_dps * flying, not flying
+    setpoint[SERVO_TARGET_DEG] = min(max(setpoint[SERVO_TARGET_DEG], 0.0), 180.0)

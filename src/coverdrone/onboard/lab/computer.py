@@ -13,7 +13,7 @@ from coverdrone.core.units import CELL_M
 from coverdrone.onboard.keeper import MapKeeper
 from coverdrone.onboard.lab.controller import DONE, command, restart
 from coverdrone.onboard.lab.memory import remember
-from coverdrone.onboard.lab.observation import layout, observation_size, observe
+from coverdrone.onboard.lab.observation import layout, observe
 from coverdrone.onboard.lab.options import choices
 from coverdrone.onboard.lab.route import FOLLOWING, IDLE
 from coverdrone.onboard.lab.settings import LabSettings, Observation
@@ -56,7 +56,7 @@ class LabComputer(MapKeeper):
             floods=np.zeros((drones, 0), np.uint16),
             queues=np.zeros((drones, 0), np.int32),
             readings=np.zeros((drones, RANGES_M + beams.shape[1])),
-            observations=np.zeros((drones, observation_size(settings)), np.float32),
+            observations=np.zeros((drones, max((block.stop for block in blocks.values()), default=0)), np.float32),
             masks=np.ones((drones, len(options)), np.bool_),
         )
         sight_cells = math.ceil(beams["reach_m"].max() / CELL_M)

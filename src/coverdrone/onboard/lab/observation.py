@@ -34,10 +34,6 @@ def layout(settings: LabSettings) -> dict[str, slice]:
     return blocks
 
 
-def observation_size(settings: LabSettings) -> int:
-    return sum(block.stop - block.start for block in layout(settings).values())
-
-
 @inlined
 def _share(value: float, full_scale: float) -> float:
     return min(value / full_scale, 1.0) if value >= 0 else INVALID

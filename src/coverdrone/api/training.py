@@ -1,0 +1,173 @@
+"""Train pilots, one at a time or as a study."""
+
+import itertools
+import os
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from coverdrone.api.options import Progress, TrialOptions, read_maps, several, silently
+from coverdrone.core.errors import InputError
+from coverdrone.core.notices import notify
+
+if TYPE_CHECKING:
+    from coverdrone.pilots.policy_file import PolicyFile, PolicyRecord
+    from coverdrone.reports.page import Report
+
+
+def train(
+    recipe: str | Path | None = None,
+    *,
+    out: str | Path | None = None,
+    steps: int | None = None,
+    seconds: float | None = None,
+    seed: int | None = None,
+    maps: Any = None,
+    resolution: float | None = None,
+    settings: dict[str, Any] | None = None,
+    rules: Literal["lab", "flight"] | None = None,
+    drone: str | Path | None = None,
+    init: str | Path | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    device: Literal["auto", "cpu", "cuda"] = "auto",
+    progress: Progress = silently,
+) -> Path:
+    """Train as `coverdrone train` does, and return the policy file."""
+    from coverdrone.core.extras import require_extra
+    from coverdrone.pilots.load import POLICY_FILE_NAME
+    from coverdrone.training import run
+    from coverdrone.training.checkpoint import Checkpoint
+    from coverdrone.training.config import parse_config
+    from coverdrone.training.devices import choose_device
+    from coverdrone.training.recipes import resolve, train_command
+    from coverdrone.training.resume import find_run, require_same_run
+
+    require_extra("train", "training")
+    if resume and (overwrite or out is None):
+        raise InputError("--resume goes on with the run in --out, so it needs that and takes no --overwrite")
+    out = Path(out or next(path for n in itertools.count(1) if not (path := Path("runs", f"run-{n}")).exists()))
+    earlier = find_run(out) if resume else None
+    if not earlier and not overwrite and run.holds_run(out):
+        raise InputError(f"{out} already holds a run: choose another --out, or pass --resume or --overwrite")
+    policy = _policy_file(init, rules) if init and not earlier else None
+    base, recipe = earlier or policy, None if recipe is None else str(recipe)
+    rules = rules or (base.record.rules if base else resolve(recipe or "default").rules if drone else None)
+    changes = _changes(settings, steps, seconds, drone, rules) | _map_changes(maps, resolution)
+
+    start: Checkpoint | PolicyRecord
+    if earlier:
+        require_same_run(earlier.record, out, recipe, rules, changes, seconds, seed)
+        if not isinstance(earlier, Checkpoint):
+            notify(f"{out} is finished already.")
+            return out / POLICY_FILE_NAME
+        start, config = earlier, parse_config(earlier.record.config, str(out))
+    else:
+        if resume and not (recipe or policy or changes or seconds):
+            raise InputError(f"{out} holds no run to resume")
+        if policy and not recipe:
+            config = parse_config(policy.record.config, str(init)).changed(changes)
+        else:
+            config = resolve(recipe := recipe or "default", changes, rules)
+        extras = [*(["--init", str(init)] if init else []), *(["--device", device] if device == "cuda" else [])]
+        command = " ".join(
+            [train_command(recipe, config.rules, changes, seconds, seed or 0), *map(shlex.quote, extras)]
+        )
+        start = run.new_record(config, seed or 0, seconds, command)
+    plans = read_maps(config.maps.sources, config.maps.resolution_m or None) if config.maps.sources else None
+    chosen, about = choose_device(device)
+    coverage = ""
+
+    def report(share: float, metrics: dict[str, float]) -> None:
+        nonlocal coverage
+        if not metrics:
+            notify(f"Training on {about}" + (f", from step {earlier.record.steps:,}." if earlier else "."))
+            return
+        coverage = f", coverage {metrics['rollout/coverage']:.0%}" if "rollout/coverage" in metrics else coverage
+        progress(share, f"{metrics['steps']:,} steps, {metrics['time/fps']:,.0f}/s{coverage}")
+
+    run.train(start, out, plans=plans, init=policy, device=chosen, report=report)
+    return out / POLICY_FILE_NAME
+
+
+def study(
+    *recipes: str | Path,
+    out: str | Path,
+    seeds: int = 3,
+    sweep: str | Sequence[str] | None = None,
+    baseline: Any = None,
+    steps: int | None = None,
+    seconds: float | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    settings: dict[str, Any] | None = None,
+    progress: Progress = silently,
+    **options: Any,
+) -> "Report":
+    """Run `coverdrone study`, and return its report. Its `failures` counts the runs that failed."""
+    from coverdrone.core.extras import require_extra
+    from coverdrone.core.settings import write_changes
+    from coverdrone.evaluation.score import score
+    from coverdrone.evaluation.study.run import plan_arms, run_study
+    from coverdrone.evaluation.study.workers import run_locally, run_on_ray
+    from coverdrone.reports.study import study_report
+    from coverdrone.reports.table import pilot_label
+
+    asked = TrialOptions.of(options)
+    if seeds not in range(1, 10_001) or workers not in (None, *range(1, 10_001)):
+        raise InputError("--seeds and --workers are whole numbers from 1 to 10,000")
+    changes = write_changes(_changes(settings, steps, seconds, asked.drone, asked.rules))
+    arms = plan_arms([str(recipe) for recipe in recipes] or ["default"], several(sweep), changes, asked.rules)
+    first, name = arms[0].config, baseline or arms[0].name
+    trial = asked.trial(first, maps=["validation" if first.rules == "lab" else "validation-homes"])
+    if not ray:
+        require_extra("train", "training")
+    if not (arm := next((arm for arm in arms if arm.name == name), None)):
+        (pilot,) = replace(asked, rules=first.rules).pilots([name])
+        name = pilot_label(pilot)
+    reference = arm or score(pilot, trial)
+    do_jobs = partial(run_on_ray, address=ray) if ray else partial(run_locally, workers=workers)
+    run_study(arms, range(seeds), seconds, trial, Path(out), do_jobs, progress)
+    report = replace(study_report(arms, name, reference, trial), failures=sum(len(arm.failures) for arm in arms))
+    report.write(Path(out))
+    return report
+
+
+def _changes(
+    settings: dict[str, Any] | None,
+    steps: int | None,
+    seconds: float | None,
+    drone: str | Path | None,
+    rules: str | None,
+) -> dict[str, Any]:
+    """A drone file is spelled out too, so that a run's command holds all of it."""
+    from coverdrone.core.drone_file import drone_changes
+    from coverdrone.core.settings import flatten
+
+    if steps is not None and seconds is not None:
+        raise InputError("give --steps or --seconds, not both")
+    length = {} if steps is None else {"ppo.steps": steps}
+    return drone_changes(drone, rules or "lab") | flatten(settings or {}) | length
+
+
+def _map_changes(maps: Any, resolution_m: float | None) -> dict[str, Any]:
+    sources = several(maps)
+    if not all(isinstance(source, str | Path) for source in sources):
+        raise InputError("a run records where its maps are, so give files: numpy.save(file, ~plan.free) writes one")
+    changes = {"maps.sources": list(map(os.fspath, sources)) or None, "maps.resolution_m": resolution_m}
+    return {key: value for key, value in changes.items() if value is not None}
+
+
+def _policy_file(name: str | Path, rules: str | None) -> "PolicyFile":
+    from coverdrone.pilots.load import find_pilot
+    from coverdrone.pilots.policy_file import PolicyFile
+
+    file = getattr(find_pilot(name, rules or "lab"), "file", None)
+    if not isinstance(file, PolicyFile):
+        raise InputError(f"--init {name}: that pilot has no policy file to take weights from")
+    if rules not in (None, file.record.rules):
+        raise InputError(f"--init {name}: that policy is for the {file.record.rules} rules, not the {rules} rules")
+    return file

@@ -1,0 +1,47 @@
+"""Run the kernels on an NVIDIA GPU, a thread for each drone. They are the very functions that the CPU runs."""
+
+import warnings
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numba import cuda
+from numpy.typing import NDArray
+
+from coverdrone.core.device import Device, Kernel
+
+_BLOCK_THREADS = 32  # drones branch apart and take many registers, so small blocks fill the GPU best
+
+
+def thread_of(over_range: Callable[..., None]) -> Callable[..., None]:
+    def thread(arguments: tuple[Any, ...], drones: int) -> None:
+        i = np.int64(cuda.grid(1))
+        if i < drones:
+            over_range(*arguments, i, i + 1)
+
+    return thread
+
+
+@cache
+def _compiled(over_range: Callable[..., None]) -> Any:
+    return cuda.jit(thread_of(over_range))
+
+
+class Cuda(Device):
+    """Everything goes on the default stream, which torch uses too, so the two need no waiting for each other."""
+
+    name = "cuda"
+
+    def place(self, values: Any) -> Any:
+        if isinstance(values, tuple):
+            return type(values)(*map(self.place, values))
+        return cuda.to_device(values) if isinstance(values, np.ndarray) else values
+
+    def fetch(self, array: Any) -> NDArray[Any]:
+        return array.copy_to_host()  # type: ignore[no-any-return]
+
+    def run(self, kernel: Kernel, drones: int, *arguments: Any) -> None:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*under-utilization")
+            _compiled(kernel.over_range)[-(-drones // _BLOCK_THREADS), _BLOCK_THREADS](arguments, drones)

@@ -1,0 +1,116 @@
+"""The batched simulator as a Gymnasium vector environment. It agrees with `SyncVectorEnv`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.utils import seeding
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import NDArray
+
+from coverdrone.core.errors import InputError
+from coverdrone.envs.arena import METADATA, Arena
+from coverdrone.task.batch import RESET, REWARD, TERMINATED, TRUNCATED
+
+Flags = NDArray[np.bool_]
+
+
+class CoverVectorEnv(VectorEnv[Any, Any, Any]):
+    def __init__(
+        self,
+        game: str,
+        num_envs: int = 1,
+        render_mode: str | None = None,
+        max_episode_steps: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **options: Any,
+    ) -> None:
+        self.arena, self.num_envs, self.render_mode = Arena(game, num_envs, render_mode, options), num_envs, render_mode
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.metadata = METADATA | {"autoreset_mode": self.autoreset_mode}
+        self.single_observation_space, self.single_action_space = self.arena.observe.space, self.arena.action_space
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self._most_steps, self._steps = max_episode_steps, np.zeros(num_envs, np.int64)
+        self._ended, self._seeded = np.zeros((2, num_envs), np.bool_)
+        self._is_ready, self._everyone = False, np.ones(num_envs, np.bool_)
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        mask = np.asarray((options or {}).get("reset_mask", self._everyone))
+        if isinstance(seed, int | np.integer):
+            super().reset(seed=int(seed))
+            seed = range(seed, seed + self.num_envs)
+        if (
+            mask.shape != (self.num_envs,)
+            or mask.dtype != np.bool_
+            or (seed is not None and len(seed) != self.num_envs)
+        ):
+            raise InputError(f"reset_mask needs {self.num_envs} booleans, and a list of seeds as many seeds")
+        for i in np.flatnonzero(mask & ~self._seeded if seed is None else mask).tolist():
+            own_seed = None if seed is None else seed[i]
+            if own_seed is not None or not self._seeded[i]:
+                self.arena.seed(i, self.np_random if own_seed is None else seeding.np_random(own_seed)[0])
+        self.arena.task.reset(np.flatnonzero(mask))
+        self._steps[mask], self._ended[mask], self._seeded[mask], self._is_ready = 0, False, True, True
+        return self._observe(), self._infos(self._columns(), mask)
+
+    def step(self, actions: Any) -> tuple[Any, NDArray[np.float64], Flags, Flags, dict[str, Any]]:
+        options = self._options(np.asarray(actions))
+        if self.autoreset_mode == AutoresetMode.NEXT_STEP:
+            options[self._ended] = RESET
+        self.arena.task.advance(options)
+        columns = self._columns()
+        terminated, truncated = columns[TERMINATED] > 0, columns[TRUNCATED] > 0
+        if self._most_steps:
+            self._steps = np.where(self._ended, 0, self._steps + 1)
+            truncated |= self._steps >= self._most_steps
+        self._ended, observations, infos = terminated | truncated, self._observe(), self._infos(columns, self._everyone)
+        if self.autoreset_mode == AutoresetMode.SAME_STEP and self._ended.any():
+            observations, infos = self._reset_ended(columns)
+        return observations, columns[REWARD].astype(np.float64), terminated, truncated, infos
+
+    def action_masks(self) -> Flags:
+        """True where an action is allowed, with a row for each environment."""
+        return np.array(self.arena.task.computer.state.masks)
+
+    def render(self) -> Any:
+        return tuple(map(self.arena.picture, range(self.num_envs))) if self.render_mode else None
+
+    def _options(self, actions: NDArray[Any]) -> NDArray[np.int64]:
+        if not self._is_ready:
+            raise ResetNeeded("call reset before step")
+        if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu":
+            raise InputError(f"actions are {self.num_envs} whole numbers, not {actions.dtype} of shape {actions.shape}")
+        if actions.astype(np.uint64).max() >= len(self.arena.options):  # a negative one wraps to the top
+            raise self.arena.bad_action(
+                next(int(each) for each in actions if each not in range(len(self.arena.options)))
+            )
+        return self.arena.options[actions]  # type: ignore[no-any-return]
+
+    def _observe(self) -> Any:
+        return self.arena.observe(self.arena.task.computer.state.observations)
+
+    def _columns(self) -> NDArray[np.float32]:
+        return self.arena.task.state.outcomes.T.copy()
+
+    def _infos(self, columns: NDArray[np.float32], present: Flags) -> dict[str, Any]:
+        infos: dict[str, Any] = {name: columns[column] for name, column in self.arena.info_columns.items()}
+        infos["action_mask"] = self.action_masks().view(np.int8)
+        return infos | dict.fromkeys([f"_{name}" for name in infos], present.copy())
+
+    def _reset_ended(self, columns: NDArray[np.float32]) -> tuple[Any, dict[str, Any]]:
+        ended, last = self._ended.copy(), np.full(self.num_envs, None)
+        for i in np.flatnonzero(ended):
+            last[i] = self.arena.observe(self.arena.task.computer.state.observations[i])
+        finals = {
+            "final_obs": last,
+            "_final_obs": ended,
+            "final_info": self._infos(columns, ended),
+            "_final_info": ended,
+        }
+        observations, infos = self.reset(options={"reset_mask": ended})
+        return observations, infos | {name: self._everyone.copy() for name in infos if name.startswith("_")} | finals

@@ -1,0 +1,127 @@
+"""A user's own pilot: any object with `reset(seed)` and `act(reading)`."""
+
+import copy
+import importlib
+import operator
+import re
+import sys
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coverdrone.core.actions import ACTION_NAMES
+from coverdrone.core.errors import InputError
+from coverdrone.core.reading import Reading
+from coverdrone.onboard.flight.controller import OBEY, WISH
+from coverdrone.onboard.flight.settings import FlightSettings
+from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, LabSettings
+from coverdrone.onboard.rules import AnySettings
+from coverdrone.pilots.pilot import Decide, Pilot
+
+IMPORT_PATH = re.compile(r"(?P<module>.+\.py|[\w.]{2,}):(?P<name>[\w.]+)")
+
+
+class OwnPilot(Pilot[AnySettings]):
+    """It flies one episode at a time, so the object need not be copied. Its setpoints are scored just as they are."""
+
+    flies_batches = False
+
+    def __init__(self, name: str, agent: Any, rules: str) -> None:
+        super().__init__(name, FlightSettings() if rules == "flight" else LabSettings(observation=NOTHING_OBSERVED))
+        if not all(callable(getattr(agent, method, None)) for method in ("reset", "act")):
+            hint = "; wrap a Stable-Baselines3 model with coverdrone.sb3_pilot" * hasattr(agent, "predict")
+            raise InputError(f"{name} is not a pilot, which has reset(seed) and act(reading){hint}")
+        self.agent, self.is_shielded = agent, False
+
+    def behind_shield(self) -> Self:
+        pilot = self.with_settings({})
+        pilot.is_shielded = True
+        return pilot
+
+    def taped(self) -> Self:
+        """A pilot whose second flight repeats the commands of its first, even if the object ignores its seed."""
+        pilot = copy.copy(self)
+        pilot.agent = _Tape(self.agent)
+        return pilot
+
+    def take_control(self, computer: Any, seeds: Sequence[int]) -> Decide:
+        (seed,), options = seeds, np.array([WISH if self.is_shielded else OBEY])
+        with _blaming(self.name):
+            self.agent.reset(seed=seed)
+
+        def decide(flying: NDArray[np.int64]) -> NDArray[np.int64]:
+            try:
+                command = self.agent.act(Reading.from_row(computer.state.readings[0].tolist()))
+            except Exception as error:
+                raise _blame(self.name, error) from error
+            if self.settings.rules == "flight":
+                computer.state.setpoints[0] = self._setpoint(command)
+            else:
+                options[0] = self._action(command)
+            return options
+
+        return decide
+
+    def _action(self, command: Any) -> int:
+        try:
+            return range(len(ACTION_NAMES)).index(operator.index(command))
+        except (TypeError, ValueError):
+            hint = ", so a Setpoint needs --rules flight" * hasattr(command, "forward_mps")
+            raise InputError(f"{self.name} returned {command!r}: lab rules take an action from 0 to 7{hint}") from None
+
+    def _setpoint(self, command: Any) -> list[float]:
+        try:
+            parts = command.forward_mps, command.left_mps, command.yaw_rate_dps, command.servo_deg, bool(command.land)
+            return [float(part) for part in parts]
+        except (AttributeError, OverflowError, TypeError, ValueError):
+            raise InputError(f"{self.name} returned {command!r}: flight rules take a Setpoint of numbers") from None
+
+
+class _Tape:
+    def __init__(self, agent: Any) -> None:
+        self._agent, self._commands = agent, list[Any]()
+
+    def reset(self, seed: int) -> None:
+        self._playing = iter(self._commands) if self._commands else None
+        if self._playing is None:
+            self._agent.reset(seed=seed)
+
+    def act(self, reading: Reading) -> Any:
+        if self._playing is not None:
+            return next(self._playing)
+        self._commands.append(copy.copy(self._agent.act(reading)))
+        return self._commands[-1]
+
+
+def import_agent(path: re.Match[str]) -> Any:
+    """The object that `module:name` or `file.py:name` names. A class or a function is called to make it."""
+    module, folder = path["module"], Path.cwd()
+    if module.endswith(".py"):
+        file = Path(module).expanduser().resolve()
+        module, folder = file.stem, file.parent
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+    with _blaming(path[0]):
+        found = operator.attrgetter(path["name"])(importlib.import_module(module))
+        return found() if isinstance(found, type) or (callable(found) and not hasattr(found, "act")) else found
+
+
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise _blame(name, error) from error
+
+
+def _blame(name: str, error: Exception) -> InputError:
+    """One line, with the place in the user's code."""
+    ours = (__file__, contextmanager.__code__.co_filename, importlib.__file__, "<frozen")
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(ours)]
+    place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+    return InputError(f"{name}: {type(error).__name__}: {error}{place}")

@@ -1,0 +1,44 @@
+"""Find the run that `--resume` means, and make sure that it is the one asked for."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+from coverdrone.core.errors import InputError
+from coverdrone.core.settings import flatten
+from coverdrone.pilots.load import POLICY_FILE_NAME
+from coverdrone.pilots.policy_file import PolicyFile, PolicyRecord
+from coverdrone.training.checkpoint import CHECKPOINT_FILE_NAME, Checkpoint
+from coverdrone.training.config import parse_config
+from coverdrone.training.recipes import resolve
+
+
+def find_run(out: Path) -> Checkpoint | PolicyFile | None:
+    """An unfinished run's checkpoint, or else a finished one's policy."""
+    if (out / CHECKPOINT_FILE_NAME).exists():
+        return Checkpoint.read(out)
+    return PolicyFile(out / POLICY_FILE_NAME) if (out / POLICY_FILE_NAME).exists() else None
+
+
+def require_same_run(
+    record: PolicyRecord,
+    out: Path,
+    recipe: str | None,
+    rules: str | None,
+    changes: dict[str, Any],
+    seconds: float | None,
+    seed: int | None,
+) -> None:
+    """What is left unsaid is as it was. What is said must agree."""
+    config = parse_config(record.config, str(out))
+    is_new_recipe = recipe not in (None, *shlex.split(record.command)[2:3])
+    asked = resolve(recipe, changes, rules) if recipe and is_new_recipe else config.changed(changes)
+    was = flatten(config.model_dump()) | {"seconds": record.seconds_asked, "seed": record.seed}
+    now = flatten(asked.model_dump()) | {"rules": rules or asked.rules, "seed": record.seed if seed is None else seed}
+    now["seconds"] = seconds or (None if "ppo.steps" in changes else record.seconds_asked)
+    for key, value in was.items():
+        if now.get(key) != value:
+            raise InputError(
+                f"{out} was begun with {key} {value}, not {now.get(key)}: --resume changes nothing, "
+                "so train anew, with --init to keep a policy's weights"
+            )

@@ -1,0 +1,23 @@
+"""The batch of episodes that a config describes."""
+
+from collections.abc import Sequence
+
+from coverdrone.task.batch import Drill, Task
+from coverdrone.task.flight import FlightTask
+from coverdrone.task.lab import LabTask
+from coverdrone.training.config import Config, FlightConfig
+from coverdrone.training.map_pool import MapPool
+from coverdrone.world.flight.faults import Fault
+
+
+def build_task(
+    config: Config, pool: MapPool, seeds: Sequence[int], *, progress: float, discount: float, fault: Fault = Fault()
+) -> Task:
+    episodes = config.episodes
+    drill = Drill(
+        episodes.ticks, plan_odds=pool.odds(progress), stop_coverage=episodes.stop_coverage, discount=discount
+    )
+    if isinstance(config, FlightConfig):
+        share = config.episodes.fault_share
+        return FlightTask(config, pool.plans, seeds, drill, config.reward, fault=fault, random_fault_share=share)
+    return LabTask(config, pool.plans, seeds, drill, config.reward)

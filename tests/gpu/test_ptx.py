@@ -1,0 +1,39 @@
+"""The per-drone functions must stay fit for a GPU. Compiling them to PTX needs none."""
+
+from types import SimpleNamespace
+
+import numba
+import pytest
+
+from coverdrone.training.ppo import Trainer
+from coverdrone.training.recipes import resolve
+from tests.support import TINY, box
+
+pytest.importorskip("numba_cuda", reason="NVIDIA's compiler is packaged for Linux")
+
+H100, RTX_50 = (9, 0), (12, 0)
+
+
+@pytest.mark.parametrize("recipe", ["default", "flight"])
+def test_every_kernel_that_training_launches_compiles_to_ptx(recipe, monkeypatch):
+    from numba import cuda
+
+    from coverdrone.core.cuda import thread_of
+
+    trainer, launched = Trainer(resolve(recipe, TINY), [box(20, 20)], seed=0), {}
+    monkeypatch.setattr(
+        type(trainer.task.device), "run", lambda _, kernel, drones, *arguments: launched.update({kernel: arguments})
+    )
+    trainer.rollout.compile()
+    assert len(launched) == 2
+    for capability in H100, RTX_50:
+        device = SimpleNamespace(compute_capability=capability)
+        monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda device=device: device)
+        for kernel, arguments in launched.items():
+            ptx, _ = cuda.compile_ptx(
+                thread_of(kernel.over_range), (numba.typeof(arguments), numba.int64), cc=capability
+            )
+            assert ".entry" in ptx
+            assert ".target sm_{}{}".format(*capability) in ptx
+            assert "malloc" not in ptx
+            assert "NRT_" not in ptx

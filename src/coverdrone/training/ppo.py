@@ -50,7 +50,7 @@ class Trainer:
             self.network = Network(config).to(device.name)
             self.curiosity = Curiosity(shape_of(config)[0], device.name) if ppo.curiosity else None
         self.optimizer = Adam(self.network.parameters())
-        self.halved = ppo.precision == "auto" and _is_quick_in_bfloat16(device)
+        self.halved = ppo.precision == "auto" and is_quick_in_bfloat16(device)
         dtype = torch.bfloat16 if self.halved else torch.float32
         streams = stored["streams"] if stored else seed_streams(PILOT, seeds)
         self.rollout = Rollout(self.task, self.network, streams, ppo.rollout_steps, dtype)
@@ -171,7 +171,7 @@ class Trainer:
         return metrics
 
 
-def _is_quick_in_bfloat16(device: Device) -> bool:
+def is_quick_in_bfloat16(device: Device) -> bool:
     if device.name == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))

@@ -125,10 +125,11 @@ def apply_action(world: LabWorld, i: int, action: int) -> Outcome:
 
 
 @inlined
-def sense(world: LabWorld, i: int, reading: NDArray[np.float64]) -> None:
+def sense(world: LabWorld, i: int, reading: NDArray[np.float64], first_sensor: int) -> None:
+    """The sensors before `first_sensor` have not moved, and keep the range that `reading` holds."""
     body, floor = world.bodies[i], floor_of(world, i)
     reading[X_M], reading[Y_M] = body.x * (CELL_M / ONE_CELL), body.y * (CELL_M / ONE_CELL)
     reading[HEADING_DEG], reading[SERVO_DEG], reading[TIME_S] = body.heading_deg, body.servo_deg, body.tick
-    for sensor in range(world.beams.shape[1]):
+    for sensor in range(first_sensor, world.beams.shape[1]):
         beam = beam_of(world.beams, sensor, body.heading_deg, body.servo_deg)
         reading[RANGES_M + sensor] = cast_ray(floor, body.x, body.y, beam)

@@ -56,6 +56,7 @@ class LabComputer(MapKeeper):
             floods=np.zeros((drones, 0), np.uint16),
             queues=np.zeros((drones, 0), np.int32),
             readings=np.zeros((drones, RANGES_M + beams.shape[1])),
+            last_readings=np.zeros((drones, RANGES_M + beams.shape[1])),
             observations=np.zeros((drones, max((block.stop for block in blocks.values()), default=0)), np.float32),
             masks=np.ones((drones, len(options)), np.bool_),
         )

@@ -39,34 +39,35 @@ def feature_sizes(rules: LabRules) -> dict[str, int]:
 
 
 @inlined
-def _rotate(values: NDArray[np.float32], toward_first: bool) -> None:
-    carried = values[0] if toward_first else values[len(values) - 1]
-    for count in range(len(values)):
-        place = np.uint64(len(values) - 1 - count if toward_first else count)
-        values[place], carried = carried, values[place]
+def _turn_sweeps(out: NDArray[np.float32], headings: int, to_the_left: bool) -> None:
+    """The same forecasts as last time, one place along."""
+    for feature in range(SWEEP_FEATURES):
+        values = out[feature * headings :]
+        if to_the_left:
+            carried = values[0]
+            for place in range(headings - 1):
+                values[place] = values[place + 1]
+            values[headings - 1] = carried
+        else:
+            carried = values[headings - 1]
+            for place in range(headings - 1):
+                values[np.uint64(headings - 1 - place)] = values[np.uint64(headings - 2 - place)]
+            values[0] = carried
 
 
 @inlined
-def _write_sweeps(grid: Grid, drone: Any, fixed: Any, out: NDArray[np.float32]) -> int:
+def _write_sweeps(grid: Grid, drone: Any, fixed: Any, out: NDArray[np.float32]) -> None:
     x, y, direction_deg, headings = drone.x, drone.y, drone.heading_deg, fixed.headings
-    turned_deg, has_news = (direction_deg - drone.featured_deg) % 360, drone.has_news
-    drone.featured_deg, drone.has_news = direction_deg, False
-    if not has_news and turned_deg in (0, fixed.turn_deg, 360 - fixed.turn_deg):
-        # The same forecasts as last time, one place along after a turn.
-        for first in range(0, SWEEP_FEATURES * headings * (turned_deg != 0), headings):
-            _rotate(out[first : first + headings], turned_deg < 180)
-        return int(SWEEP_FEATURES * headings)
     for turns in range(headings):
         ahead = forecast(grid, x, y, direction_deg + turns * fixed.turn_deg, fixed.sweep_moves, _MOST_UNSEEN)
         out[turns] = ahead.new_cells / 16
         out[headings + turns] = ahead.unseen_cells / 8
         out[2 * headings + turns] = ahead.tidiness / 32
         out[3 * headings + turns] = ahead.moves / 32
-    return int(SWEEP_FEATURES * headings)
 
 
 @inlined
-def _write_lanes(grid: Grid, drone: Any, fixed: Any, out: NDArray[np.float32]) -> int:
+def _write_lanes(grid: Grid, drone: Any, fixed: Any, out: NDArray[np.float32]) -> None:
     for lane in range(_LANES):
         side_deg = drone.heading_deg + 90 + 180 * (lane & 1)
         moves = 0 if is_refused(grid, drone.x, drone.y, side_deg) else fixed.sweep_moves
@@ -74,11 +75,10 @@ def _write_lanes(grid: Grid, drone: Any, fixed: Any, out: NDArray[np.float32]) -
         ahead = forecast(grid, x, y, drone.heading_deg + 180 * (lane >> 1), moves, _MOST_UNSEEN)
         out[lane] = ahead.new_cells / 16
         out[_LANES + lane] = ahead.tidiness / 32
-    return 2 * _LANES
 
 
 @inlined
-def _write_patch(grid: Grid, drone: Any, out: NDArray[np.float32]) -> int:
+def _write_patch(grid: Grid, drone: Any, out: NDArray[np.float32]) -> None:
     unit_x, unit_y = UNIT_X[drone.heading_deg], UNIT_Y[drone.heading_deg]
     written = 0
     for ahead in range(-_PATCH_RADIUS, _PATCH_RADIUS + 1):
@@ -86,14 +86,20 @@ def _write_patch(grid: Grid, drone: Any, out: NDArray[np.float32]) -> int:
             at = address(grid, drone.x + ahead * unit_x - left * unit_y, drone.y + ahead * unit_y + left * unit_x)
             out[written] = _PATCH_VALUES[cell(grid, at)]
             written += 1
-    return written
 
 
 @per_drone
 def write_features(grid: Grid, drone: Any, fixed: Any, out: NDArray[np.float32]) -> None:
-    out = out[_write_sweeps(grid, drone, fixed, out) :]
-    out = out[_write_lanes(grid, drone, fixed, out) :]
-    out = out[_write_patch(grid, drone, out) :]
+    turned_deg, lanes = (drone.heading_deg - drone.featured_deg) % 360, SWEEP_FEATURES * fixed.headings
+    if drone.has_news or turned_deg not in (0, fixed.turn_deg, 360 - fixed.turn_deg):
+        _write_sweeps(grid, drone, fixed, out)
+    elif turned_deg:
+        _turn_sweeps(out, fixed.headings, turned_deg < 180)
+    if drone.has_news or turned_deg:
+        _write_lanes(grid, drone, fixed, out[lanes:])
+        _write_patch(grid, drone, out[lanes + 2 * _LANES :])
+    drone.featured_deg, drone.has_news = drone.heading_deg, False
+    out = out[lanes + 2 * _LANES + _PATCH_CELLS :]
     askew_deg = drone.heading_deg % 90
     out[0], out[1], out[2] = (
         UNIT_X[4 * askew_deg] / ONE_CELL,

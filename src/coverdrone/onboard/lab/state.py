@@ -63,6 +63,7 @@ class LabState(NamedTuple):
     floods: NDArray[np.uint16]  # laid out as `maps`
     queues: NDArray[np.int32]
     readings: NDArray[np.float64]
+    last_readings: NDArray[np.float64]  # the same range from the same place tells nothing
     observations: NDArray[np.float32]
     masks: NDArray[np.bool_]  # true where a choice is allowed
 

@@ -8,7 +8,7 @@ import pytest
 from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.errors import InputError
 from coverdrone.hardware.fence import Fence
-from coverdrone.hardware.flight_log import fly_again, read_log
+from coverdrone.hardware.flight_log import fly_again, logged_steering, read_log
 from coverdrone.hardware.link.codec import mavlink
 from tests.hardware.rig import Rig, shipped
 from tests.support import box
@@ -251,3 +251,20 @@ def test_a_log_cut_off_anywhere_keeps_its_whole_lines(tmp_path):
         lines = content[: length + 1].split(b"\n")[:-1]
         ticks = read_log(tmp_path / "log").ticks
         assert str(ticks) == str(whole.ticks[: sum(line.startswith(b'{"reading"') for line in lines)])
+
+
+def test_a_reckless_pilot_of_ones_own_is_shielded_and_is_never_imported_by_a_log(cli):
+    Path("rammer.py").write_text(
+        "from coverdrone import Setpoint\n"
+        "class Rammer:\n"
+        "    def reset(self, seed): print('ready')\n"
+        "    def act(self, reading): return Setpoint(forward_mps=9)\n"
+    )
+    result = cli(
+        "fly", "rammer.py:Rammer", "--lockstep", "homes", "--arm", "--time-limit", 40, "--log", "log", "--json"
+    )
+    assert result["vehicle"]["crash"] is None and result["vehicle"]["closest_m"] < 0.2
+    log = read_log(Path("log"))
+    with pytest.raises(InputError, match="name it with --pilot"):
+        fly_again(log)
+    assert list(fly_again(log, logged_steering(log, "rammer.py:Rammer"))) == [tick.setpoint for tick in log.ticks]

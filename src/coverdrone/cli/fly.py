@@ -12,9 +12,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter, validators
 
-from coverdrone.cli.options import Changes, DroneFile, FaultName, Json, Resolution, Start, read_maps
-from coverdrone.cli.output import notify, print_json
+from coverdrone.api.options import read_maps
+from coverdrone.cli.options import Changes, DroneFile, FaultName, Json, Resolution, Start, settings_of
+from coverdrone.cli.output import print_json
 from coverdrone.core.errors import InputError
+from coverdrone.core.notices import notify
 
 if TYPE_CHECKING:
     from coverdrone.core import drone_file
@@ -84,7 +86,6 @@ def fly(
         raise InputError("give --connect with the autopilot's address, or --lockstep with a map; there is no default")
     require_extra("vehicle" if lockstep else "fly", "coverdrone fly")
     from coverdrone.core.drone_file import wired
-    from coverdrone.core.settings import parse_changes
     from coverdrone.hardware import clock
     from coverdrone.hardware.fence import Fence, read_fence
     from coverdrone.hardware.flying.flight import Flight
@@ -107,7 +108,7 @@ def fly(
         "time_limit_s": time_limit,
         "seed": seed,
     }
-    asked |= {"least_battery_percent": min_battery, "listen_s": listen, "changes": parse_changes(changes)}
+    asked |= {"least_battery_percent": min_battery, "listen_s": listen, "changes": settings_of(changes)}
     orders = Orders.parse(asked | {"origin_deg": origin.split(",") if origin else None}, "fly")
     try:
         with ExitStack() as stack:
@@ -174,14 +175,13 @@ def vehicle(
 
     require_extra("vehicle", "coverdrone vehicle")
     from coverdrone.core import drone_file
-    from coverdrone.core.settings import parse_changes
     from coverdrone.hardware.clock import WallClock
 
     if not (0 <= loss <= 1 and 0 <= delay <= 10):
         raise InputError("--loss is a share from 0 to 1, and --delay is from 0 to 10 seconds")
     described = drone_file.read_drone_file(drone) if drone else drone_file.DroneFile()
     with closing(_vehicle(maps, described, seed, fault, port, resolution, start)) as served:
-        served.set_parameters(parse_changes(param))
+        served.set_parameters(settings_of(param))
         served.radio.loss_in = served.radio.loss_out = loss
         served.radio.delay_s = delay
         with suppress(KeyboardInterrupt), _on_signals(_raise_interrupt):

@@ -1,14 +1,14 @@
 """From a reading to a setpoint. A flight and its replay both go through this, and through nothing else."""
 
-from typing import Any
+from typing import Any, cast
 
 from coverdrone.core.reading import Reading, Setpoint
 from coverdrone.hardware.fence import Fence
 from coverdrone.onboard.flight.computer import FlightComputer
 from coverdrone.onboard.flight.health import is_blind
-from coverdrone.pilots.flight import AdaptedPilot, FlightFrontier
+from coverdrone.pilots.flight import FlightFrontier
+from coverdrone.pilots.own import OwnPilot
 from coverdrone.pilots.pilot import Pilot
-from coverdrone.pilots.policy import PolicyPilot
 
 _WARM_UP_TICKS = 60
 
@@ -23,7 +23,7 @@ class Steering:
     @property
     def computer(self) -> FlightComputer:
         """What the drone believes. Its map has the fence in it as walls."""
-        return self.pilot._flight[0]  # type: ignore[index, return-value]
+        return cast(FlightComputer, self.pilot.computer)
 
     @property
     def is_blind(self) -> bool:
@@ -36,7 +36,7 @@ class Steering:
 
 def warm_up(pilot: Pilot[Any], fence: Fence) -> None:
     """Compile on the floor whatever a flight will need. A user's own pilot is never shown a made-up reading."""
-    stand_in = pilot if isinstance(pilot, PolicyPilot | AdaptedPilot) else FlightFrontier("warm-up", pilot.settings)
+    stand_in = FlightFrontier("warm-up", pilot.settings) if isinstance(pilot, OwnPilot) else pilot
     steering, sensors = Steering(stand_in, fence, 0), len(pilot.settings.drone.sensor_names)
     for tick in range(_WARM_UP_TICKS):
         steering.act(Reading((1.0 + tick / 1000,) * sensors, 90.0, 0.0, 0.0, 9.0 * tick, tick / 10))

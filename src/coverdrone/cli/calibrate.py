@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter, validators
 
 from coverdrone.cli.options import Json
-from coverdrone.cli.output import notify, print_json, print_tables
+from coverdrone.cli.output import print_json, print_tables
 from coverdrone.core.errors import InputError
+from coverdrone.core.notices import notify
 
 if TYPE_CHECKING:
     from coverdrone.core.drone_file import DroneFile

@@ -43,5 +43,6 @@ def replay(
     flight = debrief(flown, pilot)
     report = debrief_report(flight)
     write_beside(report, flight, out)
+    report.write(out)
     publish(report, out, as_json)
     return int(flight.difference is not None)

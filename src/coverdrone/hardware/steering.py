@@ -6,6 +6,7 @@ from coverdrone.core.reading import Reading, Setpoint
 from coverdrone.hardware.fence import Fence
 from coverdrone.onboard.flight.computer import FlightComputer
 from coverdrone.onboard.flight.health import is_blind
+from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.pilots.flight import FlightFrontier
 from coverdrone.pilots.own import OwnPilot
 from coverdrone.pilots.pilot import Pilot
@@ -36,8 +37,9 @@ class Steering:
 
 def warm_up(pilot: Pilot[Any], fence: Fence) -> None:
     """Compile on the floor whatever a flight will need. A user's own pilot is never shown a made-up reading."""
-    stand_in = FlightFrontier("warm-up", pilot.settings) if isinstance(pilot, OwnPilot) else pilot
-    steering, sensors = Steering(stand_in, fence, 0), len(pilot.settings.drone.sensor_names)
+    settings: FlightSettings = pilot.settings
+    stand_in = FlightFrontier("warm-up", settings) if isinstance(pilot, OwnPilot) else pilot
+    steering, sensors = Steering(stand_in, fence, 0), len(settings.drone.sensor_names)
     for tick in range(_WARM_UP_TICKS):
         steering.act(Reading((1.0 + tick / 1000,) * sensors, 90.0, 0.0, 0.0, 9.0 * tick, tick / 10))
     is_blind(steering.computer.state, 0)

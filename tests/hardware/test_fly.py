@@ -86,6 +86,8 @@ def test_a_ring_from_a_companion_is_flown_while_other_systems_are_ignored():
 
     rig = Rig(always=others)
     rig.streams.silenced.add("DISTANCE_SENSOR")
+    rig.streams.set_all(10)
+    rig.streams.set_interval = lambda number, interval_us: False  # so the heartbeat stays at 1 Hz
     assert rig.fly().went_well
     assert rig.outcome()["finished"]
 

@@ -80,10 +80,10 @@ class Flight:
         self._checks = run_checks(copter, orders.least_battery_percent, orders.origin_deg)
         self._watcher.on_checks(self._checks)
         failed = [f"{check.name}: {check.text}" for check in self._checks if check.verdict == "fail"]
-        if failed and (orders.arm or not (self._telemetry.position.count and self._telemetry.yaw.count)):
-            return Ending(
-                "refused", f"not ready to fly: {failed[0]}" + f" (and {len(failed) - 1} more)" * (len(failed) > 1)
-            )
+        has_pose = self._telemetry.position.count and self._telemetry.yaw.count
+        if failed and (orders.arm or not has_pose):
+            more = f" (and {len(failed) - 1} more)" * (len(failed) > 1)
+            return Ending("refused", f"not ready to fly: {failed[0]}{more}")
         self._helm = self._prepare()
         if orders.arm:
             self._take_off()
@@ -165,12 +165,8 @@ class Flight:
         raise Ending("refused", f"the autopilot failed at {doing}" + f": {said}" * bool(said))
 
     def _take_off(self) -> None:
-        copter, telemetry, link, values = (
-            self._copter,
-            self._telemetry,
-            self._copter.link,
-            self._copter.parameters.values,
-        )
+        copter, telemetry = self._copter, self._telemetry
+        link, values = copter.link, copter.parameters.values
         altitude_m, guard, take_off = self._orders.altitude_m, self._guard, mavlink.MAV_CMD_NAV_TAKEOFF
         link.send.srcSystem = int(values.get("SYSID_MYGCS", _GROUND_STATION)) % 256
         self._found_timeout_s = values["GUID_TIMEOUT"]

@@ -8,8 +8,10 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 from torch import nn
 
 from benchmarks.plain_env import PlainLabEnv
+from coverdrone.core.device import CPU
 from coverdrone.envs import sb3_vec_env
 from coverdrone.training.network import Network
+from coverdrone.training.ppo import is_quick_in_bfloat16
 from coverdrone.training.recipes import resolve
 
 
@@ -59,7 +61,7 @@ class OurNetworkPolicy(ActorCriticPolicy):
         return self._think(observations)[1]
 
 
-def recipe_on_sb3(recipe, halved, **options):
+def recipe_on_sb3(recipe, **options):
     """One of our recipes, on our simulator, with the same network, batch and epochs."""
     config = resolve(recipe)
     ppo, game = config.ppo, "Flight" if config.rules == "flight" else "Lab"
@@ -67,7 +69,7 @@ def recipe_on_sb3(recipe, halved, **options):
     return PPO(
         OurNetworkPolicy,
         env,
-        policy_kwargs={"config": config, "halved": halved},
+        policy_kwargs={"config": config, "halved": is_quick_in_bfloat16(CPU)},
         n_steps=ppo.rollout_steps,
         batch_size=ppo.minibatch,
         n_epochs=ppo.epochs,

@@ -1,3 +1,5 @@
+import copy
+import pickle
 import subprocess
 import sys
 import warnings
@@ -136,6 +138,14 @@ def test_a_frame_shows_the_floor_filling_up(id):
     bare, covered = ((last == colour).all(axis=-1).sum() for colour in [(255, 255, 255), (143, 211, 195)])
     assert covered / (bare + covered) == pytest.approx(infos["coverage"][0], abs=0.02)
     assert (first == 255).all(axis=-1).sum() > bare
+
+
+def test_a_copy_of_an_environment_goes_on_as_the_original_does():
+    env = gym.make("coverdrone:Lab-v0")
+    env.reset(seed=0)
+    twins = copy.deepcopy(env), pickle.loads(pickle.dumps(env)), env
+    steps = [[twin.step(action) for action in (7, 4, 7, 2)] for twin in twins]
+    assert data_equivalence(steps, steps[-1:] * 3, exact=True)
 
 
 def test_either_order_of_imports_finds_the_ids_and_workers_can_fork():

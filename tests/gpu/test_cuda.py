@@ -107,7 +107,10 @@ def test_a_rollout_reads_nothing_back_to_the_host():
         def fetch(self, array):
             raise AssertionError
 
-        def run(self, kernel, drones, *arguments):
+        def prepare(self, kernel, drones, *examples):
+            return self.count
+
+        def count(self, *arguments):
             self.launches += 1
 
     for recipe in RECIPES:

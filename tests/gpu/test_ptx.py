@@ -5,6 +5,8 @@ from types import SimpleNamespace
 import numba
 import pytest
 
+from coverdrone.core.device import Device
+from coverdrone.task.batch import Task
 from coverdrone.training.ppo import Trainer
 from coverdrone.training.recipes import resolve
 from tests.support import TINY, box
@@ -20,11 +22,12 @@ def test_every_kernel_that_training_launches_compiles_to_ptx(recipe, monkeypatch
 
     from coverdrone.core.cuda import thread_of
 
-    trainer, launched = Trainer(resolve(recipe, TINY), [box(20, 20)], seed=0), {}
+    launched = {}
     monkeypatch.setattr(
-        type(trainer.task.device), "run", lambda _, kernel, drones, *arguments: launched.update({kernel: arguments})
+        Device, "prepare", lambda _, kernel, drones, *examples: launched.update({kernel: examples}) or print
     )
-    trainer.rollout.compile()
+    monkeypatch.setattr(Task, "advance", lambda *_: None)
+    Trainer(resolve(recipe, TINY), [box(20, 20)], seed=0)
     assert len(launched) == 2
     for capability in H100, RTX_50:
         device = SimpleNamespace(compute_capability=capability)

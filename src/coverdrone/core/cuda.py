@@ -41,7 +41,9 @@ class Cuda(Device):
     def fetch(self, array: Any) -> NDArray[Any]:
         return array.copy_to_host()  # type: ignore[no-any-return]
 
-    def run(self, kernel: Kernel, drones: int, *arguments: Any) -> None:
+    def prepare(self, kernel: Kernel, drones: int, *examples: Any) -> Callable[..., None]:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*under-utilization")
-            _compiled(kernel.over_range)[-(-drones // _BLOCK_THREADS), _BLOCK_THREADS](arguments, drones)
+            compiled = _compiled(kernel.over_range).specialize(examples, drones)
+            launch = compiled[-(-drones // _BLOCK_THREADS), _BLOCK_THREADS]
+        return lambda *arguments: launch(arguments, drones)

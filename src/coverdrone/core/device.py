@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 class Kernel(NamedTuple):
     """Work for each drone of a batch."""
 
-    over_range: Callable[..., None]  # (*arguments, first drone, end)
-    threaded: Callable[..., None] | None = None  # (*arguments, threads)
+    over_range: Any  # (*arguments, first drone, end)
+    threaded: Any = None  # (*arguments, threads)
 
 
 class Device:
@@ -27,12 +27,15 @@ class Device:
         """A placed array, where NumPy can read it."""
         return array  # type: ignore[no-any-return]
 
-    def run(self, kernel: Kernel, drones: int, *arguments: Any) -> None:
+    def prepare(self, kernel: Kernel, drones: int, *examples: Any) -> Callable[..., None]:
+        """Compile it, and return what runs it. That checks no types, so its arguments must be like the `examples`."""
+        types = tuple(map(numba.typeof, examples))
         # One drone starts no thread pool, which keeps a single environment safe to fork.
         if drones == 1 or kernel.threaded is None:
-            kernel.over_range(*arguments, 0, drones)
-        else:
-            kernel.threaded(*arguments, numba.get_num_threads())
+            serial = kernel.over_range.compile((*types, numba.int64, numba.int64))
+            return lambda *arguments: serial(*arguments, 0, drones)
+        threaded = kernel.threaded.compile((*types, numba.int64))
+        return lambda *arguments: threaded(*arguments, numba.get_num_threads())
 
 
 CPU = Device()

@@ -19,7 +19,7 @@ from coverdrone.training.tasks import build_task
 
 METADATA = {"render_modes": ["rgb_array"], "render_fps": 10}
 _MOST_DRONES = 65_536
-_MEASURED_IF_WEIGHED = ("approach", "nearness")
+_MEASURED_IF_WEIGHED = ("useless", "approach", "nearness")
 _FRAME_PIXELS = 384
 _FLOOR, _COVERED, _WALL, _DRONE = (255, 255, 255), (143, 211, 195), (43, 52, 64), (232, 56, 61)
 

@@ -42,7 +42,7 @@ class CoverEnv(gymnasium.Env[Any, Any]):
         info = {name: outcome[column] for name, column in arena.info_columns.items()}
         info["action_mask"] = onboard.masks[0].astype(np.int8)
         return (
-            arena.observe(onboard.observations[0]),
+            arena.observe(onboard.observations[0].copy()),
             outcome[REWARD],
             outcome[TERMINATED] > 0,
             outcome[TRUNCATED] > 0,

@@ -28,9 +28,9 @@ class Observer:
         self.space: spaces.Space[Any] = spaces.Dict(parts) if parts else _space("features", shape_of(settings)[0])
 
     def __call__(self, rows: NDArray[np.float32]) -> Any:
-        """A copy of one drone's observation, or of a batch."""
+        """One drone's observation, or a batch. The result may share the memory of `rows`."""
         if not self._blocks:
-            return rows.copy()
+            return rows
         return {
             key: _image(rows[..., block]) if key in _IMAGES else rows[..., block].copy()
             for key, block in self._blocks.items()

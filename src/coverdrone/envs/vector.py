@@ -56,21 +56,28 @@ class CoverVectorEnv(VectorEnv[Any, Any, Any]):
                 self.arena.seed(i, self.np_random if own_seed is None else seeding.np_random(own_seed)[0])
         self.arena.task.reset(np.flatnonzero(mask))
         self._steps[mask], self._ended[mask], self._seeded[mask], self._is_ready = 0, False, True, True
-        return self._observe(), self._infos(self._columns(), mask)
+        return self.arena.observe(self.arena.task.computer.state.observations.copy()), self._infos(
+            self._columns(), mask
+        )
 
     def step(self, actions: Any) -> tuple[Any, NDArray[np.float64], Flags, Flags, dict[str, Any]]:
         options = self._options(np.asarray(actions))
         if self.autoreset_mode == AutoresetMode.NEXT_STEP:
             options[self._ended] = RESET
-        self.arena.task.advance(options)
+        seen = np.empty_like(self.arena.task.computer.state.observations)
+        self.arena.task.advance(options, seen)
         columns = self._columns()
         terminated, truncated = columns[TERMINATED] > 0, columns[TRUNCATED] > 0
         if self._most_steps:
             self._steps = np.where(self._ended, 0, self._steps + 1)
             truncated |= self._steps >= self._most_steps
-        self._ended, observations, infos = terminated | truncated, self._observe(), self._infos(columns, self._everyone)
+        self._ended, observations, infos = (
+            terminated | truncated,
+            self.arena.observe(seen),
+            self._infos(columns, self._everyone),
+        )
         if self.autoreset_mode == AutoresetMode.SAME_STEP and self._ended.any():
-            observations, infos = self._reset_ended(columns)
+            observations, infos = self._reset_ended(seen, columns)
         return observations, columns[REWARD].astype(np.float64), terminated, truncated, infos
 
     def action_masks(self) -> Flags:
@@ -91,9 +98,6 @@ class CoverVectorEnv(VectorEnv[Any, Any, Any]):
             )
         return self.arena.options[actions]  # type: ignore[no-any-return]
 
-    def _observe(self) -> Any:
-        return self.arena.observe(self.arena.task.computer.state.observations)
-
     def _columns(self) -> NDArray[np.float32]:
         return self.arena.task.state.outcomes.T.copy()
 
@@ -102,10 +106,10 @@ class CoverVectorEnv(VectorEnv[Any, Any, Any]):
         infos["action_mask"] = self.action_masks().view(np.int8)
         return infos | dict.fromkeys([f"_{name}" for name in infos], present.copy())
 
-    def _reset_ended(self, columns: NDArray[np.float32]) -> tuple[Any, dict[str, Any]]:
+    def _reset_ended(self, seen: NDArray[np.float32], columns: NDArray[np.float32]) -> tuple[Any, dict[str, Any]]:
         ended, last = self._ended.copy(), np.full(self.num_envs, None)
         for i in np.flatnonzero(ended):
-            last[i] = self.arena.observe(self.arena.task.computer.state.observations[i])
+            last[i] = self.arena.observe(seen[i].copy())
         finals = {
             "final_obs": last,
             "_final_obs": ended,

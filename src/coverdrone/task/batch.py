@@ -17,6 +17,9 @@ from coverdrone.core.settings import Settings
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.world.floors import draw_plan
 
+Options = NDArray[np.int64]
+Floats = NDArray[np.float32]
+
 DRAW_A_PLAN = -1
 RESET, WAIT = -2, -3
 """Beside the options that a drone can fly: begin a new episode, and leave the drone as it is."""
@@ -61,8 +64,8 @@ class Drill:
 class TaskState(NamedTuple):
     episodes: Records
     plan_odds: NDArray[np.float64]  # cumulative
-    weights: NDArray[np.float32]  # of the reward terms
-    outcomes: NDArray[np.float32]
+    weights: Floats  # of the reward terms
+    outcomes: Floats
     logs: Records  # (drones, ticks), with no columns if nothing is logged
     mutes: Records
     stop_coverage: float
@@ -92,11 +95,14 @@ def clear_outcome(task: TaskState, i: int) -> None:
 
 
 @inlined
-def total_reward(task: TaskState, i: int) -> None:
+def hand_over(task: TaskState, i: int, observations: Floats, copies: Floats) -> None:
+    """Total the reward, and copy the observation while this core still has it."""
     reward = np.float32(0)
     for term in range(len(task.weights)):
         reward += task.weights[term] * task.outcomes[i, TERMS + term]
     task.outcomes[i, REWARD] = reward
+    for column in range(copies.shape[1]):
+        copies[i, column] = observations[i, column]
 
 
 @inlined
@@ -141,6 +147,7 @@ class Task(ABC):
             discount=float(drill.discount),
         )
         self.set_plan_odds(drill.plan_odds)
+        self.move_to(CPU)
         self.reset(np.arange(self.drones))
 
     @abstractmethod
@@ -152,37 +159,54 @@ class Task(ABC):
         if device is not CPU:
             self.fix_room()
         self.world, self.computer.state, self.state = map(device.place, (self.world, self.computer.state, self.state))
-        self.device = device
+        self.device, self._no_copies = device, device.place(np.zeros((0, 0), np.float32))
+        self._prepare()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_run"}
+
+    def __setstate__(self, values: dict[str, Any]) -> None:
+        vars(self).update(values)
+        self._prepare()
+
+    def _prepare(self) -> None:
+        options = self.device.place(np.zeros(self.drones, np.int64))
+        arrays = self.world, self.computer.state, self.state, options, self._no_copies
+        self._run = self.device.prepare(self.kernel, self.drones, *arrays)
 
     def set_plan_odds(self, odds: ArrayLike) -> None:
         """How likely each plan is to be drawn at a reset."""
         cumulative = np.cumsum(np.broadcast_to(odds, len(self.plans)), dtype=np.float64)
         self.state = self.state._replace(plan_odds=self.device.place(cumulative))
 
-    def advance(self, options: NDArray[np.int64]) -> None:
-        """Give each drone an option, `RESET` or `WAIT`. Nothing is checked, so the options can stay on a GPU."""
-        self.device.run(self.kernel, self.drones, self.world, self.computer.state, self.state, options)
+    def advance(self, options: Options, copies: Floats | None = None) -> None:
+        """Give each drone an option, `RESET` or `WAIT`, and fill `copies` with the observations that follow.
+
+        Nothing is checked, so the options can stay on a GPU.
+        """
+        copies = self._no_copies if copies is None else copies
+        self._run(self.world, self.computer.state, self.state, options, copies)
         if self.computer.may_grow:
             self.computer.make_room()
 
     def reset(self, drones: NDArray[np.int64]) -> None:
-        options = np.full(self.drones, WAIT)
+        options = np.full(self.drones, WAIT, np.int64)
         options[drones] = RESET
         self.advance(options)
 
-    def step(self, options: NDArray[np.int64]) -> None:
+    def step(self, options: Options) -> None:
         """Fly one option with every drone."""
         first, last = self.allowed_options[0], self.allowed_options[-1]
         if options.shape != (self.drones,) or options.min() < first or options.max() > last:
             raise InputError(f"each of the {self.drones} drones needs one option from {first} to {last}")
-        self.advance(options)
+        self.advance(np.ascontiguousarray(options, np.int64))
 
     @property
     def episodes(self) -> Records:
         return self.device.fetch(self.state.episodes)
 
     @property
-    def rewards(self) -> NDArray[np.float32]:
+    def rewards(self) -> Floats:
         return self.state.outcomes[:, REWARD]
 
     @property

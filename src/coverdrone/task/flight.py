@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from numba import prange
-from numpy.typing import NDArray
 
 from coverdrone.core.device import Kernel
 from coverdrone.core.drone import LANDING_TICKS, TICK_S
@@ -23,14 +22,16 @@ from coverdrone.task.batch import (
     TERMS,
     WAIT,
     Drill,
+    Floats,
+    Options,
     Task,
     TaskState,
     apply_mutes,
     begin_episode,
     clear_outcome,
+    hand_over,
     log_tick,
     note_progress,
-    total_reward,
 )
 from coverdrone.world.flight.faults import Fault
 from coverdrone.world.flight.motion import apply_setpoint
@@ -116,7 +117,7 @@ def _step_drone(world: FlightWorld, onboard: FlightState, task: TaskState, i: in
 
 @per_drone
 def advance_range(
-    world: FlightWorld, onboard: FlightState, task: TaskState, options: NDArray[np.int64], first: int, end: int
+    world: FlightWorld, onboard: FlightState, task: TaskState, options: Options, copies: Floats, first: int, end: int
 ) -> None:
     for i in range(first, end):
         if options[i] != WAIT:
@@ -125,16 +126,16 @@ def advance_range(
                 _reset_drone(world, onboard, task, i)
             elif not task.episodes[i].ended:
                 _step_drone(world, onboard, task, i, options[i])
-            total_reward(task, i)
+        hand_over(task, i, onboard.observations, copies)
 
 
 @over_drones
 def _advance_all(
-    world: FlightWorld, onboard: FlightState, task: TaskState, options: NDArray[np.int64], threads: int
+    world: FlightWorld, onboard: FlightState, task: TaskState, options: Options, copies: Floats, threads: int
 ) -> None:
     for thread in prange(threads):
         first, end = share_of(thread, threads, len(options))
-        advance_range(world, onboard, task, options, first, end)
+        advance_range(world, onboard, task, options, copies, first, end)
 
 
 class FlightTask(Task):

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from numba import prange
-from numpy.typing import NDArray
 
 from coverdrone.core.actions import SCAN, SWEEP, TURN_LEFT, TURN_RIGHT
 from coverdrone.core.device import Kernel
@@ -22,14 +21,16 @@ from coverdrone.task.batch import (
     TERMS,
     WAIT,
     Drill,
+    Floats,
+    Options,
     Task,
     TaskState,
     apply_mutes,
     begin_episode,
     clear_outcome,
+    hand_over,
     log_tick,
     note_progress,
-    total_reward,
 )
 from coverdrone.task.lab_rewards import APPROACH, NEARNESS, USELESS, Reward, add_outcome, cells_to_unvisited
 from coverdrone.world.lab import LabWorld, apply_action, build_world, sense, take_off
@@ -64,7 +65,8 @@ def _reset_drone(world: LabWorld, onboard: LabState, task: TaskState, i: int) ->
 def _step_drone(world: LabWorld, onboard: LabState, task: TaskState, i: int, option: int) -> None:
     """Fly one option, tick by tick, until it or the episode ends."""
     episode, terms = task.episodes[i], task.outcomes[i, TERMS:]
-    terms[USELESS] = is_useless(map_of(onboard, i), onboard.drones[i], onboard.fixed[0], option)
+    if task.weights[USELESS]:
+        terms[USELESS] = is_useless(map_of(onboard, i), onboard.drones[i], onboard.fixed[0], option)
     measures_approach = task.weights[APPROACH] != 0 or task.weights[NEARNESS] != 0
     gap_cells = cells_to_unvisited(world, i) if measures_approach else 0
     begin_option(onboard, i, option)
@@ -86,7 +88,7 @@ def _step_drone(world: LabWorld, onboard: LabState, task: TaskState, i: int, opt
 
 @per_drone
 def advance_range(
-    world: LabWorld, onboard: LabState, task: TaskState, options: NDArray[np.int64], first: int, end: int
+    world: LabWorld, onboard: LabState, task: TaskState, options: Options, copies: Floats, first: int, end: int
 ) -> None:
     for i in range(first, end):
         if options[i] != WAIT:
@@ -95,14 +97,16 @@ def advance_range(
                 _reset_drone(world, onboard, task, i)
             elif not task.episodes[i].ended:
                 _step_drone(world, onboard, task, i, options[i])
-            total_reward(task, i)
+        hand_over(task, i, onboard.observations, copies)
 
 
 @over_drones
-def _advance_all(world: LabWorld, onboard: LabState, task: TaskState, options: NDArray[np.int64], threads: int) -> None:
+def _advance_all(
+    world: LabWorld, onboard: LabState, task: TaskState, options: Options, copies: Floats, threads: int
+) -> None:
     for thread in prange(threads):
         first, end = share_of(thread, threads, len(options))
-        advance_range(world, onboard, task, options, first, end)
+        advance_range(world, onboard, task, options, copies, first, end)
 
 
 class LabTask(Task):

@@ -54,7 +54,6 @@ class Trainer:
         dtype = torch.bfloat16 if self.halved else torch.float32
         streams = stored["streams"] if stored else seed_streams(PILOT, seeds)
         self.rollout = Rollout(self.task, self.network, streams, ppo.rollout_steps, dtype)
-        self.rollout.compile()
         self.scale_rewards = RewardScaler(ppo.drones)
         self.episode_rewards = np.zeros(ppo.drones)
         self.steps = self.ticks = 0

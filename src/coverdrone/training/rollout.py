@@ -1,5 +1,6 @@
 """Gather experience, and work out how much better than expected each decision was."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from torch import Tensor
 from coverdrone.core.random import Streams
 from coverdrone.onboard.sampling import SAMPLE
 from coverdrone.pilots.policy_file import Floats
-from coverdrone.task.batch import RESET, TERMINATED, TRUNCATED, WAIT, Task
+from coverdrone.task.batch import RESET, TERMINATED, TRUNCATED, Task
 from coverdrone.training.network import Network
 
 
@@ -37,6 +38,8 @@ class Rollout:
                 np.zeros(drones, np.int64),
             ),
         )
+        drawn = self._logits, self.streams, self._choices, self._log_odds
+        self._draw = partial(task.device.prepare(SAMPLE, drones, *drawn), *drawn)
         observed, allowed, outcome = self._shared(onboard.observations, onboard.masks, task.state.outcomes)
         self.observations = observed.new_zeros(steps + 1, *observed.shape, dtype=dtype)
         self.masks, self.outcomes = (each.new_zeros(steps, *each.shape) for each in (allowed, outcome))
@@ -47,13 +50,6 @@ class Rollout:
 
     def _shared(self, *arrays: Any) -> list[Tensor]:
         return [share(array, self.task.device.name) for array in arrays]
-
-    def compile(self) -> None:
-        """So that compiling stays out of a run's seconds. It changes nothing."""
-        task, place = self.task, self.task.device.place
-        spare_streams = place(np.zeros(task.drones, np.uint64))
-        task.device.run(SAMPLE, task.drones, self._logits, spare_streams, self._choices, self._log_odds)
-        task.advance(place(np.full(task.drones, WAIT)))
 
     @torch.no_grad()
     def collect(self) -> None:
@@ -66,7 +62,7 @@ class Rollout:
         for step in range(len(self.choices)):
             self.observations[step], self.masks[step] = observed, allowed
             logits[:], self.values[step], state = self.network(self.observations[step], allowed, self.states[step])
-            task.device.run(SAMPLE, task.drones, self._logits, self.streams, self._choices, self._log_odds)
+            self._draw()
             over = terminated != truncated
             torch.index_select(table, 0, choices, out=options).masked_fill_(over, RESET)
             if self.network.memory is not None:

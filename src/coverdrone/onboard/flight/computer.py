@@ -50,7 +50,7 @@ class FlightComputer(MapKeeper):
         self.state = FlightState(
             fixed=fixed,
             tof_angles_deg=np.array(drone.tof_angles_deg),
-            options=np.arange(COURSES + 1),
+            options=np.arange(COURSES + 1, dtype=np.int64),
             drones=np.zeros(drones, DRONE),
             health=np.zeros((drones, len(drone.sensor_names)), HEALTH),
             evidence=np.zeros((drones, window_side**2), np.int8),

@@ -13,7 +13,7 @@ from coverdrone.core.units import CELL_M
 from coverdrone.onboard.keeper import MapKeeper
 from coverdrone.onboard.lab.controller import DONE, command, restart
 from coverdrone.onboard.lab.memory import remember
-from coverdrone.onboard.lab.observation import layout, observe
+from coverdrone.onboard.lab.observation import GRID_SIDE, layout, observe
 from coverdrone.onboard.lab.options import choices
 from coverdrone.onboard.lab.route import FOLLOWING, IDLE
 from coverdrone.onboard.lab.settings import LabSettings, Observation
@@ -62,7 +62,9 @@ class LabComputer(MapKeeper):
         )
         sight_cells = math.ceil(beams["reach_m"].max() / CELL_M)
         # One option can fly a whole sweep and then look, and a plan can wander over unseen floor.
-        super().__init__(max(sight_cells + settings.lab.sweep_moves, settings.lookahead.unseen_cells), sight_cells)
+        super().__init__(
+            max(sight_cells + settings.lab.sweep_moves, settings.lookahead.unseen_cells), max(sight_cells, GRID_SIDE)
+        )
 
     def _readdress(self, drone: Any, sources: NDArray[np.int64], targets: NDArray[np.int64]) -> None:
         if drone["stage"] == FOLLOWING:

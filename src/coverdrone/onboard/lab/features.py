@@ -89,8 +89,9 @@ def _write_patch(grid: Grid, drone: Any, out: NDArray[np.float32]) -> None:
 
 
 @per_drone
-def write_features(grid: Grid, drone: Any, fixed: Any, out: NDArray[np.float32]) -> None:
-    turned_deg, lanes = (drone.heading_deg - drone.featured_deg) % 360, SWEEP_FEATURES * fixed.headings
+def write_features(grid: Grid, drone: Any, fixed: Any, turned_deg: int, out: NDArray[np.float32]) -> None:
+    """`out` holds the last features, since when the drone has turned by `turned_deg`."""
+    lanes = SWEEP_FEATURES * fixed.headings
     if drone.has_news or turned_deg not in (0, fixed.turn_deg, 360 - fixed.turn_deg):
         _write_sweeps(grid, drone, fixed, out)
     elif turned_deg:
@@ -98,7 +99,6 @@ def write_features(grid: Grid, drone: Any, fixed: Any, out: NDArray[np.float32])
     if drone.has_news or turned_deg:
         _write_lanes(grid, drone, fixed, out[lanes:])
         _write_patch(grid, drone, out[lanes + 2 * _LANES :])
-    drone.featured_deg, drone.has_news = drone.heading_deg, False
     out = out[lanes + 2 * _LANES + _PATCH_CELLS :]
     askew_deg = drone.heading_deg % 90
     out[0], out[1], out[2] = (

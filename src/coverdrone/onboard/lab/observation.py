@@ -49,10 +49,14 @@ def _grid_cell(grid: Grid, state: LabState, i: int, column: int, row: int) -> in
 
 @per_drone
 def _write_visited_grid(state: LabState, i: int, out: NDArray[np.float32]) -> None:
-    grid = map_of(state, i)
-    for row in range(GRID_SIDE):
-        for column in range(GRID_SIDE):
-            out[row * GRID_SIDE + column] = _grid_cell(grid, state, i, column, row) & VISITED != 0
+    drone, grid = state.drones[i], map_of(state, i)
+    west, east = max(drone.west, 0), min(drone.east + 1, GRID_SIDE)
+    for at in range(GRID_SIDE**2):
+        out[at] = 0
+    for row in range(max(drone.south, 0), min(drone.north + 1, GRID_SIDE)):
+        cells, shown = grid.cells[row * grid.stride + west :], out[row * GRID_SIDE + west :]
+        for column in range(east - west):
+            shown[column] = cells[column] & VISITED != 0
 
 
 @per_drone
@@ -82,12 +86,14 @@ def observe(state: LabState, i: int) -> None:
         out[fixed.luna] = _share(reading[RANGES_M + luna], state.beams[0, luna].reach_m)
     if fixed.servo >= 0:
         out[fixed.servo] = _share(reading[SERVO_DEG], 180.0)
+    turned_deg = drone.heading_deg - drone.observed_deg + 360 * (drone.heading_deg < drone.observed_deg)
     if fixed.features >= 0:
-        write_features(grid, drone, fixed, out[fixed.features :])
-    if fixed.visited_grid >= 0:
+        write_features(grid, drone, fixed, turned_deg, out[fixed.features :])
+    if fixed.visited_grid >= 0 and drone.has_news:
         _write_visited_grid(state, i, out[fixed.visited_grid :])
-    if fixed.frontier_grid >= 0:
+    if fixed.frontier_grid >= 0 and drone.has_news:
         _write_frontier_grid(state, i, out[fixed.frontier_grid :])
-    if fixed.mask_useless:
+    if fixed.mask_useless and (drone.has_news or turned_deg):
         for choice in range(len(state.options)):
             state.masks[i, choice] = not is_useless(grid, drone, fixed, state.options[choice])
+    drone.observed_deg, drone.has_news = drone.heading_deg, False

@@ -18,9 +18,9 @@ DRONE = record(
     idle_ticks="i8",
     recent_pace="f8",
     lasting_pace="f8",
-    # Features: whether the place or the map has changed since they were written, and the heading then.
+    # Observation: whether the place or the map has changed since it was written, and the heading then.
     has_news="?",
-    featured_deg="i8",
+    observed_deg="i8",
     # Controller: what is left of the option under way, and the action last handed out.
     turns_left="i8",
     closing_action="i8",

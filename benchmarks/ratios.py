@@ -1,0 +1,168 @@
+"""coverdrone beside its peers. The two sides of a ratio take turns in one process."""
+
+import statistics
+
+import gymnasium as gym
+import numpy as np
+
+import coverdrone
+from benchmarks.features import single_play, single_work, task_work, vector_work
+from benchmarks.measure import apart, rates, rounded, run_python
+from benchmarks.plain_env import PlainLabEnv
+
+ORIGINAL_STEPS = 1_000_000
+TARGET = {"1000": 0.66, "3000": 0.94}
+GPU_DRONES = 32_768
+
+
+def simulators(maps):
+    plain = single_play(PlainLabEnv(coverdrone.load_maps(maps)), 20_000)
+    grid = single_play(gym.make("coverdrone:LabGrid-v0", maps=maps), 30_000)
+    return rates(plain, vector_work("lab", maps), single_work("lab", maps), grid, rounds=9)
+
+
+def threads(maps):
+    import numba
+
+    work = task_work("lab", maps)
+    return rates(lambda: numba.set_num_threads(1) or work(), lambda: numba.set_num_threads(2) or work(), rounds=9)
+
+
+def new_trainer(recipe, device="cpu", **settings):
+    from coverdrone.training.devices import choose_device
+    from coverdrone.training.map_pool import training_maps
+    from coverdrone.training.ppo import Trainer
+    from coverdrone.training.recipes import resolve
+
+    config = resolve(recipe, settings)
+    return Trainer(config, training_maps(config.maps, seed=0), 0, choose_device(device)[0])
+
+
+def training_work(trainer, updates):
+    def work():
+        before = trainer.steps
+        for _ in range(updates):
+            trainer.iterate(progress=0)
+        return trainer.steps - before
+
+    return work
+
+
+def products_work(trainer, updates):
+    """Only the matrix products of that many updates, at the same sizes and precision."""
+    import torch
+
+    ppo, network, products = trainer.config.ppo, trainer.network, []
+    heads = network.logits.out_features + network.sweeps.weights.out_features + 1
+    layers = [network.numbers, *network.actor[::2]]
+    steps = ppo.drones * ppo.rollout_steps
+    for number, shape in enumerate([*(layer.weight.shape for layer in layers), (heads, network.value.in_features)]):
+        weight = torch.randn(shape, dtype=trainer.rollout.observations.dtype)
+        inputs, slopes = (weight.new_ones(ppo.minibatch, size) for size in reversed(shape))
+        learning = [(inputs, weight.T), (slopes.T, inputs), *[(slopes, weight)] * bool(number)]
+        products += [(inputs[: ppo.drones], weight.T)] * ppo.rollout_steps
+        products += learning * (ppo.epochs * steps // ppo.minibatch)
+
+    def work():
+        for left, right in products * updates:
+            torch.mm(left, right)
+        return steps * updates
+
+    return work
+
+
+def default_training():
+    from benchmarks.sb3_peers import recipe_on_sb3
+
+    trainer, model = new_trainer("default"), recipe_on_sb3("default")
+    learn = lambda: model.learn(10 * model.n_steps * model.n_envs).num_timesteps  # noqa: E731
+    return rates(training_work(trainer, 10), learn, products_work(trainer, 10), rounds=7)
+
+
+def original_training():
+    from benchmarks.sb3_peers import original_on_sb3
+
+    trainer = new_trainer("original")
+    model = original_on_sb3(trainer.pool.plans)
+    return rates(training_work(trainer, 1), lambda: model.learn(8192).num_timesteps, rounds=4)
+
+
+def quick_training(seed):
+    """Its seconds and the scores of its network alone. Nothing stops it early: the recipe fixes its steps."""
+    pilot = coverdrone.load_pilot(coverdrone.train("quick", seed=seed))
+    (score,) = coverdrone.evaluate(pilot, episodes=20, budget=list(TARGET))
+    return pilot.file.record.seconds, score["coverage"]
+
+
+def untrained_coverage():
+    policy = coverdrone.train("quick", steps=1, settings={"ppo.learning_rate": 1e-12})
+    return coverdrone.evaluate(policy, episodes=20, budget=list(TARGET))[0]["coverage"]
+
+
+def print_table(maps):
+    def row(name, ours, peer, ratio=None):
+        print(f"| {name} | {rounded(ours)} | {rounded(peer)} | {rounded(ratio or ours / peer)}× |", flush=True)
+
+    print("| comparison | ours | peer | ratio |\n|---|--:|--:|--:|")
+    plain, vector, single, grid = apart(simulators, maps["lab"]["small"])[0]
+    row("steps/s: `gym.make_vec` with features, against the plain environment", vector, plain)
+    row("steps/s: one `Lab-v0`, against the same", single, plain)
+    row("steps/s: one `LabGrid-v0`, against the same", grid, plain)
+    one, two = apart(threads, maps["lab"]["small"])[0]
+    row("steps/s: the simulator on two threads, against one", two, one)
+    ours, peer, products = apart(default_training)[0]
+    row("training steps/s: `default`, against Stable-Baselines3 with our simulator and network", ours, peer)
+    row("training steps/s: `default`, against its matrix products alone", ours, products)
+    original, sb3 = apart(original_training)[0]
+    row("training steps/s: `default`, against `original` on Stable-Baselines3", ours, sb3)
+    row("training steps/s: our `original`, against the same", original, sb3)
+    runs = [apart(quick_training, seed)[0] for seed in range(5)]
+    worst = {budget: min(coverage[budget] for _, coverage in runs) for budget in TARGET}
+    seconds, whole = (
+        statistics.median(each for each, _ in runs),
+        run_python("-m", "coverdrone", "train", "quick")[1],
+    )
+    if all(worst[budget] >= least for budget, least in TARGET.items()):
+        for name, taken in ("training", seconds), ("the whole command", whole):
+            row(
+                f"seconds to 66 / 94%: {name}, against a million steps of that",
+                taken,
+                ORIGINAL_STEPS / sb3,
+                ORIGINAL_STEPS / sb3 / taken,
+            )
+    for name, coverage in ("the worst of five seeds", worst), ("untrained", apart(untrained_coverage)[0]):
+        print(f"\n`quick`, {name}:", " / ".join(f"{100 * each:.1f}" for each in coverage.values()) + "%")
+    print()
+
+
+def gpu_simulator(maps):
+    from coverdrone.training.devices import choose_device
+
+    (gpu, _), task = (
+        choose_device("cuda"),
+        gym.make_vec("coverdrone:Lab-v0", GPU_DRONES, maps=maps, budget=10**6).arena.task,
+    )
+    task.move_to(gpu)
+    batches = [gpu.place(batch) for batch in np.random.default_rng(0).integers(8, size=(200, GPU_DRONES))]
+
+    def work():
+        for batch in batches:
+            task.advance(batch)
+        gpu.fetch(task.state.weights)  # which waits for the kernels
+        return len(batches) * GPU_DRONES
+
+    return rates(work, rounds=4)[0]
+
+
+def gpu_training():
+    import torch
+
+    trainer = new_trainer("default", "cuda", **{"ppo.drones": GPU_DRONES, "ppo.minibatch": 4 * GPU_DRONES})
+    (rate,), (free, total) = rates(training_work(trainer, 5)), torch.cuda.mem_get_info()
+    return rate, (total - free) / 1e9
+
+
+def print_gpu_table(maps):
+    simulator, (training, gigabytes) = apart(gpu_simulator, maps["lab"]["small"])[0], apart(gpu_training)[0]
+    print("| simulator steps/s | training steps/s | GB in use |\n|--:|--:|--:|")
+    print(f"| {rounded(simulator)} | {rounded(training)} | {rounded(gigabytes)} |")

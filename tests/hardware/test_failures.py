@@ -40,6 +40,16 @@ def lose_filter(rig):
     rig.send.ekf_status_report_send(mavlink.EKF_ATTITUDE | mavlink.EKF_CONST_POS_MODE, 0, 0, 0, 0, 0)
 
 
+def freeze_ranges(rig):
+    ranges_m = [0.9 if math.isnan(range_m) else range_m for range_m in rig.scene.ranges_m()]
+    rig.scene.ranges_m = lambda: ranges_m
+
+
+def darken_half_the_ring(rig):
+    sense = rig.scene.ranges_m
+    rig.scene.ranges_m = lambda: [math.nan] * 3 + sense()[3:]
+
+
 MISHAPS = {
     "no position": (silence("LOCAL_POSITION_NED"), "stale pose"),
     "no attitude": (silence("ATTITUDE"), "stale pose"),
@@ -48,6 +58,8 @@ MISHAPS = {
     "position reset": (replace_position(lambda now, first: (now[0], now[1] + 0.6, *now[2:])), "bad pose"),
     "filter lost": (lose_filter, "bad pose"),
     "no ranges": (silence("DISTANCE_SENSOR"), "stale ranges"),
+    "ranges frozen": (freeze_ranges, "stale ranges"),
+    "half the ring dark": (darken_half_the_ring, "sensors"),
     "low battery": (lambda rig: setattr(rig.autopilot, "charge", 0.19), "low battery"),
     "flat battery": (lambda rig: setattr(rig.autopilot, "charge", 0.05), "mode change"),
     "link lost": (cut("loss_in", "loss_out"), "lost link"),
@@ -196,6 +208,16 @@ def test_the_hard_fence_does_not_rely_on_the_pilot(monkeypatch):
     assert rig.fly(fence=Fence(radius_m=0.15)).ending == "fence"
     assert rig.outcome()["landed"]
     assert rig.outcome()["from_start_m"] < 0.35
+
+
+def test_a_drone_that_leaves_its_height_is_landed():
+    def rise(rig):
+        take = rig.autopilot.take_target
+        rig.autopilot.take_target = lambda target: (setattr(target, "vz", -0.3 * (target.vz != 0)), take(target))
+
+    rig = Rig(mishap=rise)
+    assert rig.fly().ending == "altitude"
+    rig.assert_stopped_then_landed()
 
 
 def test_the_time_limit_does_not_rely_on_the_pilot(monkeypatch):

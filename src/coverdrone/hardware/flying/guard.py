@@ -49,7 +49,7 @@ class Guard:
         if not telemetry.armed:
             raise Ending("disarmed", "the autopilot disarmed in flight")
         if self._copter.since(telemetry.ranging.ring_heard_s) > _STALE_S + self.pose_age_s:
-            raise Ending("stale ranges", f"no valid range for {_STALE_S:g} s")
+            raise Ending("stale ranges", f"no new range for {_STALE_S:g} s")
         if telemetry.position.leapt or telemetry.yaw.leapt:
             raise Ending("bad pose", "the pose jumped, so the map and the fence no longer fit")
         if not telemetry.knows_position:

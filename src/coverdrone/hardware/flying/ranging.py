@@ -17,7 +17,8 @@ class Ranging:
         self._stamps: dict[str, int] = {}
         self.latest_m = dict.fromkeys(drone.sensor_names, math.nan)
         self.counts, self.valid_counts = Counter[str](), Counter[str]()
-        self.ring_heard_s = -math.inf
+        self.ring_heard_s, self.turning, self._stuck = -math.inf, False, False
+        self._ring_m: dict[str, float] = {}
 
     def add(self, name: str, moment_s: float, measured_m: float, now_s: float, stamp: int) -> None:
         """`moment_s` is on the autopilot's clock. A message with the `stamp` of the last one is only an echo of it."""
@@ -30,7 +31,15 @@ class Ranging:
         self.counts[name] += 1
         if not math.isnan(range_m):
             self.valid_counts[name] += 1
-            self.ring_heard_s = self.ring_heard_s if name == "luna" else now_s
+            if name != "luna":
+                self._hear_ring(name, range_m, now_s)
+
+    def _hear_ring(self, name: str, range_m: float, now_s: float) -> None:
+        """An autopilot may go on sending its last ranges. A ring that turns near a wall and never changes is stale."""
+        changed, self._ring_m[name] = range_m != self._ring_m.get(name), range_m
+        self._stuck = (self._stuck or self.turning) and not changed and min(self._ring_m.values()) < math.inf
+        if not self._stuck:
+            self.ring_heard_s = now_s
 
     def _nearest(self, moment_s: float, within_s: float) -> dict[str, tuple[float, float]]:
         nearest = {

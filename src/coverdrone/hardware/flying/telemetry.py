@@ -13,6 +13,7 @@ from coverdrone.hardware.link.ranges import RANGE_MESSAGES, is_level, ranges_in
 
 _BEHIND_S = 0.05  # half a tick, which is the mean age of the newest range
 _LEAP_M, _LEAP_RAD = 0.15, math.radians(15)
+_TURNING_RPS = 0.5
 _HAS_POSITION = mavlink.EKF_POS_HORIZ_REL | mavlink.EKF_POS_HORIZ_ABS
 _WILL_HAVE_POSITION = mavlink.EKF_PRED_POS_HORIZ_REL | mavlink.EKF_PRED_POS_HORIZ_ABS
 _LOW_CHARGE = range(mavlink.MAV_BATTERY_CHARGE_STATE_LOW, mavlink.MAV_BATTERY_CHARGE_STATE_CHARGING)
@@ -60,6 +61,7 @@ class Telemetry:
                 self._take_pose(self.position, message, place, velocity, now_s)
             case "ATTITUDE":
                 self._take_pose(self.yaw, message, [message.yaw], [message.yawspeed], now_s)
+                self.ranging.turning = abs(message.yawspeed) > _TURNING_RPS
             case "SYS_STATUS":
                 self.battery_percent = message.battery_remaining if message.battery_remaining >= 0 else math.nan
                 self.battery_volts = message.voltage_battery / 1000 if 0 < message.voltage_battery < 65535 else math.nan

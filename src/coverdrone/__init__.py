@@ -1,5 +1,6 @@
 """Teach a small indoor drone to cover a floor it has never seen."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -40,6 +41,10 @@ _HOMES = {
     "maps.plan": ("FloorPlan",),
     "pilots.load": ("load_pilot",),
 }
+
+# GNU OpenMP's idle threads spin for milliseconds. Beside any other busy program, that makes training up to 30× slower.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
 
 for _game in ("Lab", "LabGrid", "Flight"):
     gymnasium.register(

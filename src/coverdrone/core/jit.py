@@ -63,7 +63,7 @@ def _compile(function: Function, **options: bool) -> Function:
     # Numba reads the folder as it decorates. The host program's own setting is put back.
     host_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)
     try:
-        jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+        jit = numba.njit(cache=bool(CACHE_FOLDER), nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
         return cast(Function, jit(function))
     finally:
         numba.config.CACHE_DIR = host_folder
@@ -71,7 +71,7 @@ def _compile(function: Function, **options: bool) -> Function:
 
 def per_drone(function: Function) -> Function:
     # Without Numba's runtime there is no allocation, and no reference counting for threads to fight over.
-    return _compile(function, _nrt=False, cache=bool(CACHE_FOLDER))
+    return _compile(function, _nrt=False)
 
 
 def inlined(function: Function) -> Function:
@@ -80,7 +80,7 @@ def inlined(function: Function) -> Function:
 
 
 def over_drones(function: Function) -> Function:
-    return _compile(function, _nrt=False, parallel=True, cache=bool(CACHE_FOLDER))
+    return _compile(function, _nrt=False, parallel=True)
 
 
 @inlined

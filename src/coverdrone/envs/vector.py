@@ -35,6 +35,7 @@ class CoverVectorEnv(VectorEnv[Any, Any, Any]):
         self.action_space = batch_space(self.single_action_space, num_envs)
         self._most_steps, self._steps = max_episode_steps, np.zeros(num_envs, np.int64)
         self._ended, self._seeded = np.zeros((2, num_envs), np.bool_)
+        self._presence_keys = [f"_{name}" for name in (*self.arena.info_columns, "action_mask")]
         self._is_ready, self._everyone = False, np.ones(num_envs, np.bool_)
 
     def reset(
@@ -104,7 +105,7 @@ class CoverVectorEnv(VectorEnv[Any, Any, Any]):
     def _infos(self, columns: NDArray[np.float32], present: Flags) -> dict[str, Any]:
         infos: dict[str, Any] = {name: columns[column] for name, column in self.arena.info_columns.items()}
         infos["action_mask"] = self.action_masks().view(np.int8)
-        return infos | dict.fromkeys([f"_{name}" for name in infos], present.copy())
+        return infos | dict.fromkeys(self._presence_keys, present.copy())
 
     def _reset_ended(self, seen: NDArray[np.float32], columns: NDArray[np.float32]) -> tuple[Any, dict[str, Any]]:
         ended, last = self._ended.copy(), np.full(self.num_envs, None)
@@ -117,4 +118,4 @@ class CoverVectorEnv(VectorEnv[Any, Any, Any]):
             "_final_info": ended,
         }
         observations, infos = self.reset(options={"reset_mask": ended})
-        return observations, infos | {name: self._everyone.copy() for name in infos if name.startswith("_")} | finals
+        return observations, infos | dict.fromkeys(self._presence_keys, self._everyone.copy()) | finals

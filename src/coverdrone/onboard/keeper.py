@@ -68,10 +68,10 @@ class MapKeeper(ABC):
         reaches = column - drone["west"], drone["east"] - column, row - drone["south"], drone["north"] - row
         return int(max(reaches)) if drone["ticks"] else 0
 
-    def fix_room(self, cells: int) -> None:
-        """For a simulator, which knows the widest that a box of known cells can get."""
+    def fix_room(self, cells: int, headroom_cells: int) -> None:
+        """For a simulator, which knows the widest that a box of known cells can get. Small rings are quicker."""
+        self._headroom_cells, self._room_cells, self.may_grow = headroom_cells + 2 * RIM_CELLS, 0, False
         self.make_room(cells)
-        self.may_grow = False
 
     def make_room(self, cells: int = 0) -> None:
         """Grow the maps if the next option could outrun them, or if they cannot hold a box this wide."""
@@ -81,7 +81,7 @@ class MapKeeper(ABC):
             return
         if cells > _WIDEST_CELLS:
             raise InputError(f"the readings span more than {_WIDEST_CELLS * CELL_M:.0f} m, the most that a map holds")
-        side = 1 << (cells + self._headroom_cells + _STAGGER_CELLS).bit_length()
+        side = 1 << (cells + self._headroom_cells + _STAGGER_CELLS - 1).bit_length()
         stride, drones = side - _STAGGER_CELLS, len(old.drones)
         grown = {name: _sparse_zeros((drones, side * side), getattr(old, name).dtype) for name in self.layers}
         for i in np.flatnonzero(old.drones["ticks"]):

@@ -59,6 +59,7 @@ class Drill:
     discount: float = 1.0
     muting: Muting = Muting()
     log: bool = False
+    planned: bool = True  # by a planner, which tries moves over unseen floor and so needs room on the map
 
 
 class TaskState(NamedTuple):

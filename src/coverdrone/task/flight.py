@@ -162,4 +162,4 @@ class FlightTask(Task):
     def fix_room(self) -> None:
         # The odometry's axes lie anyhow across a plan. Drift past this allowance wraps the map, and the shield holds.
         diagonal_cells = max(math.hypot(*plan.free.shape) for plan in self.plans)
-        self.computer.fix_room(int(1.2 * diagonal_cells) + int(self.computer.state.fixed["window_side"][0]))
+        self.computer.fix_room(int(1.2 * diagonal_cells) + int(self.computer.state.fixed["window_side"][0]), 0)

@@ -11,7 +11,7 @@ from coverdrone.core.jit import inlined, over_drones, per_drone, share_of
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.lab.computer import LabComputer, perceive
 from coverdrone.onboard.lab.controller import begin_option, next_action, restart
-from coverdrone.onboard.lab.observation import observe
+from coverdrone.onboard.lab.observation import GRID_SIDE, observe
 from coverdrone.onboard.lab.options import TRAVEL, is_useless
 from coverdrone.onboard.lab.settings import LabSettings
 from coverdrone.onboard.lab.state import LabState, map_of
@@ -127,8 +127,11 @@ class LabTask(Task):
         self.world = build_world(plans, seeds, settings.lab, settings.drone)
         self.computer = LabComputer(settings, len(seeds), forget_visits="visited" in drill.muting.channels)
         self.allowed_options = range(TRAVEL, SWEEP + settings.lab.headings)
-        super().__init__(plans, drill, reward or Reward())
+        self._headroom_cells = max(settings.lab.sweep_moves, settings.lookahead.unseen_cells) * drill.planned
+        self.plans = plans
         self.fix_room()
+        super().__init__(plans, drill, reward or Reward())
 
     def fix_room(self) -> None:
-        self.computer.fix_room(max(max(plan.free.shape) for plan in self.plans) + 4)  # a ray ends in the outer wall
+        cells = max(GRID_SIDE, *(max(plan.free.shape) + 2 for plan in self.plans))  # a ray ends in the outer wall
+        self.computer.fix_room(cells, self._headroom_cells)

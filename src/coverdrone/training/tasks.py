@@ -15,7 +15,11 @@ def build_task(
 ) -> Task:
     episodes = config.episodes
     drill = Drill(
-        episodes.ticks, plan_odds=pool.odds(progress), stop_coverage=episodes.stop_coverage, discount=discount
+        episodes.ticks,
+        plan_odds=pool.odds(progress),
+        stop_coverage=episodes.stop_coverage,
+        discount=discount,
+        planned=False,
     )
     if isinstance(config, FlightConfig):
         share = config.episodes.fault_share

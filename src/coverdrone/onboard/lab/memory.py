@@ -140,8 +140,8 @@ def _follow_action(grid: Grid, drone: Any, fixed: Any, x: int, y: int) -> int:
     elif drone.action <= RIGHT:
         most_moves, direction_deg = 1, direction_deg + STEP_BEARINGS_DEG[drone.action]
     unit_x, unit_y = UNIT_X[direction_deg], UNIT_Y[direction_deg]
-    along = (float(x - drone.x) * unit_x + float(y - drone.y) * unit_y) / ONE_CELL / ONE_CELL
-    moves = min(max(int(along + 0.5), 0), most_moves)
+    along = (x - drone.x >> 16) * (unit_x >> 16) + (y - drone.y >> 16) * (unit_y >> 16)
+    moves = min(max(along + ONE_CELL // 2 >> FRACTION_BITS, 0), most_moves)
     new_cells = 0
     for move in range(1, moves):
         new_cells += _visit(grid, address(grid, drone.x + move * unit_x, drone.y + move * unit_y), fixed.forget_visits)

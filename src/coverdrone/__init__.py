@@ -44,7 +44,7 @@ _HOMES = {
 
 # GNU OpenMP's idle threads spin for milliseconds. Beside any other busy program, that makes training up to 30× slower.
 if "OMP_WAIT_POLICY" not in os.environ:
-    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
 for _game in ("Lab", "LabGrid", "Flight"):
     gymnasium.register(

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from coverdrone.core.errors import InputError
 from coverdrone.envs.arena import METADATA, Arena
-from coverdrone.task.batch import RESET, REWARD, TERMINATED, TRUNCATED
+from coverdrone.task.batch import RESET, REWARD, TERMINATED, TRUNCATED, Copies
 
 Flags = NDArray[np.bool_]
 
@@ -35,6 +35,7 @@ class CoverVectorEnv(VectorEnv[Any, Any, Any]):
         self.action_space = batch_space(self.single_action_space, num_envs)
         self._most_steps, self._steps = max_episode_steps, np.zeros(num_envs, np.int64)
         self._ended, self._seeded = np.zeros((2, num_envs), np.bool_)
+        self._shapes = self.arena.task.computer.state.observations.shape, self.arena.task.state.outcomes.T.shape
         self._presence_keys = [f"_{name}" for name in (*self.arena.info_columns, "action_mask")]
         self._is_ready, self._everyone = False, np.ones(num_envs, np.bool_)
 
@@ -65,9 +66,8 @@ class CoverVectorEnv(VectorEnv[Any, Any, Any]):
         options = self._options(np.asarray(actions))
         if self.autoreset_mode == AutoresetMode.NEXT_STEP:
             options[self._ended] = RESET
-        seen = np.empty_like(self.arena.task.computer.state.observations)
-        self.arena.task.advance(options, seen)
-        columns = self._columns()
+        seen, columns = np.empty(self._shapes[0], np.float32), np.empty(self._shapes[1], np.float32)
+        self.arena.task.advance(options, Copies(seen, columns))
         terminated, truncated = columns[TERMINATED] > 0, columns[TRUNCATED] > 0
         if self._most_steps:
             self._steps = np.where(self._ended, 0, self._steps + 1)
@@ -93,7 +93,7 @@ class CoverVectorEnv(VectorEnv[Any, Any, Any]):
             raise ResetNeeded("call reset before step")
         if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu":
             raise InputError(f"actions are {self.num_envs} whole numbers, not {actions.dtype} of shape {actions.shape}")
-        if actions.astype(np.uint64).max() >= len(self.arena.options):  # a negative one wraps to the top
+        if actions[actions.argmin()] < 0 or actions[actions.argmax()] >= len(self.arena.options):  # quicker than min
             raise self.arena.bad_action(
                 next(int(each) for each in actions if each not in range(len(self.arena.options)))
             )

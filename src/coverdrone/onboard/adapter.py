@@ -7,7 +7,7 @@ ranges are rays across that map. The body follows the point, and the point waits
 import numpy as np
 from numpy.typing import NDArray
 
-from coverdrone.core.actions import SCAN, STEP_BEARINGS_DEG, SWEEP, TURN_LEFT, TURN_RIGHT
+from coverdrone.core.actions import aim, motion_of
 from coverdrone.core.grid import FRACTION_BITS, ONE_CELL, UNIT_X, UNIT_Y, address, cell, is_refused, mark
 from coverdrone.core.jit import Records, inlined, per_drone, record
 from coverdrone.core.plane import index_of, length
@@ -104,10 +104,7 @@ def begin_actions(lab: LabState, points: Records, options: NDArray[np.int64], sc
         if point.stage < _READ:
             continue
         action = command(lab, i, options[i])
-        turns = (action == TURN_LEFT) - (action == TURN_RIGHT)
-        point.heading_deg = (point.heading_deg + turns * fixed.turn_deg) % 360
-        point.servo_deg = (point.servo_deg + scan_deg * (action == SCAN)) % 180
-        is_step = action < len(STEP_BEARINGS_DEG)
-        point.direction_deg = point.heading_deg + STEP_BEARINGS_DEG[action * is_step]
-        point.moves_left = fixed.sweep_moves if action == SWEEP else int(is_step)
+        aim(point, action, fixed.turn_deg, scan_deg)
+        bearing_deg, point.moves_left = motion_of(action, fixed.sweep_moves)
+        point.direction_deg = point.heading_deg + bearing_deg
         point.stage, point.moves, point.waited = _MOVING, 0, 0

@@ -73,6 +73,13 @@ class TaskState(NamedTuple):
     discount: float
 
 
+class Copies(NamedTuple):
+    """Arrays for a step to fill, which its caller may keep. Empty ones are passed over."""
+
+    observations: Floats
+    columns: Floats  # the outcomes, transposed
+
+
 @inlined
 def apply_mutes(task: TaskState, reading: NDArray[np.float64]) -> None:
     for number in range(len(task.mutes)):
@@ -96,14 +103,16 @@ def clear_outcome(task: TaskState, i: int) -> None:
 
 
 @inlined
-def hand_over(task: TaskState, i: int, observations: Floats, copies: Floats) -> None:
-    """Total the reward, and copy the observation while this core still has it."""
+def hand_over(task: TaskState, i: int, observations: Floats, copies: Copies) -> None:
+    """Total the reward, and make the copies while this core still has the originals."""
     reward = np.float32(0)
     for term in range(len(task.weights)):
         reward += task.weights[term] * task.outcomes[i, TERMS + term]
     task.outcomes[i, REWARD] = reward
-    for column in range(copies.shape[1]):
-        copies[i, column] = observations[i, column]
+    for column in range(copies.observations.shape[1]):
+        copies.observations[i, column] = observations[i, column]
+    for column in range(len(copies.columns)):
+        copies.columns[column, i] = task.outcomes[i, column]
 
 
 @inlined
@@ -147,6 +156,9 @@ class Task(ABC):
             stop_coverage=float(drill.stop_coverage),
             discount=float(drill.discount),
         )
+        # Once glibc has freed a block this large, it keeps smaller ones for reuse. That saves the page faults of each
+        # step's copies, and a fifth of the time of each minibatch.
+        np.empty(31 << 20, np.uint8)
         self.set_plan_odds(drill.plan_odds)
         self.move_to(CPU)
         self.reset(np.arange(self.drones))
@@ -160,7 +172,7 @@ class Task(ABC):
         if device is not CPU:
             self.fix_room()
         self.world, self.computer.state, self.state = map(device.place, (self.world, self.computer.state, self.state))
-        self.device, self._no_copies = device, device.place(np.zeros((0, 0), np.float32))
+        self.device, self._no_copies = device, device.place(Copies(*np.zeros((2, 0, 0), np.float32)))
         self._prepare()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -180,11 +192,8 @@ class Task(ABC):
         cumulative = np.cumsum(np.broadcast_to(odds, len(self.plans)), dtype=np.float64)
         self.state = self.state._replace(plan_odds=self.device.place(cumulative))
 
-    def advance(self, options: Options, copies: Floats | None = None) -> None:
-        """Give each drone an option, `RESET` or `WAIT`, and fill `copies` with the observations that follow.
-
-        Nothing is checked, so the options can stay on a GPU.
-        """
+    def advance(self, options: Options, copies: Copies | None = None) -> None:
+        """Give each drone an option, `RESET` or `WAIT`. Nothing is checked, so the options can stay on a GPU."""
         copies = self._no_copies if copies is None else copies
         self._run(self.world, self.computer.state, self.state, options, copies)
         if self.computer.may_grow:

@@ -21,8 +21,8 @@ from coverdrone.task.batch import (
     RESET,
     TERMS,
     WAIT,
+    Copies,
     Drill,
-    Floats,
     Options,
     Task,
     TaskState,
@@ -117,7 +117,7 @@ def _step_drone(world: FlightWorld, onboard: FlightState, task: TaskState, i: in
 
 @per_drone
 def advance_range(
-    world: FlightWorld, onboard: FlightState, task: TaskState, options: Options, copies: Floats, first: int, end: int
+    world: FlightWorld, onboard: FlightState, task: TaskState, options: Options, copies: Copies, first: int, end: int
 ) -> None:
     for i in range(first, end):
         if options[i] != WAIT:
@@ -131,7 +131,7 @@ def advance_range(
 
 @over_drones
 def _advance_all(
-    world: FlightWorld, onboard: FlightState, task: TaskState, options: Options, copies: Floats, threads: int
+    world: FlightWorld, onboard: FlightState, task: TaskState, options: Options, copies: Copies, threads: int
 ) -> None:
     for thread in prange(threads):
         first, end = share_of(thread, threads, len(options))

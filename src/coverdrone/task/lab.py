@@ -20,8 +20,8 @@ from coverdrone.task.batch import (
     TERMINATED,
     TERMS,
     WAIT,
+    Copies,
     Drill,
-    Floats,
     Options,
     Task,
     TaskState,
@@ -88,7 +88,7 @@ def _step_drone(world: LabWorld, onboard: LabState, task: TaskState, i: int, opt
 
 @per_drone
 def advance_range(
-    world: LabWorld, onboard: LabState, task: TaskState, options: Options, copies: Floats, first: int, end: int
+    world: LabWorld, onboard: LabState, task: TaskState, options: Options, copies: Copies, first: int, end: int
 ) -> None:
     for i in range(first, end):
         if options[i] != WAIT:
@@ -102,7 +102,7 @@ def advance_range(
 
 @over_drones
 def _advance_all(
-    world: LabWorld, onboard: LabState, task: TaskState, options: Options, copies: Floats, threads: int
+    world: LabWorld, onboard: LabState, task: TaskState, options: Options, copies: Copies, threads: int
 ) -> None:
     for thread in prange(threads):
         first, end = share_of(thread, threads, len(options))

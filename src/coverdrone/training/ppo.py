@@ -42,9 +42,6 @@ class Trainer:
             self.journal.fly_again(group(stored, "journal"), self.task, device)
         else:
             self.task.move_to(device)
-        # Once glibc has freed a block this large, it keeps smaller ones for reuse. That saves each minibatch
-        # a fifth of its time in page faults.
-        np.empty(31 << 20, np.uint8)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
             self.network = Network(config).to(device.name)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from coverdrone.core.actions import SCAN, STEP_BEARINGS_DEG, SWEEP, TURN_LEFT, TURN_RIGHT
+from coverdrone.core.actions import aim, motion_of
 from coverdrone.core.grid import (
     BLOCKED,
     ONE_CELL,
@@ -110,17 +110,8 @@ def _advance(floor: Grid, body: Any, direction_deg: int, most_moves: int) -> Out
 def apply_action(world: LabWorld, i: int, action: int) -> Outcome:
     body = world.bodies[i]
     body.tick += 1
-    bearing_deg = most_moves = 0
-    if action == TURN_LEFT:
-        body.heading_deg = (body.heading_deg + world.turn_deg) % 360
-    elif action == TURN_RIGHT:
-        body.heading_deg = (body.heading_deg - world.turn_deg) % 360
-    elif action == SCAN:
-        body.servo_deg = (body.servo_deg + world.scan_deg) % 180
-    elif action == SWEEP:
-        most_moves = world.sweep_moves
-    else:
-        bearing_deg, most_moves = STEP_BEARINGS_DEG[action], 1
+    aim(body, action, world.turn_deg, world.scan_deg)
+    bearing_deg, most_moves = motion_of(action, world.sweep_moves)
     return _advance(floor_of(world, i), body, body.heading_deg + bearing_deg, most_moves)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from coverdrone.core.actions import RIGHT, STEP_BEARINGS_DEG, SWEEP
+from coverdrone.core.actions import motion_of
 from coverdrone.core.grid import (
     BLOCKED,
     FRACTION_BITS,
@@ -134,11 +134,8 @@ def _widen(drone: Any, x: int, y: int) -> None:
 @inlined
 def _follow_action(grid: Grid, drone: Any, fixed: Any, x: int, y: int) -> int:
     """Retrace the last action to where it ended, and count the new cells."""
-    most_moves, direction_deg = 0, drone.heading_deg
-    if drone.action == SWEEP:
-        most_moves = fixed.sweep_moves
-    elif drone.action <= RIGHT:
-        most_moves, direction_deg = 1, direction_deg + STEP_BEARINGS_DEG[drone.action]
+    bearing_deg, most_moves = motion_of(drone.action, fixed.sweep_moves)
+    direction_deg = drone.heading_deg + bearing_deg
     unit_x, unit_y = UNIT_X[direction_deg], UNIT_Y[direction_deg]
     along = (x - drone.x >> 16) * (unit_x >> 16) + (y - drone.y >> 16) * (unit_y >> 16)
     moves = min(max(along + ONE_CELL // 2 >> FRACTION_BITS, 0), most_moves)
@@ -146,10 +143,10 @@ def _follow_action(grid: Grid, drone: Any, fixed: Any, x: int, y: int) -> int:
     for move in range(1, moves):
         new_cells += _visit(grid, address(grid, drone.x + move * unit_x, drone.y + move * unit_y), fixed.forget_visits)
     new_cells += _visit(grid, address(grid, x, y), fixed.forget_visits)
-    surprised = moves < most_moves and not is_refused(grid, x, y, direction_deg)
+    surprised = (moves < most_moves) & (not is_refused(grid, x, y, direction_deg))
     if surprised:
         _learn_from_bump(grid, x, y, direction_deg)
-    drone.has_news |= surprised or new_cells > 0 or x != drone.x or y != drone.y
+    drone.has_news |= surprised | (new_cells > 0) | (x != drone.x) | (y != drone.y)
     return new_cells
 
 
@@ -159,9 +156,9 @@ def _follow_range(grid: Grid, drone: Any, beam: Any, range_m: float) -> None:
     x, y, unit_x, unit_y = drone.x, drone.y, beam.unit_x, beam.unit_y
     end_x, end_y = x + int(unit_x * cells), y + int(unit_y * cells)
     _widen(drone, end_x, end_y)
-    all_seen = SEEN
-    for _ in range(int(cells - 0.01)):
-        x, y = x + unit_x, y + unit_y
+    all_seen, cells_left = SEEN, cells - 0.01
+    while cells_left >= 1:  # a counted loop would be unrolled, and its remainder mispredicted
+        x, y, cells_left = x + unit_x, y + unit_y, cells_left - 1
         all_seen &= _see(grid, address(grid, x, y))
     drone.has_news |= not all_seen
     if range_m <= beam.reach_m:

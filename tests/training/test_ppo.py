@@ -14,10 +14,12 @@ from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.generate import validation_maps
 from coverdrone.onboard.sampling import sample_range
 from coverdrone.task.batch import TERMINATED, TRUNCATED
+from coverdrone.training.config import Ppo
 from coverdrone.training.curiosity import Curiosity
 from coverdrone.training.curves import read_metrics
 from coverdrone.training.export import export
 from coverdrone.training.journal import group
+from coverdrone.training.loss import Targets, ppo_slopes
 from coverdrone.training.network import GridBranch
 from coverdrone.training.optimizer import Adam
 from coverdrone.training.ppo import Trainer
@@ -43,7 +45,7 @@ def targets_of(run):
     learned = []
     run._learn, run.scale_rewards = lambda targets, *_: learned.append(targets) or {}, lambda rewards, *_: rewards
     run.iterate(0)
-    return learned[0], run.rollout.outcomes.numpy()
+    return np.moveaxis(learned[0], 0, -1), run.rollout.outcomes.numpy()
 
 
 def test_a_time_limit_is_bootstrapped_from_the_true_last_observation():
@@ -66,13 +68,36 @@ def test_nothing_follows_a_finished_floor():
     np.testing.assert_allclose(targets[finished, 1], outcomes[finished, 0], atol=1e-5)
 
 
+def test_the_slopes_are_those_that_autograd_finds_for_the_textbook_loss():
+    torch.manual_seed(0)
+    (old, noise), (values, gains, returns) = torch.randn(2, 200, 7), torch.randn(3, 200)
+    old[:, 2] = -1e4
+    choices, flown = torch.distributions.Categorical(logits=old).sample(), (torch.rand(200) > 0.1).float()
+    logits, values = (old + 0.3 * noise).requires_grad_(), values.requires_grad_()
+    before, after = (torch.distributions.Categorical(logits=each) for each in (old, logits))
+    ratio, scaled = (
+        (after.log_prob(choices) - before.log_prob(choices)).exp(),
+        flown * (gains - gains.mean()) / gains.std(),
+    )
+    policy = -torch.min(ratio * scaled, ratio.clamp(0.8, 1.2) * scaled)
+    value = flown * (values - returns) ** 2
+    expected = torch.autograd.grad((policy + 0.5 * value - 0.3 * after.entropy()).mean(), [logits, values])
+    slopes, losses = ppo_slopes(
+        logits, values, Targets(choices, before.log_prob(choices), gains, returns, flown), Ppo(), 0.3
+    )
+    assert 0.2 < ((ratio - 1).abs() > 0.2).float().mean() < 0.8
+    torch.testing.assert_close(slopes, list(expected), atol=1e-7, rtol=1e-4)
+    torch.testing.assert_close(list(losses[:3]), [policy, value, -after.entropy()])
+
+
 def test_the_flat_optimizer_takes_the_steps_of_torchs_adam():
     torch.manual_seed(0)
     ours, inputs = torch.nn.Linear(5, 3), torch.randn(9, 5)
     theirs = copy.deepcopy(ours)
-    flat, plain = Adam(ours.parameters()), torch.optim.Adam(theirs.parameters(), 0.1, eps=1e-5)
+    flat, plain = Adam(ours), torch.optim.Adam(theirs.parameters(), 0.1, eps=1e-5)
     for _ in range(20):
-        flat.descend(ours(inputs).square().mean(), 0.1, max_gradient=0.2)
+        outputs = ours(inputs)
+        flat.descend([outputs], [2 * outputs.detach() / outputs.numel()], 0.1, max_gradient=0.2)
         plain.zero_grad()
         theirs(inputs).square().mean().backward()
         torch.nn.utils.clip_grad_norm_(theirs.parameters(), 0.2)
@@ -91,7 +116,7 @@ def test_the_first_minibatch_replays_the_rollout_exactly(recipe):
 def test_sampling_follows_the_probabilities():
     logits = np.tile(np.float32([0, 1, -1e4, 2, -1e4]), (20_000, 1))
     picks, log_odds = np.zeros(len(logits), np.int64), np.zeros(len(logits), np.float32)
-    sample_range(logits, seed_streams(PILOT, range(len(logits))), picks, log_odds, 0, len(logits))
+    sample_range(logits.copy(), seed_streams(PILOT, range(len(logits))), picks, log_odds, 0, len(logits))
     assert np.bincount(picks, minlength=5) / len(picks) == pytest.approx(special.softmax(logits[0]), abs=0.01)
     assert set(picks) == {0, 1, 3}
     np.testing.assert_allclose(log_odds, special.log_softmax(logits[0])[picks], atol=1e-6)

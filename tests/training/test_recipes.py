@@ -45,7 +45,7 @@ def weights_after_training(name):
     config = resolve(name.removeprefix("horizon:"), TINY | steps)
     trainer = Trainer(config, training_maps(config.maps, 0), seed=0)
     trainer.iterate(0)
-    return torch.nn.utils.parameters_to_vector(trainer.network.parameters())
+    return trainer.optimizer.weights
 
 
 remembered_weights = functools.cache(weights_after_training)

@@ -3,10 +3,11 @@
 import math
 
 import numpy as np
+from numba import prange
 from numpy.typing import NDArray
 
 from coverdrone.core.device import Kernel
-from coverdrone.core.jit import inlined, per_drone
+from coverdrone.core.jit import inlined, over_drones, per_drone, share_of
 from coverdrone.core.random import Streams, uniform
 
 
@@ -15,20 +16,20 @@ def _odds(logit: float) -> float:
     return math.exp(logit) if logit > -30 else 0.0  # an exponential that underflows is very slow
 
 
-@per_drone
+@inlined
 def sample(logits: NDArray[np.float32], streams: Streams, i: int) -> tuple[int, float]:
-    """A choice for drone `i`, and the logarithm of its probability."""
-    top = logits[0]
+    """A choice for drone `i`, and the logarithm of its probability. The logits are overwritten."""
+    top, total = logits[0], 0.0
     for logit in logits:
         top = max(top, logit)
-    total = 0.0
-    for logit in logits:
-        total += _odds(logit - top)
-    left, choice = uniform(streams, i) * total - _odds(logits[0] - top), 0
+    for choice in range(len(logits)):
+        logits[choice] = _odds(logits[choice] - top)
+        total += logits[choice]
+    left, choice = uniform(streams, i) * total - logits[0], 0
     while left >= 0 and choice < len(logits) - 1:
         choice += 1
-        left -= _odds(logits[choice] - top)
-    return choice, logits[choice] - top - math.log(total)
+        left -= logits[choice]
+    return choice, math.log(logits[choice] / total)
 
 
 @per_drone
@@ -44,4 +45,17 @@ def sample_range(
         choices[i], log_odds[i] = sample(logits[i], streams, i)
 
 
-SAMPLE = Kernel(sample_range)
+@over_drones
+def _sample_all(
+    logits: NDArray[np.float32],
+    streams: Streams,
+    choices: NDArray[np.int64],
+    log_odds: NDArray[np.float32],
+    threads: int,
+) -> None:
+    for thread in prange(threads):
+        first, end = share_of(thread, threads, len(logits))
+        sample_range(logits, streams, choices, log_odds, first, end)
+
+
+SAMPLE = Kernel(sample_range, _sample_all)

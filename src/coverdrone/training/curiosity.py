@@ -21,14 +21,15 @@ class Curiosity(nn.Module):
             nn.Sequential(nn.Linear(inputs, _UNITS), nn.ReLU(), nn.Linear(_UNITS, _UNITS)).to(device) for _ in range(2)
         )
         self.target.requires_grad_(False)
-        self.optimizer = Adam(self.copier.parameters())
+        self.optimizer = Adam(self.copier)
 
     def forward(self, observations: Tensor, rng: np.random.Generator) -> Tensor:
         """Each row's novelty, with a mean of 1, and then learn from them."""
         with torch.no_grad():
             novelty = self._error(observations)
         for rows in torch.as_tensor(rng.permutation(len(observations)), device=observations.device).split(_MINIBATCH):
-            self.optimizer.descend(self._error(observations[rows]).mean(), 1e-3, max_gradient=math.inf)
+            errors = self._error(observations[rows])
+            self.optimizer.descend([errors], [torch.full_like(errors, 1 / len(rows))], 1e-3, max_gradient=math.inf)
         return novelty / novelty.mean().clamp(min=1e-12)
 
     def _error(self, observations: Tensor) -> Tensor:

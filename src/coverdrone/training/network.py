@@ -40,7 +40,7 @@ class SweepScores(nn.Module):
         self.weights = nn.Linear(hidden_units, self.fan.features)
 
     def forward(self, observations: Tensor, weights: Tensor) -> Tensor:
-        features = observations[:, self.fan.block].unflatten(1, (self.fan.features, self.fan.directions))
+        features = observations[:, self.fan.block].float().unflatten(1, (self.fan.features, self.fan.directions))
         return functional.pad((features * weights.unsqueeze(2)).sum(dim=1), self.padding)
 
 
@@ -73,7 +73,7 @@ class Network(nn.Module):
     def forward(self, observations: Tensor, mask: Tensor, state: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         encoded = self._encode(observations)
         if self.memory is not None:
-            state = self.memory(encoded, state)
+            state = self.memory(encoded, state.to(encoded.dtype))
             encoded = torch.cat([encoded, state], dim=1)
         return *self._heads(observations, encoded, mask), state.clone()  # an output of its own, even when it is unused
 
@@ -83,7 +83,7 @@ class Network(nn.Module):
         if self.memory is not None:
             states = []
             for step, carry in zip(encoded.split(len(state)), carries.split(len(state)), strict=True):
-                states.append(self.memory(step, state))
+                states.append(self.memory(step, state.to(step.dtype)))
                 state = states[-1] * carry[:, None]
             encoded = torch.cat([encoded, torch.cat(states)], dim=1)
         return self._heads(observations, encoded, masks)
@@ -99,11 +99,14 @@ class Network(nn.Module):
         # One product for all the heads: each alone is too narrow to be efficient.
         heads = [self.logits, *([self.sweeps.weights] if self.sweeps else []), *([] if self.critic else [self.value])]
         weight, bias = torch.cat([head.weight for head in heads]), torch.cat([head.bias for head in heads])
-        logits, *others = functional.linear(hidden, weight, bias).split([head.out_features for head in heads], dim=1)
+        # In single precision from here on, which rows this short are quicker in.
+        logits, *others = (
+            functional.linear(hidden, weight, bias).float().split([head.out_features for head in heads], 1)
+        )
         if self.sweeps is not None:
             logits = logits + self.sweeps(observations, others[0])
         value = self.value(self.critic(encoded)) if self.critic else others[-1]
-        return torch.where(mask, logits.float(), _FORBIDDEN_LOGIT), value.float().squeeze(1)
+        return logits.add(~mask, alpha=_FORBIDDEN_LOGIT), value.float().squeeze(1)
 
 
 def _layers(widths: list[int], activation: str) -> nn.Sequential:

@@ -1,36 +1,44 @@
 """Adam on one flat vector of weights, which makes a small network's step a single call."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
 
 
-class Adam(nn.Module):
-    """A module, so that its moments are stored with the weights. The parameters become views of one vector."""
+class Adam:
+    """The weights are kept in single precision. The module works with views of a copy in `dtype`."""
 
-    moments: Tensor
-    steps: Tensor
+    def __init__(self, module: nn.Module, dtype: torch.dtype = torch.float32) -> None:
+        names, self._parameters = zip(*module.named_parameters(), strict=True)
+        self.weights = nn.utils.parameters_to_vector(self._parameters).detach()
+        self._working = self.weights.to(dtype)
+        nn.utils.vector_to_parameters(self._working, self._parameters)
+        parts = self.weights.split([each.numel() for each in self._parameters])
+        self.named_weights = {
+            name: part.view_as(each) for name, part, each in zip(names, parts, self._parameters, strict=True)
+        }
+        self.state = {"moments": self.weights.new_zeros(2, len(self.weights)), "steps": self.weights.new_zeros(())}
 
-    def __init__(self, parameters: Iterable[nn.Parameter]) -> None:
-        super().__init__()
-        self.learned = list(parameters)
-        self.weights = nn.utils.parameters_to_vector(self.learned).detach()
-        nn.utils.vector_to_parameters(self.weights, self.learned)
-        self.register_buffer("moments", self.weights.new_zeros(2, len(self.weights)))
-        self.register_buffer("steps", self.weights.new_zeros(()))
+    def refresh(self) -> None:
+        """After a change to the weights."""
+        self._working.copy_(self.weights)
 
-    def descend(self, loss: Tensor, learning_rate: float, max_gradient: float) -> None:
-        gradient = torch.cat([each.reshape(-1) for each in torch.autograd.grad(loss, self.learned)])
+    def descend(
+        self, outputs: Sequence[Tensor], slopes: Sequence[Tensor], learning_rate: float, max_gradient: float
+    ) -> None:
+        """`slopes` are those of the loss against each of the module's `outputs`."""
+        parts = torch.autograd.grad(outputs, self._parameters, slopes)
+        gradient, (means, squares) = torch.cat([part.reshape(-1) for part in parts]).float(), self.state["moments"]
         gradient *= (max_gradient / (gradient.norm() + 1e-6)).clamp_(max=1)
         adam(
             [self.weights],
             [gradient],
-            [self.moments[0]],
-            [self.moments[1]],
+            [means],
+            [squares],
             [],
-            [self.steps],
+            [self.state["steps"]],
             fused=True,
             amsgrad=False,
             beta1=0.9,
@@ -40,3 +48,4 @@ class Adam(nn.Module):
             eps=1e-5,
             maximize=False,
         )
+        self.refresh()

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
 
 from coverdrone.core.device import CPU, Device
 from coverdrone.core.errors import InputError
@@ -17,6 +17,7 @@ from coverdrone.task.batch import COVERAGE, EPISODE_TICKS, OPTION_TICKS, REWARD,
 from coverdrone.training.config import Config
 from coverdrone.training.curiosity import Curiosity
 from coverdrone.training.journal import Arrays, Journal, group
+from coverdrone.training.loss import Losses, Targets, ppo_slopes
 from coverdrone.training.map_pool import MapPool
 from coverdrone.training.network import Network
 from coverdrone.training.optimizer import Adam
@@ -46,9 +47,8 @@ class Trainer:
             torch.default_generator.manual_seed(seed)
             self.network = Network(config).to(device.name)
             self.curiosity = Curiosity(shape_of(config)[0], device.name) if ppo.curiosity else None
-        self.optimizer = Adam(self.network.parameters())
-        self.halved = ppo.precision == "auto" and is_quick_in_bfloat16(device)
-        dtype = torch.bfloat16 if self.halved else torch.float32
+        dtype = torch.bfloat16 if ppo.precision == "auto" and is_quick_in_bfloat16(device) else torch.float32
+        self.optimizer = Adam(self.network, dtype)
         streams = stored["streams"] if stored else seed_streams(PILOT, seeds)
         self.rollout = Rollout(self.task, self.network, streams, ppo.rollout_steps, dtype)
         self.scale_rewards = RewardScaler(ppo.drones)
@@ -58,11 +58,14 @@ class Trainer:
             self.steps, self.ticks = stored["counts"].tolist()
             for name, part in self._parts().items():
                 part.copy_(torch.from_numpy(stored[name]))
+            self.optimizer.refresh()
 
     def _parts(self) -> dict[str, Tensor]:
         """Views of all that is stored just as it is."""
-        modules = {"network": self.network, "optimizer": self.optimizer, "curiosity": self.curiosity or nn.Module()}
-        return dict(nn.ModuleDict(modules).state_dict()) | {
+        groups = {"network": self.optimizer.named_weights, "optimizer": self.optimizer.state}
+        if self.curiosity is not None:
+            groups |= {"curiosity": self.curiosity.state_dict(), "curiosity.optimizer": self.curiosity.optimizer.state}
+        return {f"{prefix}.{name}": part for prefix, parts in groups.items() for name, part in parts.items()} | {
             "states": self.rollout.states[-1],
             "returns": torch.from_numpy(self.scale_rewards.returns),
             "return_moments": torch.from_numpy(self.scale_rewards.moments),
@@ -76,10 +79,11 @@ class Trainer:
         return {name: _fetch(part) for name, part in self._parts().items()} | journal | others
 
     def take_weights(self, weights: Arrays) -> None:
-        for name, part in self.network.state_dict().items():
+        for name, part in self.optimizer.named_weights.items():
             if name not in weights or weights[name].shape != part.shape:
                 raise InputError(f"--init: that policy's graph has no weights for {name}")
             part.copy_(torch.from_numpy(weights[name]))
+        self.optimizer.refresh()
 
     def iterate(self, progress: float) -> dict[str, float]:
         """One rollout and its update. `progress` runs from 0 to 1. Returns metrics, by Stable-Baselines3's names.
@@ -88,8 +92,7 @@ class Trainer:
         """
         ppo, rollout, rng = self.config.ppo, self.rollout, np.random.default_rng([self.seed, self.ticks])
         self.task.set_plan_odds(self.pool.odds(progress))
-        with self._precision():
-            rollout.collect()
+        rollout.collect()
         self.journal.note(_fetch(rollout.options))
         columns, values = _fetch(rollout.outcomes.permute(2, 0, 1).contiguous()), _fetch(rollout.values)
         rewards, flown, ended = columns[REWARD], columns[OPTION_TICKS] > 0, columns[TERMINATED] != columns[TRUNCATED]
@@ -104,50 +107,38 @@ class Trainer:
         values, next_values = values[:-1], values[1:] * (1 - columns[TERMINATED])
         gains = advantages(rewards, values, next_values, discounts, ended, ppo.gae_lambda) * flown
         metrics["train/explained_variance"] = float(1 - gains.var() / max((gains + values).var(), 1e-12))
-        metrics |= self._learn(np.stack([gains, gains + values, flown], -1), 1 - progress if ppo.anneal else 1, rng)
+        metrics |= self._learn(np.stack([gains, gains + values, flown]), 1 - progress if ppo.anneal else 1, rng)
         if not (np.isfinite(list(metrics.values())).all() and self.optimizer.weights.isfinite().all()):
             raise FloatingPointError
         return metrics
 
-    def _precision(self) -> torch.autocast:
-        return torch.autocast(self.task.device.name, torch.bfloat16, enabled=self.halved)
-
     def _learn(self, targets: Floats, strength: float, rng: np.random.Generator) -> dict[str, float]:
         ppo, rollout, length = self.config.ppo, self.rollout, self.config.sequence_steps
-        observations, masks, states, choices = (
-            rows.flatten(0, 1) for rows in (rollout.observations, rollout.masks, rollout.states, rollout.choices)
+        learning_rate, device = ppo.learning_rate * strength, rollout.choices.device
+        columns = rollout.choices, rollout.log_odds, *torch.as_tensor(targets, device=device)
+        inputs = [rows.flatten(0, 1) for rows in (rollout.observations, rollout.masks, rollout.states, *columns)]
+        sequences = (
+            np.arange(rollout.choices.numel()).reshape(-1, length, ppo.drones).swapaxes(0, 1).reshape(length, -1)
         )
-        numbers = torch.cat([rollout.log_odds[..., None], rollout.log_odds.new_tensor(targets)], -1).flatten(0, 1)
-        sequences = torch.arange(len(choices), device=choices.device)
-        sequences = sequences.view(-1, length, ppo.drones).transpose(0, 1).flatten(1)
         reports = []
         for _ in range(ppo.epochs):
-            order = torch.as_tensor(rng.permutation(sequences.shape[1]), device=choices.device)
-            for picked in order.tensor_split(len(choices) // ppo.minibatch):
-                rows = sequences[:, picked].flatten()
-                old_log_odds, advantage, returns, flown = numbers.index_select(0, rows).T
-                with self._precision():
-                    logits, values = self.network.replay(
-                        observations.index_select(0, rows),
-                        masks.index_select(0, rows),
-                        states[rows[: len(picked)]],
-                        flown,
-                    )
-                log_odds = logits.log_softmax(dim=1)
-                log_ratio = log_odds.gather(1, choices[rows, None]).squeeze(1) - old_log_odds
-                ratio, advantage = log_ratio.exp(), flown * (advantage - advantage.mean()) / (advantage.std() + 1e-8)
-                policy_loss = -torch.min(ratio * advantage, ratio.clamp(1 - ppo.clip, 1 + ppo.clip) * advantage).mean()
-                value_loss = (flown * (values - returns).square()).mean()
-                entropy_loss = (logits.softmax(dim=1) * log_odds).sum() / len(rows)
-                loss = policy_loss + ppo.value_weight * value_loss + ppo.entropy * strength * entropy_loss
-                self.optimizer.descend(loss, ppo.learning_rate * strength, ppo.max_gradient)
-                reports.append((torch.stack([policy_loss, value_loss, entropy_loss]).detach(), log_ratio.detach()))
-        losses, log_ratios = torch.stack([each for each, _ in reports]), torch.cat([each for _, each in reports])
-        names = "train/policy_gradient_loss", "train/value_loss", "train/entropy_loss"
-        return dict(zip(names, losses.mean(dim=0).tolist(), strict=True)) | {
-            "train/approx_kl": (log_ratios.expm1() - log_ratios).mean().item(),
-            "train/clip_fraction": (log_ratios.expm1().abs() > ppo.clip).float().mean().item(),
-            "train/learning_rate": ppo.learning_rate * strength,
+            shuffled = torch.as_tensor(sequences[:, rng.permutation(sequences.shape[1])], device=device)
+            for picked in shuffled.tensor_split(sequences.size // ppo.minibatch, dim=1):
+                observations, masks, states, *rest = (each.index_select(0, picked.flatten()) for each in inputs)
+                batch = Targets(*rest)
+                logits, values = self.network.replay(observations, masks, states[: picked.shape[1]], batch.flown)
+                slopes, losses = ppo_slopes(logits, values, batch, ppo, ppo.entropy * strength)
+                self.optimizer.descend([logits, values], slopes, learning_rate, ppo.max_gradient)
+                reports.append(losses)
+        losses = Losses(*map(torch.cat, zip(*reports, strict=True)))
+        change = losses.log_ratio.expm1()
+        return {
+            "train/policy_gradient_loss": losses.policy.mean().item(),
+            "train/value_loss": losses.value.mean().item(),
+            "train/entropy_loss": losses.negative_entropy.mean().item(),
+            "train/approx_kl": (change - losses.log_ratio).mean().item(),
+            "train/clip_fraction": (change.abs() > ppo.clip).float().mean().item(),
+            "train/learning_rate": learning_rate,
         }
 
     def _rollout_metrics(self, columns: Floats, ended: NDArray[np.bool_]) -> dict[str, float]:

@@ -77,10 +77,10 @@ def training_rate(rules, maps):
 
 
 def sb3_training_rate(rules, maps):
-    from benchmarks.sb3_peers import recipe_on_sb3
+    from benchmarks.sb3_peers import learning_work, recipe_on_sb3
 
     model = recipe_on_sb3("flight" if rules == "flight" else "default", maps=maps)
-    return rates(lambda: model.learn(TRAINING_STEPS[rules] // 5).num_timesteps, rounds=1)[0]
+    return rates(learning_work(model, 5 if rules == "lab" else 1), rounds=2)[0]
 
 
 def seconds_of(call):

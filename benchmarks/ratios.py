@@ -72,19 +72,18 @@ def products_work(trainer, updates):
 
 
 def default_training():
-    from benchmarks.sb3_peers import recipe_on_sb3
+    from benchmarks.sb3_peers import learning_work, recipe_on_sb3
 
-    trainer, model = new_trainer("default"), recipe_on_sb3("default")
-    learn = lambda: model.learn(10 * model.n_steps * model.n_envs).num_timesteps  # noqa: E731
-    return rates(training_work(trainer, 10), learn, products_work(trainer, 10), rounds=7)
+    trainer, peers = new_trainer("default"), [recipe_on_sb3("default", halved) for halved in (True, False)]
+    works = training_work(trainer, 10), *(learning_work(peer, 10) for peer in peers), products_work(trainer, 10)
+    return rates(*works, rounds=9)
 
 
 def original_training():
-    from benchmarks.sb3_peers import original_on_sb3
+    from benchmarks.sb3_peers import learning_work, original_on_sb3
 
     trainer = new_trainer("original")
-    model = original_on_sb3(trainer.pool.plans)
-    return rates(training_work(trainer, 1), lambda: model.learn(8192).num_timesteps, rounds=4)
+    return rates(training_work(trainer, 1), learning_work(original_on_sb3(trainer.pool.plans), 1), rounds=4)
 
 
 def quick_training(seed):
@@ -110,8 +109,9 @@ def print_table(maps):
     row("steps/s: one `LabGrid-v0`, against the same", grid, plain)
     one, two = apart(threads, maps["lab"]["small"])[0]
     row("steps/s: the simulator on two threads, against one", two, one)
-    ours, peer, products = apart(default_training)[0]
-    row("training steps/s: `default`, against Stable-Baselines3 with our simulator and network", ours, peer)
+    ours, halved, plain, products = apart(default_training)[0]
+    row("training steps/s: `default`, against Stable-Baselines3 with our simulator and network", ours, plain)
+    row("training steps/s: the same, with that network in our precision too", ours, halved)
     row("training steps/s: `default`, against its matrix products alone", ours, products)
     original, sb3 = apart(original_training)[0]
     row("training steps/s: `default`, against `original` on Stable-Baselines3", ours, sb3)

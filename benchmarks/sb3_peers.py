@@ -36,7 +36,7 @@ def original_on_sb3(plans):
 
 
 class OurNetworkPolicy(ActorCriticPolicy):
-    """Our own network, at our own precision. This PPO has no masks, so it is spared those."""
+    """Our own network. This PPO has no masks, so it is spared those."""
 
     def __init__(self, *arguments, config, halved, **options):
         super().__init__(*arguments, net_arch=[], **options)
@@ -61,7 +61,7 @@ class OurNetworkPolicy(ActorCriticPolicy):
         return self._think(observations)[1]
 
 
-def recipe_on_sb3(recipe, **options):
+def recipe_on_sb3(recipe, halved=True, **options):
     """One of our recipes, on our simulator, with the same network, batch and epochs."""
     config = resolve(recipe)
     ppo, game = config.ppo, "Flight" if config.rules == "flight" else "Lab"
@@ -69,7 +69,7 @@ def recipe_on_sb3(recipe, **options):
     return PPO(
         OurNetworkPolicy,
         env,
-        policy_kwargs={"config": config, "halved": is_quick_in_bfloat16(CPU)},
+        policy_kwargs={"config": config, "halved": halved and is_quick_in_bfloat16(CPU)},
         n_steps=ppo.rollout_steps,
         batch_size=ppo.minibatch,
         n_epochs=ppo.epochs,
@@ -80,3 +80,9 @@ def recipe_on_sb3(recipe, **options):
         seed=0,
         device="cpu",
     )
+
+
+def learning_work(model, updates):
+    """Work that goes on with its episodes from call to call, as our trainer does."""
+    steps = updates * model.n_steps * model.n_envs
+    return lambda: model.learn(steps, reset_num_timesteps=False) and steps

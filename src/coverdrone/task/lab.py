@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 from numba import prange
 
-from coverdrone.core.actions import SCAN, SWEEP, TURN_LEFT, TURN_RIGHT
+from coverdrone.core.actions import SWEEP
 from coverdrone.core.device import Kernel
 from coverdrone.core.jit import inlined, over_drones, per_drone, share_of
 from coverdrone.maps.plan import FloorPlan
@@ -37,8 +36,8 @@ from coverdrone.world.lab import LabWorld, apply_action, build_world, sense, tak
 
 
 @inlined
-def _read(world: LabWorld, onboard: LabState, task: TaskState, i: int, first_sensor: int) -> bool:
-    sense(world, i, onboard.readings[i], first_sensor)
+def _read(world: LabWorld, onboard: LabState, task: TaskState, i: int) -> bool:
+    sense(world, i, onboard.readings[i])
     apply_mutes(task, onboard.readings[i])
     return perceive(onboard, i)
 
@@ -57,7 +56,7 @@ def _judge(world: LabWorld, task: TaskState, i: int) -> float:
 def _reset_drone(world: LabWorld, onboard: LabState, task: TaskState, i: int) -> None:
     take_off(world, i, begin_episode(task, world.streams, i))
     restart(onboard, i)
-    _read(world, onboard, task, i, np.int64(0))  # type: ignore[arg-type]
+    _read(world, onboard, task, i)
     _judge(world, task, i)
 
 
@@ -74,8 +73,7 @@ def _step_drone(world: LabWorld, onboard: LabState, task: TaskState, i: int, opt
     while not (due or episode.ended):
         action, tick = next_action(onboard, i), world.bodies[i].tick
         outcome = apply_action(world, i, action)
-        has_moved = (outcome.moves > 0) | (action == TURN_LEFT) | (action == TURN_RIGHT)
-        due = _read(world, onboard, task, i, 0 if has_moved else world.beams.shape[1] - (action == SCAN))
+        due = _read(world, onboard, task, i)
         add_outcome(terms, outcome, _judge(world, task, i), weight)
         weight *= task.discount
         log_tick(task, i, tick, action, outcome.bumped, outcome.moves, outcome.new_cells)

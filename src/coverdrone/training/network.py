@@ -41,7 +41,7 @@ class SweepScores(nn.Module):
 
     def forward(self, observations: Tensor, weights: Tensor) -> Tensor:
         features = observations[:, self.fan.block].float().unflatten(1, (self.fan.features, self.fan.directions))
-        return functional.pad((features * weights.unsqueeze(2)).sum(dim=1), self.padding)
+        return functional.pad(torch.bmm(weights.unsqueeze(1), features).squeeze(1), self.padding)
 
 
 class Network(nn.Module):

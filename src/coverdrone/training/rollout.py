@@ -51,7 +51,7 @@ class Rollout:
     def _shared(self, *arrays: Any) -> list[Tensor]:
         return [share(array, self.task.device.name) for array in arrays]
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def collect(self) -> None:
         task, onboard = self.task, self.task.computer.state
         observed, allowed, table = self._shared(onboard.observations, onboard.masks, onboard.options)

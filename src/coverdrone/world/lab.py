@@ -24,13 +24,15 @@ from coverdrone.core.jit import Records, inlined, per_drone, record
 from coverdrone.core.random import WORLD, Streams, seed_streams, uniform
 from coverdrone.core.rays import cast_ray
 from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, TIME_S, X_M, Y_M
-from coverdrone.core.sensors import SERVO_AHEAD_DEG, beam_of, beam_table
+from coverdrone.core.sensors import BEAM_SLOTS, SERVO_AHEAD_DEG, beam_of, beam_table
 from coverdrone.core.settings import Drone, LabRules
 from coverdrone.core.units import CELL_M
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.world.floors import Cells, draw_cell, lay_floor, pack
 
-_BODY = record(x="i8", y="i8", heading_deg="i8", servo_deg="i8", tick="i8", plan="i8", stride="i8", visited="i8")
+_BODY = record(
+    x="i8", y="i8", heading_deg="i8", servo_deg="i8", tick="i8", plan="i8", stride="i8", visited="i8", cast_bits="i8"
+)
 
 
 class LabWorld(NamedTuple):
@@ -42,6 +44,7 @@ class LabWorld(NamedTuple):
     streams: Streams
     bodies: Records
     beams: Records
+    ranges_m: NDArray[np.float64]  # (drones, slots): of the beams that have been cast since the last move
     turn_deg: int
     scan_deg: int
     sweep_moves: int
@@ -62,7 +65,8 @@ def build_world(plans: Sequence[FloorPlan], seeds: Sequence[int], rules: LabRule
         *pack(flags, [plan.region_cells for plan in plans], len(seeds)),
         bodies=np.zeros(len(seeds), _BODY),
         streams=seed_streams(WORLD, seeds),
-        beams=beam_table(drone),
+        beams=beam_table(drone, rules.turn_deg),
+        ranges_m=np.zeros((len(seeds), BEAM_SLOTS + 1)),
         turn_deg=rules.turn_deg,
         scan_deg=rules.scan_deg,
         sweep_moves=rules.sweep_moves,
@@ -85,7 +89,7 @@ def take_off(world: LabWorld, i: int, plan_number: int) -> None:
     body.x = int((start % plan.stride + 0.1 + 0.8 * uniform(world.streams, i)) * ONE_CELL)
     body.y = int((start // plan.stride + 0.1 + 0.8 * uniform(world.streams, i)) * ONE_CELL)
     body.heading_deg = int(uniform(world.streams, i) * (360 // world.turn_deg)) * world.turn_deg
-    body.servo_deg, body.tick, body.visited = SERVO_AHEAD_DEG, 0, 1
+    body.servo_deg, body.tick, body.visited, body.cast_bits = SERVO_AHEAD_DEG, 0, 1, 0
     mark(floor, start, VISITED, 0)
 
 
@@ -101,7 +105,7 @@ def _advance(floor: Grid, body: Any, direction_deg: int, most_moves: int) -> Out
             new_cells += 1
             for side in beside(floor, at):
                 boundary_change += (cell(floor, side) == 0) - (cell(floor, side) == VISITED)
-    body.x, body.y = x, y
+    body.x, body.y, body.cast_bits = x, y, body.cast_bits * (moves == 0)
     body.visited += new_cells
     return Outcome(moves, new_cells, moves < most_moves, boundary_change)
 
@@ -116,11 +120,15 @@ def apply_action(world: LabWorld, i: int, action: int) -> Outcome:
 
 
 @inlined
-def sense(world: LabWorld, i: int, reading: NDArray[np.float64], first_sensor: int) -> None:
-    """The sensors before `first_sensor` have not moved, and keep the range that `reading` holds."""
+def sense(world: LabWorld, i: int, reading: NDArray[np.float64]) -> None:
     body, floor = world.bodies[i], floor_of(world, i)
     reading[X_M], reading[Y_M] = body.x * (CELL_M / ONE_CELL), body.y * (CELL_M / ONE_CELL)
     reading[HEADING_DEG], reading[SERVO_DEG], reading[TIME_S] = body.heading_deg, body.servo_deg, body.tick
-    for sensor in range(first_sensor, world.beams.shape[1]):
+    cast_bits, ranges_m = body.cast_bits, world.ranges_m[i]
+    for sensor in range(world.beams.shape[1]):
         beam = beam_of(world.beams, sensor, body.heading_deg, body.servo_deg)
-        reading[RANGES_M + sensor] = cast_ray(floor, body.x, body.y, beam)
+        if not cast_bits & beam.bit:
+            ranges_m[beam.slot] = cast_ray(floor, body.x, body.y, beam)
+        reading[RANGES_M + sensor] = ranges_m[beam.slot]
+        cast_bits |= beam.bit
+    body.cast_bits = cast_bits

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from coverdrone.core.jit import inlined
 from coverdrone.core.reading import RANGES_M
-from coverdrone.core.sensors import beam_table
+from coverdrone.core.sensors import BEAM_SLOTS, beam_table
 from coverdrone.core.units import CELL_M
 from coverdrone.onboard.keeper import MapKeeper
 from coverdrone.onboard.lab.controller import DONE, command, restart
@@ -36,7 +36,8 @@ class LabComputer(MapKeeper):
 
     def __init__(self, settings: LabSettings, drones: int, *, forget_visits: bool = False) -> None:
         self.settings = settings
-        blocks, options, beams = layout(settings), choices(settings), beam_table(settings.drone)
+        blocks, options = layout(settings), choices(settings)
+        beams = beam_table(settings.drone, settings.lab.turn_deg)
         fixed = np.zeros(1, FIXED)
         fixed["turn_deg"], fixed["headings"] = settings.lab.turn_deg, settings.lab.headings
         fixed["sweep_moves"], fixed["patience_ticks"] = (
@@ -56,7 +57,7 @@ class LabComputer(MapKeeper):
             floods=np.zeros((drones, 0), np.uint16),
             queues=np.zeros((drones, 0), np.int32),
             readings=np.zeros((drones, RANGES_M + beams.shape[1])),
-            last_readings=np.zeros((drones, RANGES_M + beams.shape[1])),
+            followed_m=np.zeros((drones, BEAM_SLOTS + 1)),
             observations=np.zeros((drones, max((block.stop for block in blocks.values()), default=0)), np.float32),
             masks=np.ones((drones, len(options)), np.bool_),
         )

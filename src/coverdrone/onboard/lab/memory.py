@@ -186,9 +186,8 @@ def remember(state: LabState, i: int) -> None:
         drone.west = drone.east = x >> FRACTION_BITS
         drone.south = drone.north = y >> FRACTION_BITS
     new_cells = _follow_action(grid, drone, state.fixed[0], x, y)
-    heading_deg = int(reading[HEADING_DEG] + 0.5) % 360
-    is_still = (drone.ticks > 0) & (x == drone.x) & (y == drone.y) & (heading_deg == drone.heading_deg)
-    drone.x, drone.y, drone.heading_deg = x, y, heading_deg
+    followed_bits = drone.followed_bits * ((drone.ticks > 0) & (x == drone.x) & (y == drone.y))
+    drone.x, drone.y, drone.heading_deg = x, y, int(reading[HEADING_DEG] + 0.5) % 360
     _widen(drone, x, y)
     drone.ticks += 1
     drone.idle_ticks = 0 if new_cells else drone.idle_ticks + 1
@@ -197,16 +196,13 @@ def remember(state: LabState, i: int) -> None:
 
     servo_known = 0 <= reading[SERVO_DEG] <= 180
     servo_deg = int(reading[SERVO_DEG] + 0.5) if servo_known else 0
-    last, luna = state.last_readings[i], state.beams.shape[1] - 1
-    for sensor in range(luna + servo_known):
-        range_m = reading[RANGES_M + sensor]
-        is_old = (
-            is_still and range_m == last[RANGES_M + sensor] and (sensor < luna or reading[SERVO_DEG] == last[SERVO_DEG])
-        )
-        if range_m > 0 and not is_old:
-            _follow_range(grid, drone, beam_of(state.beams, sensor, heading_deg, servo_deg), range_m)
-        last[RANGES_M + sensor] = range_m
-    last[SERVO_DEG] = reading[SERVO_DEG]
+    followed_m = state.followed_m[i]
+    for sensor in range(state.beams.shape[1] - (not servo_known)):
+        beam, range_m = beam_of(state.beams, sensor, drone.heading_deg, servo_deg), reading[RANGES_M + sensor]
+        if range_m > 0 and not (followed_bits & beam.bit and followed_m[beam.slot] == range_m):
+            _follow_range(grid, drone, beam, range_m)
+            followed_bits, followed_m[beam.slot] = followed_bits | beam.bit, range_m
+    drone.followed_bits = followed_bits
 
 
 @per_drone

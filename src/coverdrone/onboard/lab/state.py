@@ -15,6 +15,7 @@ DRONE = record(
     x="i8",
     y="i8",
     heading_deg="i8",
+    followed_bits="i8",  # the beams whose ranges have been noted from this very place
     idle_ticks="i8",
     recent_pace="f8",
     lasting_pace="f8",
@@ -63,7 +64,7 @@ class LabState(NamedTuple):
     floods: NDArray[np.uint16]  # laid out as `maps`
     queues: NDArray[np.int32]
     readings: NDArray[np.float64]
-    last_readings: NDArray[np.float64]  # the same range from the same place tells nothing
+    followed_m: NDArray[np.float64]  # (drones, slots): the same range along the same beam tells nothing new
     observations: NDArray[np.float32]
     masks: NDArray[np.bool_]  # true where a choice is allowed
 

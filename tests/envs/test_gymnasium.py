@@ -98,7 +98,7 @@ def test_keyword_arguments_change_the_game(tmp_path):
     env = gym.make("coverdrone:Lab-v0", maps=box(1, 9), reward={"new_cell": 0, "bump": -3}, **{"lab.turn_deg": 90})
     env.reset(seed=0)
     assert sorted(env.step(action)[1] for action in range(4))[:2] == [-3, -3]
-    assert env.observation_space.shape == (144 - 4 * 20,)
+    assert env.observation_space.shape == (136 - 4 * 20,)
     assert gym.make("coverdrone:Lab-v0", recipe="default", maps="lab").action_space.n == 29
     (tmp_path / "slow.toml").write_text("speed_mps = 0.25")
     flight = gym.make("coverdrone:Flight-v0", drone=tmp_path / "slow.toml", fault="dark:all", decision_ticks=7)
@@ -158,4 +158,4 @@ print(env.step([7, 7])[0].shape, "torch" in sys.modules)
 env.close()
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=200, check=True)
-    assert result.stdout == "(2, 144) False\n"
+    assert result.stdout == "(2, 136) False\n"

@@ -54,7 +54,7 @@ def test_ppo_learns_and_its_saved_model_is_scored_analysed_and_shown(cli):
     (printed,) = cli("eval", "trained:pilot", "--maps", FEW["maps"], "--episodes", 2, "--budget", 300, "--json")
     assert printed == after | {"pilot": "trained:pilot"}
     report = coverdrone.analyze("channels", pilot, maps="validation-lab:2", episodes=2, budget=30).to_json()
-    assert {row["channel"] for row in report["sensitivity"]} >= {"tof", "sweep_new"}
+    assert {row["channel"] for row in report["sensitivity"]} >= {"patch", "sweep_new"}
     assert coverdrone.show(pilot, budget=20, out="ppo.png").stat().st_size > 10_000
 
 

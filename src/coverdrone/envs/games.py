@@ -10,6 +10,7 @@ from coverdrone.core.errors import InputError
 from coverdrone.core.settings import flatten
 from coverdrone.maps.load import load_maps
 from coverdrone.maps.plan import FloorPlan
+from coverdrone.onboard.lab.settings import NOTHING_OBSERVED
 from coverdrone.training.config import Config, FlightConfig, LabConfig, Maps, Network, Ppo
 from coverdrone.training.map_pool import training_maps
 from coverdrone.training.recipes import resolve
@@ -19,7 +20,7 @@ GAMES: dict[str, tuple[type[Config], dict[str, Any]]] = {
     "Lab": (
         LabConfig,
         {
-            "observation": {"features": True, "visited_grid": False},
+            "observation": NOTHING_OBSERVED.model_dump() | {"features": True},
             "actions.mask_useless": True,
             "maps.kinds": ["obstacles", "rooms", "corridors", "open"],
         },

@@ -41,7 +41,7 @@ def test():
     run("ruff", "format", "--check")
     run("mypy")
     run("lint-imports")
-    run("pytest", "-q")
+    run("pytest", "-q", "--numprocesses=2", "--dist=loadfile")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ import coverdrone
 from benchmarks.measure import apart, rates, rounded, run_python
 
 IDS = {"lab": "coverdrone:Lab-v0", "flight": "coverdrone:Flight-v0"}
-DRONES = {"lab": 512, "flight": 64}
+DRONES = {"lab": 1024, "flight": 64}
 TRAINING_STEPS = {"lab": 500_000, "flight": 50_000}
 BUDGETS = {"lab": "1000", "flight": "30s"}
 

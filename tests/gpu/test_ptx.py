@@ -3,10 +3,14 @@
 from types import SimpleNamespace
 
 import numba
+import numpy as np
 import pytest
 
+from coverdrone import load_pilot
 from coverdrone.core.device import Device
-from coverdrone.task.batch import Task
+from coverdrone.onboard.lab.computer import LabComputer
+from coverdrone.onboard.lab.greedy import greedy_option
+from coverdrone.onboard.lab.lookahead import build_beams, planned_option
 from coverdrone.training.ppo import Trainer
 from coverdrone.training.recipes import resolve
 from tests.support import TINY, box
@@ -16,27 +20,42 @@ pytest.importorskip("numba_cuda", reason="NVIDIA's compiler is packaged for Linu
 H100, RTX_50 = (9, 0), (12, 0)
 
 
-@pytest.mark.parametrize("recipe", ["default", "flight"])
-def test_every_kernel_that_training_launches_compiles_to_ptx(recipe, monkeypatch):
+def assert_compiles(over_range, arguments, monkeypatch):
     from numba import cuda
 
     from coverdrone.core.cuda import thread_of
 
-    launched = {}
-    monkeypatch.setattr(
-        Device, "prepare", lambda _, kernel, drones, *examples: launched.update({kernel: examples}) or print
-    )
-    monkeypatch.setattr(Task, "advance", lambda *_: None)
-    Trainer(resolve(recipe, TINY), [box(20, 20)], seed=0)
-    assert len(launched) == 2
     for capability in H100, RTX_50:
         device = SimpleNamespace(compute_capability=capability)
         monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda device=device: device)
-        for kernel, arguments in launched.items():
-            ptx, _ = cuda.compile_ptx(
-                thread_of(kernel.over_range), (numba.typeof(arguments), numba.int64), cc=capability
-            )
-            assert ".entry" in ptx
-            assert ".target sm_{}{}".format(*capability) in ptx
-            assert "malloc" not in ptx
-            assert "NRT_" not in ptx
+        ptx, _ = cuda.compile_ptx(thread_of(over_range), (numba.typeof(arguments), numba.int64), cc=capability)
+        assert ".entry" in ptx
+        assert ".target sm_{}{}".format(*capability) in ptx
+        assert "malloc" not in ptx
+        assert "NRT_" not in ptx
+
+
+@pytest.mark.parametrize("recipe", ["default", "flight"])
+def test_every_kernel_that_training_launches_compiles_to_ptx(recipe, monkeypatch):
+    launched = {}
+
+    def note(device, kernel, drones, *examples):
+        launched[kernel] = examples
+        return lambda *arguments: None
+
+    monkeypatch.setattr(Device, "prepare", note)
+    Trainer(resolve(recipe, TINY), [box(20, 20)], seed=0)
+    assert len(launched) == 2
+    for kernel, arguments in launched.items():
+        assert_compiles(kernel.over_range, arguments, monkeypatch)
+
+
+def test_so_do_the_planners(monkeypatch):
+    @numba.njit
+    def plan(state, beams, options, i, end):
+        options[i] = max(planned_option(state, beams, i), greedy_option(state, i))
+
+    settings = load_pilot("lookahead").settings
+    assert_compiles(
+        plan, (LabComputer(settings, 1).state, build_beams(settings, 1), np.zeros(1, np.int64)), monkeypatch
+    )

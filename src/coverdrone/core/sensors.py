@@ -1,5 +1,6 @@
 """Where each range sensor points at every heading, in the form that kernels read."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ BEAM_SLOTS = 63
 _BEAM = record(**Beam.__annotations__, slot="u8", bit="i8")
 
 
+@cache  # one table for the world and the drones, which leaves more of the processor's cache for the maps
 def beam_table(drone: Drone, turn_deg: int) -> Records:
     """(whole degrees of the mount, sensors). The TF-Luna is last, and its mount turns with the servo."""
     degrees = (np.arange(360 + 180)[:, None] + np.array([*drone.tof_angles_deg, -SERVO_AHEAD_DEG])) % 360

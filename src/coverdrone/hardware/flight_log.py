@@ -147,7 +147,11 @@ def logged_steering(log: FlightLog, pilot: str | None = None) -> Steering:
             pilot = folder
         elif pilot is None and not _BUILT_IN_NAME.fullmatch(header.pilot):
             raise InputError(f"{log.path}: flown by {header.pilot!r}, which a log cannot hold: name it with --pilot")
-        return Steering(load_pilot(pilot or header.pilot, "flight", settings=settings), header.fence, header.seed)
+        try:
+            return Steering(load_pilot(pilot or header.pilot, "flight", settings=settings), header.fence, header.seed)
+        except InputError as error:
+            embedded = str(Path(folder) / POLICY_FILE_NAME)
+            raise InputError(str(error).replace(embedded, f"{log.path}: the policy in its first line")) from None
 
 
 def fly_again(log: FlightLog, steering: Steering | None = None) -> Iterator[Setpoint]:

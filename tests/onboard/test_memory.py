@@ -5,11 +5,12 @@ import pytest
 from scipy import ndimage
 
 from coverdrone.core.grid import BLOCKED, VISITED
+from coverdrone.onboard.lab.computer import LabComputer
 from coverdrone.onboard.lab.memory import CLOSED_SIDES, GUESSED, SEEN
 from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, LabSettings
 from coverdrone.task.batch import Drill, Muting
 from coverdrone.task.lab import LabTask
-from tests.support import box, known_cells, plain_twin, speckled
+from tests.support import box, known_cells, plain_twin, reading_of, speckled
 
 BLIND = LabSettings(observation=NOTHING_OBSERVED)
 RANGES = tuple(BLIND.drone.sensor_names)
@@ -52,13 +53,17 @@ def test_one_reading_finds_the_walls_within_reach():
 def test_the_map_grows_with_the_flight_and_loses_nothing():
     plan = box(2, 900)
     task = LabTask(BLIND, [plan], [0], Drill(10**6))
-    first_size, env = task.computer.state.maps.size, plain_twin(task)
-    for action in [4] * (-env.heading // 15 % 24) + [7] * 15 + [4] * 12 + [7] * 15:
-        env.step(action)
-        task.step(np.array([action]))
-    assert task.computer.state.maps.size > first_size
+    computer, env = LabComputer(BLIND, 1), plain_twin(task)
+    computer.restart(0)
+    first_size = computer.state.maps.size
+    for action in [4] * (-env.heading // 15 % 24) + [7] * 15 + [4] * 12 + [7] * 15 + [6]:
+        computer.state.readings[0] = reading_of(env).as_row()
+        computer.perceive(0)
+        computer.make_room()
+        env.step(computer.command(0, action))
+    assert computer.state.maps.size > first_size
     assert env.visited_cells >= 900
-    np.testing.assert_array_equal(known_cells(task.computer, 0, plan.free.shape) & VISITED > 0, env.visited[:4])
+    np.testing.assert_array_equal(known_cells(computer, 0, plan.free.shape) & VISITED > 0, env.visited[:4])
 
 
 def test_a_reset_leaves_nothing_of_the_last_flight():

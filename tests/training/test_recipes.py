@@ -72,7 +72,7 @@ def test_network_only_flies_without_the_lookahead_and_advice_reaches_the_search(
 
 @pytest.mark.parametrize("name", ["recurrent", "frontier-map"])
 def test_the_added_input_reaches_the_logits(name):
-    config = resolve(name, TINY)
+    config = resolve(name, TINY | {"ppo.precision": "float32"})
     trainer = Trainer(config, training_maps(config.maps, 0), seed=0)
     seen, state = torch.rand(1, trainer.rollout.observations.shape[-1]), torch.zeros(1, trainer.network.state_size)
     before = trainer.network(seen, torch.tensor(True), state)[0]

@@ -59,6 +59,7 @@ class FlightComputer(MapKeeper):
             costs=np.zeros((drones, 0), np.uint16),
             queues=np.zeros((drones, 0), np.int64),
             paths=np.zeros((drones, PATH_CELLS, 2), np.int32),
+            cone_cells=np.zeros((drones, window_side**2 // 4), np.uint32),
             sums=np.zeros((drones, *[sums_side(footprint_cells)] * 2), np.int32),
             nearest=np.zeros((drones, SECTORS, LIMIT_MPS + 1)),
             readings=np.zeros((drones, RANGES_M + len(drone.sensor_names))),

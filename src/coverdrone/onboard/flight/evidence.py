@@ -20,6 +20,13 @@ _MOST_CLEAR, _MOST_SOLID = -9, 28
 _SURE_VOTE, _PROBABLE_VOTE, _EXPLAINED_VOTE, _ARC_VOTE, _SURPRISE_VOTE, _LUNA_VOTE = -4, -3, 1, 4, 6, 18
 _SURE_SHARE, _WELL_SHORT_SHARE = 0.6, 0.9  # of a range
 
+_PLACE_BITS = 16
+_PLACE, _SURE, _INSIDE, _ON_ARC = (1 << _PLACE_BITS) - 1, *(bit << _PLACE_BITS for bit in (1, 2, 4))
+_BANDS = np.arange(8) << _PLACE_BITS
+_ON_THE_ARC = np.array([[_ARC_VOTE, _SURPRISE_VOTE], [_ARC_VOTE, _EXPLAINED_VOTE]])[..., None]
+_VOTES = np.where(_BANDS & _SURE, _SURE_VOTE, np.where(_BANDS & _ON_ARC, _ON_THE_ARC, _PROBABLE_VOTE))
+"""By whether the reading is explained, whether the cell was clear, and its bands."""
+
 
 class Window(NamedTuple):
     votes: NDArray[np.int8]
@@ -109,7 +116,7 @@ def _columns(cone: Cone, north_m: float, reach_m: float) -> tuple[int, int]:
     east_m = math.sqrt(max(reach_m**2 - north_m**2, 0.0))
     west_m = -east_m
     for x, y in ((cone.right_x, cone.right_y), (-cone.left_x, -cone.left_y)):
-        edge_m = north_m * x / (y + math.copysign(1e-9, y))
+        edge_m = north_m * (x / (y + math.copysign(1e-9, y)))
         east_m, west_m = (min(east_m, edge_m), west_m) if math.copysign(1.0, y) > 0 else (east_m, max(west_m, edge_m))
     west_m = min(west_m, reach_m)
     return index_of(cone.x_m + west_m + FINE_M / 2, FINE_M), index_of(
@@ -131,41 +138,41 @@ def _bands(range_m: float, fixed: Any) -> tuple[float, float, float]:
 
 
 @inlined
-def survey(window: Window, cone: Cone, range_m: float, fixed: Any) -> Survey:
-    _, arc_m, reach_m = _bands(range_m, fixed)
+def list_cells(window: Window, cone: Cone, range_m: float, fixed: Any, cells: NDArray[np.uint32]) -> int:
+    """Each cell that a reading says something of, as its place in the window and its bands. Returns their number."""
+    sure_m, arc_m, reach_m = _bands(range_m, fixed)
+    sure_m, arc_m, count = max(sure_m, 0.0), max(arc_m, 0.0), 0
     inside_m = max(min(arc_m, min(range_m, fixed.sight_m) * _WELL_SHORT_SHARE - FINE_M), 0.0)
-    solid_inside = unclear_on_arc = solid_on_arc = 0
     first_row, end_row = _rows(cone, reach_m)
     for row in range(first_row, end_row):
         north_m = (row + 0.5) * FINE_M - cone.y_m
-        first, end = _columns(cone, north_m, reach_m)
-        for column in range(first, end):
-            squared, votes = ((column + 0.5) * FINE_M - cone.x_m) ** 2 + north_m**2, votes_at(window, column, row)
-            solid_inside += (squared < inside_m**2) & (votes >= _FIRM_AT)
-            unclear_on_arc += (squared >= arc_m**2) & (votes > CLEAR_AT)
-            solid_on_arc += (squared >= arc_m**2) & (votes >= SOLID_AT)
+        column, end = _columns(cone, north_m, reach_m)
+        while column < end:
+            squared = ((column + 0.5) * FINE_M - cone.x_m) ** 2 + north_m**2
+            bands = _SURE * (squared < sure_m**2) + _INSIDE * (squared < inside_m**2) + _ON_ARC * (squared >= arc_m**2)
+            cells[np.uint64(count)] = _place(window, column, row) + np.uint64(bands)
+            column, count = column + 1, count + 1
+    return count
+
+
+@inlined
+def survey(window: Window, cells: NDArray[np.uint32]) -> Survey:
+    solid_inside = unclear_on_arc = solid_on_arc = 0
+    for each in cells:
+        votes, on_arc = window.votes[each & _PLACE], each & _ON_ARC != 0
+        solid_inside += (each & _INSIDE != 0) & (votes >= _FIRM_AT)
+        unclear_on_arc += on_arc & (votes > CLEAR_AT)
+        solid_on_arc += on_arc & (votes >= SOLID_AT)
     return Survey(solid_inside, unclear_on_arc, solid_on_arc)
 
 
 @inlined
-def weigh_cone(window: Window, cone: Cone, range_m: float, fixed: Any, explained: bool) -> None:
+def weigh_cone(window: Window, cells: NDArray[np.uint32], explained: bool) -> None:
     """Vote with one reading. If something on its arc `explained` it, the clear cells there are hardly blamed."""
-    sure_m, arc_m, reach_m = _bands(range_m, fixed)
-    sure_m, arc_m = max(sure_m, 0.0), max(arc_m, 0.0)
-    on_clear = _EXPLAINED_VOTE if explained else _SURPRISE_VOTE
-    first_row, end_row = _rows(cone, reach_m)
-    for row in range(first_row, end_row):
-        north_m = (row + 0.5) * FINE_M - cone.y_m
-        first, end = _columns(cone, north_m, reach_m)
-        for column in range(first, end):
-            squared = ((column + 0.5) * FINE_M - cone.x_m) ** 2 + north_m**2
-            hit = on_clear if votes_at(window, column, row) <= CLEAR_AT else _ARC_VOTE
-            vote(
-                window,
-                column,
-                row,
-                _SURE_VOTE if squared < sure_m**2 else _PROBABLE_VOTE if squared < arc_m**2 else hit,
-            )
+    for each in cells:
+        votes = window.votes[each & _PLACE]
+        change = _VOTES[np.uint64(explained), np.uint64(votes <= CLEAR_AT), each >> _PLACE_BITS]
+        window.votes[each & _PLACE] = min(max(votes + change, _MOST_CLEAR), _MOST_SOLID)
 
 
 @inlined

@@ -12,7 +12,7 @@ from coverdrone.core.drone import TICK_S
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.reading import RANGES_M, SERVO_DEG
 from coverdrone.core.sensors import SERVO_AHEAD_DEG
-from coverdrone.onboard.flight.evidence import Window, cone_of, survey, weigh_cone, weigh_hit
+from coverdrone.onboard.flight.evidence import Window, cone_of, list_cells, survey, weigh_cone, weigh_hit
 from coverdrone.onboard.flight.state import FlightState
 
 _FROZEN_REPEATS = 7  # a healthy VL53L0X can repeat itself 5 times
@@ -118,8 +118,9 @@ def take_ranges(state: FlightState, i: int) -> None:
         # Anything nearer than this would be inside the body.
         if not _is_live(health, range_m, max((fixed.radius_m - fixed.tof_mount_m) / 3, 1e-3), fixed.tof_noise_m > 0):
             continue
-        cone = cone_of(drone, fixed, angle_deg)
-        found = survey(window, cone, range_m, fixed)
+        count = list_cells(window, cone_of(drone, fixed, angle_deg), range_m, fixed, state.cone_cells[i])
+        cells = state.cone_cells[i, :count]
+        found = survey(window, cells)
         judged = luna_m < math.inf and math.fabs(_servo_for(angle_deg) - reading[SERVO_DEG]) < 3
         overruled = judged and range_m + fixed.tof_mount_m > luna_m * 1.1 + _OVERRULING_M
         if judged:
@@ -138,7 +139,7 @@ def take_ranges(state: FlightState, i: int) -> None:
             _doubt(health, -_CONFIRMING if found.solid_on_arc else -_FORGETTING * health.trusted)
         may_erase = health.doubt < _SUSPECT_AT and drone.ring_doubt < 1
         if health.trusted and not health.repeats and (may_erase or not found.solid_inside):
-            weigh_cone(window, cone, range_m, fixed, found.solid_on_arc > 0)
+            weigh_cone(window, cells, found.solid_on_arc > 0)
     _listen_for_echoes(state, i)
     # One sensor may see through a wall by chance, but hardly two at once, tick after tick.
     drone.ring_doubt = max(drone.ring_doubt + (1 if contradictions > 1 else -0.4), 0.0)

@@ -78,6 +78,7 @@ class FlightState(NamedTuple):
     costs: NDArray[np.uint16]  # laid out as `maps`
     queues: NDArray[np.int64]
     paths: NDArray[np.int32]  # (drones, cells, 2): column and row
+    cone_cells: NDArray[np.uint32]  # scratch for the evidence
     sums: NDArray[np.int32]  # scratch for the features
     nearest: NDArray[np.float64]  # scratch for the shield
     readings: NDArray[np.float64]

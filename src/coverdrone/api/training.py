@@ -3,7 +3,7 @@
 import itertools
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -52,7 +52,8 @@ def train(
     out = Path(out or next(path for n in itertools.count(1) if not (path := Path("runs", f"run-{n}")).exists()))
     earlier = find_run(out) if resume else None
     if not earlier and not overwrite and run.holds_run(out):
-        raise InputError(f"{out} already holds a run: choose another --out, or pass --resume or --overwrite")
+        cure = "it has no checkpoint, so pass --overwrite" if resume else "pass --resume or --overwrite"
+        raise InputError(f"{out} already holds a run: {cure}, or choose another --out")
     policy = _policy_file(init, rules) if init and not earlier else None
     base, recipe = earlier or policy, None if recipe is None else str(recipe)
     rules = rules or (base.record.rules if base else resolve(recipe or "default").rules if drone else None)
@@ -73,23 +74,12 @@ def train(
         else:
             config = resolve(recipe := recipe or "default", changes, rules)
         extras = [*(["--init", str(init)] if init else []), *(["--device", device] if device == "cuda" else [])]
-        command = " ".join(
-            [train_command(recipe, config.rules, changes, seconds, seed or 0), *map(shlex.quote, extras)]
-        )
+        command = shlex.join([*shlex.split(train_command(recipe, config.rules, changes, seconds, seed or 0)), *extras])
         start = run.new_record(config, seed or 0, seconds, command)
     plans = read_maps(config.maps.sources, config.maps.resolution_m or None) if config.maps.sources else None
     chosen, about = choose_device(device)
-    coverage = ""
-
-    def report(share: float, metrics: dict[str, float]) -> None:
-        nonlocal coverage
-        if not metrics:
-            notify(f"Training on {about}" + (f", from step {earlier.record.steps:,}." if earlier else "."))
-            return
-        coverage = f", coverage {metrics['rollout/coverage']:.0%}" if "rollout/coverage" in metrics else coverage
-        progress(share, f"{metrics['steps']:,} steps, {metrics['time/fps']:,.0f}/s{coverage}")
-
-    run.train(start, out, plans=plans, init=policy, device=chosen, report=report)
+    opening = f"Training on {about}" + (f", from step {earlier.record.steps:,}." if earlier else ".")
+    run.train(start, out, plans=plans, init=policy, device=chosen, report=_reporter(opening, progress))
     return out / POLICY_FILE_NAME
 
 
@@ -133,6 +123,20 @@ def study(
     run_study(arms, range(seeds), seconds, trial, Path(out), do_jobs, progress)
     report = replace(study_report(arms, name, reference, trial), failures=sum(len(arm.failures) for arm in arms))
     report.write(Path(out))
+    return report
+
+
+def _reporter(opening: str, progress: Progress) -> Callable[[float, dict[str, float]], None]:
+    coverage = ""
+
+    def report(share: float, metrics: dict[str, float]) -> None:
+        nonlocal coverage
+        if not metrics:
+            notify(opening)
+            return
+        coverage = f", coverage {metrics['rollout/coverage']:.0%}" if "rollout/coverage" in metrics else coverage
+        progress(share, f"{metrics['steps']:,} steps, {metrics['time/fps']:,.0f}/s{coverage}")
+
     return report
 
 

@@ -68,7 +68,7 @@ def parse_changes(texts: Sequence[str]) -> dict[str, Any]:
 
 def write_changes(changes: dict[str, Any]) -> list[str]:
     """The inverse of `parse_changes`."""
-    return [f"{key}={json.dumps(value, ensure_ascii=False, default=float)}" for key, value in flatten(changes).items()]
+    return [f"{key}={json.dumps(value, ensure_ascii=False, default=str)}" for key, value in flatten(changes).items()]
 
 
 class LabRules(Settings):

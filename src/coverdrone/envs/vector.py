@@ -46,11 +46,8 @@ class CoverVectorEnv(VectorEnv[Any, Any, Any]):
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
             seed = range(seed, seed + self.num_envs)
-        if (
-            mask.shape != (self.num_envs,)
-            or mask.dtype != np.bool_
-            or (seed is not None and len(seed) != self.num_envs)
-        ):
+        count = self.num_envs if seed is None else len(seed)
+        if mask.shape != (self.num_envs,) or mask.dtype != np.bool_ or count != self.num_envs:
             raise InputError(f"reset_mask needs {self.num_envs} booleans, and a list of seeds as many seeds")
         for i in np.flatnonzero(mask & ~self._seeded if seed is None else mask).tolist():
             own_seed = None if seed is None else seed[i]
@@ -58,9 +55,8 @@ class CoverVectorEnv(VectorEnv[Any, Any, Any]):
                 self.arena.seed(i, self.np_random if own_seed is None else seeding.np_random(own_seed)[0])
         self.arena.task.reset(np.flatnonzero(mask))
         self._steps[mask], self._ended[mask], self._seeded[mask], self._is_ready = 0, False, True, True
-        return self.arena.observe(self.arena.task.computer.state.observations.copy()), self._infos(
-            self._columns(), mask
-        )
+        seen, columns = self.arena.task.computer.state.observations.copy(), self.arena.task.state.outcomes.T.copy()
+        return self.arena.observe(seen), self._infos(columns, mask)
 
     def step(self, actions: Any) -> tuple[Any, NDArray[np.float64], Flags, Flags, dict[str, Any]]:
         options = self._options(np.asarray(actions))
@@ -72,11 +68,8 @@ class CoverVectorEnv(VectorEnv[Any, Any, Any]):
         if self._most_steps:
             self._steps = np.where(self._ended, 0, self._steps + 1)
             truncated |= self._steps >= self._most_steps
-        self._ended, observations, infos = (
-            terminated | truncated,
-            self.arena.observe(seen),
-            self._infos(columns, self._everyone),
-        )
+        self._ended = terminated | truncated
+        observations, infos = self.arena.observe(seen), self._infos(columns, self._everyone)
         if self.autoreset_mode == AutoresetMode.SAME_STEP and self._ended.any():
             observations, infos = self._reset_ended(seen, columns)
         return observations, columns[REWARD].astype(np.float64), terminated, truncated, infos
@@ -93,14 +86,10 @@ class CoverVectorEnv(VectorEnv[Any, Any, Any]):
             raise ResetNeeded("call reset before step")
         if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu":
             raise InputError(f"actions are {self.num_envs} whole numbers, not {actions.dtype} of shape {actions.shape}")
-        if actions[actions.argmin()] < 0 or actions[actions.argmax()] >= len(self.arena.options):  # quicker than min
-            raise self.arena.bad_action(
-                next(int(each) for each in actions if each not in range(len(self.arena.options)))
-            )
+        for extreme in actions[actions.argmin()], actions[actions.argmax()]:  # quicker than min and max
+            if not 0 <= extreme < len(self.arena.options):
+                raise self.arena.bad_action(int(extreme))
         return self.arena.options[actions]  # type: ignore[no-any-return]
-
-    def _columns(self) -> NDArray[np.float32]:
-        return self.arena.task.state.outcomes.T.copy()
 
     def _infos(self, columns: NDArray[np.float32], present: Flags) -> dict[str, Any]:
         infos: dict[str, Any] = {name: columns[column] for name, column in self.arena.info_columns.items()}
@@ -111,11 +100,7 @@ class CoverVectorEnv(VectorEnv[Any, Any, Any]):
         ended, last = self._ended.copy(), np.full(self.num_envs, None)
         for i in np.flatnonzero(ended):
             last[i] = self.arena.observe(seen[i].copy())
-        finals = {
-            "final_obs": last,
-            "_final_obs": ended,
-            "final_info": self._infos(columns, ended),
-            "_final_info": ended,
-        }
+        finals: dict[str, Any] = {"final_obs": last, "final_info": self._infos(columns, ended)}
+        finals |= {"_final_obs": ended, "_final_info": ended}
         observations, infos = self.reset(options={"reset_mask": ended})
         return observations, infos | dict.fromkeys(self._presence_keys, self._everyone.copy()) | finals

@@ -116,10 +116,9 @@ class Trainer:
         ppo, rollout, length = self.config.ppo, self.rollout, self.config.sequence_steps
         learning_rate, device = ppo.learning_rate * strength, rollout.choices.device
         columns = rollout.choices, rollout.log_odds, *torch.as_tensor(targets, device=device)
-        inputs = [rows.flatten(0, 1) for rows in (rollout.observations, rollout.masks, rollout.states, *columns)]
-        sequences = (
-            np.arange(rollout.choices.numel()).reshape(-1, length, ppo.drones).swapaxes(0, 1).reshape(length, -1)
-        )
+        inputs = [each.flatten(0, 1) for each in (rollout.observations, rollout.masks, rollout.states, *columns)]
+        rows = np.arange(rollout.choices.numel())
+        sequences = rows.reshape(-1, length, ppo.drones).swapaxes(0, 1).reshape(length, -1)
         reports = []
         for _ in range(ppo.epochs):
             shuffled = torch.as_tensor(sequences[:, rng.permutation(sequences.shape[1])], device=device)

@@ -10,7 +10,7 @@ from coverdrone import load_pilot
 from coverdrone.core.device import Device
 from coverdrone.onboard.lab.computer import LabComputer
 from coverdrone.onboard.lab.greedy import greedy_option
-from coverdrone.onboard.lab.lookahead import build_beams, planned_option
+from coverdrone.onboard.lab.lookahead import build_beams, planned_options
 from coverdrone.training.ppo import Trainer
 from coverdrone.training.recipes import resolve
 from tests.support import TINY, box
@@ -20,7 +20,7 @@ pytest.importorskip("numba_cuda", reason="NVIDIA's compiler is packaged for Linu
 H100, RTX_50 = (9, 0), (12, 0)
 
 
-def assert_compiles(over_range, arguments, monkeypatch):
+def assert_compiles(kernel, arguments, monkeypatch):
     from numba import cuda
 
     from coverdrone.core.cuda import thread_of
@@ -28,7 +28,7 @@ def assert_compiles(over_range, arguments, monkeypatch):
     for capability in H100, RTX_50:
         device = SimpleNamespace(compute_capability=capability)
         monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda device=device: device)
-        ptx, _ = cuda.compile_ptx(thread_of(over_range), (numba.typeof(arguments), numba.int64), cc=capability)
+        ptx, _ = cuda.compile_ptx(thread_of(kernel), (numba.typeof(arguments), numba.int64), cc=capability)
         assert ".entry" in ptx
         assert ".target sm_{}{}".format(*capability) in ptx
         assert "malloc" not in ptx
@@ -47,13 +47,14 @@ def test_every_kernel_that_training_launches_compiles_to_ptx(recipe, monkeypatch
     Trainer(resolve(recipe, TINY), [box(20, 20)], seed=0)
     assert len(launched) == 2
     for kernel, arguments in launched.items():
-        assert_compiles(kernel.over_range, arguments, monkeypatch)
+        assert_compiles(kernel, arguments, monkeypatch)
 
 
 def test_so_do_the_planners(monkeypatch):
     @numba.njit
     def plan(state, beams, options, i, end):
-        options[i] = max(planned_option(state, beams, i), greedy_option(state, i))
+        planned_options(state, beams, options, options, i, end)
+        options[i] = greedy_option(state, i)
 
     settings = load_pilot("lookahead").settings
     assert_compiles(

@@ -20,9 +20,7 @@ IDS = ["coverdrone:Lab-v0", "coverdrone:LabGrid-v0", "coverdrone:Flight-v0"]
 @pytest.fixture(autouse=True)
 def one_thread(monkeypatch):
     """An error on another thread would not come back."""
-    monkeypatch.setattr(
-        Device, "prepare", lambda _, kernel, drones, *examples: lambda *each: kernel.over_range(*each, 0, drones)
-    )
+    monkeypatch.setattr(Device, "prepare", lambda _, kernel, drones, *examples: lambda *each: kernel(*each, 0, drones))
 
 
 def plan_from(rng, rules):

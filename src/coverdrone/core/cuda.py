@@ -14,18 +14,18 @@ from coverdrone.core.device import Device, Kernel
 _BLOCK_THREADS = 32  # drones branch apart and take many registers, so small blocks fill the GPU best
 
 
-def thread_of(over_range: Callable[..., None]) -> Callable[..., None]:
+def thread_of(kernel: Kernel) -> Callable[..., None]:
     def thread(arguments: tuple[Any, ...], drones: int) -> None:
         i = np.int64(cuda.grid(1))
         if i < drones:
-            over_range(*arguments, i, i + 1)
+            kernel(*arguments, i, i + 1)
 
     return thread
 
 
 @cache
-def _compiled(over_range: Callable[..., None]) -> Any:
-    return cuda.jit(thread_of(over_range))
+def _compiled(kernel: Kernel) -> Any:
+    return cuda.jit(thread_of(kernel))
 
 
 class Cuda(Device):
@@ -44,6 +44,6 @@ class Cuda(Device):
     def prepare(self, kernel: Kernel, drones: int, *examples: Any) -> Callable[..., None]:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*under-utilization")
-            compiled = _compiled(kernel.over_range).specialize(examples, drones)
+            compiled = _compiled(kernel).specialize(examples, drones)
             launch = compiled[-(-drones // _BLOCK_THREADS), _BLOCK_THREADS]
         return lambda *arguments: launch(arguments, drones)

@@ -1,7 +1,7 @@
 """Compile the kernels.
 
 A `per_drone` function is scalar and cannot allocate, so a CPU loop and a CUDA kernel can both call it.
-An `over_drones` function is the multi-threaded loop around one.
+An `over_drones` function is the loop around one, from a first drone to an end, which a `Device` runs.
 """
 
 import hashlib
@@ -63,29 +63,28 @@ def _compile(function: Function, **options: bool) -> Function:
     # Numba reads the folder as it decorates. The host program's own setting is put back.
     host_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)
     try:
-        jit = numba.njit(cache=bool(CACHE_FOLDER), nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
-        return cast(Function, jit(function))
+        # Without Numba's runtime there is no allocation, and no reference counting for threads to fight over.
+        shared = {"cache": bool(CACHE_FOLDER), "nogil": True, "error_model": "numpy", "_nrt": False}
+        return cast(Function, numba.njit(**shared, **{"no_cfunc_wrapper": True} | options)(function))
     finally:
         numba.config.CACHE_DIR = host_folder
 
 
 def per_drone(function: Function) -> Function:
-    # Without Numba's runtime there is no allocation, and no reference counting for threads to fight over.
-    return _compile(function, _nrt=False)
+    return _compile(function)
 
 
 def inlined(function: Function) -> Function:
     """A `per_drone` function for the innermost loops, where a call would cost more than the work."""
-    return _compile(function, _nrt=False, forceinline=True)
+    return _compile(function, forceinline=True)
 
 
 def over_drones(function: Function) -> Function:
-    return _compile(function, _nrt=False, parallel=True)
+    return _compile(function, no_cfunc_wrapper=False)
 
 
-@inlined
-def share_of(thread: int, threads: int, drones: int) -> tuple[int, int]:
-    return int(np.int64(thread) * drones // threads), int((np.int64(thread) + 1) * drones // threads)
+def threaded(function: Function) -> Function:
+    return _compile(function, parallel=True)
 
 
 def record(**fields: Any) -> np.dtype[np.void]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from coverdrone.core.errors import InputError
 from coverdrone.envs.arena import METADATA, Arena
-from coverdrone.task.batch import RESET, REWARD, TERMINATED, TRUNCATED, Copies
+from coverdrone.task.batch import RESET, REWARD, TERMINATED, TRUNCATED
 
 Flags = NDArray[np.bool_]
 
@@ -63,7 +63,7 @@ class CoverVectorEnv(VectorEnv[Any, Any, Any]):
         if self.autoreset_mode == AutoresetMode.NEXT_STEP:
             options[self._ended] = RESET
         seen, columns = np.empty(self._shapes[0], np.float32), np.empty(self._shapes[1], np.float32)
-        self.arena.task.advance(options, Copies(seen, columns))
+        self.arena.task.advance(options, seen, columns)
         terminated, truncated = columns[TERMINATED] > 0, columns[TRUNCATED] > 0
         if self._most_steps:
             self._steps = np.where(self._ended, 0, self._steps + 1)

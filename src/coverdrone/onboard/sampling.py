@@ -3,11 +3,9 @@
 import math
 
 import numpy as np
-from numba import prange
 from numpy.typing import NDArray
 
-from coverdrone.core.device import Kernel
-from coverdrone.core.jit import inlined, over_drones, per_drone, share_of
+from coverdrone.core.jit import inlined, over_drones
 from coverdrone.core.random import Streams, uniform
 
 
@@ -32,7 +30,7 @@ def sample(logits: NDArray[np.float32], streams: Streams, i: int) -> tuple[int, 
     return choice, math.log(logits[choice] / total)
 
 
-@per_drone
+@over_drones
 def sample_range(
     logits: NDArray[np.float32],
     streams: Streams,
@@ -43,19 +41,3 @@ def sample_range(
 ) -> None:
     for i in range(first, end):
         choices[i], log_odds[i] = sample(logits[i], streams, i)
-
-
-@over_drones
-def _sample_all(
-    logits: NDArray[np.float32],
-    streams: Streams,
-    choices: NDArray[np.int64],
-    log_odds: NDArray[np.float32],
-    threads: int,
-) -> None:
-    for thread in prange(threads):
-        first, end = share_of(thread, threads, len(logits))
-        sample_range(logits, streams, choices, log_odds, first, end)
-
-
-SAMPLE = Kernel(sample_range, _sample_all)

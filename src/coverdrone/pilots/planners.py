@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coverdrone.core.actions import ACTION_NAMES
+from coverdrone.core.device import CPU
 from coverdrone.core.errors import InputError
 from coverdrone.core.random import PILOT, seed_streams
 from coverdrone.onboard.lab.computer import LabComputer
 from coverdrone.onboard.lab.greedy import greedy_options
-from coverdrone.onboard.lab.lookahead import Beams, build_beams, planned_option, planned_options
+from coverdrone.onboard.lab.lookahead import Beams, build_beams, planned_options
 from coverdrone.onboard.lab.memory import CLOSED_SIDES, SEEN
 from coverdrone.onboard.lab.settings import LabSettings, Lookahead
 from coverdrone.onboard.sampling import sample_range
@@ -47,8 +48,7 @@ class LookaheadPilot(Pilot[LabSettings]):
     def take_control(self, computer: LabComputer, seeds: Sequence[int]) -> Decide:
         if not self.settings.lookahead.width:
             raise InputError(f"{self.name} is nothing but a search, so its lookahead.width must be at least 1")
-        beams = build_beams(self.settings, len(seeds))
-        return lambda flying: look_ahead(computer, beams, flying)
+        return looking_ahead(computer, build_beams(self.settings, len(seeds)))
 
 
 class SearchPilot(LookaheadPilot):
@@ -64,9 +64,8 @@ class SearchPilot(LookaheadPilot):
         is_hall = free.sum(axis=1) > _HALL_CELLS_PER_WALL * (free & beside_a_wall).sum(axis=1)
         in_rooms = super().take_control(computer, seeds)
         beams = build_beams(self.settings.model_copy(update={"lookahead": _IN_HALLS}), len(seeds))
-        return lambda flying: np.where(
-            is_hall, look_ahead(computer, beams, flying[is_hall[flying]]), in_rooms(flying[~is_hall[flying]])
-        )
+        in_halls = looking_ahead(computer, beams)
+        return lambda flying: np.where(is_hall, in_halls(flying[is_hall[flying]]), in_rooms(flying[~is_hall[flying]]))
 
 
 def draw(logits: NDArray[np.float32], streams: NDArray[np.uint64], flying: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -77,10 +76,12 @@ def draw(logits: NDArray[np.float32], streams: NDArray[np.uint64], flying: NDArr
     return choices
 
 
-def look_ahead(computer: LabComputer, beams: Beams, flying: NDArray[np.int64]) -> NDArray[np.int64]:
+def looking_ahead(computer: LabComputer, beams: Beams) -> Decide:
     options = np.zeros(len(beams.cursors), np.int64)
-    if len(flying) == 1:  # a drone in flight has no use for a thread pool
-        options[flying] = planned_option(computer.state, beams, int(flying[0]))
-    else:
-        planned_options(computer.state, beams, flying, options)
-    return options
+    run = CPU.prepare(planned_options, len(options), computer.state, beams, options, options)
+
+    def decide(flying: NDArray[np.int64]) -> NDArray[np.int64]:
+        run(computer.state, beams, np.ascontiguousarray(flying, np.int64), options)
+        return options
+
+    return decide

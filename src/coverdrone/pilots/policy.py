@@ -15,7 +15,7 @@ from coverdrone.onboard.lab.lookahead import build_beams
 from coverdrone.onboard.lab.options import STEPS
 from coverdrone.onboard.rules import AnyComputer, AnySettings, channel_blocks, choices
 from coverdrone.pilots.pilot import Decide, Pilot
-from coverdrone.pilots.planners import draw, look_ahead
+from coverdrone.pilots.planners import draw, looking_ahead
 from coverdrone.pilots.policy_file import Floats
 
 _LEAST_LOGIT = -8.0
@@ -65,6 +65,7 @@ class PolicyPilot(Pilot[AnySettings]):
         if not isinstance(computer, LabComputer) or not computer.settings.lookahead.width:
             return lambda flying: options[draw(think(flying), streams, flying)]
         beams, advice = build_beams(computer.settings, len(seeds)), computer.settings.lookahead.advice
+        plan = looking_ahead(computer, beams)
         legs = np.flatnonzero((options >= SWEEP) | ((options >= 0) & (options < STEPS)))
 
         def search(flying: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -72,6 +73,6 @@ class PolicyPilot(Pilot[AnySettings]):
             beams.advice[flying] = advice * np.maximum(
                 (logits - logits.max(axis=1, keepdims=True))[:, legs], _LEAST_LOGIT
             )
-            return look_ahead(computer, beams, flying)
+            return plan(flying)
 
         return search

@@ -73,9 +73,10 @@ class TaskState(NamedTuple):
     discount: float
 
 
-class Copies(NamedTuple):
-    """Arrays for a step to fill, which its caller may keep. Empty ones are passed over."""
+class Step(NamedTuple):
+    """An option for each drone, and arrays to copy the results to. Those may be empty."""
 
+    options: Options
     observations: Floats
     columns: Floats  # the outcomes, transposed
 
@@ -103,16 +104,16 @@ def clear_outcome(task: TaskState, i: int) -> None:
 
 
 @inlined
-def hand_over(task: TaskState, i: int, observations: Floats, copies: Copies) -> None:
+def hand_over(task: TaskState, i: int, observations: Floats, step: Step) -> None:
     """Total the reward, and make the copies while this core still has the originals."""
     reward = np.float32(0)
     for term in range(len(task.weights)):
         reward += task.weights[term] * task.outcomes[i, TERMS + term]
     task.outcomes[i, REWARD] = reward
-    for column in range(copies.observations.shape[1]):
-        copies.observations[i, column] = observations[i, column]
-    for column in range(len(copies.columns)):
-        copies.columns[column, i] = task.outcomes[i, column]
+    for column in range(step.observations.shape[1]):
+        step.observations[i, column] = observations[i, column]
+    for column in range(len(step.columns)):
+        step.columns[column, i] = task.outcomes[i, column]
 
 
 @inlined
@@ -172,7 +173,7 @@ class Task(ABC):
         if device is not CPU:
             self.fix_room()
         self.world, self.computer.state, self.state = map(device.place, (self.world, self.computer.state, self.state))
-        self.device, self._no_copies = device, device.place(Copies(*np.zeros((2, 0, 0), np.float32)))
+        self.device, self._no_copies = device, [device.place(np.zeros((0, 0), np.float32))] * 2
         self._prepare()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -184,7 +185,7 @@ class Task(ABC):
 
     def _prepare(self) -> None:
         options = self.device.place(np.zeros(self.drones, np.int64))
-        arrays = self.world, self.computer.state, self.state, options, self._no_copies
+        arrays = self.world, self.computer.state, self.state, Step(options, *self._no_copies)
         self._run = self.device.prepare(self.kernel, self.drones, *arrays)
 
     def set_plan_odds(self, odds: ArrayLike) -> None:
@@ -192,10 +193,12 @@ class Task(ABC):
         cumulative = np.cumsum(np.broadcast_to(odds, len(self.plans)), dtype=np.float64)
         self.state = self.state._replace(plan_odds=self.device.place(cumulative))
 
-    def advance(self, options: Options, copies: Copies | None = None) -> None:
-        """Give each drone an option, `RESET` or `WAIT`. Nothing is checked, so the options can stay on a GPU."""
-        copies = self._no_copies if copies is None else copies
-        self._run(self.world, self.computer.state, self.state, options, copies)
+    def advance(self, options: Options, *copies: Floats) -> None:
+        """Give each drone an option, `RESET` or `WAIT`. `copies` are the two of a `Step`, which the caller may keep.
+
+        Nothing is checked, so the options can stay on a GPU.
+        """
+        self._run(self.world, self.computer.state, self.state, Step(options, *(copies or self._no_copies)))
         if self.computer.may_grow:
             self.computer.make_room()
 

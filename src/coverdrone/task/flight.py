@@ -4,11 +4,9 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numba import prange
 
-from coverdrone.core.device import Kernel
 from coverdrone.core.drone import LANDING_TICKS, TICK_S
-from coverdrone.core.jit import inlined, over_drones, per_drone, share_of
+from coverdrone.core.jit import inlined, over_drones, per_drone
 from coverdrone.core.settings import Settings
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.flight.computer import FlightComputer
@@ -21,9 +19,8 @@ from coverdrone.task.batch import (
     RESET,
     TERMS,
     WAIT,
-    Copies,
     Drill,
-    Options,
+    Step,
     Task,
     TaskState,
     apply_mutes,
@@ -115,34 +112,23 @@ def _step_drone(world: FlightWorld, onboard: FlightState, task: TaskState, i: in
             due = True
 
 
-@per_drone
-def advance_range(
-    world: FlightWorld, onboard: FlightState, task: TaskState, options: Options, copies: Copies, first: int, end: int
-) -> None:
+@over_drones
+def _advance(world: FlightWorld, onboard: FlightState, task: TaskState, step: Step, first: int, end: int) -> None:
     for i in range(first, end):
-        if options[i] != WAIT:
+        if step.options[i] != WAIT:
             clear_outcome(task, i)
-            if options[i] == RESET:
+            if step.options[i] == RESET:
                 _reset_drone(world, onboard, task, i)
             elif not task.episodes[i].ended:
-                _step_drone(world, onboard, task, i, options[i])
-        hand_over(task, i, onboard.observations, copies)
-
-
-@over_drones
-def _advance_all(
-    world: FlightWorld, onboard: FlightState, task: TaskState, options: Options, copies: Copies, threads: int
-) -> None:
-    for thread in prange(threads):
-        first, end = share_of(thread, threads, len(options))
-        advance_range(world, onboard, task, options, copies, first, end)
+                _step_drone(world, onboard, task, i, step.options[i])
+        hand_over(task, i, onboard.observations, step)
 
 
 class FlightTask(Task):
     world: FlightWorld
     computer: FlightComputer
     allowed_options = range(OBEY + 1)
-    kernel = Kernel(advance_range, _advance_all)
+    kernel = staticmethod(_advance)
 
     def __init__(
         self,

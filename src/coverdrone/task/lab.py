@@ -2,11 +2,8 @@
 
 from collections.abc import Sequence
 
-from numba import prange
-
 from coverdrone.core.actions import SWEEP
-from coverdrone.core.device import Kernel
-from coverdrone.core.jit import inlined, over_drones, per_drone, share_of
+from coverdrone.core.jit import inlined, over_drones, per_drone
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.lab.computer import LabComputer, perceive
 from coverdrone.onboard.lab.controller import begin_option, next_action, restart
@@ -19,9 +16,8 @@ from coverdrone.task.batch import (
     TERMINATED,
     TERMS,
     WAIT,
-    Copies,
     Drill,
-    Options,
+    Step,
     Task,
     TaskState,
     apply_mutes,
@@ -84,27 +80,16 @@ def _step_drone(world: LabWorld, onboard: LabState, task: TaskState, i: int, opt
         terms[APPROACH], terms[NEARNESS] = gap_cells - gap_left_cells, 1 / gap_left_cells
 
 
-@per_drone
-def advance_range(
-    world: LabWorld, onboard: LabState, task: TaskState, options: Options, copies: Copies, first: int, end: int
-) -> None:
+@over_drones
+def _advance(world: LabWorld, onboard: LabState, task: TaskState, step: Step, first: int, end: int) -> None:
     for i in range(first, end):
-        if options[i] != WAIT:
+        if step.options[i] != WAIT:
             clear_outcome(task, i)
-            if options[i] == RESET:
+            if step.options[i] == RESET:
                 _reset_drone(world, onboard, task, i)
             elif not task.episodes[i].ended:
-                _step_drone(world, onboard, task, i, options[i])
-        hand_over(task, i, onboard.observations, copies)
-
-
-@over_drones
-def _advance_all(
-    world: LabWorld, onboard: LabState, task: TaskState, options: Options, copies: Copies, threads: int
-) -> None:
-    for thread in prange(threads):
-        first, end = share_of(thread, threads, len(options))
-        advance_range(world, onboard, task, options, copies, first, end)
+                _step_drone(world, onboard, task, i, step.options[i])
+        hand_over(task, i, onboard.observations, step)
 
 
 class LabTask(Task):
@@ -112,7 +97,7 @@ class LabTask(Task):
 
     world: LabWorld
     computer: LabComputer
-    kernel = Kernel(advance_range, _advance_all)
+    kernel = staticmethod(_advance)
 
     def __init__(
         self,

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from coverdrone.core.random import Streams
-from coverdrone.onboard.sampling import SAMPLE
+from coverdrone.onboard.sampling import sample_range
 from coverdrone.pilots.policy_file import Floats
 from coverdrone.task.batch import RESET, TERMINATED, TRUNCATED, Task
 from coverdrone.training.network import Network
@@ -39,7 +39,7 @@ class Rollout:
             ),
         )
         drawn = self._logits, self.streams, self._choices, self._log_odds
-        self._draw = partial(task.device.prepare(SAMPLE, drones, *drawn), *drawn)
+        self._draw = partial(task.device.prepare(sample_range, drones, *drawn), *drawn)
         observed, allowed, outcome = self._shared(onboard.observations, onboard.masks, task.state.outcomes)
         self.observations = observed.new_zeros(steps + 1, *observed.shape, dtype=dtype)
         self.masks, self.outcomes = (each.new_zeros(steps, *each.shape) for each in (allowed, outcome))

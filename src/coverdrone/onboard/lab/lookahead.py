@@ -8,11 +8,10 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import prange
 from numpy.typing import NDArray
 
 from coverdrone.core.grid import FRACTION_BITS, ONE_CELL, UNIT_X, UNIT_Y, VISITED, Grid, address, cell, slot
-from coverdrone.core.jit import Records, inlined, over_drones, per_drone, record
+from coverdrone.core.jit import Records, inlined, over_drones, record
 from coverdrone.onboard.lab.controller import is_stalled
 from coverdrone.onboard.lab.memory import CLOSED, close, reopen
 from coverdrone.onboard.lab.options import STEPS, TRAVEL, forecast, nth_leg, worth
@@ -204,8 +203,8 @@ def _plan(state: LabState, beams: Beams, i: int) -> bool:
     return best != _ROOT
 
 
-@per_drone
-def planned_option(state: LabState, beams: Beams, i: int) -> int:
+@inlined
+def _planned_option(state: LabState, beams: Beams, i: int) -> int:
     """The next leg of the plan. It is made again once it is old, or a leg ends somewhere unforeseen."""
     drone, nodes, cursor = state.drones[i], beams.nodes[i], beams.cursors[i]
     if is_stalled(state, i):
@@ -224,6 +223,9 @@ def planned_option(state: LabState, beams: Beams, i: int) -> int:
 
 
 @over_drones
-def planned_options(state: LabState, beams: Beams, drones: NDArray[np.int64], options: NDArray[np.int64]) -> None:
-    for number in prange(len(drones)):
-        options[drones[number]] = planned_option(state, beams, drones[number])
+def planned_options(
+    state: LabState, beams: Beams, flying: NDArray[np.int64], options: NDArray[np.int64], first: int, end: int
+) -> None:
+    """For that share of the drones that are still `flying`."""
+    for i in flying[first * len(flying) // len(options) : end * len(flying) // len(options)]:
+        options[i] = _planned_option(state, beams, i)

@@ -17,11 +17,13 @@ from coverdrone.onboard.lab.settings import LabSettings
 TRAVEL = -1
 STEPS = RIGHT + 1
 
-# What landing in a cell adds to each count of a `Forecast`, packed so that one addition does them all.
-_CELLS = np.arange(256)
-_TALLY = np.where(_CELLS & CLOSED, 0, 1 | (_CELLS & CLOSED_SIDES) << 16 | (_CELLS & SEEN == 0) << 32)
-_WALLS = BLOCKED | GUESSED
-_STOPS = _WALLS | PINCHED
+# What landing in a cell adds to each count of a `Forecast`, packed so that one addition does them all. The moves and the
+# unseen cells count up toward their top bit, so one test finds every reason to stop.
+_CELLS, _FIELD, _TOP = np.arange(256), 0xFFF, 0x800
+_SIDES, _MOVES, _UNSEEN, _WALL, _PINCH = 12, 24, 36, 48, 49
+_TALLY = np.where(_CELLS & CLOSED, 0, 1 | (_CELLS & CLOSED_SIDES) << _SIDES | (_CELLS & SEEN == 0) << _UNSEEN)
+_TALLY |= 1 << _MOVES | (_CELLS & (BLOCKED | GUESSED) > 0) << _WALL | (_CELLS & PINCHED > 0) << _PINCH
+_ENDS = _TOP << _MOVES | _TOP << _UNSEEN | 1 << _WALL
 
 # A cell with no closed side adds four edges, or two if it is entered squarely from the last one.
 _COS, _SIN = np.abs(UNIT_X / ONE_CELL), np.abs(UNIT_Y / ONE_CELL)
@@ -89,23 +91,24 @@ def _squeezes(grid: Grid, last: int, at: int, unit_x: int) -> bool:
 @inlined
 def forecast(grid: Grid, x: int, y: int, direction_deg: int, most_moves: int, most_unseen: int) -> Forecast:
     """Fly straight across the map in thought, up to a known or guessed wall or too much unseen floor."""
-    unit_x, unit_y = UNIT_X[direction_deg], UNIT_Y[direction_deg]
-    limit = (most_unseen + 1) << 32
-    total, moves_left, last = -limit, most_moves, address(grid, x, y)
-    while moves_left:
+    direction = np.uint64(direction_deg)
+    unit_x, unit_y, last = UNIT_X[direction], UNIT_Y[direction], address(grid, x, y)
+    total = start = (_TOP - 1 - most_moves << _MOVES) + (_TOP - 1 - most_unseen << _UNSEEN)
+    while True:
         x, y = x + unit_x, y + unit_y
         at = address(grid, x, y)
         flags = cell(grid, at)
-        if flags & _STOPS and (flags & _WALLS or _squeezes(grid, last, at, unit_x)):
-            break
-        summed = total + _TALLY[flags | VISITED * (at == last)]
-        if summed >= 0:
-            break
-        total, moves_left, last = summed, moves_left - 1, at
-    total += limit
-    new_cells, closed_sides = total & 0xFFFF, total >> 16 & 0xFFFF
-    tidiness = np.float32(closed_sides) + np.float32(new_cells) * _VIRGIN_TIDINESS[direction_deg]
-    return Forecast(most_moves - moves_left, new_cells, total >> 32, float(tidiness))
+        tally = _TALLY[np.uint64(flags | VISITED if at == last else flags)]
+        total += tally
+        if total & (_ENDS | 1 << _PINCH):
+            if total & _ENDS or _squeezes(grid, last, at, unit_x):
+                break
+            total -= 1 << _PINCH
+        last = at
+    total -= start + tally
+    new_cells = total & _FIELD
+    tidiness = np.float32(total >> _SIDES & _FIELD) + np.float32(new_cells) * _VIRGIN_TIDINESS[direction]
+    return Forecast(total >> _MOVES & _FIELD, new_cells, total >> _UNSEEN, float(tidiness))
 
 
 @inlined

@@ -11,10 +11,21 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from coverdrone.core.errors import InputError
+from coverdrone.core.jit import per_drone
 from coverdrone.envs.arena import METADATA, Arena
-from coverdrone.task.batch import RESET, REWARD, TERMINATED, TRUNCATED
+from coverdrone.task.batch import RESET, REWARD, TERMINATED, TRUNCATED, Options
 
 Flags = NDArray[np.bool_]
+
+
+@per_drone
+def _choose(actions: Options, table: Options, ended: Flags, resets: bool) -> int:
+    """Turn actions into options, in place. Returns the number of the first that is out of range, or −1."""
+    for i in range(len(actions)):
+        if not 0 <= actions[i] < len(table):
+            return i
+        actions[i] = RESET if resets and ended[i] else table[actions[i]]
+    return -1
 
 
 class CoverVectorEnv(VectorEnv[Any, Any, Any]):
@@ -29,6 +40,7 @@ class CoverVectorEnv(VectorEnv[Any, Any, Any]):
     ) -> None:
         self.arena, self.num_envs, self.render_mode = Arena(game, num_envs, render_mode, options), num_envs, render_mode
         self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self._resets_next = self.autoreset_mode == AutoresetMode.NEXT_STEP
         self.metadata = METADATA | {"autoreset_mode": self.autoreset_mode}
         self.single_observation_space, self.single_action_space = self.arena.observe.space, self.arena.action_space
         self.observation_space = batch_space(self.single_observation_space, num_envs)
@@ -60,8 +72,6 @@ class CoverVectorEnv(VectorEnv[Any, Any, Any]):
 
     def step(self, actions: Any) -> tuple[Any, NDArray[np.float64], Flags, Flags, dict[str, Any]]:
         options = self._options(np.asarray(actions))
-        if self.autoreset_mode == AutoresetMode.NEXT_STEP:
-            options[self._ended] = RESET
         seen, columns = np.empty(self._shapes[0], np.float32), np.empty(self._shapes[1], np.float32)
         self.arena.task.advance(options, seen, columns)
         terminated, truncated = columns[TERMINATED] > 0, columns[TRUNCATED] > 0
@@ -81,15 +91,15 @@ class CoverVectorEnv(VectorEnv[Any, Any, Any]):
     def render(self) -> Any:
         return tuple(map(self.arena.picture, range(self.num_envs))) if self.render_mode else None
 
-    def _options(self, actions: NDArray[Any]) -> NDArray[np.int64]:
+    def _options(self, actions: NDArray[Any]) -> Options:
         if not self._is_ready:
             raise ResetNeeded("call reset before step")
         if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu":
             raise InputError(f"actions are {self.num_envs} whole numbers, not {actions.dtype} of shape {actions.shape}")
-        for extreme in actions[actions.argmin()], actions[actions.argmax()]:  # quicker than min and max
-            if not 0 <= extreme < len(self.arena.options):
-                raise self.arena.bad_action(int(extreme))
-        return self.arena.options[actions]  # type: ignore[no-any-return]
+        options = actions.astype(np.int64)
+        if (bad := _choose(options, self.arena.options, self._ended, self._resets_next)) >= 0:
+            raise self.arena.bad_action(int(actions[bad]))
+        return options
 
     def _infos(self, columns: NDArray[np.float32], present: Flags) -> dict[str, Any]:
         infos: dict[str, Any] = {name: columns[column] for name, column in self.arena.info_columns.items()}

@@ -17,8 +17,8 @@ from coverdrone.onboard.lab.settings import LabSettings
 TRAVEL = -1
 STEPS = RIGHT + 1
 
-# What landing in a cell adds to each count of a `Forecast`, packed so that one addition does them all. The moves and the
-# unseen cells count up toward their top bit, so one test finds every reason to stop.
+# What landing in a cell adds to each count of a `Forecast`, packed so that one addition does them all. The moves
+# and the unseen cells count up toward their top bit, so one test finds every reason to stop.
 _CELLS, _FIELD, _TOP = np.arange(256), 0xFFF, 0x800
 _SIDES, _MOVES, _UNSEEN, _WALL, _PINCH = 12, 24, 36, 48, 49
 _TALLY = np.where(_CELLS & CLOSED, 0, 1 | (_CELLS & CLOSED_SIDES) << _SIDES | (_CELLS & SEEN == 0) << _UNSEEN)

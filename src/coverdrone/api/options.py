@@ -59,9 +59,9 @@ class TrialOptions:
         X,Y in the map's own frame: fly the region that holds this point.
     """
 
-    maps: tuple[str, ...] = ()
+    maps: tuple[str, ...] | None = None
     episodes: int = 5
-    budget: tuple[str, ...] = ()
+    budget: tuple[str, ...] | None = None
     seed: int = 0
     protocol: Literal["standard", "original"] = "standard"
     rules: Literal["lab", "flight"] | None = None

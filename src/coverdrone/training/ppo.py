@@ -85,6 +85,7 @@ class Trainer:
             part.copy_(torch.from_numpy(weights[name]))
         self.optimizer.refresh()
 
+    @np.errstate(all="ignore")
     def iterate(self, progress: float) -> dict[str, float]:
         """One rollout and its update. `progress` runs from 0 to 1. Returns metrics, by Stable-Baselines3's names.
 

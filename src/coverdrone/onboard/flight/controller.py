@@ -33,7 +33,7 @@ from coverdrone.onboard.flight.memory import note_footprint, redraw
 from coverdrone.onboard.flight.mission import enter, keep_travelling, supervise
 from coverdrone.onboard.flight.route import waypoint
 from coverdrone.onboard.flight.settings import COURSES
-from coverdrone.onboard.flight.shield import shielded
+from coverdrone.onboard.flight.shield import is_close, shielded
 from coverdrone.onboard.flight.state import EXPLORING, LANDING, RETURNING, SETTLING, FlightState, map_of
 from coverdrone.onboard.keeper import wipe
 
@@ -212,7 +212,8 @@ def command(state: FlightState, i: int, option: int) -> None:
         return
     drone.sent_x_mps, drone.sent_y_mps = shielded(state, i, x_mps, y_mps) if flying else (0.0, 0.0)
     setpoint[FORWARD_MPS], setpoint[LEFT_MPS] = rotated(drone.sent_x_mps, drone.sent_y_mps, -heading_deg)
-    if not is_own or drone.shielded or drone.held_ticks:  # what stops it may only be a gap between the cones
+    # Close to anything, the shield needs the spin: it keeps the evidence fresh, and looks into the cones' gaps.
+    if not is_own or drone.shielded or drone.held_ticks or is_close(state, i):
         yaw_rate_dps, setpoint[SERVO_TARGET_DEG] = fixed.yaw_rate_dps, servo_target_deg(state, i)
     setpoint[YAW_RATE_DPS], setpoint[LAND] = yaw_rate_dps * flying, not flying
     setpoint[SERVO_TARGET_DEG] = min(max(setpoint[SERVO_TARGET_DEG], 0.0), 180.0)

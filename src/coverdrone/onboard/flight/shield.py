@@ -93,3 +93,13 @@ def shielded(state: FlightState, i: int, x_mps: float, y_mps: float) -> tuple[fl
     drone.shielded = length(x_mps - wished_x_mps, y_mps - wished_y_mps) > 0.1 * fixed.speed_mps
     # The limits only stop the body closing in. If a draught has carried it inside the margin, it must back out.
     return clipped(x_mps + back_x_mps, y_mps + back_y_mps, fixed.speed_mps)
+
+
+@inlined
+def is_close(state: FlightState, i: int) -> bool:
+    """Whether the shield's last look found anything unclear near enough to lean away from."""
+    fixed = state.fixed[0]
+    for sector in range(SECTORS):
+        if state.nearest[i, sector, DISTANCE_M] < fixed.radius_m + fixed.comfort_m:
+            return True
+    return False

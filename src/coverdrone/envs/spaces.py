@@ -1,5 +1,6 @@
 """The onboard observation in the forms that Gymnasium and Stable-Baselines3 expect."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from coverdrone.onboard.rules import AnySettings, shape_of
 _WIDEST_FEATURE = 100.0  # under any settings; nearly all lie within ±4
 _KEYS = {"tof": "distances", "luna": "distances", "servo": "servo_angle", "features": "features"}
 _KEYS |= {"visited_grid": "visited", "frontier_grid": "frontier"}
-_IMAGES = [_KEYS[name] for name in GRID_BLOCKS]
+_IMAGE_SHAPE = 1, GRID_SIDE, GRID_SIDE
 
 
 class Observer:
@@ -28,22 +29,24 @@ class Observer:
         self.space: spaces.Space[Any] = spaces.Dict(parts) if parts else _space("features", shape_of(settings)[0])
 
     def __call__(self, rows: NDArray[np.float32]) -> Any:
-        """One drone's observation, or a batch. The result may share the memory of `rows`."""
+        """One drone's observation, or a batch. A flat one is `rows` itself."""
         if not self._blocks:
             return rows
-        return {
-            key: _image(rows[..., block]) if key in _IMAGES else rows[..., block].copy()
-            for key, block in self._blocks.items()
-        }
+        return {key: _FORMS.get(key, np.array)(rows[..., block]) for key, block in self._blocks.items()}
 
 
 def _space(key: str, size: int) -> spaces.Space[Any]:
-    if key in _IMAGES:
-        return spaces.Box(0, 255, (1, GRID_SIDE, GRID_SIDE), np.uint8)
+    if key in _FORMS:
+        return spaces.Box(0, 255, _IMAGE_SHAPE, np.uint8)
     low, high = (-_WIDEST_FEATURE, _WIDEST_FEATURE) if key == "features" else (INVALID, 1.0)
     return spaces.Box(low, high, (size,), np.float32)
 
 
-def _image(shares: NDArray[np.float32]) -> NDArray[np.uint8]:
-    image = np.multiply(shares, 255, out=np.empty(shares.shape, np.uint8), casting="unsafe")
-    return image.reshape(*shares.shape[:-1], 1, GRID_SIDE, GRID_SIDE)
+def _image(levels: NDArray[Any]) -> NDArray[np.uint8]:
+    return levels.reshape(levels.shape[:-1] + _IMAGE_SHAPE)
+
+
+_FORMS: dict[str, Callable[[NDArray[np.float32]], NDArray[Any]]] = {
+    "visited": lambda shares: _image(np.negative(shares.astype(np.uint8))),  # 1 wraps round to 255
+    "frontier": lambda shares: _image((shares * 255).astype(np.uint8)),
+}

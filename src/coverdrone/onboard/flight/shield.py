@@ -98,8 +98,7 @@ def shielded(state: FlightState, i: int, x_mps: float, y_mps: float) -> tuple[fl
 @inlined
 def is_close(state: FlightState, i: int) -> bool:
     """Whether the shield's last look found anything unclear near enough to lean away from."""
-    fixed = state.fixed[0]
+    fixed, least_m = state.fixed[0], math.inf
     for sector in range(SECTORS):
-        if state.nearest[i, sector, DISTANCE_M] < fixed.radius_m + fixed.comfort_m:
-            return True
-    return False
+        least_m = min(least_m, state.nearest[i, sector, DISTANCE_M])
+    return bool(least_m < fixed.radius_m + fixed.comfort_m)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from coverdrone import load_pilot
+from coverdrone import InputError, load_pilot
 from coverdrone.core.drone_file import read_drone_file
 from coverdrone.hardware.calibration.bench_log import Readings
 from coverdrone.hardware.calibration.fit import fit_sensor
@@ -90,7 +90,7 @@ def test_readings_that_support_no_line_get_none(readings, cause):
     assert cause in fit.notes[0]
 
 
-def test_the_drone_file_keeps_its_other_keys_and_the_shipped_policy_flies_it(cli):
+def test_the_drone_file_keeps_its_other_keys_and_takes_the_shortest_reach(cli):
     Path("old.toml").write_text("lag_s = 0.4\n[wiring.ids]\nluna = 12\n[calibration.tof5]\nscale = 1.02\n")
     near_sighted, luna = bench(scale=0.9), bench((0.1, 0.5, 2, 4, 6), scale=1, offset_m=0.03, noise_m=0.01, share=0)
     near_sighted[1][near_sighted[0] > 0.8] = 8.19
@@ -99,16 +99,26 @@ def test_the_drone_file_keeps_its_other_keys_and_the_shipped_policy_flies_it(cli
     fits = cli("calibrate", log, "--drone", "old.toml", "--out", "new.toml", "--json")
     assert list(fits) == ["tof0", "tof1", "tof2", "luna"]
     assert (fits["luna"]["scale"], fits["luna"]["offset_m"]) == pytest.approx((1, 0.03), abs=0.002)
-    assert "tof1 lost this target" in cli.err
-    assert "set tof_reach_m = 0.60" in cli.err
+    assert "tof1 lost the target" in cli.err
+    assert "tof_reach_m is now 0.60" in cli.err
 
     drone = read_drone_file("new.toml")
+    assert drone.tof_reach_m == 0.6
     assert (drone.lag_s, drone.wiring.ids, drone.dropout, drone.luna_reach_m) == (0.4, {"luna": 12}, 0, 4)
     scales = {name: each.scale for name, each in drone.calibration.items()}
     assert scales == pytest.approx({"tof0": 1.05, "tof1": 0.9, "tof5": 1.02, "luna": 1}, abs=0.005)
     assert (drone.tof_noise_m, drone.tof_noise_share, drone.luna_noise_m) == pytest.approx((0.003, 0.02, 0.01), rel=0.2)
-    assert load_pilot("default", "flight", drone="new.toml").settings.drone.luna_noise_m == drone.luna_noise_m
     assert Image.open("new.png").format == "PNG"
+    (flown,) = cli("eval", "frontier", "--rules", "flight", "--drone", "new.toml", "--budget", "20s", "--json")
+    assert flown["crashes"] == 0
+    with pytest.raises(InputError, match=r"tof_reach_m 1\.2, not 0\.6"):
+        load_pilot("default", "flight", drone="new.toml")
+
+
+def test_the_shipped_policy_flies_a_calibrated_drone(cli):
+    cli("calibrate", write_log(tof0=bench()), "--out", "new.toml")
+    drone = load_pilot("default", "flight", drone="new.toml").settings.drone
+    assert (drone.tof_noise_m, drone.tof_noise_share) == pytest.approx((0.003, 0.02), rel=0.25)
 
 
 def test_one_distance_gives_no_scale_and_only_a_near_offset_is_written(cli):

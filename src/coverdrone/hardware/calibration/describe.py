@@ -40,9 +40,15 @@ def calibrated(drone: DroneFile, fits: dict[str, Fit]) -> tuple[str, list[str]]:
     ring = {name: fit for name, fit in fits.items() if name != "luna"}
     dropouts = [fit.dropout for fit in fits.values() if fit.dropout is not None and fit.seen_to_m is not None]
     changes = _ring_noise(drone, list(ring.values())) | ({"dropout": fmean(dropouts)} if dropouts else {})
+    if short := _short_sight(drone, ring):  # the shield would take such a sensor's "no target" for open space
+        changes["tof_reach_m"] = min(short.values())
+        notes.append(
+            f"{', '.join(short)} lost the target within {drone.tof_reach_m:g} m, so tof_reach_m is now "
+            f"{changes['tof_reach_m']:.2f}. Fly frontier, or train a policy for that reach."
+        )
     table |= _rounded(changes | (_luna_settings(drone, fits["luna"]) if "luna" in fits else {}))
     DroneFile.parse(table, "the calibrated drone")
-    return tomli_w.dumps({"format": DRONE_FORMAT} | table), notes + _short_sight(drone, ring)
+    return tomli_w.dumps({"format": DRONE_FORMAT} | table), notes
 
 
 def _rounded(values: dict[str, Any]) -> dict[str, float]:
@@ -74,13 +80,10 @@ def _luna_settings(drone: DroneFile, fit: Fit) -> dict[str, float]:
     return settings
 
 
-def _short_sight(drone: DroneFile, ring: dict[str, Fit]) -> list[str]:
-    """A policy is trained for one ToF reach and refuses any other, so changing it is the user's choice."""
-    short = {name: fit.seen_to_m for name, fit in ring.items() if fit.blind_at_m and fit.blind_at_m < drone.tof_reach_m}
-    if not short:
-        return []
-    return [
-        f"Before flying: {', '.join(short)} lost this target within tof_reach_m = {drone.tof_reach_m:g}. If your walls "
-        f"are as dark, set tof_reach_m = {min(filter(None, short.values()), default=0):.2f}, and fly frontier or train "
-        "a policy for it."
-    ]
+def _short_sight(drone: DroneFile, ring: dict[str, Fit]) -> dict[str, float]:
+    """How far each ToF saw, of those that went blind within the drone's reach."""
+    return {
+        name: fit.seen_to_m
+        for name, fit in ring.items()
+        if fit.seen_to_m and fit.blind_at_m and fit.blind_at_m < drone.tof_reach_m
+    }

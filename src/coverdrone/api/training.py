@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -74,7 +73,7 @@ def train(
         else:
             config = resolve(recipe := recipe or "default", changes, rules)
         extras = [*(["--init", str(init)] if init else []), *(["--device", device] if device == "cuda" else [])]
-        command = shlex.join([*shlex.split(train_command(recipe, config.rules, changes, seconds, seed or 0)), *extras])
+        command = train_command(recipe, config.rules, changes, seconds, seed or 0, *extras)
         start = run.new_record(config, seed or 0, seconds, command)
     plans = read_maps(config.maps.sources, config.maps.resolution_m or None) if config.maps.sources else None
     chosen, about = choose_device(device)

@@ -11,12 +11,11 @@ from coverdrone.core.units import CELL_M
 from coverdrone.hardware.fence import Fence
 from coverdrone.onboard.flight.computer import FlightComputer
 from coverdrone.onboard.flight.memory import FREE, WALL
-from coverdrone.world.flight.floor import clearance_m, cover
+from coverdrone.world.flight.floor import ROUTE_MARGIN_M, clearance_m, cover
 
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 
-_ROUTE_MARGIN_M = 0.1
 _RIM_CELLS = 3
 
 
@@ -49,7 +48,7 @@ def sensed_floor(computer: FlightComputer, path_m: Floats, covering_ticks: int, 
 
     flown = np.zeros_like(free)
     flown[tuple((path_m // CELL_M).astype(int).T[::-1])] = True
-    fits = floor & (clearance_m(~(walls | fenced_off)) > drone.radius_m + _ROUTE_MARGIN_M - 1e-9)
+    fits = floor & (clearance_m(~(walls | fenced_off)) > drone.radius_m + ROUTE_MARGIN_M - 1e-9)
     routes = ndimage.binary_propagation(flown, mask=fits | flown)
     coverable, _ = _footprints(floor, walls, _centres_m(routes), drone.footprint_m)
     # A speck of unseen floor leads nowhere.

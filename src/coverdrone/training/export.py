@@ -36,7 +36,7 @@ def read_weights(file: PolicyFile, config: Config) -> Weights:
     for (part, was), now in zip(_architecture(trained).items(), _architecture(config).values(), strict=True):
         if was != now:
             raise InputError(f"--init {file.path}: that policy and this recipe differ in their {part}")
-    stored = onnx.load_model_from_string(file.path.read_bytes()).graph.initializer
+    stored = onnx.load_model_from_string(file.content).graph.initializer
     return {each.name: numpy_helper.to_array(each).copy() for each in stored}
 
 

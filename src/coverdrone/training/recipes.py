@@ -73,8 +73,10 @@ def _refuse_clashes(idea: Recipe, earlier: Sequence[Recipe], so_far: str) -> Non
                 raise InputError(f"{other.name} and {idea.name} disagree about {key}")
 
 
-def train_command(recipe: str | None, rules: str, changes: dict[str, Any], seconds: float | None, seed: int) -> str:
+def train_command(
+    recipe: str | None, rules: str, changes: dict[str, Any], seconds: float | None, seed: int, *extras: str
+) -> str:
     """The command that repeats a run."""
     words = ["coverdrone", "train", *([recipe] if recipe else []), *(["--rules", rules] if rules != "lab" else [])]
     words += [word for change in write_changes(changes) for word in ("--set", change)]
-    return shlex.join([*words, *(["--seconds", f"{seconds:g}"] if seconds else []), "--seed", str(seed)])
+    return shlex.join([*words, *(["--seconds", f"{seconds:g}"] if seconds else []), "--seed", str(seed), *extras])

@@ -15,11 +15,6 @@ from coverdrone.task.batch import RESET, TERMINATED, TRUNCATED, Task
 from coverdrone.training.network import Network
 
 
-def share(array: Any, device: str) -> Tensor:
-    """A kernel's array as a tensor over the same memory."""
-    return torch.as_tensor(array, device=device)
-
-
 class Rollout:
     """The last few steps of every drone, on the task's device. Each tensor is (steps, drones, ...).
 
@@ -49,7 +44,8 @@ class Rollout:
         self.options = observed.new_zeros(steps, drones, dtype=torch.int16)
 
     def _shared(self, *arrays: Any) -> list[Tensor]:
-        return [share(array, self.task.device.name) for array in arrays]
+        """A kernel's arrays as tensors over the same memory."""
+        return [torch.as_tensor(array, device=self.task.device.name) for array in arrays]
 
     @torch.inference_mode()
     def collect(self) -> None:

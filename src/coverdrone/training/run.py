@@ -47,7 +47,7 @@ def holds_run(out: Path) -> bool:
     return any(any(out.glob(name)) for name in names)
 
 
-def new_record(config: Config, seed: int = 0, seconds: float | None = None, command: str = "") -> PolicyRecord:
+def new_record(config: Config, seed: int, seconds: float | None, command: str) -> PolicyRecord:
     """A run of `config.ppo.steps` decisions or, if given, of `seconds`, start-up and export aside."""
     if not 0 <= seed < 2**32 or not (seconds is None or 0 < seconds < float("inf")):
         raise InputError("the seed must be from 0 to 2³² − 1, and the seconds above 0")
@@ -55,7 +55,7 @@ def new_record(config: Config, seed: int = 0, seconds: float | None = None, comm
         rules=config.rules,
         versions=VERSIONS[config.rules],
         config=config.model_dump(mode="json"),
-        command=command or f"coverdrone train {CONFIG_FILE_NAME} --seed {seed}",
+        command=command,
         seed=seed,
         commit=source_commit(),
         steps=0,

@@ -19,7 +19,7 @@ from coverdrone.world.floors import Cells, pack
 COVERABLE = 32
 START = 16
 ROOMY = 8  # no wall is within the footprint of any point of this cell
-_ROUTE_MARGIN_M, _START_MARGIN_M = 0.1, 0.3
+ROUTE_MARGIN_M, _START_MARGIN_M = 0.1, 0.3
 _ROUNDING = 1e-9
 _KNOWN: WeakKeyDictionary[FloorPlan, dict[tuple[float, float], Cells]] = WeakKeyDictionary()
 
@@ -99,7 +99,7 @@ def _floor_flags(plan: FloorPlan, radius_m: float, footprint_m: float) -> Cells:
     start_m = radius_m + _START_MARGIN_M
     if clearance.max() < start_m:
         raise InputError(f"map {plan.name} has no place with the {start_m:g} m of clearance that a start needs")
-    routes = FloorPlan.from_free(plan.name, clearance >= radius_m + _ROUTE_MARGIN_M).region
+    routes = FloorPlan.from_free(plan.name, clearance >= radius_m + ROUTE_MARGIN_M).region
     starts = routes & (clearance >= start_m)
     if not starts.any():
         raise InputError(f"map {plan.name} has no start with {start_m:g} m of clearance in its largest region")

@@ -40,4 +40,4 @@ def reading_of(env, shift_cells=(0, 0)):
 def known_cells(computer, i, shape, margin=0):
     """Drone `i`'s map over a plan of that shape, as an array."""
     rows, columns = (np.arange(-margin, side + margin) for side in shape)
-    return computer.state.maps[i].take(rows[:, None] * computer.state.fixed["stride"] + columns, mode="wrap")
+    return computer.state.maps[i].take(rows[:, None] * computer.state.params["stride"] + columns, mode="wrap")

@@ -42,6 +42,9 @@ _HOMES = {
     "pilots.load": ("load_pilot",),
 }
 
+# ONNX Runtime otherwise stores a device id and events for upload. Worker processes inherit this.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 # GNU OpenMP's idle threads spin for milliseconds. Beside any other busy program, that makes training up to 30× slower.
 if "OMP_WAIT_POLICY" not in os.environ:
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")

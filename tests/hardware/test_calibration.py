@@ -6,9 +6,9 @@ import pytest
 from PIL import Image
 
 from coverdrone import InputError, load_pilot
+from coverdrone.calibration.bench_log import Readings
+from coverdrone.calibration.fit import fit_sensor
 from coverdrone.core.drone_file import read_drone_file
-from coverdrone.hardware.calibration.bench_log import Readings
-from coverdrone.hardware.calibration.fit import fit_sensor
 
 REAL_LOG = Path(__file__).parents[3] / "shared/sensor-logs/vl53l0x_static_1h_50hz.csv"
 DISTANCES_M = (0.1, 0.3, 0.6, 0.9, 1.15)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from coverdrone import InputError
+from coverdrone.calibration.bench_log import read_bench_log
 from coverdrone.core.drone import FlightDrone
-from coverdrone.hardware.calibration.bench_log import read_bench_log
 
 CLEAN = "sensor,true_m,measured_m\ntof0,0.5,0.512\ntof0,1.1,1.125\nluna,2,2.03\n"
 

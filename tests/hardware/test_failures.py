@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from coverdrone import Setpoint
-from coverdrone.hardware.fence import Fence
+from coverdrone.core.zones import Fence
 from coverdrone.hardware.flight_log import LogWriter, read_log
 from coverdrone.hardware.link.codec import GUIDED, LAND, mavlink
 from coverdrone.hardware.steering import Steering

@@ -7,7 +7,7 @@ import pytest
 
 from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.errors import InputError
-from coverdrone.hardware.fence import Fence
+from coverdrone.core.zones import Fence
 from coverdrone.hardware.flight_log import fly_again, logged_steering, read_log
 from coverdrone.hardware.link.codec import mavlink
 from tests.hardware.rig import Rig, shipped

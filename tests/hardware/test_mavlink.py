@@ -12,7 +12,7 @@ import pytest
 from coverdrone import Reading, Setpoint
 from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.errors import InputError
-from coverdrone.hardware.fence import Fence
+from coverdrone.core.zones import Fence
 from coverdrone.hardware.flying.frames import TakeOffFrame, acting_heading_deg
 from coverdrone.hardware.flying.telemetry import Telemetry
 from coverdrone.hardware.link.codec import Codec, mavlink

@@ -11,10 +11,10 @@ from PIL import Image
 from scipy.spatial import KDTree
 
 from coverdrone import Reading, load_pilot
+from coverdrone.core.zones import Fence
 from coverdrone.evaluation.budget import Budget
 from coverdrone.evaluation.episodes import start
 from coverdrone.evaluation.trial import Trial
-from coverdrone.hardware.fence import Fence
 from coverdrone.hardware.flight_log import LogHeader, LogWriter, Tick, embedded_policy, read_log
 from coverdrone.hardware.replay import debrief
 from coverdrone.hardware.steering import Steering

@@ -8,7 +8,7 @@ from coverdrone.core.grid import BLOCKED, VISITED
 from coverdrone.onboard.lab.computer import LabComputer
 from coverdrone.onboard.lab.memory import CLOSED_SIDES, GUESSED, SEEN
 from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, LabSettings
-from coverdrone.task.batch import Drill, Muting
+from coverdrone.task.batch import EpisodeConfig, Muting
 from coverdrone.task.lab import LabTask
 from tests.support import box, known_cells, plain_twin, reading_of, speckled
 
@@ -30,7 +30,7 @@ def wander(task, ticks, seed=0):
 @pytest.mark.parametrize("seed", range(6))
 def test_the_map_holds_only_what_is_true(seed, muting):
     plan = speckled(seed)
-    task = LabTask(BLIND, [plan], [seed], Drill(10**6, muting=muting))
+    task = LabTask(BLIND, [plan], [seed], EpisodeConfig(10**6, muting=muting))
     env = wander(task, 600, seed)
     cells, free = known_cells(task.computer, 0, plan.free.shape, MARGIN), np.pad(plan.region, MARGIN)
     visited = np.pad(env.visited[: env.rows, : env.columns] > 0, MARGIN)
@@ -46,13 +46,13 @@ def test_the_map_holds_only_what_is_true(seed, muting):
 
 
 def test_one_reading_finds_the_walls_within_reach():
-    task = LabTask(BLIND, [box(5, 5)], [3], Drill(10))
+    task = LabTask(BLIND, [box(5, 5)], [3], EpisodeConfig(10))
     assert 4 <= np.count_nonzero(task.computer.state.maps & BLOCKED) <= 6
 
 
 def test_the_map_grows_with_the_flight_and_loses_nothing():
     plan = box(2, 900)
-    task = LabTask(BLIND, [plan], [0], Drill(10**6))
+    task = LabTask(BLIND, [plan], [0], EpisodeConfig(10**6))
     computer, env = LabComputer(BLIND, 1), plain_twin(task)
     computer.restart(0)
     first_size = computer.state.maps.size
@@ -67,7 +67,7 @@ def test_the_map_grows_with_the_flight_and_loses_nothing():
 
 
 def test_a_reset_leaves_nothing_of_the_last_flight():
-    used, fresh = (LabTask(BLIND, [speckled(2)], [0], Drill(10**6)) for _ in range(2))
+    used, fresh = (LabTask(BLIND, [speckled(2)], [0], EpisodeConfig(10**6)) for _ in range(2))
     wander(used, 300)
     for task in used, fresh:
         task.reset(np.array([0]))
@@ -75,6 +75,6 @@ def test_a_reset_leaves_nothing_of_the_last_flight():
 
 
 def test_muting_the_visited_map_leaves_it_empty():
-    task = LabTask(LabSettings(), [speckled(1)], [0], Drill(10**6, muting=Muting(("visited",))))
+    task = LabTask(LabSettings(), [speckled(1)], [0], EpisodeConfig(10**6, muting=Muting(("visited",))))
     assert wander(task, 100).visited_cells > 5
     assert not task.computer.state.observations[0, 8:].any()

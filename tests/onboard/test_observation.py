@@ -9,7 +9,7 @@ from coverdrone.onboard.lab.memory import GUESSED, SEEN
 from coverdrone.onboard.lab.options import choices
 from coverdrone.onboard.lab.settings import LabSettings
 from coverdrone.onboard.rules import channel_blocks
-from coverdrone.task.batch import Drill, Muting
+from coverdrone.task.batch import EpisodeConfig, Muting
 from coverdrone.task.lab import LabTask
 from tests.support import box, known_cells, plain_twin, speckled
 
@@ -39,7 +39,7 @@ def plain_sweep(cells, x, y, degrees):
 @pytest.mark.parametrize("seed", range(6))
 def test_features_grids_and_masks_agree_with_plain_calculations(seed):
     plan = speckled(seed + 40)
-    task = LabTask(EVERYTHING, [plan], [seed], Drill(10**6))
+    task = LabTask(EVERYTHING, [plan], [seed], EpisodeConfig(10**6))
     env, blocks = plain_twin(task), channel_blocks(EVERYTHING)
     for action in np.random.default_rng(seed).integers(8, size=60):
         env.step(action)
@@ -72,7 +72,7 @@ def test_features_grids_and_masks_agree_with_plain_calculations(seed):
 
 
 def test_the_mask_forbids_a_move_once_it_is_known_to_be_refused():
-    task = LabTask(EVERYTHING, [box(20, 20)], [0], Drill(100))
+    task = LabTask(EVERYTHING, [box(20, 20)], [0], EpisodeConfig(100))
     task.step(np.array([7]))
     allowed = dict(zip(choices(EVERYTHING), task.computer.state.masks[0], strict=True))
     assert (allowed[0], allowed[7], allowed[1], allowed[7 + 12]) == (False, False, True, True)
@@ -80,9 +80,9 @@ def test_the_mask_forbids_a_move_once_it_is_known_to_be_refused():
 
 def test_clear_invalid_and_zero_are_never_confused():
     seen = [
-        LabTask(LabSettings(), [box(5, 5)], [0], Drill(1, muting=Muting(("tof2",), value))).computer.state.observations[
-            0, 2
-        ]
+        LabTask(
+            LabSettings(), [box(5, 5)], [0], EpisodeConfig(1, muting=Muting(("tof2",), value))
+        ).computer.state.observations[0, 2]
         for value in (math.inf, math.nan, 0)
     ]
     assert seen == [1, -1, 0]

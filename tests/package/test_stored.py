@@ -5,8 +5,8 @@ from pathlib import Path
 
 from coverdrone import load_pilot
 from coverdrone.core.drone_file import read_drone_file
+from coverdrone.core.zones import read_fence
 from coverdrone.evaluation.study.job import RunScore
-from coverdrone.hardware.fence import read_fence
 
 STORED = Path(__file__).parents[1] / "stored"
 

@@ -10,7 +10,7 @@ from coverdrone.core.grid import ONE_CELL
 from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, X_M
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, LabSettings
-from coverdrone.task.batch import Drill
+from coverdrone.task.batch import EpisodeConfig
 from coverdrone.task.lab import LabTask
 from tests.support import box, plain_twin, reading_of, speckled
 
@@ -20,7 +20,7 @@ BLIND = LabSettings(observation=NOTHING_OBSERVED)
 @pytest.mark.parametrize("seed", range(4))
 def test_a_mixed_batch_agrees_with_the_plain_reference(seed):
     plans = [speckled(10 * seed + number) for number in range(7)] + [box(5, 150)]
-    task = LabTask(LabSettings(), plans, range(seed, seed + 8), Drill(10**6, plan_numbers=range(8)))
+    task = LabTask(LabSettings(), plans, range(seed, seed + 8), EpisodeConfig(10**6, plan_numbers=range(8)))
     twins, rng = [plain_twin(task, i) for i in range(8)], np.random.default_rng(seed)
     for _ in range(400):
         actions, flying = rng.integers(8, size=8), np.flatnonzero(~task.episodes["ended"])
@@ -35,7 +35,7 @@ def test_a_mixed_batch_agrees_with_the_plain_reference(seed):
 
 
 def placed(plan, x, y, heading_deg, settings=BLIND):
-    task = LabTask(settings, [plan], [0], Drill(100, log=True))
+    task = LabTask(settings, [plan], [0], EpisodeConfig(100, log=True))
     task.world.bodies[["x", "y", "heading_deg"]] = int(x * ONE_CELL), int(y * ONE_CELL), heading_deg
     return task
 
@@ -79,7 +79,7 @@ def test_the_numbers_of_the_rules_and_the_drone_are_settings():
 def test_starts_are_uniform_over_the_main_region_and_the_headings():
     free = np.ones((3, 7), bool)
     free[:, 4] = False
-    bodies = LabTask(BLIND, [FloorPlan.from_free("split", free)], range(2400), Drill(1)).world.bodies
+    bodies = LabTask(BLIND, [FloorPlan.from_free("split", free)], range(2400), EpisodeConfig(1)).world.bodies
     x, y = bodies["x"] / ONE_CELL, bodies["y"] / ONE_CELL
     assert x.max() < 4
     assert stats.chisquare(np.bincount((y // 1 * 4 + x // 1).astype(int), minlength=12)).pvalue > 0.001
@@ -93,7 +93,7 @@ def test_results_depend_on_neither_the_thread_count_nor_the_batch():
 
     def last_readings(threads, drones):
         numba.set_num_threads(threads)
-        task = LabTask(BLIND, plans, range(drones), Drill(40))
+        task = LabTask(BLIND, plans, range(drones), EpisodeConfig(40))
         for actions in np.random.default_rng(0).integers(8, size=(150, 16)):
             task.step(actions[:drones].copy())
             task.reset(np.flatnonzero(task.episodes["ended"]))
@@ -105,4 +105,4 @@ def test_results_depend_on_neither_the_thread_count_nor_the_batch():
 @pytest.mark.parametrize("options", [[99], [-2], [0, 0]])
 def test_an_option_that_does_not_exist_is_refused(options):
     with pytest.raises(InputError, match="one option from"):
-        LabTask(BLIND, [box(3, 3)], [0], Drill(10)).step(np.array(options))
+        LabTask(BLIND, [box(3, 3)], [0], EpisodeConfig(10)).step(np.array(options))

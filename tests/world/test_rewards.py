@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 
 from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, LabSettings
-from coverdrone.task.batch import OPTION_TICKS, TERMINATED, TERMS, TRUNCATED, Drill
+from coverdrone.task.batch import OPTION_TICKS, TERMINATED, TERMS, TRUNCATED, EpisodeConfig
 from coverdrone.task.lab import LabTask
 from coverdrone.task.lab_rewards import Reward
 from tests.support import box, plain_twin, speckled
@@ -23,7 +23,7 @@ def measures(env, plan):
 @pytest.mark.parametrize("seed", range(5))
 def test_each_term_agrees_with_a_count_over_the_whole_floor(seed):
     plan = speckled(seed + 20)
-    task = LabTask(BLIND, [plan], [seed], Drill(10**6, stop_coverage=0.9), Reward(approach=1))
+    task = LabTask(BLIND, [plan], [seed], EpisodeConfig(10**6, stop_coverage=0.9), Reward(approach=1))
     env = plain_twin(task)
     for action in np.random.default_rng(seed).integers(8, size=300):
         cells, boundary, gap = measures(env, plan)
@@ -48,7 +48,7 @@ def test_each_term_agrees_with_a_count_over_the_whole_floor(seed):
 
 @pytest.mark.parametrize(("option", "actions"), [(7 + 3, [4, 4, 4, 7]), (7 + 22, [5, 5, 7])])
 def test_an_option_pays_every_tick_and_is_discounted_by_them(option, actions):
-    task = LabTask(BLIND, [box(40, 40)], [1], Drill(100, discount=0.5, log=True))
+    task = LabTask(BLIND, [box(40, 40)], [1], EpisodeConfig(100, discount=0.5, log=True))
     env = plain_twin(task)
     expected = sum(0.5**tick * env.step(action)[1] for tick, action in enumerate(actions))
     task.step(np.array([option]))
@@ -58,6 +58,6 @@ def test_an_option_pays_every_tick_and_is_discounted_by_them(option, actions):
 
 
 def test_the_budget_cuts_an_option_short():
-    task = LabTask(BLIND, [box(40, 40)], [1], Drill(5))
+    task = LabTask(BLIND, [box(40, 40)], [1], EpisodeConfig(5))
     task.step(np.array([7 + 12]))
     assert task.state.outcomes[0, [OPTION_TICKS, TRUNCATED, TERMINATED]].tolist() == [5, True, False]

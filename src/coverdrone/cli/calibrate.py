@@ -50,10 +50,10 @@ def calibrate(
     overwrite
         Replace the file that --out names.
     """
+    from coverdrone.calibration.bench_log import read_bench_log
+    from coverdrone.calibration.describe import calibrated, fit_sensors
     from coverdrone.core.drone_file import DroneFile, read_drone_file
     from coverdrone.core.files import write_atomically
-    from coverdrone.hardware.calibration.bench_log import read_bench_log
-    from coverdrone.hardware.calibration.describe import calibrated, fit_sensors
     from coverdrone.reports.calibration import calibration_json, calibration_plot, calibration_table
 
     before = read_drone_file(drone) if drone else DroneFile()
@@ -80,7 +80,7 @@ def _record(log: Path, url: str, drone: "DroneFile", sensor: str | None, seconds
     from coverdrone.core.extras import require_extra
 
     require_extra("fly", "calibrate --connect")
-    from coverdrone.hardware.calibration.record import record_bench_log
+    from coverdrone.calibration.record import record_bench_log
     from coverdrone.hardware.clock import WallClock
     from coverdrone.hardware.link.link import connect
 

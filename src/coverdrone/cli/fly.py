@@ -86,8 +86,8 @@ def fly(
         raise InputError("give --connect with the autopilot's address, or --lockstep with a map; there is no default")
     require_extra("vehicle" if lockstep else "fly", "coverdrone fly")
     from coverdrone.core.drone_file import wired
+    from coverdrone.core.zones import Fence, read_fence
     from coverdrone.hardware import clock
-    from coverdrone.hardware.fence import Fence, read_fence
     from coverdrone.hardware.flying.flight import Flight
     from coverdrone.hardware.flying.orders import Orders
     from coverdrone.hardware.link import link

@@ -1,28 +1,33 @@
 """A real drone, as the simulator and the pilots know it. The defaults are the flight rules' benchmark."""
 
 import math
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from coverdrone.core.jit import Records, record
+from coverdrone.core.range_sensor import MOST_SENSORS, Sensor, SensorGroup, Spread
 from coverdrone.core.settings import RING_DEG, Settings, Share
 
 TICK_S = 0.1
 LANDING_TICKS = 20
 
-Spread = Annotated[float, Field(ge=0, le=1)]
+_FLAWLESS = {"noise_share": 0, "offset_error_m": 0, "scale_error": 0}
+_LUNA = {"name": "luna", "on_servo": True, "cone_deg": 0, "mount_m": 0} | _FLAWLESS
+_LUNA |= {"dark_reach_m": 2.5, "invalid_on_dark": True, "glass_deg": 0}
 
 
 class FlightDrone(Settings):
-    """Each `_error`, `_noise`, `_drift` and `_walk` is a standard deviation."""
+    """A body and its sensors. Each `_error`, `_noise`, `_drift` and `_walk` is a standard deviation."""
 
     radius_m: float = Field(default=0.2, ge=0.03, le=0.6)
     footprint_m: float = Field(default=0.5, ge=0.2, le=1.5)
     speed_mps: float = Field(default=0.5, ge=0.05, le=2)
     yaw_rate_dps: float = Field(default=90, ge=10, le=360)
     lag_s: float = Field(default=0.3, ge=0.01, le=2)
+    tilt_lag_s: float = Field(default=0, ge=0, le=1, description="a second lag, before the body's own")
+    faces_course: bool = Field(default=False, description="it may not spin, as when it carries a camera")
     endurance_s: float = Field(default=0, ge=0, description="0 is no limit")
     draught_mps: Spread = 0.02
     draught_s: float = Field(default=1, gt=0)
@@ -30,7 +35,12 @@ class FlightDrone(Settings):
     odometry_scale_error: Spread = 0.01
     odometry_walk_m: Spread = 0.01
     yaw_drift_dpm: float = Field(default=0.5, ge=0, le=360)
+    gyro_scale_error: float = Field(default=0, ge=0, le=0.1)
+    range_age_s: float = Field(default=0, ge=0, le=TICK_S, description="the oldest that a flight's ranges may be")
 
+    sensors: tuple[SensorGroup, ...] = Field(default=(), description="if any, they replace the ring and the TF-Luna")
+
+    # The short way to write the usual sensors. All other code reads `sensor_list`.
     tof_angles_deg: tuple[float, ...] = Field(default=RING_DEG, min_length=3, max_length=24)
     tof_mount_m: float = Field(default=0.1, ge=0)
     tof_reach_m: float = Field(default=1.2, ge=0.3, le=4)
@@ -49,10 +59,15 @@ class FlightDrone(Settings):
 
     @model_validator(mode="after")
     def _can_be_built(self) -> Self:
-        if self.tof_mount_m > self.radius_m:
-            raise ValueError("tof_mount_m is outside the body, whose radius_m must enclose everything")
-        if self.tof_mount_m + self.tof_reach_m < self.radius_m + 0.3:
-            raise ValueError("the ToF must reach at least 0.3 m past the body")
+        if sum(len(group.angles_deg) * group.count for group in self.sensors) > MOST_SENSORS:
+            raise ValueError(f"sensors: a drone has at most {MOST_SENSORS}")
+        if len({group.name for group in self.sensors}) < len(self.sensors):
+            raise ValueError("sensors: each group needs a name of its own")
+        for group in self.sensor_groups:
+            if group.mount_m > self.radius_m:
+                raise ValueError(f"{group.name}: its mount_m is outside the body, whose radius_m must enclose it")
+            if group.mount_m + group.reach_m < self.radius_m + 0.3:
+                raise ValueError(f"{group.name}: it must reach at least 0.3 m past the body")
         if self.footprint_m < self.radius_m + 0.1:
             raise ValueError("footprint_m must be at least 0.1 m more than radius_m")
         if 0 < self.endurance_s < 10:
@@ -60,16 +75,29 @@ class FlightDrone(Settings):
         return self
 
     @property
+    def sensor_groups(self) -> tuple[SensorGroup, ...]:
+        return self.sensors or (self._group("tof_", {"name": "tof"}), *[self._group("luna_", _LUNA)] * self.has_luna)
+
+    def _group(self, prefix: str, implied: dict[str, Any]) -> SensorGroup:
+        stated = {key.removeprefix(prefix): value for key, value in self if key.startswith(prefix)}
+        return SensorGroup.model_construct(**implied, **stated)
+
+    @property
+    def sensor_list(self) -> tuple[Sensor, ...]:
+        """One for each range of a reading, in its order."""
+        return tuple(sensor for group in self.sensor_groups for sensor in group.members())
+
+    @property
     def sensor_names(self) -> list[str]:
-        return [f"tof{number}" for number in range(len(self.tof_angles_deg))] + ["luna"] * self.has_luna
+        return [sensor.name for sensor in self.sensor_list]
 
     def as_record(self, **extras: Any) -> Records:
         """One row of the numbers, for kernels."""
-        values = self.model_dump(exclude={"tof_angles_deg", "has_luna"}) | {"lag_gain": lag_gain(self.lag_s)}
+        values = self.model_dump(exclude={"sensors", "tof_angles_deg", "has_luna"}) | {"lag_gain": lag_gain(self.lag_s)}
         values = {name: float(value) for name, value in values.items()} | extras
         return np.array([tuple(values.values())], record(**{name: type(value) for name, value in values.items()}))
 
 
 def lag_gain(lag_s: float) -> float:
     """The share of the gap to a setpoint that one tick closes."""
-    return 1 - math.exp(-TICK_S / lag_s)
+    return 1 - math.exp(-TICK_S / lag_s) if lag_s else 1.0

@@ -2,11 +2,14 @@
 
 import os
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from coverdrone.core.errors import InputError
 
+LOCK_NAME = ".lock"
 _MOST_TOML_BYTES = 2**20
 
 
@@ -24,6 +27,22 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make the folder, and keep other commands from writing to it. The lock goes with the process, however it ends."""
+    from filelock import FileLock, Timeout
+
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file: name a folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(folder / LOCK_NAME).acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"another coverdrone command is writing to {folder}: wait, or choose another folder") from None
+    with held:
+        yield
 
 
 def remove_partial_files(folder: Path) -> None:

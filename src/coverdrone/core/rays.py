@@ -8,7 +8,7 @@ from coverdrone.core.jit import inlined
 from coverdrone.core.units import CELL_M
 
 
-class Beam(NamedTuple):
+class Ray(NamedTuple):
     """A direction as a unit move, and the cells travelled from one face to the next on each axis."""
 
     unit_x: int
@@ -19,8 +19,8 @@ class Beam(NamedTuple):
 
 
 @inlined
-def beam_along(x: float, y: float, reach_m: float) -> Beam:
-    return Beam(int(x * ONE_CELL), int(y * ONE_CELL), 1 / max(math.fabs(x), 1e-9), 1 / max(math.fabs(y), 1e-9), reach_m)
+def ray_along(x: float, y: float, reach_m: float) -> Ray:
+    return Ray(int(x * ONE_CELL), int(y * ONE_CELL), 1 / max(math.fabs(x), 1e-9), 1 / max(math.fabs(y), 1e-9), reach_m)
 
 
 @inlined
@@ -30,12 +30,12 @@ def _first_face(position: int, unit: int, spacing: float) -> int:
 
 
 @inlined
-def cast_ray(grid: Grid, x: int, y: int, beam: Any) -> float:
-    """Metres to the face of the first blocked cell, or `inf` past the beam's reach."""
-    next_x, next_y = _first_face(x, beam.unit_x, beam.spacing_x), _first_face(y, beam.unit_y, beam.spacing_y)
-    spacing_x, spacing_y = int(beam.spacing_x * ONE_CELL), int(beam.spacing_y * ONE_CELL)
-    step_x, step_y = -1 if beam.unit_x < 0 else 1, -grid.stride if beam.unit_y < 0 else grid.stride
-    at, reach = address(grid, x, y), int(beam.reach_m * (ONE_CELL / CELL_M))
+def cast_ray(grid: Grid, x: int, y: int, ray: Any) -> float:
+    """Metres to the face of the first blocked cell, or `inf` past the ray's reach."""
+    next_x, next_y = _first_face(x, ray.unit_x, ray.spacing_x), _first_face(y, ray.unit_y, ray.spacing_y)
+    spacing_x, spacing_y = int(ray.spacing_x * ONE_CELL), int(ray.spacing_y * ONE_CELL)
+    step_x, step_y = -1 if ray.unit_x < 0 else 1, -grid.stride if ray.unit_y < 0 else grid.stride
+    at, reach = address(grid, x, y), int(ray.reach_m * (ONE_CELL / CELL_M))
     while True:
         distance = min(next_x, next_y)
         if distance > reach:

@@ -21,7 +21,7 @@ from coverdrone.onboard.lab.memory import reveal
 from coverdrone.onboard.lab.settings import LabSettings
 from coverdrone.pilots.lawnmower import Lawnmower
 from coverdrone.pilots.pilot import Pilot
-from coverdrone.task.batch import TICK, Drill, Task
+from coverdrone.task.batch import TICK, EpisodeConfig, Task
 from coverdrone.task.flight import FlightTask
 from coverdrone.task.lab import LabTask
 from coverdrone.world.flight.faults import DARK, NOISY
@@ -85,10 +85,12 @@ def start(pilot: Pilot[Any], trial: Trial, flights: Sequence[Sequence[int]]) -> 
     plans = [trial.plans[plan] for plan in used]
     seeds = [trial.world_seed(trial.plans[plan], episode) for plan, episode in flights]
     ticks = np.array([trial.ticks(plan) for plan in plans])[plan_numbers]
-    drill = Drill(ticks, plan_numbers, stop_coverage=trial.stop_coverage, muting=trial.muting, log=True)
+    episode_config = EpisodeConfig(
+        ticks, plan_numbers, stop_coverage=trial.stop_coverage, muting=trial.muting, log=True
+    )
     if trial.drone is None:
-        return LabTask(pilot.settings, plans, seeds, drill)
-    return FlightTask(pilot.settings, plans, seeds, drill, fault=trial.fault)
+        return LabTask(pilot.settings, plans, seeds, episode_config)
+    return FlightTask(pilot.settings, plans, seeds, episode_config, fault=trial.fault)
 
 
 def _ending(task: FlightTask, i: int) -> dict[str, float]:

@@ -59,7 +59,7 @@ def replay(pilot: Pilot[Any], trial: Trial) -> Replay:
 
 
 def _act_again(task: LabTask, episode: Episode) -> Floats:
-    task.computer.state.fixed["patience_ticks"] = 0  # the log holds what the controller made of each decision
+    task.computer.state.params["patience_ticks"] = 0  # the log holds what the controller made of each decision
     rows = [task.computer.state.readings[0].copy()]
     for action in episode.log["action"].astype(np.int64)[:, None]:
         task.step(action)

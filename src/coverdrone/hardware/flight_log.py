@@ -15,7 +15,7 @@ from pydantic import Field
 from coverdrone.core.errors import InputError
 from coverdrone.core.reading import RANGES_M, Reading, Setpoint
 from coverdrone.core.settings import Settings, flatten
-from coverdrone.hardware.fence import Fence
+from coverdrone.core.zones import Fence
 from coverdrone.hardware.steering import Steering
 from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.pilots.load import POLICY_FILE_NAME, load_pilot

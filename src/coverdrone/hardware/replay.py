@@ -11,7 +11,7 @@ from scipy import ndimage
 from coverdrone.core.drone import FlightDrone
 from coverdrone.core.errors import InputError
 from coverdrone.core.reading import RANGES_M, X_M, Y_M, Setpoint
-from coverdrone.hardware.fence import Fence
+from coverdrone.core.zones import Fence
 from coverdrone.hardware.flight_log import FlightLog, logged_steering
 from coverdrone.hardware.sensed_floor import SensedFloor, sensed_floor
 from coverdrone.hardware.steering import Steering

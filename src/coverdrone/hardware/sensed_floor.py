@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from coverdrone.core.grid import BLOCKED, VISITED, Grid
 from coverdrone.core.units import CELL_M
-from coverdrone.hardware.fence import Fence
+from coverdrone.core.zones import Fence
 from coverdrone.onboard.flight.computer import FlightComputer
 from coverdrone.onboard.flight.memory import FREE, WALL
 from coverdrone.world.flight.floor import ROUTE_MARGIN_M, clearance_m, cover
@@ -63,7 +63,7 @@ def _known_cells(computer: FlightComputer, path_m: Floats) -> tuple[NDArray[np.u
     """The drone's map, cropped to the path and what was seen from it, and the corner of its first cell."""
     state, box = computer.state, computer.state.drones[0]
     rows, columns = np.arange(box["south"], box["north"] + 1), np.arange(box["west"], box["east"] + 1)
-    flags = state.maps[0].take(rows[:, None] * state.fixed["stride"] + columns, mode="wrap") & (FREE | WALL)
+    flags = state.maps[0].take(rows[:, None] * state.params["stride"] + columns, mode="wrap") & (FREE | WALL)
     seen = np.argwhere(flags)[:, ::-1] + (columns[0], rows[0])
     cells = np.concatenate([seen, (path_m // CELL_M).astype(int)])
     low, high = cells.min(axis=0) - _RIM_CELLS, cells.max(axis=0) + _RIM_CELLS

@@ -3,7 +3,7 @@
 from typing import Any, cast
 
 from coverdrone.core.reading import Reading, Setpoint
-from coverdrone.hardware.fence import Fence
+from coverdrone.core.zones import Fence
 from coverdrone.onboard.flight.computer import FlightComputer
 from coverdrone.onboard.flight.health import is_blind
 from coverdrone.onboard.flight.settings import FlightSettings

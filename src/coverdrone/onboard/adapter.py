@@ -13,7 +13,7 @@ from coverdrone.core.jit import Records, inlined, per_drone, record
 from coverdrone.core.plane import index_of, length
 from coverdrone.core.rays import cast_ray
 from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, TIME_S, X_M, Y_M
-from coverdrone.core.sensors import SERVO_AHEAD_DEG, beam_of
+from coverdrone.core.sensors import SERVO_AHEAD_DEG, ray_of
 from coverdrone.core.units import CELL_M
 from coverdrone.onboard.flight.memory import FORBIDDEN, is_passable
 from coverdrone.onboard.flight.mission import enter
@@ -46,7 +46,7 @@ def _move(flight: FlightState, points: Records, i: int) -> bool:
     unit_x, unit_y = UNIT_X[point.direction_deg], UNIT_Y[point.direction_deg]
     if length(drone.target_x_m - drone.stop_x_m, drone.target_y_m - drone.stop_y_m) > _LEASH_M:
         point.waited += 1
-        if point.waited < _STALL_TICKS * flight.fixed[0].slowness:
+        if point.waited < _STALL_TICKS * flight.params[0].slowness:
             return False
         if point.moves:  # the shield has refused what the map allowed
             mark(grid, address(grid, point.x, point.y), FORBIDDEN, 0)
@@ -72,9 +72,9 @@ def _read(flight: FlightState, lab: LabState, points: Records, i: int) -> None:
     reading[X_M] = (point.x / ONE_CELL - index_of(drone.home_x_m, CELL_M) + GRID_SIDE // 2) * CELL_M
     reading[Y_M] = (point.y / ONE_CELL - index_of(drone.home_y_m, CELL_M) + GRID_SIDE // 2) * CELL_M
     reading[HEADING_DEG], reading[SERVO_DEG], reading[TIME_S] = point.heading_deg, point.servo_deg, lab.drones[i].ticks
-    for sensor in range(lab.beams.shape[1]):
-        beam = beam_of(lab.beams, sensor, point.heading_deg, point.servo_deg)
-        reading[RANGES_M + sensor] = cast_ray(map_of(flight, i), point.x, point.y, beam)
+    for sensor in range(lab.rays.shape[1]):
+        ray = ray_of(lab.rays, sensor, point.heading_deg, point.servo_deg)
+        reading[RANGES_M + sensor] = cast_ray(map_of(flight, i), point.x, point.y, ray)
 
 
 @per_drone
@@ -86,7 +86,7 @@ def follow_points(flight: FlightState, lab: LabState, points: Records, drones: N
             # Off the cell's centre, from which moves at 60° would land exactly on its neighbours' edges.
             point.x = (index_of(drone.home_x_m, CELL_M) << FRACTION_BITS) + int(0.437 * ONE_CELL)
             point.y = (index_of(drone.home_y_m, CELL_M) << FRACTION_BITS) + int(0.379 * ONE_CELL)
-            point.servo_deg, over = SERVO_AHEAD_DEG, drone.airborne_s >= flight.fixed[0].first_look_s
+            point.servo_deg, over = SERVO_AHEAD_DEG, drone.airborne_s >= flight.params[0].first_look_s
         else:
             over = _move(flight, points, i)
         drone.target_x_m, drone.target_y_m = point.x * (CELL_M / ONE_CELL), point.y * (CELL_M / ONE_CELL)
@@ -100,11 +100,11 @@ def follow_points(flight: FlightState, lab: LabState, points: Records, drones: N
 @per_drone
 def begin_actions(lab: LabState, points: Records, options: NDArray[np.int64], scan_deg: int) -> None:
     for i in range(len(points)):
-        point, fixed = points[i], lab.fixed[0]
+        point, params = points[i], lab.params[0]
         if point.stage < _READ:
             continue
         action = command(lab, i, options[i])
-        aim(point, action, fixed.turn_deg, scan_deg)
-        bearing_deg, point.moves_left = motion_of(action, fixed.sweep_moves)
+        aim(point, action, params.turn_deg, scan_deg)
+        bearing_deg, point.moves_left = motion_of(action, params.sweep_moves)
         point.direction_deg = point.heading_deg + bearing_deg
         point.stage, point.moves, point.waited = _MOVING, 0, 0

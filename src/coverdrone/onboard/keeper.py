@@ -88,14 +88,14 @@ class MapKeeper(ABC):
             drone = old.drones[i]
             rows = np.arange(drone["south"] - RIM_CELLS, drone["north"] + RIM_CELLS + 1)[:, None]
             columns = np.arange(drone["west"] - RIM_CELLS, drone["east"] + RIM_CELLS + 1)
-            sources = (rows * old.fixed["stride"] + columns) % old.maps.shape[1]
+            sources = (rows * old.params["stride"] + columns) % old.maps.shape[1]
             targets = (rows * stride + columns) % side**2
             for name, layer in grown.items():
                 kept = getattr(old, name)[i, sources]
                 layer[i, targets[kept != 0]] = kept[kept != 0]
             self._readdress(drone, sources, targets)
         self.state = old._replace(**grown, queues=np.zeros((drones, 8 * side), old.queues.dtype))
-        old.fixed["stride"], self._room_cells = stride, stride - self._headroom_cells
+        old.params["stride"], self._room_cells = stride, stride - self._headroom_cells
 
     @abstractmethod
     def _readdress(self, drone: Any, sources: NDArray[np.int64], targets: NDArray[np.int64]) -> None:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from coverdrone.core.actions import ACTION_NAMES
 from coverdrone.core.errors import InputError
 from coverdrone.core.reading import Reading
-from coverdrone.onboard.flight.controller import OBEY, WISH
+from coverdrone.onboard.flight.controller import RAW_SETPOINT, SHIELDED_SETPOINT
 from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, LabSettings
 from coverdrone.onboard.rules import AnySettings
@@ -50,7 +50,7 @@ class OwnPilot(Pilot[AnySettings]):
         return pilot
 
     def take_control(self, computer: Any, seeds: Sequence[int]) -> Decide:
-        (seed,), options = seeds, np.array([WISH if self.is_shielded else OBEY])
+        (seed,), options = seeds, np.array([SHIELDED_SETPOINT if self.is_shielded else RAW_SETPOINT])
         with _blaming(self.name):
             self.agent.reset(seed=seed)
 

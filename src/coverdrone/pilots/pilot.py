@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coverdrone.core.errors import InputError
-from coverdrone.core.reading import HEADING_DEG, RANGES_M, Reading
+from coverdrone.core.reading import HEADING_DEG, RANGES_M, X_M, Y_M, Reading
+from coverdrone.onboard.flight.computer import FlightComputer
 from coverdrone.onboard.rules import AnyComputer, AnySettings, build_computer
 
 FlownWith = TypeVar("FlownWith", bound=AnySettings)
@@ -48,6 +49,15 @@ class Pilot(ABC, Generic[FlownWith]):
     def computer(self) -> AnyComputer:
         """The onboard computer of the flight that `act` is flying."""
         return self._under_way()[0]
+
+    @property
+    def pose(self) -> tuple[float, float, float]:
+        """After `act`: its best estimate of x_m, y_m and heading_deg, in the frame of the odometry's first reading."""
+        computer = self.computer
+        if isinstance(computer, FlightComputer):
+            return computer.pose
+        x_m, y_m, heading_deg = computer.state.readings[0, [X_M, Y_M, HEADING_DEG]].tolist()
+        return x_m, y_m, heading_deg
 
     def _under_way(self) -> tuple[AnyComputer, Decide]:
         if self._flight is None:

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from coverdrone.hardware.calibration.bench_log import BenchLog, Readings
-from coverdrone.hardware.calibration.fit import Fit
+from coverdrone.calibration.bench_log import BenchLog, Readings
+from coverdrone.calibration.fit import Fit
 from coverdrone.reports.drawing import INK, house_style, png
 from coverdrone.reports.table import Table
 

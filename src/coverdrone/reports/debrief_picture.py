@@ -8,7 +8,7 @@ from matplotlib.patches import Circle, Patch, Polygon
 
 from coverdrone.core.reading import X_M, Y_M
 from coverdrone.core.units import CELL_M
-from coverdrone.hardware.fence import Fence
+from coverdrone.core.zones import Fence
 from coverdrone.hardware.replay import Debrief
 from coverdrone.reports.drawing import INK, house_style, png
 

@@ -49,12 +49,12 @@ class Muting:
 
 
 @dataclass(frozen=True)
-class Drill:
+class EpisodeConfig:
     """How episodes are drawn, ended, rewarded and recorded. The arrays may be single values."""
 
     budget_ticks: ArrayLike
     plan_numbers: ArrayLike = DRAW_A_PLAN
-    plan_odds: ArrayLike = 1.0
+    plan_probs: ArrayLike = 1.0
     stop_coverage: float = 1.0
     discount: float = 1.0
     muting: Muting = Muting()
@@ -64,7 +64,7 @@ class Drill:
 
 class TaskState(NamedTuple):
     episodes: Records
-    plan_odds: NDArray[np.float64]  # cumulative
+    plan_probs: NDArray[np.float64]  # cumulative
     weights: Floats  # of the reward terms
     outcomes: Floats
     logs: Records  # (drones, ticks), with no columns if nothing is logged
@@ -91,7 +91,7 @@ def apply_mutes(task: TaskState, reading: NDArray[np.float64]) -> None:
 def begin_episode(task: TaskState, streams: Streams, i: int) -> int:
     """Returns its plan."""
     episode = task.episodes[i]
-    plan = draw_plan(task.plan_odds, streams, i) if episode.plan == DRAW_A_PLAN else episode.plan
+    plan = draw_plan(task.plan_probs, streams, i) if episode.plan == DRAW_A_PLAN else episode.plan
     episode.start_stream, episode.spotted_tick, episode.false_ticks = streams[i], -1, 0
     return int(plan)
 
@@ -140,27 +140,27 @@ class Task(ABC):
     kernel: Kernel
     device: Device = CPU
 
-    def __init__(self, plans: Sequence[FloorPlan], drill: Drill, reward: Settings) -> None:
-        self.plans, self.drones, muting = plans, len(self.world.bodies), drill.muting
+    def __init__(self, plans: Sequence[FloorPlan], episode_config: EpisodeConfig, reward: Settings) -> None:
+        self.plans, self.drones, muting = plans, len(self.world.bodies), episode_config.muting
         self.reward_names = list(type(reward).model_fields)
         episodes = np.zeros(self.drones, EPISODE)
-        episodes["plan"], episodes["budget_ticks"] = drill.plan_numbers, drill.budget_ticks
+        episodes["plan"], episodes["budget_ticks"] = episode_config.plan_numbers, episode_config.budget_ticks
         sensors = self.computer.settings.drone.sensor_names
         columns = {"servo": SERVO_DEG} | {name: column for column, name in enumerate(sensors, RANGES_M)}
         self.state = TaskState(
             episodes=episodes,
-            plan_odds=np.zeros(len(plans)),
+            plan_probs=np.zeros(len(plans)),
             weights=np.array(list(reward.model_dump().values()), np.float32),
             outcomes=np.zeros((self.drones, TERMS + len(self.reward_names)), np.float32),
-            logs=np.zeros((self.drones, episodes["budget_ticks"].max() if drill.log else 0), TICK),
+            logs=np.zeros((self.drones, episodes["budget_ticks"].max() if episode_config.log else 0), TICK),
             mutes=np.array([(columns[name], muting.value) for name in muting.channels if name != "visited"], _MUTE),
-            stop_coverage=float(drill.stop_coverage),
-            discount=float(drill.discount),
+            stop_coverage=float(episode_config.stop_coverage),
+            discount=float(episode_config.discount),
         )
         # Once glibc has freed a block this large, it keeps smaller ones for reuse. That saves the page faults of each
         # step's copies, and a fifth of the time of each minibatch.
         np.empty(31 << 20, np.uint8)
-        self.set_plan_odds(drill.plan_odds)
+        self.set_plan_probs(episode_config.plan_probs)
         self.move_to(CPU)
         self.reset(np.arange(self.drones))
 
@@ -188,10 +188,10 @@ class Task(ABC):
         arrays = self.world, self.computer.state, self.state, Step(options, *self._no_copies)
         self._run = self.device.prepare(self.kernel, self.drones, *arrays)
 
-    def set_plan_odds(self, odds: ArrayLike) -> None:
+    def set_plan_probs(self, probs: ArrayLike) -> None:
         """How likely each plan is to be drawn at a reset."""
-        cumulative = np.cumsum(np.broadcast_to(odds, len(self.plans)), dtype=np.float64)
-        self.state = self.state._replace(plan_odds=self.device.place(cumulative))
+        cumulative = np.cumsum(np.broadcast_to(probs, len(self.plans)), dtype=np.float64)
+        self.state = self.state._replace(plan_probs=self.device.place(cumulative))
 
     def advance(self, options: Options, *copies: Floats) -> None:
         """Give each drone an option, `RESET` or `WAIT`. `copies` are the two of a `Step`, which the caller may keep.

@@ -10,7 +10,7 @@ from coverdrone.core.jit import inlined, over_drones, per_drone
 from coverdrone.core.settings import Settings
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.flight.computer import FlightComputer
-from coverdrone.onboard.flight.controller import GO_TO, OBEY, TRAVEL, command, perceive, restart
+from coverdrone.onboard.flight.controller import GO_TO, RAW_SETPOINT, TRAVEL, command, perceive, restart
 from coverdrone.onboard.flight.features import observe
 from coverdrone.onboard.flight.health import is_working
 from coverdrone.onboard.flight.settings import COURSES, FlightSettings
@@ -19,7 +19,7 @@ from coverdrone.task.batch import (
     RESET,
     TERMS,
     WAIT,
-    Drill,
+    EpisodeConfig,
     Step,
     Task,
     TaskState,
@@ -105,7 +105,7 @@ def _step_drone(world: FlightWorld, onboard: FlightState, task: TaskState, i: in
             task, i, tick, manoeuvre if drone.phase == EXPLORING else _HOMING, drone.shielded, millimetres, new_cells
         )
         due = _read(world, onboard, task, i)
-        if option != OBEY:  # a pilot that flies bare keeps its own counsel
+        if option != RAW_SETPOINT:  # a pilot that flies bare keeps its own counsel
             _watch_health(world, onboard, task, i)
         if episode.ended and not due:  # cut short, and a time limit is bootstrapped from the true last observation
             observe(onboard, i)
@@ -127,7 +127,7 @@ def _advance(world: FlightWorld, onboard: FlightState, task: TaskState, step: St
 class FlightTask(Task):
     world: FlightWorld
     computer: FlightComputer
-    allowed_options = range(OBEY + 1)
+    allowed_options = range(RAW_SETPOINT + 1)
     kernel = staticmethod(_advance)
 
     def __init__(
@@ -135,17 +135,17 @@ class FlightTask(Task):
         settings: FlightSettings,
         plans: Sequence[FloorPlan],
         seeds: Sequence[int],
-        drill: Drill,
+        episode_config: EpisodeConfig,
         reward: FlightReward | None = None,
         *,
         fault: Fault | None = None,
         random_fault_share: float = 0,
     ) -> None:
         self.world = build_world(plans, seeds, settings.drone, fault or Fault(), random_fault_share)
-        self.computer = FlightComputer(settings, len(seeds), forget_visits="visited" in drill.muting.channels)
-        super().__init__(plans, drill, reward or FlightReward())
+        self.computer = FlightComputer(settings, len(seeds), forget_visits="visited" in episode_config.muting.channels)
+        super().__init__(plans, episode_config, reward or FlightReward())
 
     def fix_room(self) -> None:
         # The odometry's axes lie anyhow across a plan. Drift past this allowance wraps the map, and the shield holds.
         diagonal_cells = max(math.hypot(*plan.free.shape) for plan in self.plans)
-        self.computer.fix_room(int(1.2 * diagonal_cells) + int(self.computer.state.fixed["window_side"][0]), 0)
+        self.computer.fix_room(int(1.2 * diagonal_cells) + int(self.computer.state.params["window_side"][0]), 0)

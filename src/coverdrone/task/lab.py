@@ -16,7 +16,7 @@ from coverdrone.task.batch import (
     TERMINATED,
     TERMS,
     WAIT,
-    Drill,
+    EpisodeConfig,
     Step,
     Task,
     TaskState,
@@ -61,7 +61,7 @@ def _step_drone(world: LabWorld, onboard: LabState, task: TaskState, i: int, opt
     """Fly one option, tick by tick, until it or the episode ends."""
     episode, terms = task.episodes[i], task.outcomes[i, TERMS:]
     if task.weights[USELESS]:
-        terms[USELESS] = is_useless(map_of(onboard, i), onboard.drones[i], onboard.fixed[0], option)
+        terms[USELESS] = is_useless(map_of(onboard, i), onboard.drones[i], onboard.params[0], option)
     measures_approach = task.weights[APPROACH] != 0 or task.weights[NEARNESS] != 0
     gap_cells = cells_to_unvisited(world, i) if measures_approach else 0
     begin_option(onboard, i, option)
@@ -104,16 +104,16 @@ class LabTask(Task):
         settings: LabSettings,
         plans: Sequence[FloorPlan],
         seeds: Sequence[int],
-        drill: Drill,
+        episode_config: EpisodeConfig,
         reward: Reward | None = None,
     ) -> None:
         self.world = build_world(plans, seeds, settings.lab, settings.drone)
-        self.computer = LabComputer(settings, len(seeds), forget_visits="visited" in drill.muting.channels)
+        self.computer = LabComputer(settings, len(seeds), forget_visits="visited" in episode_config.muting.channels)
         self.allowed_options = range(TRAVEL, SWEEP + settings.lab.headings)
-        self._headroom_cells = max(settings.lab.sweep_moves, settings.lookahead.unseen_cells) * drill.planned
+        self._headroom_cells = max(settings.lab.sweep_moves, settings.lookahead.unseen_cells) * episode_config.planned
         self.plans = plans
         self.fix_room()
-        super().__init__(plans, drill, reward or Reward())
+        super().__init__(plans, episode_config, reward or Reward())
 
     def fix_room(self) -> None:
         cells = max(GRID_SIDE, *(max(plan.free.shape) + 2 for plan in self.plans))  # a ray ends in the outer wall

@@ -92,7 +92,7 @@ class Trainer:
         Raises `FloatingPointError` if the update has left weights that are not finite.
         """
         ppo, rollout, rng = self.config.ppo, self.rollout, np.random.default_rng([self.seed, self.ticks])
-        self.task.set_plan_odds(self.pool.odds(progress))
+        self.task.set_plan_probs(self.pool.odds(progress))
         rollout.collect()
         self.journal.note(_fetch(rollout.options))
         columns, values = _fetch(rollout.outcomes.permute(2, 0, 1).contiguous()), _fetch(rollout.values)

@@ -54,7 +54,7 @@ def new_record(config: Config, seed: int, seconds: float | None, command: str) -
     return PolicyRecord(
         rules=config.rules,
         versions=VERSIONS[config.rules],
-        config=config.model_dump(mode="json"),
+        config=config.model_dump(mode="json", exclude_none=True),
         command=command,
         seed=seed,
         commit=source_commit(),

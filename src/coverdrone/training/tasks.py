@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from coverdrone.task.batch import Drill, Task
+from coverdrone.task.batch import EpisodeConfig, Task
 from coverdrone.task.flight import FlightTask
 from coverdrone.task.lab import LabTask
 from coverdrone.training.config import Config, FlightConfig
@@ -14,14 +14,16 @@ def build_task(
     config: Config, pool: MapPool, seeds: Sequence[int], *, progress: float, discount: float, fault: Fault = Fault()
 ) -> Task:
     episodes = config.episodes
-    drill = Drill(
+    episode_config = EpisodeConfig(
         episodes.ticks,
-        plan_odds=pool.odds(progress),
+        plan_probs=pool.odds(progress),
         stop_coverage=episodes.stop_coverage,
         discount=discount,
         planned=False,
     )
     if isinstance(config, FlightConfig):
         share = config.episodes.fault_share
-        return FlightTask(config, pool.plans, seeds, drill, config.reward, fault=fault, random_fault_share=share)
-    return LabTask(config, pool.plans, seeds, drill, config.reward)
+        return FlightTask(
+            config, pool.plans, seeds, episode_config, config.reward, fault=fault, random_fault_share=share
+        )
+    return LabTask(config, pool.plans, seeds, episode_config, config.reward)

@@ -46,9 +46,9 @@ def draw_cell(floor: Grid, plan: Any, flags: int, wanted: int, streams: Streams,
 
 
 @inlined
-def draw_plan(odds: NDArray[np.float64], streams: Streams, i: int) -> int:
-    """`odds` are cumulative."""
-    draw, plan = uniform(streams, i) * odds[-1], 0
-    while odds[plan] <= draw:
+def draw_plan(probs: NDArray[np.float64], streams: Streams, i: int) -> int:
+    """`probs` are cumulative."""
+    draw, plan = uniform(streams, i) * probs[-1], 0
+    while probs[plan] <= draw:
         plan += 1
     return plan

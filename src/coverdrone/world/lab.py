@@ -24,7 +24,7 @@ from coverdrone.core.jit import Records, inlined, per_drone, record
 from coverdrone.core.random import WORLD, Streams, seed_streams, uniform
 from coverdrone.core.rays import cast_ray
 from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, TIME_S, X_M, Y_M
-from coverdrone.core.sensors import BEAM_SLOTS, SERVO_AHEAD_DEG, beam_of, beam_table
+from coverdrone.core.sensors import RAY_SLOTS, SERVO_AHEAD_DEG, ray_of, ray_table
 from coverdrone.core.settings import Drone, LabRules
 from coverdrone.core.units import CELL_M
 from coverdrone.maps.plan import FloorPlan
@@ -43,8 +43,8 @@ class LabWorld(NamedTuple):
     floors: Cells
     streams: Streams
     bodies: Records
-    beams: Records
-    ranges_m: NDArray[np.float64]  # (drones, slots): of the beams that have been cast since the last move
+    rays: Records
+    ranges_m: NDArray[np.float64]  # (drones, slots): of the rays that have been cast since the last move
     turn_deg: int
     scan_deg: int
     sweep_moves: int
@@ -65,8 +65,8 @@ def build_world(plans: Sequence[FloorPlan], seeds: Sequence[int], rules: LabRule
         *pack(flags, [plan.region_cells for plan in plans], len(seeds)),
         bodies=np.zeros(len(seeds), _BODY),
         streams=seed_streams(WORLD, seeds),
-        beams=beam_table(drone, rules.turn_deg),
-        ranges_m=np.zeros((len(seeds), BEAM_SLOTS + 1)),
+        rays=ray_table(drone, rules.turn_deg),
+        ranges_m=np.zeros((len(seeds), RAY_SLOTS + 1)),
         turn_deg=rules.turn_deg,
         scan_deg=rules.scan_deg,
         sweep_moves=rules.sweep_moves,
@@ -125,10 +125,10 @@ def sense(world: LabWorld, i: int, reading: NDArray[np.float64]) -> None:
     reading[X_M], reading[Y_M] = body.x * (CELL_M / ONE_CELL), body.y * (CELL_M / ONE_CELL)
     reading[HEADING_DEG], reading[SERVO_DEG], reading[TIME_S] = body.heading_deg, body.servo_deg, body.tick
     cast_bits, ranges_m = body.cast_bits, world.ranges_m[i]
-    for sensor in range(world.beams.shape[1]):
-        beam = beam_of(world.beams, sensor, body.heading_deg, body.servo_deg)
-        if not cast_bits & beam.bit:
-            ranges_m[beam.slot] = cast_ray(floor, body.x, body.y, beam)
-        reading[RANGES_M + sensor] = ranges_m[beam.slot]
-        cast_bits |= beam.bit
+    for sensor in range(world.rays.shape[1]):
+        ray = ray_of(world.rays, sensor, body.heading_deg, body.servo_deg)
+        if not cast_bits & ray.bit:
+            ranges_m[ray.slot] = cast_ray(floor, body.x, body.y, ray)
+        reading[RANGES_M + sensor] = ranges_m[ray.slot]
+        cast_bits |= ray.bit
     body.cast_bits = cast_bits

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from coverdrone.core.reading import Setpoint
 from coverdrone.core.settings import Settings
-from coverdrone.hardware.fence import Fence
+from coverdrone.core.zones import Fence
 from coverdrone.hardware.flying.preflight import Check
 
 

@@ -1,7 +1,7 @@
 """The onboard computers of a batch of flying drones."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,8 @@ from coverdrone.core.units import CELL_M
 from coverdrone.onboard.flight.controller import command, perceive, restart
 from coverdrone.onboard.flight.evidence import FINE_M
 from coverdrone.onboard.flight.features import sums_side
+from coverdrone.onboard.flight.health import is_working
+from coverdrone.onboard.flight.memory import FREE, WALL
 from coverdrone.onboard.flight.route import PATH_CELLS
 from coverdrone.onboard.flight.settings import COURSES, FlightSettings
 from coverdrone.onboard.flight.shield import LIMIT_MPS, SECTORS
@@ -18,6 +20,14 @@ from coverdrone.onboard.flight.state import DRONE, HEALTH, FlightState
 from coverdrone.onboard.keeper import MapKeeper
 
 _FARTHEST_USEFUL_M = 1.25  # any further, and a cone is too wide to say where it hit
+
+
+class KnownMap(NamedTuple):
+    """Masks are indexed [y, x], in the frame of `pose`. What is neither free nor wall was never seen."""
+
+    origin_m: tuple[float, float]
+    free: NDArray[np.bool_]
+    walls: NDArray[np.bool_]
 
 
 class FlightComputer(MapKeeper):
@@ -31,7 +41,7 @@ class FlightComputer(MapKeeper):
         # A pilot that counted on covering all that it can see would find no edge to follow.
         footprint_m = max(min(drone.footprint_m, drone.tof_mount_m + sight_m - 0.3), drone.radius_m + CELL_M)
         footprint_cells, half_cone = round(footprint_m / CELL_M), math.radians(drone.tof_cone_deg / 2)
-        fixed = drone.as_record(
+        params = drone.as_record(
             **settings.shield.model_dump(),
             stride=0,
             footprint_m=footprint_m,
@@ -48,7 +58,7 @@ class FlightComputer(MapKeeper):
             forget_visits=forget_visits,
         )
         self.state = FlightState(
-            fixed=fixed,
+            params=params,
             tof_angles_deg=np.array(drone.tof_angles_deg),
             options=np.arange(COURSES + 1, dtype=np.int64),
             drones=np.zeros(drones, DRONE),
@@ -82,3 +92,44 @@ class FlightComputer(MapKeeper):
         command(self.state, i, option)
         forward_mps, left_mps, yaw_rate_dps, servo_deg, land = self.state.setpoints[i].tolist()
         return Setpoint(forward_mps, left_mps, yaw_rate_dps, servo_deg, bool(land))
+
+    # What a flight may ask of a computer that flies one drone.
+
+    @property
+    def pose(self) -> tuple[float, float, float]:
+        """The best estimate of x_m, y_m and heading_deg."""
+        x_m, y_m, heading_deg = self.state.drones[0][["x_m", "y_m", "heading_deg"]].item()
+        return x_m, y_m, heading_deg
+
+    @property
+    def phase(self) -> str:
+        return ("exploring", "going home", "settling", "landing")[int(self.state.drones["phase"][0])]
+
+    @property
+    def ending(self) -> str:
+        """Why it stopped exploring, or "" until then."""
+        return ("", "done", "battery", "sensors", "no way home", "pilot")[int(self.state.drones["ending"][0])]
+
+    def tell_time_left(self, seconds: float) -> None:
+        """The battery's own word on how soon the drone must be down. The sooner of this and the endurance counts."""
+        if seconds < self.state.drones["time_left_s"][0] - 3:
+            self.state.drones["battery_check_s"] = 0
+        self.state.drones["time_left_s"] = seconds
+
+    def why_set_aside(self) -> list[str]:
+        """For each sensor, or "" while it is trusted."""
+        return [_why_set_aside(health) for health in self.state.health[0]]
+
+    def known_map(self) -> KnownMap:
+        box = self.state.drones[0]
+        rows, columns = np.arange(box["south"], box["north"] + 1), np.arange(box["west"], box["east"] + 1)
+        flags = self.state.maps[0].take(rows[:, None] * self.state.params["stride"] + columns, mode="wrap")
+        return KnownMap((float(columns[0] * CELL_M), float(rows[0] * CELL_M)), flags & FREE > 0, flags & WALL > 0)
+
+
+def _why_set_aside(health: Any) -> str:
+    if is_working(health):
+        return ""
+    if health["silent_ticks"] > health["repeats"] and (health["trusted"] or health["silent_ticks"] > 1):
+        return "no valid readings"
+    return "frozen" if health["trusted"] else "contradicted the other sensors"

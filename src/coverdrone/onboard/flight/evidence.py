@@ -90,9 +90,9 @@ def clear_under(window: Window, drone: Any, radius_m: float) -> None:
 
 
 @inlined
-def cone_of(drone: Any, fixed: Any, angle_deg: float) -> Cone:
+def cone_of(drone: Any, params: Any, angle_deg: float) -> Cone:
     x, y = rotated(1.0, 0.0, drone.heading_deg + angle_deg)
-    cos, sin, mount_m = fixed.cone_cos, fixed.cone_sin, fixed.tof_mount_m
+    cos, sin, mount_m = params.cone_cos, params.cone_sin, params.tof_mount_m
     return Cone(
         drone.x_m + mount_m * x,
         drone.y_m + mount_m * y,
@@ -125,24 +125,24 @@ def _columns(cone: Cone, north_m: float, reach_m: float) -> tuple[int, int]:
 
 
 @inlined
-def _bands(range_m: float, fixed: Any) -> tuple[float, float, float]:
+def _bands(range_m: float, params: Any) -> tuple[float, float, float]:
     """Up to where a cone is surely clear, probably clear, and holds what was hit.
 
     A range is a mean over the cone, so a thin leg in front of a wall can be much nearer than it says.
     """
-    if range_m > fixed.sight_m:
-        reach_m = fixed.sight_m - FINE_M
+    if range_m > params.sight_m:
+        reach_m = params.sight_m - FINE_M
         return min(_SURE_SHARE * range_m, reach_m), reach_m, reach_m
     blur_m = FINE_M * 0.75 + 0.035 * range_m
     return min(_SURE_SHARE * range_m, range_m - blur_m), range_m - blur_m * 0.6, range_m + blur_m
 
 
 @inlined
-def list_cells(window: Window, cone: Cone, range_m: float, fixed: Any, cells: NDArray[np.uint32]) -> int:
+def list_cells(window: Window, cone: Cone, range_m: float, params: Any, cells: NDArray[np.uint32]) -> int:
     """Each cell that a reading says something of, as its place in the window and its bands. Returns their number."""
-    sure_m, arc_m, reach_m = _bands(range_m, fixed)
+    sure_m, arc_m, reach_m = _bands(range_m, params)
     sure_m, arc_m, count = max(sure_m, 0.0), max(arc_m, 0.0), 0
-    inside_m = max(min(arc_m, min(range_m, fixed.sight_m) * _WELL_SHORT_SHARE - FINE_M), 0.0)
+    inside_m = max(min(arc_m, min(range_m, params.sight_m) * _WELL_SHORT_SHARE - FINE_M), 0.0)
     first_row, end_row = _rows(cone, reach_m)
     for row in range(first_row, end_row):
         north_m = (row + 0.5) * FINE_M - cone.y_m

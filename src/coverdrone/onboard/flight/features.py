@@ -55,17 +55,17 @@ def _disc(sums: NDArray[np.int32], column: int, row: int, radius: int) -> tuple[
 @per_drone
 def observe(state: FlightState, i: int) -> None:
     """Fill in drone `i`'s observation, and allow the courses that have room and something to cover."""
-    drone, fixed, grid, out, sums = (
+    drone, params, grid, out, sums = (
         state.drones[i],
-        state.fixed[0],
+        state.params[0],
         map_of(state, i),
         state.observations[i],
         state.sums[i],
     )
-    x_m, y_m, radius = drone.stop_x_m, drone.stop_y_m, fixed.footprint_cells
+    x_m, y_m, radius = drone.stop_x_m, drone.stop_y_m, params.footprint_cells
     west, south = index_of(x_m, CELL_M) - len(sums) // 2, index_of(y_m, CELL_M) - len(sums) // 2
     _sum_rows(grid, address_at(grid, x_m, y_m), sums)
-    free_to_choose = drone.phase == EXPLORING and drone.idle_ticks < fixed.patience_ticks
+    free_to_choose = drone.phase == EXPLORING and drone.idle_ticks < params.patience_ticks
     for turns in range(COURSES):
         east, north = course_direction(drone.course + turns)
         east_m, north_m, room, distant = east * CELL_M, north * CELL_M, 1, 0
@@ -91,7 +91,7 @@ def observe(state: FlightState, i: int) -> None:
         out[LENGTH * COURSES + turns], out[DISTANT_NEW * COURSES + turns] = room / _FAR_CELLS, distant / 20
         state.masks[i, turns] = free_to_choose and room > 1 and out[NEAR_NEW * COURSES + turns] > _LEAST_NEW
     east, north = course_direction(drone.course)
-    out[_MOTION] = (drone.x_mps * east + drone.y_mps * north) / fixed.speed_mps
-    out[_MOTION + 1] = (drone.y_mps * east - drone.x_mps * north) / fixed.speed_mps
+    out[_MOTION] = (drone.x_mps * east + drone.y_mps * north) / params.speed_mps
+    out[_MOTION + 1] = (drone.y_mps * east - drone.x_mps * north) / params.speed_mps
     out[_MOTION + 2], out[_MOTION + 3] = min(drone.idle_ticks / 10, 2.0), drone.recent_pace / radius
     out[_MOTION + 4], out[_MOTION + 5] = drone.path_cells > 0, min(drone.path_cells / 30, 2.0)

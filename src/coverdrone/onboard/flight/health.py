@@ -57,7 +57,7 @@ def is_blind(state: FlightState, i: int) -> bool:
         failed += not is_working(state.health[i, number])
         overruled += state.health[i, number].overruled >= _OVERRULED_AT
     drone = state.drones[i]
-    in_doubt = drone.ring_doubt >= _RING_DISTRUST_AT or drone.hushed_ticks * TICK_S > state.fixed[0].first_look_s
+    in_doubt = drone.ring_doubt >= _RING_DISTRUST_AT or drone.hushed_ticks * TICK_S > state.params[0].first_look_s
     return 2 * failed >= len(state.tof_angles_deg) or overruled >= 2 or in_doubt
 
 
@@ -79,19 +79,22 @@ def servo_target_deg(state: FlightState, i: int) -> float:
 @inlined
 def _take_luna(state: FlightState, i: int, window: Window) -> float:
     """Returns the TF-Luna's range if it is fit to judge a ToF by, or else `inf`."""
-    luna, fixed, reading = len(state.tof_angles_deg), state.fixed[0], state.readings[i]
+    luna, params, reading = len(state.tof_angles_deg), state.params[0], state.readings[i]
     if luna == state.health.shape[1]:
         return math.inf
     health, range_m = state.health[i, luna], reading[RANGES_M + luna]
     jump_m = math.fabs(range_m - health.last_m)
-    if not _is_live(health, range_m, fixed.radius_m / 2, fixed.luna_noise_m > 0) or not 0 <= reading[SERVO_DEG] <= 180:
+    if (
+        not _is_live(health, range_m, params.radius_m / 2, params.luna_noise_m > 0)
+        or not 0 <= reading[SERVO_DEG] <= 180
+    ):
         return math.inf
     # Near walls are smooth, so near ranges that keep jumping are not walls.
     _doubt(health, 1.0 if range_m < _LUNA_NEAR_M and jump_m > _LUNA_JUMP_M else -0.6)
     if not health.trusted or health.repeats:
         return math.inf
     weigh_hit(window, state.drones[i], reading[SERVO_DEG] - SERVO_AHEAD_DEG, range_m)
-    return range_m if jump_m < _LUNA_JUMP_M and range_m < 0.95 * fixed.sight_m else math.inf
+    return range_m if jump_m < _LUNA_JUMP_M and range_m < 0.95 * params.sight_m else math.inf
 
 
 @inlined
@@ -110,19 +113,19 @@ def _listen_for_echoes(state: FlightState, i: int) -> None:
 @per_drone
 def take_ranges(state: FlightState, i: int) -> None:
     """Examine each range, and let the trusted ones vote."""
-    drone, fixed, reading = state.drones[i], state.fixed[0], state.readings[i]
-    window = Window(state.evidence[i], fixed.window_side)
+    drone, params, reading = state.drones[i], state.params[0], state.readings[i]
+    window = Window(state.evidence[i], params.window_side)
     luna_m, contradictions = _take_luna(state, i, window), 0
     for number in range(len(state.tof_angles_deg)):
         health, range_m, angle_deg = state.health[i, number], reading[RANGES_M + number], state.tof_angles_deg[number]
         # Anything nearer than this would be inside the body.
-        if not _is_live(health, range_m, max((fixed.radius_m - fixed.tof_mount_m) / 3, 1e-3), fixed.tof_noise_m > 0):
+        if not _is_live(health, range_m, max((params.radius_m - params.tof_mount_m) / 3, 1e-3), params.tof_noise_m > 0):
             continue
-        count = list_cells(window, cone_of(drone, fixed, angle_deg), range_m, fixed, state.cone_cells[i])
+        count = list_cells(window, cone_of(drone, params, angle_deg), range_m, params, state.cone_cells[i])
         cells = state.cone_cells[i, :count]
         found = survey(window, cells)
         judged = luna_m < math.inf and math.fabs(_servo_for(angle_deg) - reading[SERVO_DEG]) < 3
-        overruled = judged and range_m + fixed.tof_mount_m > luna_m * 1.1 + _OVERRULING_M
+        overruled = judged and range_m + params.tof_mount_m > luna_m * 1.1 + _OVERRULING_M
         if judged:
             # Once one ToF is caught out, the drone holds still until another has been cleared.
             caught = overruled and health.overruled < _OVERRULED_AT <= health.overruled + _OVERRULING
@@ -130,7 +133,7 @@ def take_ranges(state: FlightState, i: int) -> None:
         health.overruled = max(health.overruled + (_OVERRULING if overruled else -1 if judged else -0.005), 0.0)
         sees_through, imagines = (
             found.solid_inside >= _SEEN_THROUGH_CELLS,
-            range_m <= fixed.sight_m and not found.unclear_on_arc,
+            range_m <= params.sight_m and not found.unclear_on_arc,
         )
         contradictions += sees_through and health.trusted
         if overruled or sees_through or imagines:

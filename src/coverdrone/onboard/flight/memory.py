@@ -37,8 +37,8 @@ def is_passable(flags: int) -> bool:
 @inlined
 def _crowd(state: FlightState, i: int, at: int, walls: int) -> None:
     """Tell the cells round `at` that a wall has come or gone."""
-    grid, crowding, fixed = map_of(state, i), state.crowding[i], state.fixed[0]
-    blocked_cells, tight_cells = (fixed.radius_m + _BLOCKED_M) / CELL_M, (fixed.radius_m + _TIGHT_M) / CELL_M
+    grid, crowding, params = map_of(state, i), state.crowding[i], state.params[0]
+    blocked_cells, tight_cells = (params.radius_m + _BLOCKED_M) / CELL_M, (params.radius_m + _TIGHT_M) / CELL_M
     for up in range(-int(tight_cells), int(tight_cells) + 1):
         for across in range(-int(tight_cells), int(tight_cells) + 1):
             if up**2 + across**2 <= tight_cells**2:
@@ -52,8 +52,8 @@ def _crowd(state: FlightState, i: int, at: int, walls: int) -> None:
 @per_drone
 def redraw(state: FlightState, i: int) -> None:
     """Copy what the evidence window is sure of."""
-    drone, fixed, grid = state.drones[i], state.fixed[0], map_of(state, i)
-    window, reach = Window(state.evidence[i], fixed.window_side), fixed.window_side // 4 - 2
+    drone, params, grid = state.drones[i], state.params[0], map_of(state, i)
+    window, reach = Window(state.evidence[i], params.window_side), params.window_side // 4 - 2
     middle_column, middle_row = drone.window_column >> 1, drone.window_row >> 1
     widen(drone, middle_column - reach, middle_row - reach)
     widen(drone, middle_column + reach, middle_row + reach)

@@ -136,7 +136,7 @@ def plan_route(state: FlightState, i: int, home: bool) -> bool:
         near_start = max(abs(east), abs(north)) < 2
         flags = cell(grid, at)
         hopeless = flags & (BLOCKED | TRAIL) == BLOCKED and _is_hopeless(
-            grid, at, _HOPELESS_SHARE * state.fixed[0].radius_m / CELL_M
+            grid, at, _HOPELESS_SHARE * state.params[0].radius_m / CELL_M
         )
         if hopeless and not (near_start or drone.daring):
             costs[slot(grid, at)] = base
@@ -146,7 +146,7 @@ def plan_route(state: FlightState, i: int, home: bool) -> bool:
         elif (column + row) & 1 or not (is_passable(flags) or (drone.daring and not hopeless)):
             worth = 0.0
         else:
-            worth = appeal(grid, at, state.fixed[0].goal_cells)
+            worth = appeal(grid, at, state.params[0].goal_cells)
         if worth * nearness > best:
             best, goal_column, goal_row = worth * nearness, column, row
         for across, up in _AROUND:

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from coverdrone.core.drone import FlightDrone
 from coverdrone.core.settings import Settings
+from coverdrone.core.zones import Fence
 
 VERSIONS = {"flight memory": 1, "flight observation": 1, "flight controller": 1}
 COURSES = 24
@@ -22,6 +23,7 @@ class FlightSettings(Settings):
     rules: Literal["flight"] = "flight"
     drone: FlightDrone = FlightDrone()
     shield: Shield = Shield()
+    fence: Fence | None = None
     decision_ticks: int = Field(default=4, ge=1, le=10)
     patience_ticks: int = Field(default=20, ge=1)
 

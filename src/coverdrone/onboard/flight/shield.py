@@ -56,25 +56,25 @@ def _excess(found: NDArray[np.float64], x_mps: float, y_mps: float) -> float:
 @per_drone
 def shielded(state: FlightState, i: int, x_mps: float, y_mps: float) -> tuple[float, float]:
     """The safe velocity nearest to the one wished for, which is also nudged away from anything close."""
-    drone, fixed, nearest = state.drones[i], state.fixed[0], state.nearest[i]
+    drone, params, nearest = state.drones[i], state.params[0], state.nearest[i]
     coast_x_m, coast_y_m = drone.stop_x_m - drone.x_m, drone.stop_y_m - drone.y_m
     sight_m = (
-        fixed.radius_m
-        + max(fixed.margin_m + fixed.speed_mps * CLOSING_S, fixed.comfort_m)
+        params.radius_m
+        + max(params.margin_m + params.speed_mps * CLOSING_S, params.comfort_m)
         + length(coast_x_m, coast_y_m)
     )
-    _look_round(Window(state.evidence[i], fixed.window_side), drone, sight_m, nearest)
+    _look_round(Window(state.evidence[i], params.window_side), drone, sight_m, nearest)
     push_x = push_y = most_push = back_x_mps = back_y_mps = 0.0
     for sector in range(SECTORS):
         found = nearest[sector]
-        gap_m, coast_m = found[DISTANCE_M] - fixed.radius_m, found[X] * coast_x_m + found[Y] * coast_y_m
-        found[LIMIT_MPS] = (max(gap_m - fixed.margin_m, 0.0) - coast_m) / CLOSING_S
-        retreat_mps = max(fixed.margin_m - gap_m, 0.0) * found[SOLID] * _RETREAT_PER_S
+        gap_m, coast_m = found[DISTANCE_M] - params.radius_m, found[X] * coast_x_m + found[Y] * coast_y_m
+        found[LIMIT_MPS] = (max(gap_m - params.margin_m, 0.0) - coast_m) / CLOSING_S
+        retreat_mps = max(params.margin_m - gap_m, 0.0) * found[SOLID] * _RETREAT_PER_S
         back_x_mps, back_y_mps = back_x_mps - retreat_mps * found[X], back_y_mps - retreat_mps * found[Y]
-        push = max(fixed.comfort_m - gap_m + _ANTICIPATION * coast_m, 0.0) * max(found[SOLID], _UNSEEN_PUSH)
+        push = max(params.comfort_m - gap_m + _ANTICIPATION * coast_m, 0.0) * max(found[SOLID], _UNSEEN_PUSH)
         push_x, push_y, most_push = push_x - push**2 * found[X], push_y - push**2 * found[Y], most_push + push
     gain = _PUSH_PER_S / max(most_push, 1e-9)
-    x_mps, y_mps = clipped(x_mps + gain * push_x, y_mps + gain * push_y, fixed.speed_mps)
+    x_mps, y_mps = clipped(x_mps + gain * push_x, y_mps + gain * push_y, params.speed_mps)
     wished_x_mps, wished_y_mps = x_mps, y_mps
 
     for _ in range(4):
@@ -82,7 +82,7 @@ def shielded(state: FlightState, i: int, x_mps: float, y_mps: float) -> tuple[fl
         for sector in range(SECTORS):
             worst = sector if _excess(nearest[sector], x_mps, y_mps) > _excess(nearest[worst], x_mps, y_mps) else worst
         excess = max(_excess(nearest[worst], x_mps, y_mps), 0.0)
-        x_mps, y_mps = clipped(x_mps - excess * nearest[worst, X], y_mps - excess * nearest[worst, Y], fixed.speed_mps)
+        x_mps, y_mps = clipped(x_mps - excess * nearest[worst, X], y_mps - excess * nearest[worst, Y], params.speed_mps)
     # Braking to a halt where the body is now meets every limit, so go toward that as far as is still needed.
     brake_x_mps, brake_y_mps, share = -coast_x_m / CLOSING_S, -coast_y_m / CLOSING_S, 1.0
     for sector in range(SECTORS):
@@ -90,15 +90,15 @@ def shielded(state: FlightState, i: int, x_mps: float, y_mps: float) -> tuple[fl
         if excess > _SLACK_MPS:
             share = min(share, max(spare + _SLACK_MPS, 0.0) / (spare + excess))
     x_mps, y_mps = brake_x_mps + share * (x_mps - brake_x_mps), brake_y_mps + share * (y_mps - brake_y_mps)
-    drone.shielded = length(x_mps - wished_x_mps, y_mps - wished_y_mps) > 0.1 * fixed.speed_mps
+    drone.shielded = length(x_mps - wished_x_mps, y_mps - wished_y_mps) > 0.1 * params.speed_mps
     # The limits only stop the body closing in. If a draught has carried it inside the margin, it must back out.
-    return clipped(x_mps + back_x_mps, y_mps + back_y_mps, fixed.speed_mps)
+    return clipped(x_mps + back_x_mps, y_mps + back_y_mps, params.speed_mps)
 
 
 @inlined
 def is_close(state: FlightState, i: int) -> bool:
     """Whether the shield's last look found anything unclear near enough to lean away from."""
-    fixed, least_m = state.fixed[0], math.inf
+    params, least_m = state.params[0], math.inf
     for sector in range(SECTORS):
         least_m = min(least_m, state.nearest[i, sector, DISTANCE_M])
-    return bool(least_m < fixed.radius_m + fixed.comfort_m)
+    return bool(least_m < params.radius_m + params.comfort_m)

@@ -40,6 +40,8 @@ DRONE = record(
     airborne_s="f8",
     battery_check_s="f8",
     phase="i8",
+    ending="i8",
+    time_left_s="f8",
     phase_ticks="i8",
     idle_ticks="i8",
     recent_pace="f8",
@@ -67,7 +69,7 @@ EXPLORING, RETURNING, SETTLING, LANDING = range(4)
 
 
 class FlightState(NamedTuple):
-    fixed: Records  # one row, shared by all drones
+    params: Records  # one row, shared by all drones
     tof_angles_deg: NDArray[np.float64]
     options: NDArray[np.int64]
     drones: Records
@@ -89,4 +91,4 @@ class FlightState(NamedTuple):
 
 @inlined
 def map_of(state: FlightState, i: int) -> Grid:
-    return Grid(state.maps[i], state.fixed[0].stride)
+    return Grid(state.maps[i], state.params[0].stride)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from coverdrone.core.jit import inlined
 from coverdrone.core.reading import RANGES_M
-from coverdrone.core.sensors import BEAM_SLOTS, beam_table
+from coverdrone.core.sensors import RAY_SLOTS, ray_table
 from coverdrone.core.units import CELL_M
 from coverdrone.onboard.keeper import MapKeeper
 from coverdrone.onboard.lab.controller import DONE, command, restart
@@ -37,31 +37,31 @@ class LabComputer(MapKeeper):
     def __init__(self, settings: LabSettings, drones: int, *, forget_visits: bool = False) -> None:
         self.settings = settings
         blocks, options = layout(settings), choices(settings)
-        beams = beam_table(settings.drone, settings.lab.turn_deg)
-        fixed = np.zeros(1, FIXED)
-        fixed["turn_deg"], fixed["headings"] = settings.lab.turn_deg, settings.lab.headings
-        fixed["sweep_moves"], fixed["patience_ticks"] = (
+        rays = ray_table(settings.drone, settings.lab.turn_deg)
+        params = np.zeros(1, FIXED)
+        params["turn_deg"], params["headings"] = settings.lab.turn_deg, settings.lab.headings
+        params["sweep_moves"], params["patience_ticks"] = (
             settings.lab.sweep_moves,
             settings.actions.patience_ticks,
         )
-        fixed["forget_visits"], fixed["mask_useless"] = forget_visits, settings.actions.mask_useless
-        fixed["opening_scans"] = settings.actions.opening_scans
+        params["forget_visits"], params["mask_useless"] = forget_visits, settings.actions.mask_useless
+        params["opening_scans"] = settings.actions.opening_scans
         for name in Observation.model_fields:
-            fixed[name] = blocks[name].start if name in blocks else -1
+            params[name] = blocks[name].start if name in blocks else -1
         self.state = LabState(
-            fixed=fixed,
-            beams=beams,
+            params=params,
+            rays=rays,
             options=np.array(options, np.int64),
             drones=np.zeros(drones, DRONE),
             maps=np.zeros((drones, 0), np.uint8),
             floods=np.zeros((drones, 0), np.uint16),
             queues=np.zeros((drones, 0), np.int32),
-            readings=np.zeros((drones, RANGES_M + beams.shape[1])),
-            followed_m=np.zeros((drones, BEAM_SLOTS + 1)),
+            readings=np.zeros((drones, RANGES_M + rays.shape[1])),
+            followed_m=np.zeros((drones, RAY_SLOTS + 1)),
             observations=np.zeros((drones, max((block.stop for block in blocks.values()), default=0)), np.float32),
             masks=np.ones((drones, len(options)), np.bool_),
         )
-        sight_cells = math.ceil(beams["reach_m"].max() / CELL_M)
+        sight_cells = math.ceil(rays["reach_m"].max() / CELL_M)
         # One option can fly a whole sweep and then look, and a plan can wander over unseen floor.
         super().__init__(
             max(sight_cells + settings.lab.sweep_moves, settings.lookahead.unseen_cells), max(sight_cells, GRID_SIDE)

@@ -24,7 +24,7 @@ def restart(state: LabState, i: int) -> None:
 
 @inlined
 def is_stalled(state: LabState, i: int) -> bool:
-    return bool(0 < state.fixed[0].patience_ticks <= state.drones[i].idle_ticks)
+    return bool(0 < state.params[0].patience_ticks <= state.drones[i].idle_ticks)
 
 
 @inlined
@@ -33,14 +33,14 @@ def begin_option(state: LabState, i: int, option: int) -> None:
 
     A flight may open with scans. A sweep shows what is ahead anyway, so the TF-Luna tells more when aimed aside.
     """
-    drone, fixed = state.drones[i], state.fixed[0]
-    if drone.ticks <= fixed.opening_scans:
+    drone, params = state.drones[i], state.params[0]
+    if drone.ticks <= params.opening_scans:
         option = SCAN
     elif option == TRAVEL or is_stalled(state, i):
         option = travel(state, i)
     else:
         drone.stage = IDLE
-    drone.turns_left = leg_of(fixed, option).turns if option > SWEEP else 0
+    drone.turns_left = leg_of(params, option).turns if option > SWEEP else 0
     drone.closing_action = min(option, SWEEP)
 
 

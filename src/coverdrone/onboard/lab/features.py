@@ -56,10 +56,10 @@ def _turn_sweeps(out: NDArray[np.float32], headings: int, to_the_left: bool) -> 
 
 
 @inlined
-def _write_sweeps(grid: Grid, drone: Any, fixed: Any, out: NDArray[np.float32]) -> None:
-    x, y, direction_deg, headings = drone.x, drone.y, drone.heading_deg, fixed.headings
+def _write_sweeps(grid: Grid, drone: Any, params: Any, out: NDArray[np.float32]) -> None:
+    x, y, direction_deg, headings = drone.x, drone.y, drone.heading_deg, params.headings
     for turns in range(headings):
-        ahead = forecast(grid, x, y, direction_deg + turns * fixed.turn_deg, fixed.sweep_moves, _MOST_UNSEEN)
+        ahead = forecast(grid, x, y, direction_deg + turns * params.turn_deg, params.sweep_moves, _MOST_UNSEEN)
         out[turns] = ahead.new_cells / 16
         out[headings + turns] = ahead.unseen_cells / 8
         out[2 * headings + turns] = ahead.tidiness / 32
@@ -67,10 +67,10 @@ def _write_sweeps(grid: Grid, drone: Any, fixed: Any, out: NDArray[np.float32]) 
 
 
 @inlined
-def _write_lanes(grid: Grid, drone: Any, fixed: Any, out: NDArray[np.float32]) -> None:
+def _write_lanes(grid: Grid, drone: Any, params: Any, out: NDArray[np.float32]) -> None:
     for lane in range(_LANES):
         side_deg = drone.heading_deg + 90 + 180 * (lane & 1)
-        moves = 0 if is_refused(grid, drone.x, drone.y, side_deg) else fixed.sweep_moves
+        moves = 0 if is_refused(grid, drone.x, drone.y, side_deg) else params.sweep_moves
         x, y = drone.x + UNIT_X[side_deg], drone.y + UNIT_Y[side_deg]
         ahead = forecast(grid, x, y, drone.heading_deg + 180 * (lane >> 1), moves, _MOST_UNSEEN)
         out[lane] = ahead.new_cells / 16
@@ -89,15 +89,15 @@ def _write_patch(grid: Grid, drone: Any, out: NDArray[np.float32]) -> None:
 
 
 @per_drone
-def write_features(grid: Grid, drone: Any, fixed: Any, turned_deg: int, out: NDArray[np.float32]) -> None:
+def write_features(grid: Grid, drone: Any, params: Any, turned_deg: int, out: NDArray[np.float32]) -> None:
     """`out` holds the last features, since when the drone has turned by `turned_deg`."""
-    lanes = SWEEP_FEATURES * fixed.headings
-    if drone.has_news or turned_deg not in (0, fixed.turn_deg, 360 - fixed.turn_deg):
-        _write_sweeps(grid, drone, fixed, out)
+    lanes = SWEEP_FEATURES * params.headings
+    if drone.has_news or turned_deg not in (0, params.turn_deg, 360 - params.turn_deg):
+        _write_sweeps(grid, drone, params, out)
     elif turned_deg:
-        _turn_sweeps(out, fixed.headings, turned_deg < 180)
+        _turn_sweeps(out, params.headings, turned_deg < 180)
     if drone.has_news or turned_deg:
-        _write_lanes(grid, drone, fixed, out[lanes:])
+        _write_lanes(grid, drone, params, out[lanes:])
         _write_patch(grid, drone, out[lanes + 2 * _LANES :])
     out = out[lanes + 2 * _LANES + _PATCH_CELLS :]
     askew_deg = drone.heading_deg % 90

@@ -13,10 +13,10 @@ _TIDINESS = 0.15
 
 @per_drone
 def greedy_option(state: LabState, i: int) -> int:
-    drone, fixed, grid = state.drones[i], state.fixed[0], map_of(state, i)
+    drone, params, grid = state.drones[i], state.params[0], map_of(state, i)
     best, best_rate = TRAVEL, _LEAST_RATE
-    for number in range(STEPS + fixed.headings):
-        leg = nth_leg(fixed, number)
+    for number in range(STEPS + params.headings):
+        leg = nth_leg(params, number)
         ahead = forecast(grid, drone.x, drone.y, drone.heading_deg + leg.bearing_deg, leg.most_moves, leg.most_moves)
         rate = worth(ahead, _TIDINESS, 1.0) / (abs(leg.turns) + 1)
         if rate > best_rate:

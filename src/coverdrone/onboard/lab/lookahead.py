@@ -131,13 +131,13 @@ def _rival(beam: Records, x: int, y: int, heading_deg: int) -> tuple[int, float]
 
 
 @inlined
-def _extend(grid: Grid, fixed: Any, beams: Beams, i: int, parent: int, tidiness: float, kept_option: int) -> None:
+def _extend(grid: Grid, params: Any, beams: Beams, i: int, parent: int, tidiness: float, kept_option: int) -> None:
     nodes, bars, places = beams.nodes[i], beams.bars[i], beams.places
     start, tick = nodes[parent], parent // places
     most_unseen, heats = beams.most_unseen - start.unseen_cells, bars.shape[1]
     heat_size, west, south = (places - 1) // heats, nodes[_ROOT].x >> FRACTION_BITS, nodes[_ROOT].y >> FRACTION_BITS
-    for number in range(STEPS + fixed.headings):
-        leg = nth_leg(fixed, number)
+    for number in range(STEPS + params.headings):
+        leg = nth_leg(params, number)
         end_tick, direction_deg = tick + abs(leg.turns) + 1, start.heading_deg + leg.bearing_deg
         if end_tick >= len(bars):
             continue
@@ -197,7 +197,7 @@ def _plan(state: LabState, beams: Beams, i: int) -> bool:
             best, best_score = number, nodes[number].score
         if number == _ROOT or (number + 1) % beams.places == 0:
             kept_option, kept_legs = beams.kept[i, kept_legs], kept_legs + 1
-        _extend(grid, state.fixed[0], beams, i, number, tidiness, kept_option)
+        _extend(grid, state.params[0], beams, i, number, tidiness, kept_option)
     _try_instead(grid, nodes, beams.undo[i], tried, _ROOT)
     _link_to(nodes, best)
     return best != _ROOT

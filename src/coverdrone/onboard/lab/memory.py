@@ -27,7 +27,7 @@ from coverdrone.core.grid import (
 )
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, X_M, Y_M
-from coverdrone.core.sensors import beam_of
+from coverdrone.core.sensors import ray_of
 from coverdrone.core.units import CELL_M
 from coverdrone.onboard.keeper import RIM_CELLS, widen
 from coverdrone.onboard.lab.state import LabState, map_of
@@ -132,17 +132,17 @@ def _widen(drone: Any, x: int, y: int) -> None:
 
 
 @inlined
-def _follow_action(grid: Grid, drone: Any, fixed: Any, x: int, y: int) -> int:
+def _follow_action(grid: Grid, drone: Any, params: Any, x: int, y: int) -> int:
     """Retrace the last action to where it ended, and count the new cells."""
-    bearing_deg, most_moves = motion_of(drone.action, fixed.sweep_moves)
+    bearing_deg, most_moves = motion_of(drone.action, params.sweep_moves)
     direction_deg = drone.heading_deg + bearing_deg
     unit_x, unit_y = UNIT_X[direction_deg], UNIT_Y[direction_deg]
     along = (x - drone.x >> 16) * (unit_x >> 16) + (y - drone.y >> 16) * (unit_y >> 16)
     moves = min(max(along + ONE_CELL // 2 >> FRACTION_BITS, 0), most_moves)
     new_cells = 0
     for move in range(1, moves):
-        new_cells += _visit(grid, address(grid, drone.x + move * unit_x, drone.y + move * unit_y), fixed.forget_visits)
-    new_cells += _visit(grid, address(grid, x, y), fixed.forget_visits)
+        new_cells += _visit(grid, address(grid, drone.x + move * unit_x, drone.y + move * unit_y), params.forget_visits)
+    new_cells += _visit(grid, address(grid, x, y), params.forget_visits)
     surprised = (moves < most_moves) & (not is_refused(grid, x, y, direction_deg))
     if surprised:
         _learn_from_bump(grid, x, y, direction_deg)
@@ -151,9 +151,9 @@ def _follow_action(grid: Grid, drone: Any, fixed: Any, x: int, y: int) -> int:
 
 
 @inlined
-def _follow_range(grid: Grid, drone: Any, beam: Any, range_m: float) -> None:
-    cells = min(range_m, beam.reach_m) * (1 / CELL_M)
-    x, y, unit_x, unit_y = drone.x, drone.y, beam.unit_x, beam.unit_y
+def _follow_range(grid: Grid, drone: Any, ray: Any, range_m: float) -> None:
+    cells = min(range_m, ray.reach_m) * (1 / CELL_M)
+    x, y, unit_x, unit_y = drone.x, drone.y, ray.unit_x, ray.unit_y
     end_x, end_y = x + int(unit_x * cells), y + int(unit_y * cells)
     _widen(drone, end_x, end_y)
     all_seen, cells_left = SEEN, cells - 0.01
@@ -161,7 +161,7 @@ def _follow_range(grid: Grid, drone: Any, beam: Any, range_m: float) -> None:
         x, y, cells_left = x + unit_x, y + unit_y, cells_left - 1
         all_seen &= _see(grid, address(grid, x, y))
     drone.has_news |= not all_seen
-    if range_m <= beam.reach_m:
+    if range_m <= ray.reach_m:
         nudge_x, nudge_y = _SLACK if unit_x > 0 else -_SLACK, _SLACK if unit_y > 0 else -_SLACK
         at = address(grid, end_x + nudge_x, end_y + nudge_y)
         if not cell(grid, at) & CLOSED:
@@ -185,7 +185,7 @@ def remember(state: LabState, i: int) -> None:
     if drone.ticks == 0:
         drone.west = drone.east = x >> FRACTION_BITS
         drone.south = drone.north = y >> FRACTION_BITS
-    new_cells = _follow_action(grid, drone, state.fixed[0], x, y)
+    new_cells = _follow_action(grid, drone, state.params[0], x, y)
     followed_bits = drone.followed_bits * ((drone.ticks > 0) & (x == drone.x) & (y == drone.y))
     drone.x, drone.y, drone.heading_deg = x, y, int(reading[HEADING_DEG] + 0.5) % 360
     _widen(drone, x, y)
@@ -197,11 +197,11 @@ def remember(state: LabState, i: int) -> None:
     servo_known = 0 <= reading[SERVO_DEG] <= 180
     servo_deg = int(reading[SERVO_DEG] + 0.5) if servo_known else 0
     followed_m = state.followed_m[i]
-    for sensor in range(state.beams.shape[1] - (not servo_known)):
-        beam, range_m = beam_of(state.beams, sensor, drone.heading_deg, servo_deg), reading[RANGES_M + sensor]
-        if range_m > 0 and not (followed_bits & beam.bit and followed_m[beam.slot] == range_m):
-            _follow_range(grid, drone, beam, range_m)
-            followed_bits, followed_m[beam.slot] = followed_bits | beam.bit, range_m
+    for sensor in range(state.rays.shape[1] - (not servo_known)):
+        ray, range_m = ray_of(state.rays, sensor, drone.heading_deg, servo_deg), reading[RANGES_M + sensor]
+        if range_m > 0 and not (followed_bits & ray.bit and followed_m[ray.slot] == range_m):
+            _follow_range(grid, drone, ray, range_m)
+            followed_bits, followed_m[ray.slot] = followed_bits | ray.bit, range_m
     drone.followed_bits = followed_bits
 
 

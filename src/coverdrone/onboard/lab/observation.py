@@ -77,23 +77,23 @@ def _write_frontier_grid(state: LabState, i: int, out: NDArray[np.float32]) -> N
 @inlined
 def observe(state: LabState, i: int) -> None:
     """Fill in drone `i`'s observation and mask from its reading and its map."""
-    drone, fixed, grid = state.drones[i], state.fixed[0], map_of(state, i)
-    reading, out, luna = state.readings[i], state.observations[i], state.beams.shape[1] - 1
-    if fixed.tof >= 0:
+    drone, params, grid = state.drones[i], state.params[0], map_of(state, i)
+    reading, out, luna = state.readings[i], state.observations[i], state.rays.shape[1] - 1
+    if params.tof >= 0:
         for number in range(luna):
-            out[fixed.tof + number] = _share(reading[RANGES_M + number], state.beams[0, number].reach_m)
-    if fixed.luna >= 0:
-        out[fixed.luna] = _share(reading[RANGES_M + luna], state.beams[0, luna].reach_m)
-    if fixed.servo >= 0:
-        out[fixed.servo] = _share(reading[SERVO_DEG], 180.0)
+            out[params.tof + number] = _share(reading[RANGES_M + number], state.rays[0, number].reach_m)
+    if params.luna >= 0:
+        out[params.luna] = _share(reading[RANGES_M + luna], state.rays[0, luna].reach_m)
+    if params.servo >= 0:
+        out[params.servo] = _share(reading[SERVO_DEG], 180.0)
     turned_deg = drone.heading_deg - drone.observed_deg + 360 * (drone.heading_deg < drone.observed_deg)
-    if fixed.features >= 0:
-        write_features(grid, drone, fixed, turned_deg, out[fixed.features :])
-    if fixed.visited_grid >= 0 and drone.has_news:
-        _write_visited_grid(state, i, out[fixed.visited_grid :])
-    if fixed.frontier_grid >= 0 and drone.has_news:
-        _write_frontier_grid(state, i, out[fixed.frontier_grid :])
-    if fixed.mask_useless and (drone.has_news or turned_deg):
+    if params.features >= 0:
+        write_features(grid, drone, params, turned_deg, out[params.features :])
+    if params.visited_grid >= 0 and drone.has_news:
+        _write_visited_grid(state, i, out[params.visited_grid :])
+    if params.frontier_grid >= 0 and drone.has_news:
+        _write_frontier_grid(state, i, out[params.frontier_grid :])
+    if params.mask_useless and (drone.has_news or turned_deg):
         for choice in range(len(state.options)):
-            state.masks[i, choice] = not is_useless(grid, drone, fixed, state.options[choice])
+            state.masks[i, choice] = not is_useless(grid, drone, params, state.options[choice])
     drone.observed_deg, drone.has_news = drone.heading_deg, False

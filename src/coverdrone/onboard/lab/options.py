@@ -62,24 +62,24 @@ def is_leg(option: int) -> bool:
 
 
 @inlined
-def leg_of(fixed: Any, option: int) -> Leg:
+def leg_of(params: Any, option: int) -> Leg:
     if option < STEPS:
         return Leg(option, 0, STEP_BEARINGS_DEG[option], 1)
     turns = option - SWEEP
-    shorter = turns if 2 * turns <= fixed.headings else turns - fixed.headings
-    return Leg(option, shorter, turns * fixed.turn_deg, fixed.sweep_moves)
+    shorter = turns if 2 * turns <= params.headings else turns - params.headings
+    return Leg(option, shorter, turns * params.turn_deg, params.sweep_moves)
 
 
 @inlined
-def nth_leg(fixed: Any, number: int) -> Leg:
-    """The four unit moves, then a sweep on each heading: `STEPS + fixed.headings` in all."""
-    return leg_of(fixed, number if number < STEPS else number - STEPS + SWEEP)
+def nth_leg(params: Any, number: int) -> Leg:
+    """The four unit moves, then a sweep on each heading: `STEPS + params.headings` in all."""
+    return leg_of(params, number if number < STEPS else number - STEPS + SWEEP)
 
 
 @inlined
-def is_useless(grid: Grid, drone: Any, fixed: Any, option: int) -> bool:
+def is_useless(grid: Grid, drone: Any, params: Any, option: int) -> bool:
     """Whether the option is known to end in a bump without moving."""
-    return is_leg(option) and is_refused(grid, drone.x, drone.y, drone.heading_deg + leg_of(fixed, option).bearing_deg)
+    return is_leg(option) and is_refused(grid, drone.x, drone.y, drone.heading_deg + leg_of(params, option).bearing_deg)
 
 
 @inlined

@@ -69,12 +69,12 @@ def _distance(grid: Grid, drone: Any, flood: NDArray[np.uint16], at: int) -> int
 
 
 @inlined
-def _best_leg(grid: Grid, drone: Any, fixed: Any, flood: NDArray[np.uint16]) -> int:
+def _best_leg(grid: Grid, drone: Any, params: Any, flood: NDArray[np.uint16]) -> int:
     """The leg that saves the most ticks over walking. Every leg ends nearer the goal, so a trip must end."""
     distance = _distance(grid, drone, flood, address(grid, drone.x, drone.y))
     best, most_saved = -1, -1
-    for number in range(STEPS + fixed.headings):
-        leg = nth_leg(fixed, number)
+    for number in range(STEPS + params.headings):
+        leg = nth_leg(params, number)
         direction_deg = drone.heading_deg + leg.bearing_deg
         ahead = forecast(grid, drone.x, drone.y, direction_deg, leg.most_moves, 1)
         end = address(
@@ -119,4 +119,4 @@ def travel(state: LabState, i: int) -> int:
             _begin_flood(state, i, SPREADING, found)
         else:
             drone.stage = FOLLOWING
-    return _best_leg(grid, drone, state.fixed[0], flood) if drone.stage == FOLLOWING else SCAN
+    return _best_leg(grid, drone, state.params[0], flood) if drone.stage == FOLLOWING else SCAN

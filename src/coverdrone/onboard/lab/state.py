@@ -15,7 +15,7 @@ DRONE = record(
     x="i8",
     y="i8",
     heading_deg="i8",
-    followed_bits="i8",  # the beams whose ranges have been noted from this very place
+    followed_bits="i8",  # the rays whose ranges have been noted from this very place
     idle_ticks="i8",
     recent_pace="f8",
     lasting_pace="f8",
@@ -56,19 +56,19 @@ FIXED = record(
 
 
 class LabState(NamedTuple):
-    fixed: Records  # one row, shared by all drones
-    beams: Records
+    params: Records  # one row, shared by all drones
+    rays: Records
     options: NDArray[np.int64]  # the option behind each of the network's choices
     drones: Records
     maps: NDArray[np.uint8]  # (drones, ring length)
     floods: NDArray[np.uint16]  # laid out as `maps`
     queues: NDArray[np.int32]
     readings: NDArray[np.float64]
-    followed_m: NDArray[np.float64]  # (drones, slots): the same range along the same beam tells nothing new
+    followed_m: NDArray[np.float64]  # (drones, slots): the same range along the same ray tells nothing new
     observations: NDArray[np.float32]
     masks: NDArray[np.bool_]  # true where a choice is allowed
 
 
 @inlined
 def map_of(state: LabState, i: int) -> Grid:
-    return Grid(state.maps[i], state.fixed[0].stride)
+    return Grid(state.maps[i], state.params[0].stride)

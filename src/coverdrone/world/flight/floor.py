@@ -11,7 +11,7 @@ from coverdrone.core.errors import InputError
 from coverdrone.core.grid import BLOCKED, ONE_CELL, VISITED, Grid, cell, mark
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.plane import address_at, centre_of, index_of, length
-from coverdrone.core.rays import beam_along, cast_ray
+from coverdrone.core.rays import cast_ray, ray_along
 from coverdrone.core.units import CELL_M
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.world.floors import Cells, pack
@@ -50,7 +50,7 @@ def cover(floor: Grid, x_m: float, y_m: float, footprint_m: float, wanted: int) 
                 continue
             if (
                 roomy
-                or cast_ray(floor, x, y, beam_along(east_m / distance_m, north_m / distance_m, distance_m)) > distance_m
+                or cast_ray(floor, x, y, ray_along(east_m / distance_m, north_m / distance_m, distance_m)) > distance_m
             ):
                 mark(floor, at, VISITED, 0)
                 new_cells += 1

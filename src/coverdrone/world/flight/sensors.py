@@ -10,7 +10,7 @@ from coverdrone.core.grid import ONE_CELL
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.plane import rotated
 from coverdrone.core.random import normal, uniform
-from coverdrone.core.rays import beam_along, cast_ray
+from coverdrone.core.rays import cast_ray, ray_along
 from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, TIME_S, X_M, Y_M
 from coverdrone.core.sensors import SERVO_AHEAD_DEG
 from coverdrone.core.units import CELL_M
@@ -31,7 +31,7 @@ def _cone_m(world: FlightWorld, i: int, angle_deg: float, mount_m: float, rays: 
     cos, sin = rotated(1.0, 0.0, cone_deg / (_CONE_RAYS - 1))
     weights = total = 0.0
     for _ in range(rays):
-        nearness = 1 / max(cast_ray(floor, x, y, beam_along(dx, dy, reach_m)), 1e-6)
+        nearness = 1 / max(cast_ray(floor, x, y, ray_along(dx, dy, reach_m)), 1e-6)
         weights, total = weights + nearness**2, total + nearness
         dx, dy = dx * cos - dy * sin, dx * sin + dy * cos
     return total / weights if weights else math.inf

@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from coverdrone.calibration.sheet import PER_METRE, UNIT, Column, Sheet, read_sheet
 from coverdrone.core.errors import InputError
-from coverdrone.hardware.calibration.sheet import PER_METRE, UNIT, Column, Sheet, read_sheet
 
 Floats = NDArray[np.float64]
 

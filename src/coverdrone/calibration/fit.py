@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, stats
 
+from coverdrone.calibration.bench_log import Floats, Readings
 from coverdrone.core.drone_file import Calibration
 from coverdrone.core.errors import InputError
-from coverdrone.hardware.calibration.bench_log import Floats, Readings
 
 Places = NDArray[np.intp]
 

@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TextIO
 
+from coverdrone.calibration.bench_log import farthest_m, number_in, sensor_named
 from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.errors import InputError
-from coverdrone.hardware.calibration.bench_log import farthest_m, number_in, sensor_named
 from coverdrone.hardware.link.link import Link
 from coverdrone.hardware.link.ranges import listen_to_ranges
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import tomli_w
 
+from coverdrone.calibration.bench_log import BenchLog
+from coverdrone.calibration.fit import Fit, fit_sensor
 from coverdrone.core.drone_file import DRONE_FORMAT, DroneFile
 from coverdrone.core.errors import InputError
-from coverdrone.hardware.calibration.bench_log import BenchLog
-from coverdrone.hardware.calibration.fit import Fit, fit_sensor
 
 _LEAST_NOISE_M = 0.0005  # at 0, the drone would stop looking for frozen sensors
 _LONE_OFFSET_M = 0.5  # any farther, and an error is more likely of scale, which as an offset would spoil near ranges

@@ -4,22 +4,24 @@ import math
 import os
 import re
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
 from coverdrone.calibration.bench_log import farthest_m, number_in, sensor_named
 from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.errors import InputError
-from coverdrone.hardware.link.link import Link
+from coverdrone.hardware import clock
+from coverdrone.hardware.link.link import Link, connect
 from coverdrone.hardware.link.ranges import listen_to_ranges
 
 _HEADER = "sensor,true_m,measured_m\n"
 
 
 def record_bench_log(
-    path: Path,
-    link: Link,
+    log: Path,
+    url: str,
     drone: DroneFile,
     *,
     sensor: str | None,
@@ -29,25 +31,34 @@ def record_bench_log(
 ) -> None:
     """Until an answer is empty. Each reading is written as it comes, so an interruption loses none."""
     sensor = sensor and sensor_named(sensor, drone.sensor_names)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("x", buffering=1, encoding="utf-8", newline="") as file:
-        try:
-            file.write(_HEADER)
-            while answer := ask(_question(sensor)).strip():
-                try:
-                    sensor, true_m = _target(answer, drone.sensor_names, sensor)
-                except InputError as error:
-                    tell(str(error))
-                else:
-                    tell(_record(file, link, drone, sensor, true_m, seconds))
-        finally:
-            is_empty = file.tell() <= len(_HEADER)
-            if is_empty:
-                path.unlink()
+    if log.exists():
+        raise InputError(f"{log} is there already: record to a new file, or drop --connect to fit this one")
+    with connect(url, clock.WallClock(), drone.wiring.system_id) as link, _new_log(log, tell) as file:
+        while answer := ask(_question(sensor)).strip():
+            try:
+                sensor, true_m = _target(answer, drone.sensor_names, sensor)
+            except InputError as error:
+                tell(str(error))
             else:
-                tell(f"The readings are in {path}")
-    if is_empty:
+                tell(_record(file, link, drone, sensor, true_m, seconds))
+    if not log.exists():
         raise InputError("nothing was recorded")
+
+
+@contextmanager
+def _new_log(log: Path, tell: Callable[[str], None]) -> Iterator[TextIO]:
+    """One that gets no reading is removed, once it is closed, since Windows deletes no open file."""
+    log.parent.mkdir(parents=True, exist_ok=True)
+    file = log.open("x", buffering=1, encoding="utf-8", newline="")
+    try:
+        with file:
+            file.write(_HEADER)
+            yield file
+    finally:
+        if log.stat().st_size > len(_HEADER):
+            tell(f"The readings are in {log}")
+        else:
+            log.unlink()
 
 
 def _question(sensor: str | None) -> str:

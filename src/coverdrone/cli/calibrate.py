@@ -81,13 +81,8 @@ def _record(log: Path, url: str, drone: "DroneFile", sensor: str | None, seconds
 
     require_extra("fly", "calibrate --connect")
     from coverdrone.calibration.record import record_bench_log
-    from coverdrone.hardware.clock import WallClock
-    from coverdrone.hardware.link.link import connect
 
-    if log.exists():
-        raise InputError(f"{log} is there already: record to a new file, or drop --connect to fit this one")
-    with connect(url, WallClock(), drone.wiring.system_id) as link:
-        record_bench_log(log, link, drone, sensor=sensor, seconds=seconds, ask=_ask, tell=notify)
+    record_bench_log(log, url, drone, sensor=sensor, seconds=seconds, ask=_ask, tell=notify)
 
 
 def _ask(question: str) -> str:

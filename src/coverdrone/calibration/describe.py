@@ -26,9 +26,24 @@ def fit_sensors(log: BenchLog) -> dict[str, Fit]:
     return fits
 
 
+def overlaid(under: DroneFile, over: DroneFile, source: str) -> DroneFile:
+    """Every key of either file. Where both state one, `over` wins."""
+    return DroneFile.parse(_merged(_stated(under), _stated(over)), source)
+
+
+def _stated(drone: DroneFile) -> dict[str, Any]:
+    return drone.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+
+
+def _merged(under: Any, over: Any) -> Any:
+    if not (isinstance(under, dict) and isinstance(over, dict)):
+        return over
+    return under | {key: _merged(under.get(key), value) for key, value in over.items()}
+
+
 def calibrated(drone: DroneFile, fits: dict[str, Fit]) -> tuple[str, list[str]]:
     """The text of the new drone file, and what its user should know. What the log cannot tell stays as it was."""
-    table = drone.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+    table = _stated(drone)
     notes = [f"{name}: {note}." for name, fit in fits.items() for note in fit.notes]
     for name, fit in fits.items():
         if fit.offset_m is None or fit.seen_to_m is None:

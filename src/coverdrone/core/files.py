@@ -9,7 +9,7 @@ from typing import Any
 
 from coverdrone.core.errors import InputError
 
-LOCK_NAME = ".lock"
+LOCK_NAME = ".coverdrone.lock"
 _MOST_TOML_BYTES = 2**20
 
 
@@ -29,16 +29,27 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
+def require_folder(folder: Path) -> None:
+    """Refuse a folder that could not be made or written to. This makes nothing."""
+    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is a file: name a folder")
+    if not os.access(nearest, os.W_OK):
+        raise InputError(f"no permission to write to {nearest}: name another folder")
+
+
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Make the folder, and keep other commands from writing to it. The lock goes with the process, however it ends."""
+    """Make the folder, and keep other processes and threads from writing to it. Its holder may lock it again.
+
+    The lock goes with the process, however it ends. Its empty file may stay behind, and means nothing.
+    """
     from filelock import FileLock, Timeout
 
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file: name a folder")
+    require_folder(folder)
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        held = FileLock(folder / LOCK_NAME).acquire(blocking=False)
+        held = FileLock(folder.resolve() / LOCK_NAME, is_singleton=True).acquire(blocking=False)
     except Timeout:
         raise InputError(f"another coverdrone command is writing to {folder}: wait, or choose another folder") from None
     with held:

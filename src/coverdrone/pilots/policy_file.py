@@ -39,6 +39,8 @@ class PolicyFile:
     def __init__(self, path: Path) -> None:
         if path.stat().st_size > _MOST_BYTES:
             raise InputError(f"{path}: larger than the {_MOST_BYTES >> 20} MiB that a policy may be")
+        # ORT_DISABLE_TELEMETRY comes too late for a program that imported ONNX Runtime before coverdrone.
+        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # its threads would fight the simulator's
         options.log_severity_level = 4

@@ -2,15 +2,26 @@
 
 import base64
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
+from hashlib import file_digest, sha256
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
-from coverdrone.core.files import write_atomically
+from coverdrone.core.errors import InputError
+from coverdrone.core.files import LOCK_NAME, locked, require_folder, write_atomically
+from coverdrone.core.notices import notify
 from coverdrone.reports.table import Table
+
+_PAGE = "report.html"
+_RESULTS = "results.json"
+_SIGNATURE = b'<p class="note">All the numbers: <a download="results.json"'  # in every page since the first release
+_DOWNLOAD = re.compile(rb'<a download="[^"]*" href="data:[a-z/]+;base64,([A-Za-z0-9+/=]*)">')
+_EARLIER_FILE = re.compile(rb'<meta name="earlier-file" content="([0-9a-f]+)">')
 
 
 @dataclass(frozen=True)
@@ -39,11 +50,54 @@ class Report:
         }
 
     def write(self, out: Path) -> Path:
+        """An earlier report is replaced, and no other file is."""
         results = json.dumps(self.to_json(), indent=1)
-        write_atomically(out / "results.json", results)
-        for table in [*self.tables, *self.details]:
-            write_atomically(out / f"{table.name}.csv", table.csv().encode("utf-8-sig"))
+        files = {_RESULTS: results.encode()}
+        files |= {f"{table.name}.csv": table.csv().encode("utf-8-sig") for table in [*self.tables, *self.details]}
+        with locked(out):
+            require_report_folder(out)
+            earlier = _earlier_files(out)
+            # The page goes first, so that it vouches for every file beside it wherever the writing is cut off.
+            write_atomically(out / _PAGE, self._page(results, earlier.values()))
+            for name, content in files.items():
+                if (out / name).exists() and name not in earlier:
+                    notify(f"Kept {out / name}, which is not as coverdrone wrote it. The page links to the new table.")
+                else:
+                    write_atomically(out / name, content)
+        return out / _PAGE
+
+    def _page(self, results: str, earlier_digests: Iterable[str]) -> str:
         templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
         templates.filters["base64"] = lambda content: base64.b64encode(content).decode()
-        write_atomically(out / "report.html", templates.get_template("page.html").render(report=self, results=results))
-        return out / "report.html"
+        return templates.get_template("page.html").render(report=self, results=results, earlier=earlier_digests)
+
+
+def require_report_folder(out: str | Path) -> None:
+    """Refuse, before the work begins, a folder that `Report.write` would refuse. This makes nothing."""
+    out = Path(out)
+    require_folder(out)
+    with locked(out) if (out / LOCK_NAME).exists() else nullcontext():
+        ours = [*_earlier_files(out), *[_PAGE] * bool(_earlier_page(out))]
+        for name in _PAGE, _RESULTS:
+            if (out / name).exists() and name not in ours:
+                raise InputError(f"{out / name} is not as coverdrone wrote it: move it, or choose another --out")
+
+
+def _earlier_page(out: Path) -> bytes:
+    """Nothing, unless coverdrone wrote it."""
+    page = (out / _PAGE).read_bytes() if (out / _PAGE).is_file() else b""
+    return page if _SIGNATURE in page else b""
+
+
+def _earlier_files(out: Path) -> dict[str, str]:
+    """The digest of each file that is still as a report left it. A page holds its own files, and lists older ones."""
+    page = _earlier_page(out)
+    known = {sha256(base64.b64decode(content)).hexdigest() for content in _DOWNLOAD.findall(page)}
+    known |= {digest.decode() for digest in _EARLIER_FILE.findall(page)}
+    paths = filter(Path.is_file, [out / _RESULTS, *out.glob("*.csv")] if known else [])
+    return {path.name: digest for path in paths if (digest := _digest(path)) in known}
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, sha256).hexdigest()

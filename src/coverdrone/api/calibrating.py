@@ -1,0 +1,91 @@
+"""Calibrate a drone's range sensors."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from coverdrone.core.errors import InputError
+from coverdrone.core.notices import notify
+
+if TYPE_CHECKING:
+    from coverdrone.calibration.fit import Fit
+    from coverdrone.core.drone_file import DroneFile
+
+_MOST_SECONDS = 3600
+
+
+def _ask_at_the_terminal(question: str) -> str:
+    """`input` would put the question on standard output."""
+    print(question, end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline()
+
+
+def calibrate(
+    log: str | Path,
+    *,
+    out: str | Path | None = None,
+    drone: str | Path | None = None,
+    unit: Literal["mm", "cm", "m"] | None = None,
+    sensor: str | None = None,
+    connect: str | None = None,
+    seconds: float = 10,
+    overwrite: bool = False,
+    ask: Callable[[str], str] = _ask_at_the_terminal,
+) -> "dict[str, Fit]":
+    """Calibrate as `coverdrone calibrate` does, and return each sensor's fit. `ask` answers a recording's questions."""
+    from coverdrone.calibration.bench_log import read_bench_log
+    from coverdrone.calibration.describe import calibrated, fit_sensors
+    from coverdrone.core.files import write_atomically
+    from coverdrone.reports.calibration import calibration_plot
+
+    log = Path(log)
+    out = Path(out) if out else None
+    if unit not in (None, "mm", "cm", "m") or not 0 < seconds <= _MOST_SECONDS:
+        raise InputError(f"--unit is mm, cm or m, and --seconds is more than 0 and at most {_MOST_SECONDS}")
+    before = _drone_to_update(drone, out, overwrite)
+    if connect:
+        _record(log, connect, before, sensor, seconds, ask)
+    bench = read_bench_log(log, before.sensor_names, unit=unit, sensor=None if connect else sensor)
+    fits = fit_sensors(bench)
+    plot = calibration_plot(bench, fits) if out else b""
+    # Read again, since another command may have calibrated another sensor meanwhile.
+    text, notes = calibrated(_drone_to_update(drone, out, overwrite), fits)
+    if out:
+        write_atomically(out.with_suffix(".png"), plot)
+        write_atomically(out, text)
+    for note in bench.notes + notes:
+        notify(note)
+    return fits
+
+
+def _drone_to_update(drone: str | Path | None, out: Path | None, overwrite: bool) -> "DroneFile":
+    """What `out` says already, under what `drone` says."""
+    from coverdrone.calibration.describe import overlaid
+    from coverdrone.core.drone_file import DroneFile, read_drone_file
+    from coverdrone.core.files import require_folder
+    from coverdrone.reports.drawing import require_replaceable
+
+    given = read_drone_file(drone) if drone else DroneFile()
+    if not out:
+        return given
+    if out.suffix.lower() != ".toml" or out.is_dir():
+        raise InputError(f"--out {out}: name a drone file, ending in .toml")
+    if out.exists() and not overwrite:
+        raise InputError(f"{out} is there already: to update it and keep its other keys, add --overwrite")
+    require_folder(out.parent)
+    require_replaceable(out.with_suffix(".png"))
+    if not out.exists() or not out.stat().st_size:
+        return given
+    return overlaid(read_drone_file(out), given, f"{out} with {drone}")
+
+
+def _record(
+    log: Path, url: str, drone: "DroneFile", sensor: str | None, seconds: float, ask: Callable[[str], str]
+) -> None:
+    from coverdrone.core.extras import require_extra
+
+    require_extra("fly", "calibrate --connect")
+    from coverdrone.calibration.record import record_bench_log
+
+    record_bench_log(log, url, drone, sensor=sensor, seconds=seconds, ask=ask, tell=notify)

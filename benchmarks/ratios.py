@@ -58,8 +58,8 @@ def products_work(trainer, updates):
     steps = ppo.drones * ppo.rollout_steps
     for number, shape in enumerate([*(layer.weight.shape for layer in layers), (heads, network.value.in_features)]):
         weight = torch.randn(shape, dtype=trainer.rollout.observations.dtype)
-        inputs, slopes = (weight.new_ones(ppo.minibatch, size) for size in reversed(shape))
-        learning = [(inputs, weight.T), (slopes.T, inputs), *[(slopes, weight)] * bool(number)]
+        inputs, gradients = (weight.new_ones(ppo.minibatch, size) for size in reversed(shape))
+        learning = [(inputs, weight.T), (gradients.T, inputs), *[(gradients, weight)] * bool(number)]
         products += [(inputs[: ppo.drones], weight.T)] * ppo.rollout_steps
         products += learning * (ppo.epochs * steps // ppo.minibatch)
 

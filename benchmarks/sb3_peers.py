@@ -49,13 +49,13 @@ class OurNetworkPolicy(ActorCriticPolicy):
         return self.action_dist.proba_distribution(logits), values[:, None]
 
     def forward(self, observations, deterministic=False):
-        odds, values = self._think(observations)
-        actions = odds.get_actions(deterministic)
-        return actions, values, odds.log_prob(actions)
+        distribution, values = self._think(observations)
+        actions = distribution.get_actions(deterministic)
+        return actions, values, distribution.log_prob(actions)
 
     def evaluate_actions(self, observations, actions):
-        odds, values = self._think(observations)
-        return values, odds.log_prob(actions), odds.entropy()
+        distribution, values = self._think(observations)
+        return values, distribution.log_prob(actions), distribution.entropy()
 
     def predict_values(self, observations):
         return self._think(observations)[1]

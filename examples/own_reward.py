@@ -5,7 +5,7 @@ import gymnasium as gym
 import coverdrone
 
 # Weights are settings, for our trainer and for the environments alike.
-weights = {"reward.bump": -2, "reward.boundary": -0.3}
+weights = {"reward.bump": -2, "reward.outline": -0.3}
 policy = coverdrone.train("default+network-only", out="runs/careful", steps=200_000, settings=weights, overwrite=True)
 (score,) = coverdrone.evaluate(policy, episodes=2, budget=1000)
 print(f"careful: {score['coverage']['1000']:.0%} in 1,000 ticks, with {score['bumps']['1000']:.0f} bumps")

@@ -19,12 +19,12 @@ from coverdrone.training.curiosity import Curiosity
 from coverdrone.training.curves import read_metrics
 from coverdrone.training.export import export
 from coverdrone.training.journal import group
-from coverdrone.training.loss import Targets, ppo_slopes
+from coverdrone.training.loss import Targets, ppo_gradients
 from coverdrone.training.network import GridBranch
 from coverdrone.training.optimizer import Adam
 from coverdrone.training.ppo import Trainer
 from coverdrone.training.recipes import resolve
-from coverdrone.training.rollout import RewardScaler, advantages
+from coverdrone.training.rollout import RewardScaler, estimate_advantages
 from tests.support import TINY, box
 
 
@@ -35,15 +35,17 @@ def trainer(recipe, plan=None, **changes):
 
 def test_advantages_by_hand():
     rewards, values, next_values, discounts = np.array([[1, 2, 3], [4, 5, 6], [5, 8, 0], [0.5, 0.25, 0.5]])[..., None]
-    gains = advantages(rewards, values, next_values, discounts, np.array([[False], [True], [False]]), gae_lambda=0.8)
+    advantages = estimate_advantages(
+        rewards, values, next_values, discounts, np.array([[False], [True], [False]]), gae_lambda=0.8
+    )
     middle = 2 + 0.25 * 8 - 5  # a time limit: it looks ahead, but not into the next episode
-    assert gains.ravel() == pytest.approx([1 + 0.5 * 5 - 4 + 0.8 * 0.5 * middle, middle, 3 - 6])
+    assert advantages.ravel() == pytest.approx([1 + 0.5 * 5 - 4 + 0.8 * 0.5 * middle, middle, 3 - 6])
 
 
 def targets_of(run):
     """The advantage, the return and whether it is learned from, for each step of one rollout."""
     learned = []
-    run._learn, run.scale_rewards = lambda targets, *_: learned.append(targets) or {}, lambda rewards, *_: rewards
+    run._update, run.scale_rewards = lambda targets, *_: learned.append(targets) or {}, lambda rewards, *_: rewards
     run.iterate(0)
     return np.moveaxis(learned[0], 0, -1), run.rollout.outcomes.numpy()
 
@@ -68,25 +70,25 @@ def test_nothing_follows_a_finished_floor():
     np.testing.assert_allclose(targets[finished, 1], outcomes[finished, 0], atol=1e-5)
 
 
-def test_the_slopes_are_those_that_autograd_finds_for_the_textbook_loss():
+def test_the_gradients_are_those_that_autograd_finds_for_the_textbook_loss():
     torch.manual_seed(0)
-    (old, noise), (values, gains, returns) = torch.randn(2, 200, 7), torch.randn(3, 200)
+    (old, noise), (values, advantages, returns) = torch.randn(2, 200, 7), torch.randn(3, 200)
     old[:, 2] = -1e4
     choices, flown = torch.distributions.Categorical(logits=old).sample(), (torch.rand(200) > 0.1).float()
     logits, values = (old + 0.3 * noise).requires_grad_(), values.requires_grad_()
     before, after = (torch.distributions.Categorical(logits=each) for each in (old, logits))
     ratio, scaled = (
         (after.log_prob(choices) - before.log_prob(choices)).exp(),
-        flown * (gains - gains.mean()) / gains.std(),
+        flown * (advantages - advantages.mean()) / advantages.std(),
     )
     policy = -torch.min(ratio * scaled, ratio.clamp(0.8, 1.2) * scaled)
     value = flown * (values - returns) ** 2
     expected = torch.autograd.grad((policy + 0.5 * value - 0.3 * after.entropy()).mean(), [logits, values])
-    slopes, losses = ppo_slopes(
-        logits, values, Targets(choices, before.log_prob(choices), gains, returns, flown), Ppo(), 0.3
+    gradients, losses = ppo_gradients(
+        logits, values, Targets(choices, before.log_prob(choices), advantages, returns, flown), Ppo(), 0.3
     )
     assert 0.2 < ((ratio - 1).abs() > 0.2).float().mean() < 0.8
-    torch.testing.assert_close(slopes, list(expected), atol=1e-7, rtol=1e-4)
+    torch.testing.assert_close(gradients, list(expected), atol=1e-7, rtol=1e-4)
     torch.testing.assert_close(list(losses[:3]), [policy, value, -after.entropy()])
 
 
@@ -97,7 +99,7 @@ def test_the_flat_optimizer_takes_the_steps_of_torchs_adam():
     flat, plain = Adam(ours), torch.optim.Adam(theirs.parameters(), 0.1, eps=1e-5)
     for _ in range(20):
         outputs = ours(inputs)
-        flat.descend([outputs], [2 * outputs.detach() / outputs.numel()], 0.1, max_gradient=0.2)
+        flat.step([outputs], [2 * outputs.detach() / outputs.numel()], 0.1, max_gradient=0.2)
         plain.zero_grad()
         theirs(inputs).square().mean().backward()
         torch.nn.utils.clip_grad_norm_(theirs.parameters(), 0.2)
@@ -115,11 +117,11 @@ def test_the_first_minibatch_replays_the_rollout_exactly(recipe):
 
 def test_sampling_follows_the_probabilities():
     logits = np.tile(np.float32([0, 1, -1e4, 2, -1e4]), (20_000, 1))
-    picks, log_odds = np.zeros(len(logits), np.int64), np.zeros(len(logits), np.float32)
-    sample_range(logits.copy(), seed_streams(PILOT, range(len(logits))), picks, log_odds, 0, len(logits))
+    picks, log_probs = np.zeros(len(logits), np.int64), np.zeros(len(logits), np.float32)
+    sample_range(logits.copy(), seed_streams(PILOT, range(len(logits))), picks, log_probs, 0, len(logits))
     assert np.bincount(picks, minlength=5) / len(picks) == pytest.approx(special.softmax(logits[0]), abs=0.01)
     assert set(picks) == {0, 1, 3}
-    np.testing.assert_allclose(log_odds, special.log_softmax(logits[0])[picks], atol=1e-6)
+    np.testing.assert_allclose(log_probs, special.log_softmax(logits[0])[picks], atol=1e-6)
 
 
 def test_rewards_are_scaled_by_the_spread_of_the_return():
@@ -166,4 +168,4 @@ def test_default_learns_and_leaves_a_whole_run(tmp_path):
     assert resolve(str(tmp_path / "config.toml")) == config
     assert read_metrics(tmp_path)[-1]["steps"] == record.steps >= 700_000
     tags = EventAccumulator(str(tmp_path)).Reload().Tags()["scalars"]
-    assert {"rollout/ep_rew_mean", "rollout/coverage", "train/approx_kl", "time/fps", "reward/boundary"} <= set(tags)
+    assert {"rollout/ep_rew_mean", "rollout/coverage", "train/approx_kl", "time/fps", "reward/outline"} <= set(tags)

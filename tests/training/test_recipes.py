@@ -1,5 +1,6 @@
 import functools
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +12,9 @@ from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.generate import generate_maps, validation_maps
 from coverdrone.maps.load import load_maps
 from coverdrone.maps.transform import orientations
+from coverdrone.pilots.policy_file import PolicyFile
+from coverdrone.training.config import parse_config
+from coverdrone.training.curves import read_metrics
 from coverdrone.training.map_pool import MapPool, training_maps
 from coverdrone.training.ppo import Trainer
 from coverdrone.training.recipes import read_recipe, resolve, shipped_recipes
@@ -99,21 +103,21 @@ def pool(**changes):
 def test_augmentation_draws_each_orientation_with_its_probability(probability):
     maps = pool(count=1, turn_and_mirror=probability)
     forms = [form.region.tobytes() for form in orientations(pool(count=1).plans[0])]
-    odds = np.bincount([forms.index(plan.region.tobytes()) for plan in maps.plans], maps.odds(0))
-    assert odds == pytest.approx([1 - probability * 7 / 8] + [probability / 8] * 7)
+    probs = np.bincount([forms.index(plan.region.tobytes()) for plan in maps.plans], maps.probs(0))
+    assert probs == pytest.approx([1 - probability * 7 / 8] + [probability / 8] * 7)
 
 
 def test_crops_are_smaller_and_have_their_share():
     maps = pool(count=3, crop=0.25)
     cropped = np.array([plan.free.size < 64 * 64 for plan in maps.plans])
-    assert maps.odds(0)[cropped].sum() / maps.odds(0).sum() == pytest.approx(0.25)
+    assert maps.probs(0)[cropped].sum() / maps.probs(0).sum() == pytest.approx(0.25)
     assert min(min(plan.free.shape) for plan in maps.plans) >= 32
 
 
 def test_a_curriculum_admits_the_open_maps_first():
     maps = pool(count=8, kinds=["open", "rooms"], curriculum=0.5)
-    assert [np.count_nonzero(maps.odds(progress)) for progress in (0, 0.25, 0.5)] == [2, 5, 8]
-    assert all(maps.plans[number].name.startswith("open") for number in np.flatnonzero(maps.odds(0)))
+    assert [np.count_nonzero(maps.probs(progress)) for progress in (0, 0.25, 0.5)] == [2, 5, 8]
+    assert all(maps.plans[number].name.startswith("open") for number in np.flatnonzero(maps.probs(0)))
 
 
 def test_no_generated_map_is_a_scoring_or_validation_map():
@@ -160,3 +164,15 @@ def test_a_bad_recipe_file_is_refused_by_its_cause(tmp_path, content, cause):
     (tmp_path / "mine.toml").write_bytes(content)
     with pytest.raises(InputError, match=f"mine.toml: {cause}"):
         resolve(str(tmp_path / "mine.toml"))
+
+
+def test_the_outline_reward_may_be_given_its_former_name(tmp_path):
+    (former := tmp_path / "former.toml").write_text("reward.boundary = -0.8")
+    assert resolve(str(former)).reward.outline == -0.8
+    assert resolve("default", {"reward.boundary": -0.8}) == resolve(str(former))
+    with pytest.raises(InputError, match=r"disagree about reward\.outline"):
+        resolve(f"tv-shaping+{former}")
+    stored = Path(__file__).parents[1] / "stored/run-format-1"
+    assert resolve(str(stored / "config.toml")).reward.outline == -0.6
+    assert parse_config(PolicyFile(stored / "policy.onnx").record.config, "").reward.outline == -0.6
+    assert read_metrics(stored)[0]["reward/outline"] == pytest.approx(-15.0183)

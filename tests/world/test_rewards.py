@@ -15,9 +15,9 @@ def measures(env, plan):
     rows, columns = plan.free.shape
     visited = env.visited[:rows, :columns] > 0
     kinds = visited + 2 * (plan.region & ~visited)
-    boundary = sum((pair[1:] + pair[:-1] == 3).sum() for pair in (kinds, kinds.T))
+    outline = sum((pair[1:] + pair[:-1] == 3).sum() for pair in (kinds, kinds.T))
     gap = ndimage.distance_transform_cdt(kinds != 2, "taxicab")[int(env.y), int(env.x)]
-    return visited.sum(), boundary, gap
+    return visited.sum(), outline, gap
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -26,12 +26,12 @@ def test_each_term_agrees_with_a_count_over_the_whole_floor(seed):
     task = LabTask(BLIND, [plan], [seed], EpisodeConfig(10**6, stop_coverage=0.9), Reward(approach=1))
     env = plain_twin(task)
     for action in np.random.default_rng(seed).integers(8, size=300):
-        cells, boundary, gap = measures(env, plan)
+        cells, outline, gap = measures(env, plan)
         env.step(action)
         task.step(np.array([action]))
         if task.episodes["ended"][0]:
             break
-        cells_now, boundary_now, gap_now = measures(env, plan)
+        cells_now, outline_now, gap_now = measures(env, plan)
         terms = dict(zip(Reward.model_fields, task.state.outcomes[0, TERMS:], strict=True))
         assert not terms.pop("useless") or (env.bumped and not env.moves)
         assert terms == pytest.approx(
@@ -39,7 +39,7 @@ def test_each_term_agrees_with_a_count_over_the_whole_floor(seed):
                 "new_cell": cells_now - cells,
                 "late_cell": (cells_now - cells) / (1.15 - cells_now / plan.region_cells),
                 "bump": int(env.bumped),
-                "boundary": boundary_now - boundary,
+                "outline": outline_now - outline,
                 "approach": gap - gap_now,
                 "nearness": 1 / gap_now,
             }

@@ -8,22 +8,29 @@ from numpy.typing import NDArray
 from coverdrone.core.jit import inlined, over_drones
 from coverdrone.core.random import Streams, uniform
 
+_NEGLIGIBLE_LOGIT = -30  # below the likeliest's: taken as never, since an exponential that underflows is very slow
+
 
 @inlined
-def _odds(logit: float) -> float:
-    return math.exp(logit) if logit > -30 else 0.0  # an exponential that underflows is very slow
+def _weight(logit: float) -> float:
+    return math.exp(logit) if logit > _NEGLIGIBLE_LOGIT else 0.0
 
 
 @inlined
 def sample(logits: NDArray[np.float32], streams: Streams, i: int) -> tuple[int, float]:
-    """A choice for drone `i`, and the logarithm of its probability. The logits are overwritten."""
-    top, total = logits[0], 0.0
+    """A choice for drone `i` and its log-probability, by inverting the softmax's cumulative distribution.
+
+    The logits are overwritten.
+    """
+    top = logits[0]
     for logit in logits:
         top = max(top, logit)
+    total = 0.0
     for choice in range(len(logits)):
-        logits[choice] = _odds(logits[choice] - top)
+        logits[choice] = _weight(logits[choice] - top)
         total += logits[choice]
-    left, choice = uniform(streams, i) * total - logits[0], 0
+    left = uniform(streams, i) * total - logits[0]
+    choice = 0
     while left >= 0 and choice < len(logits) - 1:
         choice += 1
         left -= logits[choice]
@@ -35,9 +42,9 @@ def sample_range(
     logits: NDArray[np.float32],
     streams: Streams,
     choices: NDArray[np.int64],
-    log_odds: NDArray[np.float32],
+    log_probs: NDArray[np.float32],
     first: int,
     end: int,
 ) -> None:
     for i in range(first, end):
-        choices[i], log_odds[i] = sample(logits[i], streams, i)
+        choices[i], log_probs[i] = sample(logits[i], streams, i)

@@ -17,7 +17,7 @@ from coverdrone.onboard.lab.settings import LabSettings, Lookahead
 from coverdrone.onboard.sampling import sample_range
 from coverdrone.pilots.pilot import Decide, Pilot
 
-_HALL_CELLS_PER_WALL = 7
+_HALL_CELLS_PER_WALL = 7  # a plan with more free cells than this for each one beside a wall is a hall
 _IN_HALLS = Lookahead(width=60, horizon_ticks=120, commit_ticks=30, discount=0.997, tidiness=0.03)
 
 
@@ -25,7 +25,8 @@ class RandomPilot(Pilot[LabSettings]):
     """Each of the eight actions with the same probability."""
 
     def take_control(self, computer: LabComputer, seeds: Sequence[int]) -> Decide:
-        streams, logits = seed_streams(PILOT, seeds), np.zeros((len(seeds), len(ACTION_NAMES)), np.float32)
+        streams = seed_streams(PILOT, seeds)
+        logits = np.zeros((len(seeds), len(ACTION_NAMES)), np.float32)
         return lambda flying: draw(logits[flying], streams, flying)
 
 
@@ -60,7 +61,8 @@ class SearchPilot(LookaheadPilot):
     knows_map = True
 
     def take_control(self, computer: LabComputer, seeds: Sequence[int]) -> Decide:
-        free, beside_a_wall = computer.state.maps & SEEN > 0, computer.state.maps & CLOSED_SIDES > 0
+        free = computer.state.maps & SEEN > 0
+        beside_a_wall = computer.state.maps & CLOSED_SIDES > 0
         is_hall = free.sum(axis=1) > _HALL_CELLS_PER_WALL * (free & beside_a_wall).sum(axis=1)
         in_rooms = super().take_control(computer, seeds)
         beams = build_beams(self.settings.model_copy(update={"lookahead": _IN_HALLS}), len(seeds))
@@ -70,9 +72,12 @@ class SearchPilot(LookaheadPilot):
 
 def draw(logits: NDArray[np.float32], streams: NDArray[np.uint64], flying: NDArray[np.int64]) -> NDArray[np.int64]:
     """A choice for every drone. Those that are `flying` have a row of logits each, and only they use up a draw."""
-    choices, drawn, used = np.zeros(len(streams), np.int64), np.empty(len(flying), np.int64), streams[flying]
+    choices = np.zeros(len(streams), np.int64)
+    drawn = np.empty(len(flying), np.int64)
+    used = streams[flying]
     sample_range(logits, used, drawn, np.empty(len(flying), np.float32), 0, len(flying))
-    choices[flying], streams[flying] = drawn, used
+    choices[flying] = drawn
+    streams[flying] = used
     return choices
 
 

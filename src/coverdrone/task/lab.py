@@ -65,9 +65,11 @@ def _step_drone(world: LabWorld, onboard: LabState, task: TaskState, i: int, opt
     measures_approach = task.weights[APPROACH] != 0 or task.weights[NEARNESS] != 0
     gap_cells = cells_to_unvisited(world, i) if measures_approach else 0
     begin_option(onboard, i, option)
-    weight, due = 1.0, False
+    weight = 1.0  # the discount so far, within the option
+    due = False
     while not (due or episode.ended):
-        action, tick = next_action(onboard, i), world.bodies[i].tick
+        action = next_action(onboard, i)
+        tick = world.bodies[i].tick
         outcome = apply_action(world, i, action)
         due = _read(world, onboard, task, i)
         add_outcome(terms, outcome, _judge(world, task, i), weight)
@@ -77,7 +79,8 @@ def _step_drone(world: LabWorld, onboard: LabState, task: TaskState, i: int, opt
         observe(onboard, i)
     if measures_approach and not task.outcomes[i, TERMINATED]:
         gap_left_cells = cells_to_unvisited(world, i)
-        terms[APPROACH], terms[NEARNESS] = gap_cells - gap_left_cells, 1 / gap_left_cells
+        terms[APPROACH] = gap_cells - gap_left_cells
+        terms[NEARNESS] = 1 / gap_left_cells
 
 
 @over_drones

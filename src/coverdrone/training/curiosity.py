@@ -10,6 +10,7 @@ from coverdrone.training.optimizer import Adam
 
 _UNITS = 64
 _MINIBATCH = 1024
+_LEARNING_RATE = 1e-3
 
 
 class Curiosity(nn.Module):
@@ -29,7 +30,9 @@ class Curiosity(nn.Module):
             novelty = self._error(observations)
         for rows in torch.as_tensor(rng.permutation(len(observations)), device=observations.device).split(_MINIBATCH):
             errors = self._error(observations[rows])
-            self.optimizer.descend([errors], [torch.full_like(errors, 1 / len(rows))], 1e-3, max_gradient=math.inf)
+            self.optimizer.step(
+                [errors], [torch.full_like(errors, 1 / len(rows))], _LEARNING_RATE, max_gradient=math.inf
+            )
         return novelty / novelty.mean().clamp(min=1e-12)
 
     def _error(self, observations: Tensor) -> Tensor:

@@ -7,15 +7,18 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from coverdrone.core.files import write_atomically
+from coverdrone.task.lab_rewards import RENAMED_TERMS
 
 METRICS_FILE_NAME, EVENTS_FILES = "metrics.jsonl", "events.out.tfevents.*"
+_RENAMED = {f"reward/{was}": f"reward/{now}" for was, now in RENAMED_TERMS.items()}
 
 Metrics = dict[str, float]
 
 
 def read_metrics(run: Path) -> list[Metrics]:
     """A last line that a kill or a full disk cut short is left out."""
-    return [json.loads(line) for line in (run / METRICS_FILE_NAME).read_text().split("\n")[:-1]]
+    lines = (run / METRICS_FILE_NAME).read_text().split("\n")[:-1]
+    return [{_RENAMED.get(name, name): value for name, value in json.loads(line).items()} for line in lines]
 
 
 @contextmanager

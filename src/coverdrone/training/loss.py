@@ -1,4 +1,7 @@
-"""PPO's loss. Its slopes are written out, since autograd would take longer over them than over the network."""
+"""PPO's loss (Schulman et al., arXiv 1707.06347): the clipped surrogate, a value loss and an entropy bonus.
+
+Its gradients are written out, since autograd would take longer over them than over the network.
+"""
 
 from typing import NamedTuple
 
@@ -7,14 +10,14 @@ from torch import Tensor
 
 from coverdrone.training.config import Ppo
 
-_NEGLIGIBLE_LOG_ODDS = -40  # an exponential that underflows is very slow
+_NEGLIGIBLE_LOG_PROB = -40  # an exponential that underflows is very slow
 
 
 class Targets(NamedTuple):
     """For each row of a minibatch."""
 
     choices: Tensor
-    log_odds: Tensor  # when it was chosen
+    old_log_probs: Tensor  # under the policy that chose
     advantages: Tensor
     returns: Tensor
     flown: Tensor  # 0 where the step only reset the drone
@@ -30,22 +33,31 @@ class Losses(NamedTuple):
 
 
 @torch.no_grad()
-def ppo_slopes(
+def ppo_gradients(
     logits: Tensor, values: Tensor, targets: Targets, ppo: Ppo, entropy_weight: float
 ) -> tuple[list[Tensor], Losses]:
-    """The slopes of the loss against the logits and the values."""
-    rows, choices, log_odds = len(logits), targets.choices[:, None], logits.log_softmax(dim=1)
-    odds = log_odds.clamp(min=_NEGLIGIBLE_LOG_ODDS).exp_()
-    surprises = odds * log_odds
-    negative_entropy, log_ratio = surprises.sum(dim=1), log_odds.gather(1, choices).squeeze(1) - targets.log_odds
+    """The gradients of the loss with respect to the logits and the values."""
+    rows = len(logits)
+    choices = targets.choices[:, None]
+    log_probs = logits.log_softmax(dim=1)
+    probs = log_probs.clamp(min=_NEGLIGIBLE_LOG_PROB).exp_()
+    p_log_p = probs * log_probs
+    negative_entropy = p_log_p.sum(dim=1)
 
-    spread, mean = torch.std_mean(targets.advantages)
-    ratio, advantages = log_ratio.exp(), targets.flown * (targets.advantages - mean) / (spread + 1e-8)
-    plain, clipped = ratio * advantages, ratio.clamp(1 - ppo.clip, 1 + ppo.clip) * advantages
-    pull = (plain * (plain <= clipped) / -rows)[:, None]  # the slope against the chosen action's log-odds
+    std, mean = torch.std_mean(targets.advantages)
+    advantages = targets.flown * (targets.advantages - mean) / (std + 1e-8)
+    log_ratio = log_probs.gather(1, choices).squeeze(1) - targets.old_log_probs
+    ratio = log_ratio.exp()
+    surrogate = ratio * advantages
+    clipped_surrogate = ratio.clamp(1 - ppo.clip, 1 + ppo.clip) * advantages
+    value_errors = targets.flown * (values - targets.returns)
+    losses = Losses(-torch.minimum(surrogate, clipped_surrogate), value_errors.square(), negative_entropy, log_ratio)
 
+    # With respect to the choice's log-probability, and 0 where the clip binds.
+    log_prob_gradients = (surrogate * (surrogate <= clipped_surrogate) / -rows)[:, None]
+    # Through the softmax: d log p(choice) = onehot − p, and d Σ p log p = p log p − p Σ p log p.
     entropy_weight /= rows
-    slopes = surprises.mul_(entropy_weight).addcmul_(odds, pull + entropy_weight * negative_entropy[:, None], value=-1)
-    errors = targets.flown * (values - targets.returns)
-    losses = Losses(-torch.minimum(plain, clipped), errors.square(), negative_entropy, log_ratio)
-    return [slopes.scatter_add_(1, choices, pull), errors * (2 * ppo.value_weight / rows)], losses
+    shared = log_prob_gradients + entropy_weight * negative_entropy[:, None]
+    logit_gradients = p_log_p.mul_(entropy_weight).addcmul_(probs, shared, value=-1)
+    logit_gradients.scatter_add_(1, choices, log_prob_gradients)
+    return [logit_gradients, value_errors * (2 * ppo.value_weight / rows)], losses

@@ -68,19 +68,19 @@ class MapPool:
             forms = [(plan, 1 - maps.turn_and_mirror)]
             forms += [(form, maps.turn_and_mirror / 8) for form in orientations(plan) if maps.turn_and_mirror]
             crops = _CROPS_PER_MAP // 8 if maps.turn_and_mirror else _CROPS_PER_MAP
-            for form, odds in forms:
-                if odds and maps.crop < 1:
-                    entries.append((form, odds * (1 - maps.crop), rank))
-                if odds and maps.crop:
-                    entries += [(random_crop(form, rng), odds * maps.crop / crops, rank) for _ in range(crops)]
+            for form, prob in forms:
+                if prob and maps.crop < 1:
+                    entries.append((form, prob * (1 - maps.crop), rank))
+                if prob and maps.crop:
+                    entries += [(random_crop(form, rng), prob * maps.crop / crops, rank) for _ in range(crops)]
         entries = list(compress(entries, flyable([plan for plan, _, _ in entries], config)))
         self.plans: list[FloorPlan] = [plan for plan, _, _ in entries]
-        self._odds, self._ranks = np.array([entry[1:] for entry in entries]).T
+        self._probs, self._ranks = np.array([entry[1:] for entry in entries]).T
         self._curriculum = maps.curriculum
 
-    def odds(self, progress: float) -> NDArray[np.float64]:
+    def probs(self, progress: float) -> NDArray[np.float64]:
         """A curriculum begins with the most open maps, and admits the rest at a steady rate."""
         taught = progress / self._curriculum if self._curriculum else 1
         return np.where(
-            self._ranks - self._ranks.min() < _FIRST_LESSON_SHARE + (1 - _FIRST_LESSON_SHARE) * taught, self._odds, 0
+            self._ranks - self._ranks.min() < _FIRST_LESSON_SHARE + (1 - _FIRST_LESSON_SHARE) * taught, self._probs, 0
         )

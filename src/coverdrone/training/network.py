@@ -45,6 +45,8 @@ class SweepScores(nn.Module):
 
 
 class Network(nn.Module):
+    """An actor and a critic, initialised orthogonally with a nearly uniform policy, as is usual for PPO."""
+
     def __init__(self, config: Config) -> None:
         super().__init__()
         settings, (inputs, outputs) = config.network, shape_of(config)
@@ -59,13 +61,13 @@ class Network(nn.Module):
         self.actor = _layers(widths, settings.activation)
         self.critic = None if settings.shared else _layers(widths, settings.activation)
         self.logits, self.value = nn.Linear(widths[-1], outputs), nn.Linear(widths[-1], 1)
-        gains: dict[nn.Module, float] = {self.logits: 0.01, self.value: 1.0}
+        init_gains: dict[nn.Module, float] = {self.logits: 0.01, self.value: 1.0}
         self.sweeps = SweepScores(config, widths[-1]) if settings.scores_sweeps else None
         if self.sweeps is not None:
-            gains[self.sweeps.weights] = 0.01
+            init_gains[self.sweeps.weights] = 0.01
         for layer in self.modules():
             if isinstance(layer, nn.Linear | nn.Conv2d) and layer.bias is not None:
-                nn.init.orthogonal_(layer.weight, gains.get(layer, 2**0.5))
+                nn.init.orthogonal_(layer.weight, init_gains.get(layer, 2**0.5))
                 nn.init.zeros_(layer.bias)
         if self.sweeps is not None and settings.first_weights:
             self.sweeps.weights.bias.data = torch.tensor(settings.first_weights)

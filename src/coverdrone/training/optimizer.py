@@ -25,12 +25,13 @@ class Adam:
         """After a change to the weights."""
         self._working.copy_(self.weights)
 
-    def descend(
-        self, outputs: Sequence[Tensor], slopes: Sequence[Tensor], learning_rate: float, max_gradient: float
+    def step(
+        self, outputs: Sequence[Tensor], gradients: Sequence[Tensor], learning_rate: float, max_gradient: float
     ) -> None:
-        """`slopes` are those of the loss against each of the module's `outputs`."""
-        parts = torch.autograd.grad(outputs, self._parameters, slopes)
-        gradient, (means, squares) = torch.cat([part.reshape(-1) for part in parts]).float(), self.state["moments"]
+        """`gradients` are the loss's, with respect to each of the module's `outputs`. Their norm is clipped."""
+        parts = torch.autograd.grad(outputs, self._parameters, gradients)
+        gradient = torch.cat([part.reshape(-1) for part in parts]).float()
+        means, squares = self.state["moments"]
         gradient *= (max_gradient / (gradient.norm() + 1e-6)).clamp_(max=1)
         adam(
             [self.weights],

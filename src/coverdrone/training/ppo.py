@@ -17,11 +17,11 @@ from coverdrone.task.batch import COVERAGE, EPISODE_TICKS, OPTION_TICKS, REWARD,
 from coverdrone.training.config import Config
 from coverdrone.training.curiosity import Curiosity
 from coverdrone.training.journal import Arrays, Journal, group
-from coverdrone.training.loss import Losses, Targets, ppo_slopes
+from coverdrone.training.loss import Losses, Targets, ppo_gradients
 from coverdrone.training.map_pool import MapPool
 from coverdrone.training.network import Network
 from coverdrone.training.optimizer import Adam
-from coverdrone.training.rollout import RewardScaler, Rollout, advantages
+from coverdrone.training.rollout import RewardScaler, Rollout, estimate_advantages
 from coverdrone.training.tasks import build_task
 
 # Above the seeds of any scored episode.
@@ -34,8 +34,11 @@ class Trainer:
     def __init__(
         self, config: Config, plans: list[FloorPlan], seed: int, device: Device = CPU, stored: Arrays | None = None
     ) -> None:
-        self.config, self.seed, ppo = config, seed, config.ppo
-        self.pool, self.journal = MapPool(plans, config, seed), Journal(ppo.drones)
+        self.config = config
+        self.seed = seed
+        ppo = config.ppo
+        self.pool = MapPool(plans, config, seed)
+        self.journal = Journal(ppo.drones)
         seeds = [_TRAINING_SEEDS + (seed << 32) + drone for drone in range(ppo.drones)]
         self.task = build_task(config, self.pool, seeds, progress=0, discount=ppo.gamma)
         self.reward_weights = self.task.state.weights
@@ -91,13 +94,19 @@ class Trainer:
 
         Raises `FloatingPointError` if the update has left weights that are not finite.
         """
-        ppo, rollout, rng = self.config.ppo, self.rollout, np.random.default_rng([self.seed, self.ticks])
-        self.task.set_plan_probs(self.pool.odds(progress))
+        ppo = self.config.ppo
+        rollout = self.rollout
+        rng = np.random.default_rng([self.seed, self.ticks])
+        self.task.set_plan_probs(self.pool.probs(progress))
         rollout.collect()
         self.journal.note(_fetch(rollout.options))
-        columns, values = _fetch(rollout.outcomes.permute(2, 0, 1).contiguous()), _fetch(rollout.values)
-        rewards, flown, ended = columns[REWARD], columns[OPTION_TICKS] > 0, columns[TERMINATED] != columns[TRUNCATED]
-        self.steps, self.ticks = self.steps + int(flown.sum()), self.ticks + int(columns[OPTION_TICKS].sum(dtype=int))
+        columns = _fetch(rollout.outcomes.permute(2, 0, 1).contiguous())
+        values = _fetch(rollout.values)
+        rewards = columns[REWARD]
+        flown = columns[OPTION_TICKS] > 0
+        ended = columns[TERMINATED] != columns[TRUNCATED]
+        self.steps += int(flown.sum())
+        self.ticks += int(columns[OPTION_TICKS].sum(dtype=int))
         metrics = self._rollout_metrics(columns, ended)
         if self.curiosity is not None:
             novelty = _fetch(self.curiosity(rollout.observations[1:].flatten(0, 1), rng)).reshape(rewards.shape)
@@ -106,17 +115,22 @@ class Trainer:
         rewards = self.scale_rewards(rewards, discounts, ended)
         # A time limit is no part of the task, so what would have followed it still counts.
         values, next_values = values[:-1], values[1:] * (1 - columns[TERMINATED])
-        gains = advantages(rewards, values, next_values, discounts, ended, ppo.gae_lambda) * flown
-        metrics["train/explained_variance"] = float(1 - gains.var() / max((gains + values).var(), 1e-12))
-        metrics |= self._learn(np.stack([gains, gains + values, flown]), 1 - progress if ppo.anneal else 1, rng)
+        advantages = estimate_advantages(rewards, values, next_values, discounts, ended, ppo.gae_lambda) * flown
+        returns = advantages + values
+        metrics["train/explained_variance"] = float(1 - advantages.var() / max(returns.var(), 1e-12))
+        metrics |= self._update(np.stack([advantages, returns, flown]), 1 - progress if ppo.anneal else 1, rng)
         if not (np.isfinite(list(metrics.values())).all() and self.optimizer.weights.isfinite().all()):
             raise FloatingPointError
         return metrics
 
-    def _learn(self, targets: Floats, strength: float, rng: np.random.Generator) -> dict[str, float]:
-        ppo, rollout, length = self.config.ppo, self.rollout, self.config.sequence_steps
-        learning_rate, device = ppo.learning_rate * strength, rollout.choices.device
-        columns = rollout.choices, rollout.log_odds, *torch.as_tensor(targets, device=device)
+    def _update(self, targets: Floats, annealing: float, rng: np.random.Generator) -> dict[str, float]:
+        """Epochs of shuffled minibatches. `targets` are the advantages, the returns and which steps were flown."""
+        ppo = self.config.ppo
+        rollout = self.rollout
+        length = self.config.sequence_steps
+        learning_rate = ppo.learning_rate * annealing
+        device = rollout.choices.device
+        columns = rollout.choices, rollout.log_probs, *torch.as_tensor(targets, device=device)
         inputs = [each.flatten(0, 1) for each in (rollout.observations, rollout.masks, rollout.states, *columns)]
         rows = np.arange(rollout.choices.numel())
         sequences = rows.reshape(-1, length, ppo.drones).swapaxes(0, 1).reshape(length, -1)
@@ -127,8 +141,8 @@ class Trainer:
                 observations, masks, states, *rest = (each.index_select(0, picked.flatten()) for each in inputs)
                 batch = Targets(*rest)
                 logits, values = self.network.replay(observations, masks, states[: picked.shape[1]], batch.flown)
-                slopes, losses = ppo_slopes(logits, values, batch, ppo, ppo.entropy * strength)
-                self.optimizer.descend([logits, values], slopes, learning_rate, ppo.max_gradient)
+                gradients, losses = ppo_gradients(logits, values, batch, ppo, ppo.entropy * annealing)
+                self.optimizer.step([logits, values], gradients, learning_rate, ppo.max_gradient)
                 reports.append(losses)
         losses = Losses(*map(torch.cat, zip(*reports, strict=True)))
         change = losses.log_ratio.expm1()

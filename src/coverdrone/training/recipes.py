@@ -9,11 +9,13 @@ from typing import Any
 from coverdrone.core.errors import InputError
 from coverdrone.core.files import read_toml
 from coverdrone.core.settings import flatten, write_changes
+from coverdrone.task.lab_rewards import RENAMED_TERMS
 from coverdrone.training.config import Config, config_type
 
 CONFIG_FORMAT = 1
 _SHIPPED = Path(__file__).parent / "recipes"
 _WHOLE = ("default", "flight", "original")
+_RENAMED = {f"reward.{was}": f"reward.{now}" for was, now in RENAMED_TERMS.items()}
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,8 @@ def read_recipe(name: str) -> Recipe:
         raise InputError(f"{path}: base must be 'default', 'flight', 'original' or 'none', not {base!r}")
     if base != "none" and not table:
         raise InputError(f"{path}: names no settings")
-    return Recipe(name, about, None if base == "none" else base, flatten(table))
+    settings = {_RENAMED.get(key, key): value for key, value in flatten(table).items()}
+    return Recipe(name, about, None if base == "none" else base, settings)
 
 
 def resolve(expression: str, changes: dict[str, Any] | None = None, rules: str | None = None) -> Config:

@@ -14,6 +14,8 @@ from coverdrone.pilots.policy_file import Floats
 from coverdrone.task.batch import RESET, TERMINATED, TRUNCATED, Task
 from coverdrone.training.network import Network
 
+_MOST_SCALED_REWARD = 10  # standard deviations of the return: Stable-Baselines3's clip
+
 
 class Rollout:
     """The last few steps of every drone, on the task's device. Each tensor is (steps, drones, ...).
@@ -22,24 +24,23 @@ class Rollout:
     """
 
     def __init__(self, task: Task, network: Network, streams: Streams, steps: int, dtype: torch.dtype) -> None:
-        self.task, self.network, onboard, drones = task, network, task.computer.state, task.drones
-        self.streams, self._logits, self._choices, self._log_odds, self._options = map(
-            task.device.place,
-            (
-                streams,
-                np.zeros(onboard.masks.shape, np.float32),
-                np.zeros(drones, np.int64),
-                np.zeros(drones, np.float32),
-                np.zeros(drones, np.int64),
-            ),
-        )
-        drawn = self._logits, self.streams, self._choices, self._log_odds
+        self.task = task
+        self.network = network
+        onboard = task.computer.state
+        drones = task.drones
+        place = task.device.place
+        self.streams = place(streams)
+        self._logits = place(np.zeros(onboard.masks.shape, np.float32))
+        self._choices = place(np.zeros(drones, np.int64))
+        self._log_probs = place(np.zeros(drones, np.float32))
+        self._options = place(np.zeros(drones, np.int64))
+        drawn = self._logits, self.streams, self._choices, self._log_probs
         self._draw = partial(task.device.prepare(sample_range, drones, *drawn), *drawn)
         observed, allowed, outcome = self._shared(onboard.observations, onboard.masks, task.state.outcomes)
         self.observations = observed.new_zeros(steps + 1, *observed.shape, dtype=dtype)
         self.masks, self.outcomes = (each.new_zeros(steps, *each.shape) for each in (allowed, outcome))
         self.states = observed.new_zeros(steps + 1, drones, network.state_size)
-        self.values, self.log_odds = observed.new_zeros(steps + 1, drones), observed.new_zeros(steps, drones)
+        self.values, self.log_probs = observed.new_zeros(steps + 1, drones), observed.new_zeros(steps, drones)
         self.choices = observed.new_zeros(steps, drones, dtype=torch.int64)
         self.options = observed.new_zeros(steps, drones, dtype=torch.int16)
 
@@ -51,7 +52,7 @@ class Rollout:
     def collect(self) -> None:
         task, onboard = self.task, self.task.computer.state
         observed, allowed, table = self._shared(onboard.observations, onboard.masks, onboard.options)
-        logits, choices, log_odds = self._shared(self._logits, self._choices, self._log_odds)
+        logits, choices, log_probs = self._shared(self._logits, self._choices, self._log_probs)
         options, outcome = self._shared(self._options, task.state.outcomes)
         terminated, truncated = outcome[:, TERMINATED], outcome[:, TRUNCATED]
         self.states[0] = self.states[-1]
@@ -64,13 +65,13 @@ class Rollout:
             if self.network.memory is not None:
                 self.states[step + 1] = state.masked_fill(over[:, None], 0)
             task.advance(self._options)
-            self.choices[step], self.log_odds[step] = choices, log_odds
+            self.choices[step], self.log_probs[step] = choices, log_probs
             self.options[step], self.outcomes[step] = options, outcome
         self.observations[-1] = observed
         self.values[-1] = self.network(self.observations[-1], allowed, self.states[-1])[1]
 
 
-def advantages(
+def estimate_advantages(
     rewards: Floats,
     values: Floats,
     next_values: Floats,
@@ -78,12 +79,12 @@ def advantages(
     ended: NDArray[np.bool_],
     gae_lambda: float,
 ) -> Floats:
-    """Generalised advantage estimation, with each decision's own discount."""
-    gains = rewards + discounts * next_values - values
+    """Generalised advantage estimation (Schulman et al., arXiv 1506.02438), with each decision's own discount."""
+    advantages = rewards + discounts * next_values - values  # the TD errors, until the loop has added what follows
     carried = gae_lambda * discounts * ~ended
-    for step in reversed(range(len(gains) - 1)):
-        gains[step] += carried[step] * gains[step + 1]
-    return gains
+    for step in reversed(range(len(advantages) - 1)):
+        advantages[step] += carried[step] * advantages[step + 1]
+    return advantages
 
 
 class RewardScaler:
@@ -100,4 +101,4 @@ class RewardScaler:
         self.moments += returns.size, returns.sum(), np.square(returns).sum()
         _, mean, mean_square = self.moments / self.moments[0]
         scaled: Floats = rewards / np.float32(np.sqrt(max(mean_square - mean**2, 1e-8)))
-        return scaled.clip(-10, 10)
+        return scaled.clip(-_MOST_SCALED_REWARD, _MOST_SCALED_REWARD)

@@ -16,7 +16,7 @@ def build_task(
     episodes = config.episodes
     episode_config = EpisodeConfig(
         episodes.ticks,
-        plan_probs=pool.odds(progress),
+        plan_probs=pool.probs(progress),
         stop_coverage=episodes.stop_coverage,
         discount=discount,
         planned=False,

@@ -33,6 +33,7 @@ from coverdrone.world.floors import Cells, draw_cell, lay_floor, pack
 _BODY = record(
     x="i8", y="i8", heading_deg="i8", servo_deg="i8", tick="i8", plan="i8", stride="i8", visited="i8", cast_bits="i8"
 )
+_START_MARGIN_CELLS, _START_SPAN_CELLS = 0.1, 0.8  # a start lies anywhere in its cell but at the very edge
 
 
 class LabWorld(NamedTuple):
@@ -56,7 +57,7 @@ class Outcome(NamedTuple):
     moves: int
     new_cells: int
     bumped: bool
-    boundary_change: int  # in edges between visited and unvisited floor
+    outline_change: int  # in edges between visited and unvisited floor
 
 
 def build_world(plans: Sequence[FloorPlan], seeds: Sequence[int], rules: LabRules, drone: Drone) -> LabWorld:
@@ -86,28 +87,33 @@ def take_off(world: LabWorld, i: int, plan_number: int) -> None:
     floor = floor_of(world, i)
     lay_floor(floor, plan, world.plan_cells)
     start = draw_cell(floor, plan, BLOCKED, 0, world.streams, i)
-    body.x = int((start % plan.stride + 0.1 + 0.8 * uniform(world.streams, i)) * ONE_CELL)
-    body.y = int((start // plan.stride + 0.1 + 0.8 * uniform(world.streams, i)) * ONE_CELL)
+    row, column = start // plan.stride, start % plan.stride
+    body.x = int((column + _START_MARGIN_CELLS + _START_SPAN_CELLS * uniform(world.streams, i)) * ONE_CELL)
+    body.y = int((row + _START_MARGIN_CELLS + _START_SPAN_CELLS * uniform(world.streams, i)) * ONE_CELL)
     body.heading_deg = int(uniform(world.streams, i) * (360 // world.turn_deg)) * world.turn_deg
-    body.servo_deg, body.tick, body.visited, body.cast_bits = SERVO_AHEAD_DEG, 0, 1, 0
+    body.servo_deg = SERVO_AHEAD_DEG
+    body.tick = body.cast_bits = 0
+    body.visited = 1
     mark(floor, start, VISITED, 0)
 
 
 @inlined
 def _advance(floor: Grid, body: Any, direction_deg: int, most_moves: int) -> Outcome:
     x, y = body.x, body.y
-    moves = new_cells = boundary_change = 0
+    moves = new_cells = outline_change = 0
     while moves < most_moves and not is_refused(floor, x, y, direction_deg):
-        x, y, moves = x + UNIT_X[direction_deg], y + UNIT_Y[direction_deg], moves + 1
+        x, y = x + UNIT_X[direction_deg], y + UNIT_Y[direction_deg]
+        moves += 1
         at = address(floor, x, y)
         if not cell(floor, at) & VISITED:
             mark(floor, at, VISITED, 0)
             new_cells += 1
             for side in beside(floor, at):
-                boundary_change += (cell(floor, side) == 0) - (cell(floor, side) == VISITED)
-    body.x, body.y, body.cast_bits = x, y, body.cast_bits * (moves == 0)
+                outline_change += (cell(floor, side) == 0) - (cell(floor, side) == VISITED)
+    body.x, body.y = x, y
+    body.cast_bits *= moves == 0
     body.visited += new_cells
-    return Outcome(moves, new_cells, moves < most_moves, boundary_change)
+    return Outcome(moves, new_cells, moves < most_moves, outline_change)
 
 
 @inlined
@@ -123,7 +129,8 @@ def apply_action(world: LabWorld, i: int, action: int) -> Outcome:
 def sense(world: LabWorld, i: int, reading: NDArray[np.float64]) -> None:
     body, floor = world.bodies[i], floor_of(world, i)
     reading[X_M], reading[Y_M] = body.x * (CELL_M / ONE_CELL), body.y * (CELL_M / ONE_CELL)
-    reading[HEADING_DEG], reading[SERVO_DEG], reading[TIME_S] = body.heading_deg, body.servo_deg, body.tick
+    reading[HEADING_DEG], reading[SERVO_DEG] = body.heading_deg, body.servo_deg
+    reading[TIME_S] = body.tick
     cast_bits, ranges_m = body.cast_bits, world.ranges_m[i]
     for sensor in range(world.rays.shape[1]):
         ray = ray_of(world.rays, sensor, body.heading_deg, body.servo_deg)

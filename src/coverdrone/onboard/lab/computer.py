@@ -17,7 +17,7 @@ from coverdrone.onboard.lab.observation import GRID_SIDE, layout, observe
 from coverdrone.onboard.lab.options import choices
 from coverdrone.onboard.lab.route import FOLLOWING, IDLE
 from coverdrone.onboard.lab.settings import LabSettings, Observation
-from coverdrone.onboard.lab.state import DRONE, FIXED, LabState
+from coverdrone.onboard.lab.state import DRONE, PARAMS, LabState
 
 
 @inlined
@@ -36,15 +36,16 @@ class LabComputer(MapKeeper):
 
     def __init__(self, settings: LabSettings, drones: int, *, forget_visits: bool = False) -> None:
         self.settings = settings
-        blocks, options = layout(settings), choices(settings)
+        blocks = layout(settings)
+        options = choices(settings)
         rays = ray_table(settings.drone, settings.lab.turn_deg)
-        params = np.zeros(1, FIXED)
-        params["turn_deg"], params["headings"] = settings.lab.turn_deg, settings.lab.headings
-        params["sweep_moves"], params["patience_ticks"] = (
-            settings.lab.sweep_moves,
-            settings.actions.patience_ticks,
-        )
-        params["forget_visits"], params["mask_useless"] = forget_visits, settings.actions.mask_useless
+        params = np.zeros(1, PARAMS)
+        params["turn_deg"] = settings.lab.turn_deg
+        params["headings"] = settings.lab.headings
+        params["sweep_moves"] = settings.lab.sweep_moves
+        params["patience_ticks"] = settings.actions.patience_ticks
+        params["forget_visits"] = forget_visits
+        params["mask_useless"] = settings.actions.mask_useless
         params["opening_scans"] = settings.actions.opening_scans
         for name in Observation.model_fields:
             params[name] = blocks[name].start if name in blocks else -1

@@ -19,7 +19,9 @@ def restart(state: LabState, i: int) -> None:
         wipe(state.floods[i], grid, drone)
     drone.ticks = drone.idle_ticks = drone.turns_left = drone.flood_top = 0
     drone.recent_pace = drone.lasting_pace = 0.0
-    drone.closing_action, drone.action, drone.stage = DONE, SCAN, IDLE
+    drone.closing_action = DONE
+    drone.action = SCAN
+    drone.stage = IDLE
 
 
 @inlined
@@ -48,11 +50,14 @@ def begin_option(state: LabState, i: int, option: int) -> None:
 def next_action(state: LabState, i: int) -> int:
     drone = state.drones[i]
     if drone.turns_left > 0:
-        drone.action, drone.turns_left = TURN_LEFT, drone.turns_left - 1
+        drone.action = TURN_LEFT
+        drone.turns_left -= 1
     elif drone.turns_left < 0:
-        drone.action, drone.turns_left = TURN_RIGHT, drone.turns_left + 1
+        drone.action = TURN_RIGHT
+        drone.turns_left += 1
     else:
-        drone.action, drone.closing_action = drone.closing_action, DONE
+        drone.action = drone.closing_action
+        drone.closing_action = DONE
     return int(drone.action)
 
 

@@ -13,13 +13,33 @@ from coverdrone.onboard.lab.memory import CLOSED, CLOSED_SIDES, GUESSED
 from coverdrone.onboard.lab.options import forecast
 
 SWEEP_FEATURES = 4
+_NEW, _UNSEEN, _TIDINESS, _LENGTH = range(SWEEP_FEATURES)
+_SQUARENESS_FEATURES = 3
+_SQUARE_COS, _SQUARE_SIN, _IS_SQUARE = range(_SQUARENESS_FEATURES)
+_PROGRESS_FEATURES = 4
+_RECENT_PACE, _LASTING_PACE, _IDLE_TIME, _FLIGHT_TIME = range(_PROGRESS_FEATURES)
 _PATCH_RADIUS = 2
 _PATCH_CELLS = (2 * _PATCH_RADIUS + 1) ** 2
-_LANES = 4
+_LANES = 4  # step left or right, then sweep ahead or back
 _MOST_UNSEEN = 8  # any further, and a forecast is mere hope
+
+# Typical sizes, which bring each feature to about 1. Stored policies were trained with these.
+_TYPICAL_NEW_CELLS = 16
+_TYPICAL_TIDINESS = 32
+_TYPICAL_MOVES = 32
+_TYPICAL_CELLS_PER_TICK = 4
+_TYPICAL_IDLE_TICKS = 16
+_TYPICAL_FLIGHT_TICKS = 1000
+_LONGEST_TIME = 2.0  # in typical times, so that a long flight shows the network nothing that training did not
+
+# A wall is −1 and a visited cell 0. An open cell counts for more with each closed side, as it is then nearer to stray.
+_OPEN_VALUE = 0.6
+_CLOSED_SIDE_VALUE = 0.2
 _CELLS = np.arange(256)
 _PATCH_VALUES = np.select(
-    [_CELLS & (BLOCKED | GUESSED) > 0, _CELLS & CLOSED > 0], [-1, 0], 0.6 + 0.2 * (_CELLS & CLOSED_SIDES)
+    [_CELLS & (BLOCKED | GUESSED) > 0, _CELLS & CLOSED > 0],
+    [-1, 0],
+    _OPEN_VALUE + _CLOSED_SIDE_VALUE * (_CELLS & CLOSED_SIDES),
 ).astype(np.float32)
 
 
@@ -33,8 +53,8 @@ def feature_sizes(rules: LabRules) -> dict[str, int]:
         "lane_new": _LANES,
         "lane_tidiness": _LANES,
         "patch": _PATCH_CELLS,
-        "squareness": 3,
-        "progress": 4,
+        "squareness": _SQUARENESS_FEATURES,
+        "progress": _PROGRESS_FEATURES,
     }
 
 
@@ -57,13 +77,14 @@ def _turn_sweeps(out: NDArray[np.float32], headings: int, to_the_left: bool) -> 
 
 @inlined
 def _write_sweeps(grid: Grid, drone: Any, params: Any, out: NDArray[np.float32]) -> None:
-    x, y, direction_deg, headings = drone.x, drone.y, drone.heading_deg, params.headings
+    x, y, direction_deg = drone.x, drone.y, drone.heading_deg
+    headings = params.headings
     for turns in range(headings):
         ahead = forecast(grid, x, y, direction_deg + turns * params.turn_deg, params.sweep_moves, _MOST_UNSEEN)
-        out[turns] = ahead.new_cells / 16
-        out[headings + turns] = ahead.unseen_cells / 8
-        out[2 * headings + turns] = ahead.tidiness / 32
-        out[3 * headings + turns] = ahead.moves / 32
+        out[_NEW * headings + turns] = ahead.new_cells / _TYPICAL_NEW_CELLS
+        out[_UNSEEN * headings + turns] = ahead.unseen_cells / _MOST_UNSEEN
+        out[_TIDINESS * headings + turns] = ahead.tidiness / _TYPICAL_TIDINESS
+        out[_LENGTH * headings + turns] = ahead.moves / _TYPICAL_MOVES
 
 
 @inlined
@@ -73,8 +94,8 @@ def _write_lanes(grid: Grid, drone: Any, params: Any, out: NDArray[np.float32]) 
         moves = 0 if is_refused(grid, drone.x, drone.y, side_deg) else params.sweep_moves
         x, y = drone.x + UNIT_X[side_deg], drone.y + UNIT_Y[side_deg]
         ahead = forecast(grid, x, y, drone.heading_deg + 180 * (lane >> 1), moves, _MOST_UNSEEN)
-        out[lane] = ahead.new_cells / 16
-        out[_LANES + lane] = ahead.tidiness / 32
+        out[lane] = ahead.new_cells / _TYPICAL_NEW_CELLS
+        out[_LANES + lane] = ahead.tidiness / _TYPICAL_TIDINESS
 
 
 @inlined
@@ -88,23 +109,35 @@ def _write_patch(grid: Grid, drone: Any, out: NDArray[np.float32]) -> None:
             written += 1
 
 
+@inlined
+def _write_squareness(drone: Any, out: NDArray[np.float32]) -> None:
+    """The heading against the grid's axes, as an angle that goes round once in a quarter turn."""
+    askew_deg = drone.heading_deg % 90
+    out[_SQUARE_COS] = UNIT_X[4 * askew_deg] / ONE_CELL
+    out[_SQUARE_SIN] = UNIT_Y[4 * askew_deg] / ONE_CELL
+    out[_IS_SQUARE] = askew_deg == 0
+
+
+@inlined
+def _write_progress(drone: Any, out: NDArray[np.float32]) -> None:
+    out[_RECENT_PACE] = drone.recent_pace / _TYPICAL_CELLS_PER_TICK
+    out[_LASTING_PACE] = drone.lasting_pace / _TYPICAL_CELLS_PER_TICK
+    out[_IDLE_TIME] = min(drone.idle_ticks / _TYPICAL_IDLE_TICKS, _LONGEST_TIME)
+    out[_FLIGHT_TIME] = math.sqrt(min(drone.ticks / _TYPICAL_FLIGHT_TICKS, _LONGEST_TIME))
+
+
 @per_drone
 def write_features(grid: Grid, drone: Any, params: Any, turned_deg: int, out: NDArray[np.float32]) -> None:
     """`out` holds the last features, since when the drone has turned by `turned_deg`."""
     lanes = SWEEP_FEATURES * params.headings
+    patch = lanes + 2 * _LANES
+    squareness = patch + _PATCH_CELLS
     if drone.has_news or turned_deg not in (0, params.turn_deg, 360 - params.turn_deg):
         _write_sweeps(grid, drone, params, out)
     elif turned_deg:
         _turn_sweeps(out, params.headings, turned_deg < 180)
     if drone.has_news or turned_deg:
         _write_lanes(grid, drone, params, out[lanes:])
-        _write_patch(grid, drone, out[lanes + 2 * _LANES :])
-    out = out[lanes + 2 * _LANES + _PATCH_CELLS :]
-    askew_deg = drone.heading_deg % 90
-    out[0], out[1], out[2] = (
-        UNIT_X[4 * askew_deg] / ONE_CELL,
-        UNIT_Y[4 * askew_deg] / ONE_CELL,
-        askew_deg == 0,
-    )
-    out[3], out[4] = drone.recent_pace / 4, drone.lasting_pace / 4
-    out[5], out[6] = min(drone.idle_ticks / 16, 2.0), math.sqrt(min(drone.ticks / 1000, 2.0))
+        _write_patch(grid, drone, out[patch:])
+    _write_squareness(drone, out[squareness:])
+    _write_progress(drone, out[squareness + _SQUARENESS_FEATURES :])

@@ -7,8 +7,9 @@ from coverdrone.core.jit import per_drone
 from coverdrone.onboard.lab.options import STEPS, TRAVEL, forecast, nth_leg, worth
 from coverdrone.onboard.lab.state import LabState, map_of
 
-_LEAST_RATE = 1.0  # what stepping from cell to cell achieves
-_TIDINESS = 0.15
+_LEAST_RATE = 1.0  # new cells a tick: what stepping from cell to cell achieves
+_TIDINESS = 0.15  # the new cells that a unit of tidiness is worth: enough to prefer a lane beside the last one
+_UNSEEN_WORTH = 1.0  # an unseen cell counts as any other
 
 
 @per_drone
@@ -18,7 +19,7 @@ def greedy_option(state: LabState, i: int) -> int:
     for number in range(STEPS + params.headings):
         leg = nth_leg(params, number)
         ahead = forecast(grid, drone.x, drone.y, drone.heading_deg + leg.bearing_deg, leg.most_moves, leg.most_moves)
-        rate = worth(ahead, _TIDINESS, 1.0) / (abs(leg.turns) + 1)
+        rate = worth(ahead, _TIDINESS, _UNSEEN_WORTH) / (abs(leg.turns) + 1)
         if rate > best_rate:
             best, best_rate = leg.option, rate
     return best

@@ -1,7 +1,9 @@
 """A beam search over sequences of legs, on the drone's own map.
 
 Legs take different numbers of ticks, so there is a beam for each tick, and only plans of equal length
-compete. A plan is tried by closing its cells on the map itself, which is put back afterwards.
+compete. A node is a plan's last leg, and points to its parent. The beams are expanded in order of their tick: each
+node is extended by every leg, and the result enters a later beam if it beats a node there. A plan is tried by closing
+its cells on the map itself, which an undo list puts back afterwards.
 """
 
 import math
@@ -32,12 +34,17 @@ _NODE = record(
     unseen_cells="i2",
 )
 _ROOT = 0
-_HEAT = 12  # a wide beam is split by pose into heats of about this many, which keeps an entry cheap
+_BUCKET_NODES = 12  # a wide beam is hashed by pose into buckets of about this many, which keeps an entry cheap
+_HASH_BITS = 16
+_HASH_COLUMN, _HASH_ROW, _HASH_HEADING = 40_503, 26_317, 15_485  # odd multipliers that scatter nearby poses
+_SAME_PLACE = ONE_CELL // 2  # two plans that end this close, on one heading, have much the same future
+_AS_PLANNED = ONE_CELL // 100  # a leg that ends further than this from its forecast has met something unforeseen
+_OPEN_CELLS_PER_TICK = 3  # above this pace the floor begins to count as open space, and at one more it wholly does
 
 
 class Beams(NamedTuple):
     nodes: Records  # (drones, ticks × places): each tick has a beam, and then a place for the last plan's node
-    bars: NDArray[np.float32]  # (drones, ticks, heats): the score that it takes to enter
+    thresholds: NDArray[np.float32]  # (drones, ticks, buckets): the score that it takes to enter
     undo: NDArray[np.int32]
     kept: NDArray[np.int16]  # (drones, ticks): the legs that were left of the last plan, then `TRAVEL`
     cursors: NDArray[np.int64]  # the node that each drone was last sent to
@@ -52,10 +59,11 @@ class Beams(NamedTuple):
 
 
 def build_beams(settings: LabSettings, drones: int) -> Beams:
-    search, ticks = settings.lookahead, settings.lookahead.horizon_ticks + 1
+    search = settings.lookahead
+    ticks = search.horizon_ticks + 1
     return Beams(
         nodes=np.zeros((drones, ticks * (search.width + 1)), _NODE),
-        bars=np.zeros((drones, ticks, max(search.width // _HEAT, 1)), np.float32),
+        thresholds=np.zeros((drones, ticks, max(search.width // _BUCKET_NODES, 1)), np.float32),
         undo=np.zeros((drones, ticks * settings.lab.sweep_moves), np.int32),
         kept=np.zeros((drones, ticks), np.int16),
         cursors=np.zeros(drones, np.int64),
@@ -80,49 +88,59 @@ def _link_to(nodes: Records, target: int) -> int:
     """Chain the way down to `target` from its nearest ancestor that is being tried, and return that ancestor."""
     nodes[target].child = -1
     while nodes[target].closed_until < 0:
-        nodes[nodes[target].parent].child, target = target, nodes[target].parent
+        parent = nodes[target].parent
+        nodes[parent].child = target
+        target = parent
     return target
 
 
 @inlined
 def _try_instead(grid: Grid, nodes: Records, undo: NDArray[np.int32], tried: int, target: int) -> None:
     """Change the map from one plan's to another's. Plans mostly share their beginnings."""
-    fork, closed = _link_to(nodes, target), nodes[tried].closed_until
+    fork = _link_to(nodes, target)
+    closed = nodes[tried].closed_until
     while tried != fork:
-        nodes[tried].closed_until, tried = -1, nodes[tried].parent
+        nodes[tried].closed_until = -1
+        tried = nodes[tried].parent
     while closed > nodes[fork].closed_until:
         closed -= 1
         reopen(grid, undo[closed])
     while fork != target:
-        x, y, fork = nodes[fork].x, nodes[fork].y, nodes[fork].child
+        x, y = nodes[fork].x, nodes[fork].y
+        fork = nodes[fork].child
         unit_x, unit_y = UNIT_X[nodes[fork].direction_deg], UNIT_Y[nodes[fork].direction_deg]
         for _ in range(nodes[fork].moves):
             x, y = x + unit_x, y + unit_y
             at = address(grid, x, y)
             if not cell(grid, at) & CLOSED:
                 close(grid, at, VISITED)
-                undo[closed], closed = slot(grid, at), closed + 1
+                undo[closed] = slot(grid, at)
+                closed += 1
         nodes[fork].closed_until = closed
 
 
 @inlined
-def _heat_of(column: int, row: int, heading_deg: int, heats: int) -> int:
-    return (((column * 40_503 + row * 26_317 + heading_deg * 15_485) & 0xFFFF) * heats) >> 16
+def _bucket_of(column: int, row: int, heading_deg: int, buckets: int) -> int:
+    """Multiplicative hashing, scaled to the number of buckets without a division."""
+    hashed = (column * _HASH_COLUMN + row * _HASH_ROW + heading_deg * _HASH_HEADING) & ((1 << _HASH_BITS) - 1)
+    return (hashed * buckets) >> _HASH_BITS
 
 
 @inlined
-def _rival(beam: Records, x: int, y: int, heading_deg: int) -> tuple[int, float]:
+def _rival(bucket: Records, x: int, y: int, heading_deg: int) -> tuple[int, float]:
     """The node that a newcomer must beat, and the worst score among the others.
 
     It is the one at the same pose, which keeps the beam varied, or else the worst.
     """
-    twin, worst, lowest, next_lowest = -1, 0, math.inf, math.inf
-    for number in range(len(beam)):
-        score = beam[number].score
+    twin = -1
+    worst = 0
+    lowest = next_lowest = math.inf
+    for number in range(len(bucket)):
+        score = bucket[number].score
         if (
             twin < 0
-            and beam[number].heading_deg == heading_deg
-            and _is_at(beam[number], x, y, heading_deg, ONE_CELL // 2)
+            and bucket[number].heading_deg == heading_deg
+            and _is_at(bucket[number], x, y, heading_deg, _SAME_PLACE)
         ):
             twin = number
         if score < next_lowest:
@@ -132,14 +150,20 @@ def _rival(beam: Records, x: int, y: int, heading_deg: int) -> tuple[int, float]
 
 @inlined
 def _extend(grid: Grid, params: Any, beams: Beams, i: int, parent: int, tidiness: float, kept_option: int) -> None:
-    nodes, bars, places = beams.nodes[i], beams.bars[i], beams.places
-    start, tick = nodes[parent], parent // places
-    most_unseen, heats = beams.most_unseen - start.unseen_cells, bars.shape[1]
-    heat_size, west, south = (places - 1) // heats, nodes[_ROOT].x >> FRACTION_BITS, nodes[_ROOT].y >> FRACTION_BITS
+    """Offer each leg from `parent` to the beam of the tick at which it ends."""
+    nodes, thresholds = beams.nodes[i], beams.thresholds[i]
+    places = beams.places
+    start = nodes[parent]
+    tick = parent // places
+    most_unseen = beams.most_unseen - start.unseen_cells
+    buckets = thresholds.shape[1]
+    bucket_size = (places - 1) // buckets
+    west, south = nodes[_ROOT].x >> FRACTION_BITS, nodes[_ROOT].y >> FRACTION_BITS
     for number in range(STEPS + params.headings):
         leg = nth_leg(params, number)
-        end_tick, direction_deg = tick + abs(leg.turns) + 1, start.heading_deg + leg.bearing_deg
-        if end_tick >= len(bars):
+        end_tick = tick + abs(leg.turns) + 1
+        direction_deg = start.heading_deg + leg.bearing_deg
+        if end_tick >= len(thresholds):
             continue
         ahead = forecast(grid, start.x, start.y, direction_deg, leg.most_moves, most_unseen)
         score = start.score + beams.discounts[end_tick] * worth(ahead, tidiness, beams.unseen_worth)
@@ -147,33 +171,38 @@ def _extend(grid: Grid, params: Any, beams: Beams, i: int, parent: int, tidiness
             score += beams.advice[i, number]
         x, y = start.x + ahead.moves * UNIT_X[direction_deg], start.y + ahead.moves * UNIT_Y[direction_deg]
         heading_deg = start.heading_deg if number < STEPS else direction_deg % 360
-        heat = _heat_of((x >> FRACTION_BITS) - west, (y >> FRACTION_BITS) - south, heading_deg, heats)
-        if (score <= bars[end_tick, heat] and leg.option != kept_option) or not ahead.moves:
+        bucket = _bucket_of((x >> FRACTION_BITS) - west, (y >> FRACTION_BITS) - south, heading_deg, buckets)
+        if (score <= thresholds[end_tick, bucket] and leg.option != kept_option) or not ahead.moves:
             continue
-        first, kept_place = end_tick * places + heat * heat_size, (end_tick + 1) * places - 1
-        rival, others_lowest = _rival(nodes[first : first + heat_size], x, y, heading_deg)
+        first = end_tick * places + bucket * bucket_size
+        kept_place = (end_tick + 1) * places - 1
+        rival, others_lowest = _rival(nodes[first : first + bucket_size], x, y, heading_deg)
         node = nodes[kept_place if leg.option == kept_option else first + rival]
         if score > node.score:
-            node.x, node.y, node.heading_deg, node.score, node.parent = x, y, heading_deg, score, parent
+            node.x, node.y, node.heading_deg = x, y, heading_deg
+            node.score = score
+            node.parent = parent
             node.option, node.direction_deg, node.moves = leg.option, direction_deg, ahead.moves
             node.unseen_cells = start.unseen_cells + ahead.unseen_cells
             if leg.option != kept_option:
-                bars[end_tick, heat] = min(node.score, others_lowest)
+                thresholds[end_tick, bucket] = min(node.score, others_lowest)
 
 
 @inlined
 def _clear(beams: Beams, i: int, drone: Any) -> None:
     """Empty the beams. What is left of the last plan is tried again whole, so a new plan is never worse."""
-    nodes, cursor = beams.nodes[i], beams.cursors[i]
-    cursor = -1 if cursor == _ROOT else nodes[cursor].child
-    for tick in range(beams.bars.shape[1]):
+    nodes = beams.nodes[i]
+    cursor = -1 if beams.cursors[i] == _ROOT else nodes[beams.cursors[i]].child
+    for tick in range(beams.thresholds.shape[1]):
         beams.kept[i, tick] = TRAVEL
-        for heat in range(beams.bars.shape[2]):
-            beams.bars[i, tick, heat] = -math.inf
+        for bucket in range(beams.thresholds.shape[2]):
+            beams.thresholds[i, tick, bucket] = -math.inf
         if cursor >= 0:
-            beams.kept[i, tick], cursor = nodes[cursor].option, nodes[cursor].child
+            beams.kept[i, tick] = nodes[cursor].option
+            cursor = nodes[cursor].child
     for number in range(len(nodes)):
-        nodes[number].score, nodes[number].heading_deg, nodes[number].closed_until = -math.inf, -1, -1
+        nodes[number].score = -math.inf
+        nodes[number].heading_deg = nodes[number].closed_until = -1
     root = nodes[_ROOT]
     root.x, root.y, root.heading_deg = drone.x, drone.y, drone.heading_deg
     root.score = root.closed_until = root.unseen_cells = 0
@@ -185,18 +214,22 @@ def _plan(state: LabState, beams: Beams, i: int) -> bool:
     drone, grid, nodes = state.drones[i], map_of(state, i), beams.nodes[i]
     _clear(beams, i, drone)
     # In open space, where a tick covers several cells, a detour for a stray one costs far more.
-    openness = min(max(drone.lasting_pace - 3, 0.0), 1.0)
+    openness = min(max(drone.lasting_pace - _OPEN_CELLS_PER_TICK, 0.0), 1.0)
     tidiness = beams.tidiness + beams.open_tidiness * openness
-    tried, best, best_score, kept_legs = _ROOT, _ROOT, -math.inf, 0
+    tried = _ROOT
+    best, best_score = _ROOT, -math.inf
+    kept_legs = 0
     for number in range(len(nodes)):
         if nodes[number].score == -math.inf:
             continue
         _try_instead(grid, nodes, beams.undo[i], tried, number)
-        tried, kept_option = number, TRAVEL
+        tried = number
+        kept_option = TRAVEL
         if nodes[number].closed_until and nodes[number].score > best_score:
             best, best_score = number, nodes[number].score
         if number == _ROOT or (number + 1) % beams.places == 0:
-            kept_option, kept_legs = beams.kept[i, kept_legs], kept_legs + 1
+            kept_option = beams.kept[i, kept_legs]
+            kept_legs += 1
         _extend(grid, state.params[0], beams, i, number, tidiness, kept_option)
     _try_instead(grid, nodes, beams.undo[i], tried, _ROOT)
     _link_to(nodes, best)
@@ -213,7 +246,7 @@ def _planned_option(state: LabState, beams: Beams, i: int) -> int:
         cursor != _ROOT
         and cursor // beams.places < beams.commit_ticks
         and nodes[cursor].child >= 0
-        and _is_at(nodes[cursor], drone.x, drone.y, drone.heading_deg, ONE_CELL // 100)
+        and _is_at(nodes[cursor], drone.x, drone.y, drone.heading_deg, _AS_PLANNED)
     ):
         cursor = nodes[cursor].child
     else:

@@ -38,7 +38,11 @@ PINCHED = 8  # beside two blocked cells that meet at a corner
 CLOSED_SIDES = 7  # counts the closed and guessed cells beside this one
 CLOSED = BLOCKED | VISITED
 
-_GUESS_CELLS = RIM_CELLS - 3
+_GUESS_CELLS = RIM_CELLS - 3  # how far a wall is guessed to run on: the guess and its neighbours must fit in the rim
+_RECENT_TICKS = 30  # the time constants of the two paces: a few sweeps, and about a room
+_LASTING_TICKS = 200
+_SHORT_OF_THE_END_CELLS = 0.01  # a range that ends on a face has not seen the cell behind it
+_HALF_BITS = FRACTION_BITS // 2  # dropped from each factor, so that a product of two lengths fits
 _SLACK = ONE_CELL >> 13  # above the rounding of a range kept in single precision
 
 
@@ -101,6 +105,7 @@ def _block(grid: Grid, at: int, entered_by: int) -> None:
 
 @per_drone
 def _learn_from_bump(grid: Grid, x: int, y: int, direction_deg: int) -> None:
+    """A refused move met a wall, or a gap between two corners. What has been seen of those cells tells which."""
     to_x, to_y = x + UNIT_X[direction_deg], y + UNIT_Y[direction_deg]
     here, target = address(grid, x, y), address(grid, to_x, to_y)
     one_side, other_side = address(grid, to_x, y), address(grid, x, to_y)
@@ -137,7 +142,7 @@ def _follow_action(grid: Grid, drone: Any, params: Any, x: int, y: int) -> int:
     bearing_deg, most_moves = motion_of(drone.action, params.sweep_moves)
     direction_deg = drone.heading_deg + bearing_deg
     unit_x, unit_y = UNIT_X[direction_deg], UNIT_Y[direction_deg]
-    along = (x - drone.x >> 16) * (unit_x >> 16) + (y - drone.y >> 16) * (unit_y >> 16)
+    along = (x - drone.x >> _HALF_BITS) * (unit_x >> _HALF_BITS) + (y - drone.y >> _HALF_BITS) * (unit_y >> _HALF_BITS)
     moves = min(max(along + ONE_CELL // 2 >> FRACTION_BITS, 0), most_moves)
     new_cells = 0
     for move in range(1, moves):
@@ -152,13 +157,17 @@ def _follow_action(grid: Grid, drone: Any, params: Any, x: int, y: int) -> int:
 
 @inlined
 def _follow_range(grid: Grid, drone: Any, ray: Any, range_m: float) -> None:
+    """Mark the cells along a ray as seen, a cell's length apart, and the one that stopped it as blocked."""
     cells = min(range_m, ray.reach_m) * (1 / CELL_M)
-    x, y, unit_x, unit_y = drone.x, drone.y, ray.unit_x, ray.unit_y
+    x, y = drone.x, drone.y
+    unit_x, unit_y = ray.unit_x, ray.unit_y
     end_x, end_y = x + int(unit_x * cells), y + int(unit_y * cells)
     _widen(drone, end_x, end_y)
-    all_seen, cells_left = SEEN, cells - 0.01
+    all_seen = SEEN
+    cells_left = cells - _SHORT_OF_THE_END_CELLS
     while cells_left >= 1:  # a counted loop would be unrolled, and its remainder mispredicted
-        x, y, cells_left = x + unit_x, y + unit_y, cells_left - 1
+        x, y = x + unit_x, y + unit_y
+        cells_left -= 1
         all_seen &= _see(grid, address(grid, x, y))
     drone.has_news |= not all_seen
     if range_m <= ray.reach_m:
@@ -191,17 +200,19 @@ def remember(state: LabState, i: int) -> None:
     _widen(drone, x, y)
     drone.ticks += 1
     drone.idle_ticks = 0 if new_cells else drone.idle_ticks + 1
-    drone.recent_pace += (new_cells - drone.recent_pace) / 30
-    drone.lasting_pace += (new_cells - drone.lasting_pace) / min(drone.ticks, 200)
+    drone.recent_pace += (new_cells - drone.recent_pace) / _RECENT_TICKS
+    drone.lasting_pace += (new_cells - drone.lasting_pace) / min(drone.ticks, _LASTING_TICKS)
 
     servo_known = 0 <= reading[SERVO_DEG] <= 180
     servo_deg = int(reading[SERVO_DEG] + 0.5) if servo_known else 0
     followed_m = state.followed_m[i]
     for sensor in range(state.rays.shape[1] - (not servo_known)):
-        ray, range_m = ray_of(state.rays, sensor, drone.heading_deg, servo_deg), reading[RANGES_M + sensor]
+        ray = ray_of(state.rays, sensor, drone.heading_deg, servo_deg)
+        range_m = reading[RANGES_M + sensor]
         if range_m > 0 and not (followed_bits & ray.bit and followed_m[ray.slot] == range_m):
             _follow_range(grid, drone, ray, range_m)
-            followed_bits, followed_m[ray.slot] = followed_bits | ray.bit, range_m
+            followed_bits |= ray.bit
+            followed_m[ray.slot] = range_m
     drone.followed_bits = followed_bits
 
 

@@ -15,7 +15,7 @@ from coverdrone.onboard.lab.state import LabState, map_of
 GRID_SIDE = 64
 GRID_BLOCKS = ("visited_grid", "frontier_grid")
 INVALID = -1.0
-_FRONTIER_REACH_CELLS = 16
+_FRONTIER_REACH_CELLS = 16  # where the frontier grid saturates: a quarter of its side
 
 
 def layout(settings: LabSettings) -> dict[str, slice]:
@@ -26,7 +26,8 @@ def layout(settings: LabSettings) -> dict[str, slice]:
         "servo": 1,
         "features": sum(feature_sizes(settings.lab).values()),
     } | dict.fromkeys(GRID_BLOCKS, GRID_SIDE**2)
-    blocks, start = {}, 0
+    blocks = {}
+    start = 0
     for name, size in sizes.items():
         if getattr(settings.observation, name):
             blocks[name] = slice(start, start + size)
@@ -61,8 +62,9 @@ def _write_visited_grid(state: LabState, i: int, out: NDArray[np.float32]) -> No
 
 @per_drone
 def _write_frontier_grid(state: LabState, i: int, out: NDArray[np.float32]) -> None:
-    """The city-block distance from each cell to an open one, by a pass each way."""
-    grid, step = map_of(state, i), 1 / _FRONTIER_REACH_CELLS
+    """The city-block distance from each cell to an open one: a two-pass distance transform."""
+    grid = map_of(state, i)
+    step = 1 / _FRONTIER_REACH_CELLS
     for at in range(GRID_SIDE**2):
         row, column = at // GRID_SIDE, at % GRID_SIDE
         nearest = min(out[at - 1] if column else 1.0, out[at - GRID_SIDE] if row else 1.0)
@@ -78,7 +80,8 @@ def _write_frontier_grid(state: LabState, i: int, out: NDArray[np.float32]) -> N
 def observe(state: LabState, i: int) -> None:
     """Fill in drone `i`'s observation and mask from its reading and its map."""
     drone, params, grid = state.drones[i], state.params[0], map_of(state, i)
-    reading, out, luna = state.readings[i], state.observations[i], state.rays.shape[1] - 1
+    reading, out = state.readings[i], state.observations[i]
+    luna = state.rays.shape[1] - 1  # the lab rules fix the order: the ring, then the TF-Luna
     if params.tof >= 0:
         for number in range(luna):
             out[params.tof + number] = _share(reading[RANGES_M + number], state.rays[0, number].reach_m)
@@ -96,4 +99,5 @@ def observe(state: LabState, i: int) -> None:
     if params.mask_useless and (drone.has_news or turned_deg):
         for choice in range(len(state.options)):
             state.masks[i, choice] = not is_useless(grid, drone, params, state.options[choice])
-    drone.observed_deg, drone.has_news = drone.heading_deg, False
+    drone.observed_deg = drone.heading_deg
+    drone.has_news = False

@@ -19,15 +19,17 @@ STEPS = RIGHT + 1
 
 # What landing in a cell adds to each count of a `Forecast`, packed so that one addition does them all. The moves
 # and the unseen cells count up toward their top bit, so one test finds every reason to stop.
-_CELLS, _FIELD, _TOP = np.arange(256), 0xFFF, 0x800
-_SIDES, _MOVES, _UNSEEN, _WALL, _PINCH = 12, 24, 36, 48, 49
+_CELLS = np.arange(256)  # every value that a cell's flags can have
+_FIELD, _TOP = 0xFFF, 0x800  # a count's twelve bits, and the highest of them
+_SIDES, _MOVES, _UNSEEN, _WALL, _PINCH = 12, 24, 36, 48, 49  # each count's first bit; the new cells begin at 0
 _TALLY = np.where(_CELLS & CLOSED, 0, 1 | (_CELLS & CLOSED_SIDES) << _SIDES | (_CELLS & SEEN == 0) << _UNSEEN)
 _TALLY |= 1 << _MOVES | (_CELLS & (BLOCKED | GUESSED) > 0) << _WALL | (_CELLS & PINCHED > 0) << _PINCH
 _ENDS = _TOP << _MOVES | _TOP << _UNSEEN | 1 << _WALL
 
-# A cell with no closed side adds four edges, or two if it is entered squarely from the last one.
+# A cell with no closed side adds four edges, or two if it is entered squarely from the last one. This is the
+# mean of that for each direction, as tidiness; each closed side then adds one.
 _COS, _SIN = np.abs(UNIT_X / ONE_CELL), np.abs(UNIT_Y / ONE_CELL)
-_VIRGIN_TIDINESS = ((_COS + _SIN - 2 * _COS * _SIN) / (_COS + _SIN - _COS * _SIN) - 2).astype(np.float32)
+_BASE_TIDINESS = ((_COS + _SIN - 2 * _COS * _SIN) / (_COS + _SIN - _COS * _SIN) - 2).astype(np.float32)
 
 
 class Leg(NamedTuple):
@@ -84,6 +86,7 @@ def is_useless(grid: Grid, drone: Any, params: Any, option: int) -> bool:
 
 @inlined
 def _squeezes(grid: Grid, last: int, at: int, unit_x: int) -> bool:
+    """Whether the move goes diagonally between two blocked cells, which the rules refuse."""
     across = 1 if unit_x > 0 else -1
     return abs(at - last - across) == grid.stride and cell(grid, last + across) & cell(grid, at - across) & BLOCKED != 0
 
@@ -92,7 +95,8 @@ def _squeezes(grid: Grid, last: int, at: int, unit_x: int) -> bool:
 def forecast(grid: Grid, x: int, y: int, direction_deg: int, most_moves: int, most_unseen: int) -> Forecast:
     """Fly straight across the map in thought, up to a known or guessed wall or too much unseen floor."""
     direction = np.uint64(direction_deg)
-    unit_x, unit_y, last = UNIT_X[direction], UNIT_Y[direction], address(grid, x, y)
+    unit_x, unit_y = UNIT_X[direction], UNIT_Y[direction]
+    last = address(grid, x, y)
     total = start = (_TOP - 1 - most_moves << _MOVES) + (_TOP - 1 - most_unseen << _UNSEEN)
     while True:
         x, y = x + unit_x, y + unit_y
@@ -107,7 +111,7 @@ def forecast(grid: Grid, x: int, y: int, direction_deg: int, most_moves: int, mo
         last = at
     total -= start + tally
     new_cells = total & _FIELD
-    tidiness = np.float32(total >> _SIDES & _FIELD) + np.float32(new_cells) * _VIRGIN_TIDINESS[direction]
+    tidiness = np.float32(total >> _SIDES & _FIELD) + np.float32(new_cells) * _BASE_TIDINESS[direction]
     return Forecast(total >> _MOVES & _FIELD, new_cells, total >> _UNSEEN, float(tidiness))
 
 

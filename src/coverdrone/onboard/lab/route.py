@@ -1,7 +1,7 @@
 """Travel to the nearest open cell, however far it is.
 
-One flood spreads from the drone until it meets an open cell. A second spreads back from that goal, and
-its distances then guide every leg of the trip. A flood pauses when it has done a tick's share of work.
+A flood is a breadth-first search. One spreads from the drone until it meets an open cell. A second spreads back from
+that goal, and its distances then guide every leg of the trip. A flood pauses when it has done a tick's share of work.
 """
 
 from typing import Any
@@ -18,20 +18,23 @@ from coverdrone.onboard.lab.options import STEPS, forecast, nth_leg
 from coverdrone.onboard.lab.state import LabState, map_of
 
 IDLE, SEEKING, SPREADING, FOLLOWING, FINISHED = range(5)
-FLOOD_CELLS_PER_TICK = 20_000
-_FAR = 1 << 20
+FLOOD_CELLS_PER_TICK = 20_000  # bounds the time that a decision takes, however large the building
+_FAR = 1 << 20  # the distance of a cell that the flood has not reached
 _TOP = np.iinfo(np.uint16).max
+_WIPE_ABOVE = _TOP // 4  # leaves most of the levels for the next flood, however long its route
 
 
 @inlined
 def _begin_flood(state: LabState, i: int, stage: int, source: int) -> None:
     # Each flood counts on from the last one's top, which saves wiping between them.
     drone, grid = state.drones[i], map_of(state, i)
-    if drone.flood_top > _TOP // 4:
+    if drone.flood_top > _WIPE_ABOVE:
         wipe(state.floods[i], grid, drone)
         drone.flood_top = 0
     drone.flood_top += 1
-    drone.stage, drone.flood_base, drone.head, drone.tail = stage, drone.flood_top, 0, 1
+    drone.stage = stage
+    drone.flood_base = drone.flood_top
+    drone.head, drone.tail = 0, 1
     state.floods[i, slot(grid, source)] = drone.flood_base
     state.queues[i, 0] = slot(grid, source)
 

@@ -17,7 +17,7 @@ DRONE = record(
     heading_deg="i8",
     followed_bits="i8",  # the rays whose ranges have been noted from this very place
     idle_ticks="i8",
-    recent_pace="f8",
+    recent_pace="f8",  # moving averages of the new cells a tick
     lasting_pace="f8",
     # Observation: whether the place or the map has changed since it was written, and the heading then.
     has_news="?",
@@ -30,13 +30,13 @@ DRONE = record(
     stage="i8",
     origin="i8",
     goal="i8",
-    head="i8",
+    head="i8",  # of the breadth-first search's queue, which is a ring
     tail="i8",
-    flood_base="i8",
+    flood_base="i8",  # the level that stands for a distance of 0: lower ones are left from earlier floods
     flood_top="i8",
 )
 
-FIXED = record(
+PARAMS = record(
     stride="i8",
     turn_deg="i8",
     headings="i8",

@@ -1,17 +1,23 @@
 """A real drone, as the simulator and the pilots know it. The defaults are the flight rules' benchmark."""
 
 import math
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
+from coverdrone.core.errors import InputError
 from coverdrone.core.jit import Records, record
 from coverdrone.core.range_sensor import MOST_SENSORS, Sensor, SensorGroup, Spread
 from coverdrone.core.settings import RING_DEG, Settings, Share
+from coverdrone.core.units import ROUNDING
 
 TICK_S = 0.1
 LANDING_TICKS = 20
+
+_LEAST_SIGHT_M = 0.3  # past the body: with less, a drone could not tell a start from a wall
+_LEAST_OVERHANG_M = 0.1  # of the footprint past the body: with less, it would have to touch a wall to cover beside it
 
 _FLAWLESS = {"noise_share": 0, "offset_error_m": 0, "scale_error": 0}
 _LUNA = {"name": "luna", "on_servo": True, "cone_deg": 0, "mount_m": 0} | _FLAWLESS
@@ -63,13 +69,16 @@ class FlightDrone(Settings):
             raise ValueError(f"sensors: a drone has at most {MOST_SENSORS}")
         if len({group.name for group in self.sensors}) < len(self.sensors):
             raise ValueError("sensors: each group needs a name of its own")
+        if self.sensors:
+            fields = FlightDrone.model_fields
+            refuse_short_keys(key for key in fields if getattr(self, key) != fields[key].default)
         for group in self.sensor_groups:
             if group.mount_m > self.radius_m:
                 raise ValueError(f"{group.name}: its mount_m is outside the body, whose radius_m must enclose it")
-            if group.mount_m + group.reach_m < self.radius_m + 0.3:
-                raise ValueError(f"{group.name}: it must reach at least 0.3 m past the body")
-        if self.footprint_m < self.radius_m + 0.1:
-            raise ValueError("footprint_m must be at least 0.1 m more than radius_m")
+            if group.mount_m + group.reach_m < self.radius_m + _LEAST_SIGHT_M - ROUNDING:
+                raise ValueError(f"{group.name}: it must reach at least {_LEAST_SIGHT_M} m past the body")
+        if self.footprint_m < self.radius_m + _LEAST_OVERHANG_M - ROUNDING:
+            raise ValueError(f"footprint_m must be at least {_LEAST_OVERHANG_M} m more than radius_m")
         if 0 < self.endurance_s < 10:
             raise ValueError("endurance_s must be at least 10, or 0 for no limit")
         return self
@@ -96,6 +105,13 @@ class FlightDrone(Settings):
         values = self.model_dump(exclude={"sensors", "tof_angles_deg", "has_luna"}) | {"lag_gain": lag_gain(self.lag_s)}
         values = {name: float(value) for name, value in values.items()} | extras
         return np.array([tuple(values.values())], record(**{name: type(value) for name, value in values.items()}))
+
+
+def refuse_short_keys(keys: Iterable[str]) -> None:
+    """For a drone that has `sensors`, which would leave these without effect."""
+    for key in keys:
+        if key.startswith(("tof_", "luna_", "has_luna")):
+            raise InputError(f"{key} describes the usual sensors, which [[sensors]] replaces: use one or the other")
 
 
 def lag_gain(lag_s: float) -> float:

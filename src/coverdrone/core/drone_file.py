@@ -6,12 +6,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from coverdrone.core.drone import FlightDrone
+from coverdrone.core.drone import FlightDrone, refuse_short_keys
 from coverdrone.core.errors import InputError
 from coverdrone.core.files import read_toml
 from coverdrone.core.settings import Settings
 
 DRONE_FORMAT = 1
+NAMED_DRONES = {path.stem: path for path in sorted((Path(__file__).parent / "drones").glob("*.toml"))}
 
 
 class Calibration(Settings):
@@ -55,11 +56,21 @@ class DroneFile(FlightDrone):
 
 
 def read_drone_file(path: str | Path) -> DroneFile:
-    """Its `model_fields_set` holds the keys that the file names."""
-    table = read_toml(Path(path).expanduser(), "drone file", DRONE_FORMAT)
+    """A file, or else a named drone. Its `model_fields_set` holds the keys that the file names."""
+    file = Path(path).expanduser()
+    if not file.is_file() and str(path) in NAMED_DRONES:
+        file = NAMED_DRONES[str(path)]
+    if not file.exists():
+        raise InputError(f"no drone {str(path)!r}: give a drone file or one of {', '.join(NAMED_DRONES)}")
+    table = read_toml(file, "drone file", DRONE_FORMAT)
     if not table:
         raise InputError(f"{path}: names no settings")
-    return DroneFile.parse(table, str(path))
+    described = DroneFile.parse(table, str(path))
+    try:
+        refuse_short_keys(table if described.sensors else ())
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return described
 
 
 def wired(body: FlightDrone, path: str | Path | None) -> DroneFile:
@@ -72,7 +83,7 @@ def drone_changes(path: str | Path | None, rules: str) -> dict[str, Any]:
     """What a drone file says of the body and its sensors, as dotted keys. What it leaves out stays as it is."""
     if path is None:
         return {}
-    if rules != "flight":
-        raise InputError("a drone file describes a body in flight, so it needs --rules flight")
+    if rules == "lab":
+        raise InputError("a drone file describes a body in flight, so it needs --rules flight or field")
     named = read_drone_file(path).model_dump(mode="json", include=set(FlightDrone.model_fields), exclude_unset=True)
     return {f"drone.{key}": value for key, value in named.items()}

@@ -33,5 +33,11 @@ def uniform(streams: Streams, i: int) -> float:
 
 
 @inlined
+def fork_stream(streams: Streams, i: int) -> np.uint64:
+    """The state of a stream unrelated to stream `i`, which is left as it is. Any large odd multiplier would do."""
+    return np.uint64(streams[i] * np.uint64(0xD1342543DE82EF95))
+
+
+@inlined
 def normal(streams: Streams, i: int) -> float:
     return math.sqrt(-2 * math.log(1 - uniform(streams, i))) * math.cos(2 * math.pi * uniform(streams, i))

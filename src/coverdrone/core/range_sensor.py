@@ -12,6 +12,7 @@ from coverdrone.core.settings import Settings
 Spread = Annotated[float, Field(ge=0, le=1)]
 """A standard deviation."""
 
+_RESERVED_NAMES = ("all", "one", "servo", "visited")
 MOST_SENSORS = 360
 CONE_RAYS = 7
 """A cone reads the mean of so many rays, spread evenly across it."""
@@ -63,7 +64,15 @@ class SensorGroup(Settings):
             raise ValueError("count needs step_deg, the angle between one sensor and the next")
         if self.blind_m >= self.reach_m:
             raise ValueError("blind_m must be less than reach_m")
+        if self.name in _RESERVED_NAMES:
+            raise ValueError(f"name: {', '.join(_RESERVED_NAMES)} mean something else to faults and analyses")
         return self
+
+    @property
+    def places(self) -> str:
+        """Its name and its members', for a message."""
+        first, *rest = self.members()
+        return f"{self.name}, {first.name} to {rest[-1].name}" if rest else self.name
 
     def members(self) -> list[Sensor]:
         angles_deg = [first_deg + step * self.step_deg for first_deg in self.angles_deg for step in range(self.count)]

@@ -32,6 +32,15 @@ def _first_face(position: int, unit: int, spacing: float) -> int:
 @inlined
 def cast_ray(grid: Grid, x: int, y: int, ray: Any) -> float:
     """Metres to the face of the first blocked cell, or `inf` past the ray's reach."""
+    return first_hit(grid, x, y, ray, 0, 0)[0]
+
+
+@inlined
+def first_hit(grid: Grid, x: int, y: int, ray: Any, passes_x: int, passes_y: int) -> tuple[float, int]:
+    """As `cast_ray`, with the flags of the cell that it hit. It walks the grid from face to face (a DDA traversal).
+
+    It passes through a cell that has a flag of `passes_x` if it enters along x, and likewise for y.
+    """
     next_x, next_y = _first_face(x, ray.unit_x, ray.spacing_x), _first_face(y, ray.unit_y, ray.spacing_y)
     spacing_x, spacing_y = int(ray.spacing_x * ONE_CELL), int(ray.spacing_y * ONE_CELL)
     step_x, step_y = -1 if ray.unit_x < 0 else 1, -grid.stride if ray.unit_y < 0 else grid.stride
@@ -39,11 +48,12 @@ def cast_ray(grid: Grid, x: int, y: int, ray: Any) -> float:
     while True:
         distance = min(next_x, next_y)
         if distance > reach:
-            return math.inf
+            return math.inf, 0
         # Masks in place of a branch, which the processor could not predict.
         along_x = (next_x - next_y) >> 63
         at += step_y + ((step_x - step_y) & along_x)
         next_x += spacing_x & along_x
         next_y += spacing_y & ~along_x
-        if cell(grid, at) & BLOCKED:
-            return distance * (CELL_M / ONE_CELL)
+        flags = cell(grid, at)
+        if flags & BLOCKED and not flags & ((passes_x & along_x) | (passes_y & ~along_x)):
+            return distance * (CELL_M / ONE_CELL), flags

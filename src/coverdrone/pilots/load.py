@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from coverdrone.core.drone_file import drone_changes
 from coverdrone.core.errors import InputError
-from coverdrone.core.settings import flatten
+from coverdrone.core.notices import notify
+from coverdrone.core.rules import Rules
 from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, Actions, LabSettings, Lookahead
 from coverdrone.onboard.rules import AnySettings
@@ -42,40 +42,54 @@ _NAMED: dict[str, dict[str, Path | tuple[type[Pilot[Any]], AnySettings]]] = {
 
 
 def load_pilot(
-    name: Any, rules: str | None = None, *, drone: str | Path | None = None, settings: dict[str, Any] | None = None
+    name: Any,
+    rules: str | Rules | None = None,
+    *,
+    drone: str | Path | None = None,
+    settings: dict[str, Any] | None = None,
 ) -> Pilot[Any]:
     """A shipped policy, a planner, a policy file, a run's folder, `module:name`, or an object with `reset` and `act`.
 
-    `rules` are lab, unless a pilot that is already loaded has its own. Under flight rules a lab pilot flies through
-    an adapter; `lab-default` and `lab-frontier` name those two. `drone` is a drone file. `settings` replaces some that
-    the pilot flies with, such as `{"lookahead.width": 0}`.
+    `rules` are lab, unless a pilot that is already loaded has its own. The flight and field rules share their pilots,
+    and under both a lab pilot flies through an adapter; `lab-default` and `lab-frontier` name those two. `drone` is a
+    drone file or a named drone. `settings` replaces some that the pilot flies with, such as `{"lookahead.width": 0}`.
     """
-    if rules not in (None, *_NAMED):
-        raise InputError(f"unknown rules {rules!r}: choose lab or flight")
-    pilot = find_pilot(name, rules or "lab")
+    pilot = find_pilot(name, rules)
     is_stored = isinstance(name, str | Path) and not IMPORT_PATH.fullmatch(str(name))
-    rules = rules or ("lab" if is_stored else pilot.settings.rules)
-    changes = drone_changes(drone, rules) | flatten(settings or {})
-    if pilot.settings.rules == rules:
+    asked = Rules.named(rules) if rules or is_stored else Rules.of(pilot.settings)
+    changes = asked.changes(drone, settings)
+    if pilot.settings.rules != asked.family:
+        return _adapted(pilot, asked, changes)
+    try:
         return pilot.with_settings(changes)
-    if rules == "lab":
-        raise InputError(f"{pilot.name} is made for the flight rules: ask for those, with --rules flight")
+    except InputError as misfit:
+        if not (asked.flies and isinstance(name, str) and name == "default"):
+            raise
+        stand_in = FlightFrontier(name, FlightSettings()).with_settings(changes)  # which refuses a bad setting too
+        notify(f"default flies as frontier, since its policy does not fit. {misfit}")
+        return stand_in
+
+
+def _adapted(pilot: Pilot[Any], rules: Rules, changes: dict[str, Any]) -> Pilot[Any]:
+    if not rules.flies:
+        raise InputError(f"{pilot.name} is made for the flight rules: ask for those, with --rules flight or field")
     flown = {key: value for key, value in changes.items() if key.partition(".")[0] in FlightSettings.model_fields}
     lab_pilot = pilot.with_settings({key: value for key, value in changes.items() if key not in flown})
     return AdaptedPilot(pilot.name, FlightSettings().changed(flown), lab_pilot)
 
 
-def find_pilot(name: Any, rules: str) -> Pilot[Any]:
+def find_pilot(name: Any, rules: str | Rules | None) -> Pilot[Any]:
     """As it is stored, under whichever rules it is for. `rules` says what a shipped name means."""
+    rules = Rules.named(rules)
     if isinstance(name, Pilot):
         return name
     if not isinstance(name, str | Path):
         return _own(getattr(name, "__name__", type(name).__name__), name() if isinstance(name, type) else name, rules)
     if (import_path := IMPORT_PATH.fullmatch(str(name))) and not Path(name).exists():
         return _own(str(name), import_agent(import_path), rules)
-    named = _NAMED["lab"] | _NAMED[rules]
-    if rules == "flight":
-        named |= {_FROM_THE_LAB + each: _NAMED["lab"][each] for each in _NAMED[rules]}
+    named = _NAMED["lab"] | _NAMED[rules.family]
+    if rules.flies:
+        named |= {_FROM_THE_LAB + each: _NAMED["lab"][each] for each in _NAMED[rules.family]}
     found = named[name] if isinstance(name, str) and name in named else Path(name).expanduser()
     if not isinstance(found, Path):
         planner, settings = found
@@ -86,9 +100,9 @@ def find_pilot(name: Any, rules: str) -> Pilot[Any]:
     return PolicyPilot(str(name), PolicyFile(path))
 
 
-def _own(name: str, agent: Any, rules: str) -> Pilot[Any]:
+def _own(name: str, agent: Any, rules: Rules) -> Pilot[Any]:
     if not isinstance(agent, Pilot):
-        return OwnPilot(name, agent, rules)
+        return OwnPilot(name, agent, rules.family)
     pilot = agent.with_settings({})
     pilot.name = name
     return pilot

@@ -1,4 +1,4 @@
-"""What a batch of episodes is, under either set of rules."""
+"""What a batch of episodes is, under any rules."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -20,6 +20,7 @@ from coverdrone.world.floors import draw_plan
 Options = NDArray[np.int64]
 Floats = NDArray[np.float32]
 
+MOST_IDEAL_TIMES = 4
 DRAW_A_PLAN = -1
 RESET, WAIT = -2, -3
 """Beside the options that a drone can fly: begin a new episode, and leave the drone as it is."""
@@ -37,6 +38,8 @@ EPISODE = record(
 )
 TICK = record(action="u1", bumped="?", moves="u2", new_cells="u2")
 """Under flight rules: the kind of manoeuvre, whether the shield stepped in, and millimetres."""
+POSE = record(x_m="f4", y_m="f4", heading_deg="f4", estimated_x_m="f4", estimated_y_m="f4")
+"""In flight: the truth in the plan's frame, and the pilot's estimate in the take-off frame."""
 _MUTE = record(column="i8", value="f8")
 
 
@@ -56,6 +59,7 @@ class EpisodeConfig:
     plan_numbers: ArrayLike = DRAW_A_PLAN
     plan_probs: ArrayLike = 1.0
     stop_coverage: float = 1.0
+    most_ideal_times: float = MOST_IDEAL_TIMES  # of a flight, whatever its budget
     discount: float = 1.0
     muting: Muting = Muting()
     log: bool = False
@@ -68,8 +72,10 @@ class TaskState(NamedTuple):
     weights: Floats  # of the reward terms
     outcomes: Floats
     logs: Records  # (drones, ticks), with no columns if nothing is logged
+    trails: Records  # (drones, ticks + 1) of `POSE`, with no columns unless flights are logged
     mutes: Records
     stop_coverage: float
+    most_ideal_times: float
     discount: float
 
 
@@ -139,12 +145,14 @@ class Task(ABC):
     allowed_options: range
     kernel: Kernel
     device: Device = CPU
+    leaves_trails = False
 
     def __init__(self, plans: Sequence[FloorPlan], episode_config: EpisodeConfig, reward: Settings) -> None:
         self.plans, self.drones, muting = plans, len(self.world.bodies), episode_config.muting
         self.reward_names = list(type(reward).model_fields)
         episodes = np.zeros(self.drones, EPISODE)
         episodes["plan"], episodes["budget_ticks"] = episode_config.plan_numbers, episode_config.budget_ticks
+        logged_ticks = episodes["budget_ticks"].max() if episode_config.log else 0
         sensors = self.computer.settings.drone.sensor_names
         columns = {"servo": SERVO_DEG} | {name: column for column, name in enumerate(sensors, RANGES_M)}
         self.state = TaskState(
@@ -152,9 +160,11 @@ class Task(ABC):
             plan_probs=np.zeros(len(plans)),
             weights=np.array(list(reward.model_dump().values()), np.float32),
             outcomes=np.zeros((self.drones, TERMS + len(self.reward_names)), np.float32),
-            logs=np.zeros((self.drones, episodes["budget_ticks"].max() if episode_config.log else 0), TICK),
+            logs=np.zeros((self.drones, logged_ticks), TICK),
+            trails=np.zeros((self.drones, logged_ticks + 1 if logged_ticks and self.leaves_trails else 0), POSE),
             mutes=np.array([(columns[name], muting.value) for name in muting.channels if name != "visited"], _MUTE),
             stop_coverage=float(episode_config.stop_coverage),
+            most_ideal_times=float(episode_config.most_ideal_times),
             discount=float(episode_config.discount),
         )
         # Once glibc has freed a block this large, it keeps smaller ones for reuse. That saves the page faults of each

@@ -1,11 +1,11 @@
-"""The loop under the flight rules: world → reading → onboard → setpoint → world."""
+"""The loop under the flight and field rules: world → reading → onboard → setpoint → world."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from coverdrone.core.drone import LANDING_TICKS, TICK_S
+from coverdrone.core.drone import TICK_S
 from coverdrone.core.jit import inlined, over_drones, per_drone
 from coverdrone.core.settings import Settings
 from coverdrone.maps.plan import FloorPlan
@@ -32,10 +32,10 @@ from coverdrone.task.batch import (
 )
 from coverdrone.world.flight.faults import Fault
 from coverdrone.world.flight.motion import apply_setpoint
+from coverdrone.world.flight.records import FlightWorld, active_fault, is_flying
 from coverdrone.world.flight.sensors import sense
-from coverdrone.world.flight.state import FlightWorld, build_world, take_off
+from coverdrone.world.flight.state import build_world, take_off
 
-MOST_IDEAL_TIMES = 4
 MANOEUVRE_NAMES = ("ahead", "back", "hard left", "hard right", "bear left", "bear right", "home, land", "travel")
 _HOMING, _TRAVELLING = 6, 7
 _MANOEUVRES = np.array([0, 4, 4, 4, 2, 2, 2, 2, 2, 2, 1, 1, 1, 1, 1, 3, 3, 3, 3, 3, 3, 5, 5, 5], np.uint8)
@@ -53,34 +53,74 @@ class FlightReward(Settings):
 _NEW_CELL, _OUTLINE, _SHIELDED, _CRASH = range(len(FlightReward.model_fields))
 
 
+# All that the loop reads of the pilot's own state, beside its readings, setpoints and observations.
+
+
+@inlined
+def _estimated_place(onboard: FlightState, i: int) -> tuple[float, float]:
+    return onboard.drones[i].x_m, onboard.drones[i].y_m
+
+
+@inlined
+def _is_trusted(onboard: FlightState, i: int, sensor: int) -> bool:
+    return is_working(onboard.health[i, sensor])
+
+
+@inlined
+def _was_shielded(onboard: FlightState, i: int) -> bool:
+    return bool(onboard.drones[i].shielded)
+
+
+@inlined
+def _course(onboard: FlightState, i: int) -> int:
+    return int(onboard.drones[i].course)
+
+
+@inlined
+def _manoeuvre(onboard: FlightState, i: int, last_course: int) -> int:
+    if onboard.drones[i].phase != EXPLORING:
+        return _HOMING
+    if onboard.drones[i].option in (TRAVEL, GO_TO):
+        return _TRAVELLING
+    return int(_MANOEUVRES[(_course(onboard, i) - last_course) % COURSES])
+
+
+# The loop. Each drone is alone at its site.
+
+
 @inlined
 def _read(world: FlightWorld, onboard: FlightState, task: TaskState, i: int) -> bool:
-    body, episode = world.bodies[i], task.episodes[i]
+    body, site = world.bodies[i], world.sites[world.bodies[i].site]
     sense(world, i, onboard.readings[i])
     apply_mutes(task, onboard.readings[i])
-    goal_cells = world.plans[body.plan].goal_cells
-    covered = task.stop_coverage < 1 and body.visited >= task.stop_coverage * goal_cells
-    out_of_time = body.tick >= episode.budget_ticks or body.tick * TICK_S >= MOST_IDEAL_TIMES * body.ideal_s
-    terminated = body.crashed or body.landing_ticks >= LANDING_TICKS or covered
-    note_progress(task, i, body.tick, body.visited / goal_cells, terminated, out_of_time)
-    return perceive(onboard, i)
+    covered = task.stop_coverage < 1 and site.visited >= task.stop_coverage * site.goal_cells
+    out_of_time = body.tick >= task.episodes[i].budget_ticks
+    out_of_time |= body.tick * TICK_S >= task.most_ideal_times * body.ideal_s
+    note_progress(task, i, body.tick, site.visited / site.goal_cells, covered or not is_flying(body), out_of_time)
+    due = perceive(onboard, i)
+    if body.tick < task.trails.shape[1]:
+        pose = task.trails[i, body.tick]
+        pose.x_m, pose.y_m, pose.heading_deg = body.x_m, body.y_m, body.heading_deg
+        pose.estimated_x_m, pose.estimated_y_m = _estimated_place(onboard, i)
+    return due
 
 
 @inlined
 def _watch_health(world: FlightWorld, onboard: FlightState, task: TaskState, i: int) -> None:
-    body, episode, false_alarm = world.bodies[i], task.episodes[i], False
-    for number in range(onboard.health.shape[1]):
-        if not is_working(onboard.health[i, number]):
-            if not (body.fault and body.fault_sensors >> number & 1 and body.tick >= body.fault_tick):
+    episode = task.episodes[i]
+    false_alarm = False
+    for number in range(len(world.sensor_specs)):
+        if not _is_trusted(onboard, i, number):
+            if not (active_fault(world, i) and world.sensors[i, number].struck):
                 false_alarm = True
             elif episode.spotted_tick < 0:
-                episode.spotted_tick = body.tick
+                episode.spotted_tick = world.bodies[i].tick
     episode.false_ticks += false_alarm
 
 
 @per_drone
 def _reset_drone(world: FlightWorld, onboard: FlightState, task: TaskState, i: int) -> None:
-    take_off(world, i, begin_episode(task, world.streams, i))
+    take_off(world, world.bodies[i].site, begin_episode(task, world.streams, i))
     restart(onboard, i)
     _read(world, onboard, task, i)
 
@@ -88,26 +128,26 @@ def _reset_drone(world: FlightWorld, onboard: FlightState, task: TaskState, i: i
 @per_drone
 def _step_drone(world: FlightWorld, onboard: FlightState, task: TaskState, i: int, option: int) -> None:
     """Fly one option, tick by tick, until it or the flight ends."""
-    body, drone, episode, terms = world.bodies[i], onboard.drones[i], task.episodes[i], task.outcomes[i, TERMS:]
-    weight, due = 1.0, False
+    body, terms = world.bodies[i], task.outcomes[i, TERMS:]
+    weight = 1.0
+    due = False
     while not due:
-        tick, flown_m, course = body.tick, body.flown_m, drone.course
+        last_tick, last_flown_m, last_course = body.tick, body.flown_m, _course(onboard, i)
         command(onboard, i, option)
+        shielded = _was_shielded(onboard, i)
         new_cells, outline_change = apply_setpoint(world, i, onboard.setpoints[i])
         terms[_NEW_CELL] += weight * new_cells
         terms[_OUTLINE] += weight * outline_change
-        terms[_SHIELDED] += weight * drone.shielded
+        terms[_SHIELDED] += weight * shielded
         terms[_CRASH] += weight * body.crashed
         weight *= task.discount
-        manoeuvre = _TRAVELLING if drone.option in (TRAVEL, GO_TO) else _MANOEUVRES[(drone.course - course) % COURSES]
-        millimetres = int(1000 * body.flown_m) - int(1000 * flown_m)
-        log_tick(
-            task, i, tick, manoeuvre if drone.phase == EXPLORING else _HOMING, drone.shielded, millimetres, new_cells
-        )
+        millimetres = int(1000 * body.flown_m) - int(1000 * last_flown_m)
+        log_tick(task, i, last_tick, _manoeuvre(onboard, i, last_course), shielded, millimetres, new_cells)
         due = _read(world, onboard, task, i)
         if option != RAW_SETPOINT:  # a pilot that flies bare keeps its own counsel
             _watch_health(world, onboard, task, i)
-        if episode.ended and not due:  # cut short, and a time limit is bootstrapped from the true last observation
+        # Cut short, and a time limit is bootstrapped from the true last observation.
+        if task.episodes[i].ended and not due:
             observe(onboard, i)
             due = True
 
@@ -129,6 +169,7 @@ class FlightTask(Task):
     computer: FlightComputer
     allowed_options = range(RAW_SETPOINT + 1)
     kernel = staticmethod(_advance)
+    leaves_trails = True
 
     def __init__(
         self,
@@ -140,8 +181,13 @@ class FlightTask(Task):
         *,
         fault: Fault | None = None,
         random_fault_share: float = 0,
+        marks: Sequence[tuple[float, float, float]] = (),
     ) -> None:
-        self.world = build_world(plans, seeds, settings.drone, fault or Fault(), random_fault_share)
+        """`marks` has each drone's take-off pose, from its plan's corner. Without them the starts are random."""
+        self.world = build_world(plans, seeds, settings.drone, fault or Fault(), random_fault_share, settings.world)
+        if marks:
+            self.world.bodies[["start_x_m", "start_y_m", "start_heading_deg"]] = list(marks)
+            self.world.bodies["has_mark"] = True
         self.computer = FlightComputer(settings, len(seeds), forget_visits="visited" in episode_config.muting.channels)
         super().__init__(plans, episode_config, reward or FlightReward())
 

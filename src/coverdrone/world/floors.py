@@ -1,4 +1,4 @@
-"""Floor plans as kernels read them. Each drone flies on its own copy of one."""
+"""Floor plans as kernels read them. Each world has its own copy of one."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -25,6 +25,12 @@ def pack(flags: Sequence[Cells], goal_cells: Sequence[int], drones: int) -> tupl
     table["goal_cells"] = goal_cells
     ring_length = 1 << int(((table["rows"] + 1) * table["stride"]).max()).bit_length()
     return table, np.concatenate([layout.ravel() for layout in layouts]), np.zeros((drones, ring_length), np.uint8)
+
+
+@inlined
+def plan_shape(plan: Any) -> tuple[int, int]:
+    """Its own rows and columns, without the blocked ones that `pack` adds."""
+    return plan.rows - 1, plan.stride - 1
 
 
 @inlined

@@ -1,11 +1,13 @@
-"""The settings that a pilot flies with under the flight rules."""
+"""The settings that a pilot flies with under the flight rules and the field rules."""
 
-from typing import Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from coverdrone.core.drone import FlightDrone
-from coverdrone.core.settings import Settings
+from coverdrone.core.rules import FIELD_EFFECTS, effect_names
+from coverdrone.core.settings import Settings, flatten
+from coverdrone.core.world_settings import WorldSettings
 from coverdrone.core.zones import Fence
 
 VERSIONS = {"flight memory": 1, "flight observation": 1, "flight controller": 1}
@@ -21,11 +23,34 @@ class Shield(Settings):
 
 class FlightSettings(Settings):
     rules: Literal["flight"] = "flight"
+    effects: tuple[str, ...] = Field(default=(), description="those of the field rules that `changed` has switched on")
     drone: FlightDrone = FlightDrone()
+    world: WorldSettings = WorldSettings()  # for the simulator alone
     shield: Shield = Shield()
     fence: Fence | None = None
     decision_ticks: int = Field(default=4, ge=1, le=10)
     patience_ticks: int = Field(default=20, ge=1)
+
+    @field_validator("effects", mode="before")
+    @classmethod
+    def _are_known(cls, effects: Any) -> tuple[str, ...]:
+        return effect_names(effects)
+
+    def changed(self, changes: dict[str, Any], source: str = "--set") -> Self:
+        """A change of `effects` comes first, so that the other changes have the last word."""
+        switched = self._switched_to(effect_names(changes["effects"])) if "effects" in changes else {}
+        return super().changed(switched | flatten(changes), source)
+
+    def _switched_to(self, effects: tuple[str, ...]) -> dict[str, Any]:
+        """The settings of the effects that go on or off. One that has a value of the user's own keeps it."""
+        now, neutral = flatten(self.model_dump()), flatten(FlightSettings().model_dump())
+        changes = {}
+        for name in set(effects) ^ set(self.effects):
+            for key, value in FIELD_EFFECTS[name].items():
+                was, wanted = (neutral[key], value) if name in effects else (value, neutral[key])
+                if now[key] == was:
+                    changes[key] = wanted
+        return changes
 
     def blocks(self) -> dict[str, slice]:
         """Where each group of features lies in the observation."""

@@ -1,1 +1,1 @@
-"""The flight rules: a body with lag, noisy sensors, drifting odometry and faults."""
+"""The flight and field rules: a body with lag, noisy sensors, drifting odometry, faults, surfaces and people."""

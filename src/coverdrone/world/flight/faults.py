@@ -9,13 +9,18 @@ KINDS = ("none", "dark", "zero", "clear", "frozen", "garbage", "biased", "noisy"
 NONE, DARK, ZERO, CLEAR, FROZEN, GARBAGE, BIASED, NOISY, DRIFT, HARSH = range(len(KINDS))
 SENSOR_KINDS = KINDS[DARK:NOISY]
 
-GARBAGE_M, BIAS_M, WORSE = 1.2, 0.3, 5
-HARSH_REACH_M, HARSH_LAG_S, HARSH_DRIFT_DPM = 0.7, 0.7, 4.0
+GARBAGE_M = 1.2  # the most that `garbage` reads
+BIAS_M = 0.3  # what `biased` adds
+WORSE = 5  # how many times its usual errors `noisy` gives a sensor, and `drift` the odometry
+# `harsh` is the worst that users report: of a cone's reach, of the body's lag, and of the yaw drift.
+HARSH_REACH_M = 0.7
+HARSH_LAG_S = 0.7
+HARSH_DRIFT_DPM = 4.0
 
 
 @dataclass(frozen=True)
 class Fault:
-    """`where` is a sensor's name, `tof` for the whole ring, `all`, or `one` for one drawn anew for each flight."""
+    """`where` is a sensor's name, a group's such as `tof`, `all`, or `one` for one drawn anew for each flight."""
 
     kind: str = "none"
     where: str = "all"
@@ -23,19 +28,19 @@ class Fault:
     @classmethod
     def parse(cls, text: str, drone: FlightDrone) -> "Fault":
         kind, _, where = text.partition(":")
-        places = [*drone.sensor_names, "one", "tof", "all"] if kind in KINDS[DARK:DRIFT] else []
         if kind not in KINDS:
             raise InputError(f"fault {text!r}: the kinds are {', '.join(KINDS)}")
-        if where not in (places or [""]):
-            raise InputError(
-                f"fault {text!r}: write {kind}" + f":WHERE, with one of {', '.join(places)}" * bool(places)
-            )
+        if kind not in KINDS[DARK:DRIFT]:
+            if where:
+                raise InputError(f"fault {text!r}: write {kind}")
+        elif where != "one" and not any(cls(kind, where).strikes(drone)):
+            places = [group.places for group in drone.sensor_groups]
+            raise InputError(f"fault {text!r}: write {kind}:WHERE, with one of {', '.join(places)}, one, all")
         return cls(kind, where or "all")
 
-    def sensor_bits(self, drone: FlightDrone) -> int:
-        """0 leaves the choice to each flight."""
-        struck = [self.where in (name, "all", name.rstrip("0123456789")) for name in drone.sensor_names]
-        return sum(hit << number for number, hit in enumerate(struck))
+    def strikes(self, drone: FlightDrone) -> list[bool]:
+        """For each sensor. Striking none leaves the choice to each flight."""
+        return [self.where in (sensor.name, sensor.group, "all") for sensor in drone.sensor_list]
 
     def __str__(self) -> str:
         return f"{self.kind}:{self.where}" if self.kind in KINDS[DARK:DRIFT] else self.kind

@@ -12,15 +12,20 @@ from coverdrone.core.grid import BLOCKED, ONE_CELL, VISITED, Grid, cell, mark
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.plane import address_at, centre_of, index_of, length
 from coverdrone.core.rays import cast_ray, ray_along
-from coverdrone.core.units import CELL_M
+from coverdrone.core.units import CELL_M, ROUNDING
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.world.floors import Cells, pack
 
+# The flags of a cell, beside `BLOCKED` and `VISITED`.
 COVERABLE = 32
 START = 16
 ROOMY = 8  # no wall is within the footprint of any point of this cell
-ROUTE_MARGIN_M, _START_MARGIN_M = 0.1, 0.3
-_ROUNDING = 1e-9
+DARK_SURFACE = 4
+GLASS = 2
+
+# The clearance, past the body's radius, of a cell that can be flown over and of one that can be taken off from.
+ROUTE_MARGIN_M = 0.1
+START_MARGIN_M = 0.3
 _KNOWN: WeakKeyDictionary[FloorPlan, dict[tuple[float, float], Cells]] = WeakKeyDictionary()
 
 
@@ -45,8 +50,8 @@ def cover(floor: Grid, x_m: float, y_m: float, footprint_m: float, wanted: int) 
             if cell(floor, at) & (BLOCKED | VISITED | wanted) != wanted:
                 continue
             east_m, north_m = centre_of(column) - x_m, centre_of(row) - y_m
-            distance_m = length(east_m, north_m) + _ROUNDING / 2
-            if distance_m > footprint_m + _ROUNDING:
+            distance_m = length(east_m, north_m) + ROUNDING / 2
+            if distance_m > footprint_m + ROUNDING:
                 continue
             if (
                 roomy
@@ -95,21 +100,23 @@ def ideal_s(cells: int, drone: FlightDrone) -> float:
 
 
 def _floor_flags(plan: FloorPlan, radius_m: float, footprint_m: float) -> Cells:
-    clearance = clearance_m(plan.region) + _ROUNDING
-    start_m = radius_m + _START_MARGIN_M
+    clearance = clearance_m(plan.region) + ROUNDING
+    start_m = radius_m + START_MARGIN_M
     if clearance.max() < start_m:
         raise InputError(f"map {plan.name} has no place with the {start_m:g} m of clearance that a start needs")
     routes = FloorPlan.from_free(plan.name, clearance >= radius_m + ROUTE_MARGIN_M).region
     starts = routes & (clearance >= start_m)
     if not starts.any():
         raise InputError(f"map {plan.name} has no start with {start_m:g} m of clearance in its largest region")
-    flags: Cells = (BLOCKED * ~plan.region + START * starts + ROOMY * (clearance > footprint_m + CELL_M)).astype(
-        np.uint8
-    )
+    flags: Cells = np.zeros(plan.free.shape, np.uint8)
+    flags[~plan.region] = BLOCKED
+    flags[starts] = START
+    flags[clearance > footprint_m + CELL_M] |= ROOMY
     (layout,), cells, (ring,) = pack([flags], [0], drones=1)
     ring[:], ring[: len(cells)] = BLOCKED, cells
     rows, columns = (np.ascontiguousarray(indices) for indices in np.nonzero(routes))
     _cover_from(Grid(ring, int(layout["stride"])), rows, columns, footprint_m)
     covered = ring[: len(cells)].reshape(layout["rows"], -1)[:-1, :-1] & VISITED > 0
     flags[covered] |= COVERABLE
+    flags[plan.free & ~plan.region] = 0  # out of the body's reach, but a ray gets there through glass
     return flags

@@ -1,6 +1,7 @@
-"""What the sensors report: cones, errors, dropouts and faults."""
+"""What the sensors report: cones, surfaces, discs, errors, dropouts and faults."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,31 +11,80 @@ from coverdrone.core.grid import ONE_CELL
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.plane import rotated
 from coverdrone.core.random import normal, uniform
-from coverdrone.core.rays import cast_ray, ray_along
+from coverdrone.core.range_sensor import CONE_RAYS
+from coverdrone.core.rays import first_hit, ray_along
 from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, TIME_S, X_M, Y_M
 from coverdrone.core.sensors import SERVO_AHEAD_DEG
 from coverdrone.core.units import CELL_M
 from coverdrone.world.flight import faults
 from coverdrone.world.flight.faults import BIAS_M, BIASED, CLEAR, DARK, FROZEN, GARBAGE, GARBAGE_M, NOISY, NONE, ZERO
-from coverdrone.world.flight.state import FlightWorld, active_fault, floor_of
+from coverdrone.world.flight.floor import DARK_SURFACE, GLASS
+from coverdrone.world.flight.records import FlightWorld, active_fault, floor_of, is_flying, team_of
 
-_CONE_RAYS = 7
+_NEAREST_HIT_M = 1e-6  # keeps a ray's weight finite when its sensor touches a wall
 
 
 @inlined
-def _cone_m(world: FlightWorld, i: int, angle_deg: float, mount_m: float, rays: int, reach_m: float) -> float:
-    """The mean of the rays that hit, weighted by 1/d²."""
-    body, floor, cone_deg = world.bodies[i], floor_of(world, i), world.spec[0].tof_cone_deg * (rays > 1)
-    east_m, north_m = rotated(mount_m, 0.0, angle_deg)
-    x, y = int((body.x_m + east_m) * (ONE_CELL / CELL_M)), int((body.y_m + north_m) * (ONE_CELL / CELL_M))
-    dx, dy = rotated(1.0, 0.0, angle_deg - cone_deg / 2)
-    cos, sin = rotated(1.0, 0.0, cone_deg / (_CONE_RAYS - 1))
+def _to_disc_m(east_m: float, north_m: float, radius_m: float, dx: float, dy: float) -> float:
+    """Along the unit vector (dx, dy) to the edge of a disc whose centre lies that far east and north, or `inf`."""
+    ahead_m, aside_m = east_m * dx + north_m * dy, north_m * dx - east_m * dy
+    if ahead_m <= 0 or math.fabs(aside_m) >= radius_m:
+        return math.inf
+    return max(ahead_m - math.sqrt(radius_m**2 - aside_m**2), 0.0)
+
+
+@inlined
+def _to_nearest_disc_m(world: FlightWorld, i: int, x_m: float, y_m: float, dx: float, dy: float) -> float:
+    """The site's discs, and its other drones."""
+    site = world.bodies[i].site
+    nearest_m = math.inf
+    for number in range(world.sites[site].discs):
+        disc = world.discs[site, number]
+        nearest_m = min(nearest_m, _to_disc_m(disc.x_m - x_m, disc.y_m - y_m, disc.radius_m, dx, dy))
+    first, end = team_of(world, site)
+    for j in range(first, end):
+        other = world.bodies[j]
+        if j != i and is_flying(other):
+            nearest_m = min(nearest_m, _to_disc_m(other.x_m - x_m, other.y_m - y_m, world.spec[0].radius_m, dx, dy))
+    return nearest_m
+
+
+@inlined
+def _true_range_m(world: FlightWorld, i: int, sensor: Any, reach_m: float) -> float:
+    """The mean of the rays that hit, weighted by 1/d² as the light that they return is."""
+    body, spec = world.bodies[i], world.spec[0]
+    floor = floor_of(world, body.site)
+    # A velocity holds for a whole tick, so going back along it interpolates between the last two poses.
+    axis_deg = body.heading_deg - body.yaw_rate_dps * body.range_age_s + sensor.angle_deg
+    axis_deg += (body.servo_deg - SERVO_AHEAD_DEG) * sensor.on_servo
+    east_m, north_m = rotated(sensor.mount_m, 0.0, axis_deg)
+    x_m = body.x_m - (body.east_mps + body.draught_east_mps) * body.range_age_s + east_m
+    y_m = body.y_m - (body.north_mps + body.draught_north_mps) * body.range_age_s + north_m
+    x, y = int(x_m * (ONE_CELL / CELL_M)), int(y_m * (ONE_CELL / CELL_M))
+
+    dx, dy = rotated(1.0, 0.0, axis_deg - sensor.cone_deg / 2)
+    step_cos, step_sin = rotated(1.0, 0.0, sensor.cone_deg / (CONE_RAYS - 1))
+    head_on_cos = math.cos(math.radians(sensor.glass_deg)) if spec.glass_share else 0.0
+    dark_reach_m = sensor.dark_reach_m * reach_m / sensor.reach_m
+    has_company = spec.team > 1 or world.sites[body.site].discs > 0
     weights = total = 0.0
-    for _ in range(rays):
-        nearness = 1 / max(cast_ray(floor, x, y, ray_along(dx, dy, reach_m)), 1e-6)
-        weights, total = weights + nearness**2, total + nearness
-        dx, dy = dx * cos - dy * sin, dx * sin + dy * cos
-    return total / weights if weights else math.inf
+    is_invalid = False
+    for _ in range(CONE_RAYS if sensor.cone_deg else 1):
+        passes_x, passes_y = GLASS * (math.fabs(dx) <= head_on_cos), GLASS * (math.fabs(dy) <= head_on_cos)
+        hit_m, surface = first_hit(floor, x, y, ray_along(dx, dy, reach_m), passes_x, passes_y)
+        disc_m = _to_nearest_disc_m(world, i, x_m, y_m, dx, dy) if has_company else math.inf
+        if disc_m < min(hit_m, reach_m):
+            hit_m = disc_m
+        elif surface & DARK_SURFACE and hit_m > dark_reach_m:
+            hit_m = math.inf
+            is_invalid = sensor.invalid_on_dark
+        nearness = 1 / max(hit_m, _NEAREST_HIT_M)
+        weights += nearness**2
+        total += nearness
+        dx, dy = dx * step_cos - dy * step_sin, dx * step_sin + dy * step_cos
+    if not weights:
+        return math.nan if is_invalid else math.inf
+    return math.nan if total / weights < sensor.blind_m else total / weights
 
 
 @inlined
@@ -52,27 +102,23 @@ def _faulty(fault: int, range_m: float, frozen_m: float, draw: float) -> float:
 
 @per_drone
 def sense(world: FlightWorld, i: int, reading: NDArray[np.float64]) -> None:
-    body, spec, streams, fault = world.bodies[i], world.spec[0], world.streams, active_fault(world, i)
+    body, fault = world.bodies[i], active_fault(world, i)
     reading[X_M], reading[Y_M] = body.odometry_x_m, body.odometry_y_m
     # Twice, since a tiny negative angle would otherwise round to 360.
     reading[HEADING_DEG] = (body.heading_deg + body.odometry_turn_deg) % 360 % 360
-    reading[SERVO_DEG], reading[TIME_S] = body.servo_deg, body.tick * TICK_S
-    tof_reach_m = min(spec.tof_reach_m, faults.HARSH_REACH_M) if fault == faults.HARSH else spec.tof_reach_m
-    for number in range(world.sensors.shape[1]):
-        sensor, is_tof = world.sensors[i, number], number < len(world.tof_angles_deg)
-        own_fault = fault if body.fault_sensors >> number & 1 else NONE
-        noise = normal(streams, i) * (faults.WORSE if own_fault == NOISY else 1)
-        if is_tof:
-            angle_deg = body.heading_deg + world.tof_angles_deg[number]
-            range_m = _cone_m(world, i, angle_deg, spec.tof_mount_m, _CONE_RAYS, tof_reach_m)
-            if range_m < math.inf:
-                noise_m = noise * (spec.tof_noise_m + spec.tof_noise_share * range_m)
-                range_m = max(sensor.scale * range_m + sensor.offset_m + noise_m, 0.0)
-        else:
-            range_m = _cone_m(world, i, body.heading_deg + body.servo_deg - SERVO_AHEAD_DEG, 0.0, 1, spec.luna_reach_m)
-            range_m = math.nan if range_m < spec.luna_blind_m else max(range_m + noise * spec.luna_noise_m, 0.0)
-        if uniform(streams, i) < spec.dropout:
+    reading[SERVO_DEG] = body.servo_deg
+    reading[TIME_S] = body.tick * TICK_S
+    for number in range(len(world.sensor_specs)):
+        sensor, spec = world.sensors[i, number], world.sensor_specs[number]
+        own_fault = fault if sensor.struck else NONE
+        noise = normal(world.streams, i) * (faults.WORSE if own_fault == NOISY else 1)
+        is_dimmed = fault == faults.HARSH and spec.cone_deg > 0
+        range_m = _true_range_m(world, i, spec, min(spec.reach_m, faults.HARSH_REACH_M) if is_dimmed else spec.reach_m)
+        if math.isfinite(range_m):
+            noise_m = noise * (spec.noise_m + spec.noise_share * range_m)
+            range_m = max(sensor.scale * range_m + sensor.offset_m + noise_m, 0.0)
+        if uniform(world.streams, i) < world.spec[0].dropout:
             range_m = math.nan
         if body.tick <= body.fault_tick:
             sensor.frozen_m = range_m
-        reading[RANGES_M + number] = _faulty(own_fault, range_m, sensor.frozen_m, uniform(streams, i))
+        reading[RANGES_M + number] = _faulty(own_fault, range_m, sensor.frozen_m, uniform(world.streams, i))

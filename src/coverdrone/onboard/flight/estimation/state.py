@@ -1,0 +1,97 @@
+"""What the estimator remembers for a batch of drones. Inside it, angles are in radians."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from coverdrone.core.drone import FlightDrone
+from coverdrone.core.jit import Records, record
+from coverdrone.core.range_sensor import sensor_table
+
+DIRECTIONS = 3
+"""How many dominant directions a building may have. Each stands for walls both along it and square to it."""
+TRACKED_WALLS = 23
+"""The walls in the filter. An update's cost grows with the square of this."""
+STORED_WALLS = 512
+"""The walls kept outside the filter, for loop closure."""
+LOOSE_HITS = 64
+"""The latest hits that no wall explains, from which new walls are found."""
+
+# The state vector. The dominant directions follow the calibration, and then each wall's offset and slope.
+X, Y, HEADING, TURN_SCALE, TURN_BIAS, FLOW_SCALE, RANGE_AGE, FIRST_DIRECTION = range(8)
+FIRST_WALL = FIRST_DIRECTION + DIRECTIONS
+STATES = FIRST_WALL + 2 * TRACKED_WALLS
+
+ESTIMATE = record(
+    x_m="f8",
+    y_m="f8",
+    heading_deg="f8",
+    turn_scale="f8",  # the true turn is turn_scale × the odometry's - turn_bias_dps × the time
+    turn_bias_dps="f8",
+    flow_scale="f8",  # the true distance is flow_scale × the odometry's
+    range_age_s="f8",
+    position_sigma_m="f8",
+)
+
+# Arrays inside a record have a length that the compiler knows, so it can unroll and vectorise the update.
+FILTER = record(
+    covariance=("f8", (STATES, STATES)),
+    mean=("f8", (STATES,)),
+    cross_covariance=("f8", (STATES,)),  # scratch: of each state with one measurement
+    direction_support_m=("f8", (DIRECTIONS,)),  # the length of wall that runs along each
+    neighbours=("i8", (LOOSE_HITS,)),  # scratch for finding lines
+    started="?",
+    # The last reading's odometry, and the rates since the one before.
+    odometry_x_m="f8",
+    odometry_y_m="f8",
+    odometry_heading_deg="f8",
+    time_s="f8",
+    x_mps="f8",
+    y_mps="f8",
+    yaw_rate="f8",
+    next_sensor="i8",
+    next_hit="i8",
+    stored_walls="i8",
+)
+
+# A wall is one face, with axes of its own: `along` it from its anchor, and `out` to the left, into free space.
+# It lies where out = offset + slope × along, so a hit's distance from it is linear in those two states.
+_SEGMENT = {"x_m": "f8", "y_m": "f8", "cos": "f8", "sin": "f8", "start_m": "f8", "end_m": "f8"}
+WALL = record(**_SEGMENT, hits="i8", seen_s="f8", scatter_m2="f8", aligned="?", stored_as="i8")
+"""A slot with no hits is empty."""
+STORED_WALL = record(**_SEGMENT, offset_variance="f8", slope_variance="f8", tracked="?")
+
+LOOSE_HIT = record(x_m="f8", y_m="f8", ray_x="f8", ray_y="f8", variance="f8", time_s="f8")
+
+
+class Estimator(NamedTuple):
+    priors: Records  # one row, shared by all drones
+    sensors: Records  # a row for each sensor
+    estimates: Records  # a row for each drone: all that other stages read
+    filters: Records
+    walls: Records  # (drones, TRACKED_WALLS)
+    stored_walls: Records  # (drones, STORED_WALLS)
+    loose_hits: Records  # (drones, LOOSE_HITS)
+    last_ranges_m: Records  # (drones, sensors)
+
+
+def build_estimator(drone: FlightDrone, drones: int) -> Estimator:
+    """Each drone needs a `reset` before its first `update`."""
+    # A building does not say which rules it follows, so no error is taken to be less than the field rules'.
+    priors = {
+        "turn_scale": max(drone.gyro_scale_error, 0.005),
+        "turn_bias": math.radians(max(drone.yaw_drift_dpm, 2.0) / 60),
+        "flow_scale": max(drone.odometry_scale_error, 0.03),
+        "walk_m": max(drone.odometry_walk_m, 0.03),
+    }
+    return Estimator(
+        priors=np.array([tuple(priors.values())], record(**dict.fromkeys(priors, "f8"))),
+        sensors=sensor_table(drone.sensor_list),
+        estimates=np.zeros(drones, ESTIMATE),
+        filters=np.zeros(drones, FILTER),
+        walls=np.zeros((drones, TRACKED_WALLS), WALL),
+        stored_walls=np.zeros((drones, STORED_WALLS), STORED_WALL),
+        loose_hits=np.zeros((drones, LOOSE_HITS), LOOSE_HIT),
+        last_ranges_m=np.zeros((drones, len(drone.sensor_list))),
+    )

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
 from stable_baselines3 import DQN, PPO
-from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecMonitor, VecNormalize
 
 import coverdrone
 from coverdrone import InputError, sb3_pilot
@@ -88,3 +88,59 @@ def test_a_model_is_matched_to_its_environment(tmp_path):
     assert sb3_pilot(model, "coverdrone:Lab-v0", recipe="default").settings.lookahead.width == 0
     with pytest.raises(InputError, match="sb3_pilot"):
         coverdrone.evaluate(model)
+
+
+class Mirrored(gym.ActionWrapper):
+    def action(self, action):
+        return 7 - action
+
+
+class Halved(gym.ObservationWrapper):
+    def observation(self, observation):
+        return observation / 2
+
+
+class Doubled(gym.RewardWrapper):
+    def reward(self, reward):
+        return 2 * reward
+
+
+def lab():
+    return gym.make("coverdrone:Lab-v0", maps="validation-lab:1")
+
+
+def test_wrappers_that_the_pilot_would_lack_are_refused_by_name():
+    for env, name in [
+        (Doubled(Mirrored(lab())), "Mirrored,"),
+        (DummyVecEnv([lab, lambda: Halved(lab())]), "Halved,"),
+        (VecMonitor(VecFrameStack(DummyVecEnv([lab]), 1)), "VecFrameStack,"),
+        (VecNormalize(VecNormalize(DummyVecEnv([lab]))), "a second VecNormalize"),
+    ]:
+        for arguments in (), ("coverdrone:Lab-v0",):
+            with pytest.raises(InputError, match=f"cannot reproduce {name}"):
+                sb3_pilot(PPO("MlpPolicy", env), *arguments)
+    harmless = gym.wrappers.TimeLimit(gym.wrappers.ClipReward(Doubled(gym.Wrapper(lab())), 0, 1), 9)
+    assert sb3_pilot(PPO("MlpPolicy", harmless), ignore_wrappers=[gym.Wrapper]).name == "PPO"
+
+
+@pytest.mark.parametrize(
+    ("id", "policy"), [("Lab-v0", "MlpPolicy"), ("LabGrid-v0", "MultiInputPolicy"), ("Flight-v0", "MlpPolicy")]
+)
+def test_a_saved_model_that_saw_normalised_observations_needs_its_normalizer(id, policy, tmp_path):
+    def saved(env):
+        PPO(policy, env, n_steps=16, batch_size=128, n_epochs=1, seed=0).learn(1).save(tmp_path / "model")
+        return PPO.load(tmp_path / "model")
+
+    env = sb3_vec_env(id, 8, maps="validation-homes:1" if id == "Flight-v0" else "validation-lab:1")
+    assert sb3_pilot(saved(VecNormalize(env, norm_obs=False))).name == "PPO"
+    normalizer = VecNormalize(env, norm_obs_keys=["distances"] if id == "LabGrid-v0" else None)
+    model = saved(normalizer)
+    with pytest.raises(InputError, match="a VecNormalize or another wrapper had changed"):
+        sb3_pilot(model)
+    assert sb3_pilot(model, normalizer=normalizer).name == "PPO"
+
+
+def test_a_saved_model_that_saw_scaled_features_is_refused(tmp_path):
+    PPO("MlpPolicy", Halved(lab()), n_steps=8, batch_size=8, n_epochs=1).learn(1).save(tmp_path / "model")
+    with pytest.raises(InputError, match="a wrapper had changed"):
+        sb3_pilot(PPO.load(tmp_path / "model"))

@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import secrets
 import shutil
@@ -5,22 +6,32 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import stats
 
+import coverdrone
 from coverdrone import InputError
+from coverdrone.core.files import locked
 from coverdrone.core.jit import CACHE_FOLDER
+from coverdrone.core.settings import write_changes
 from coverdrone.evaluation.budget import Budget
 from coverdrone.evaluation.score import Score
+from coverdrone.evaluation.study import workers
 from coverdrone.evaluation.study.compare import difference
 from coverdrone.evaluation.study.job import Job, RunScore, do_job
 from coverdrone.evaluation.study.run import plan_arms, run_study
 from coverdrone.evaluation.study.workers import run_locally
 from coverdrone.evaluation.trial import Trial
 from coverdrone.reports.study import study_report
+from coverdrone.training import run
+from coverdrone.training.ppo import Trainer
 from coverdrone.training.recipes import resolve
 from tests.support import TINY, TINY_ARGUMENTS, box
 
@@ -51,6 +62,15 @@ def test_sweeps_multiply_and_may_hold_lists():
         plan_arms(["default"], ["ppo.gamma=0.9,0.90"], [])
 
 
+def tiny_arms(*recipes, **changes):
+    return plan_arms(recipes, [], write_changes(TINY | changes))
+
+
+def in_process(jobs):
+    for number, job in enumerate(jobs):
+        yield number, do_job(job, threads=2)
+
+
 def test_a_study_keeps_finished_runs_through_an_interruption_and_a_failure(tmp_path):
     done = []
 
@@ -59,10 +79,10 @@ def test_a_study_keeps_finished_runs_through_an_interruption_and_a_failure(tmp_p
             for number, job in enumerate(jobs):
                 if job.seed == 1 and fate is KeyboardInterrupt:
                     raise fate
-                done.append((job.seed, "scored" if job.policy else "trained"))
+                done.append((job.seed, "scored" if job.is_trained else "trained"))
                 yield number, fate("no luck") if job.seed == 1 and fate else do_job(job, threads=2)
 
-        arms = plan_arms(["default"], [], [f"{key}={value}" for key, value in TINY.items()])
+        arms = tiny_arms("default")
         done.clear()
         run_study(arms, range(3), seconds, trial, tmp_path, do_jobs)
         return arms[0]
@@ -79,6 +99,74 @@ def test_a_study_keeps_finished_runs_through_an_interruption_and_a_failure(tmp_p
         study(None, seconds=1)
 
 
+def test_the_run_in_progress_goes_on_from_its_checkpoint(tmp_path, monkeypatch):
+    monkeypatch.setattr(run, "_CHECKPOINT_S", 0)
+    monkeypatch.setattr(run, "_CHECKPOINT_SHARE", 1e9)
+    iterate = Trainer.iterate
+    begun_at = []
+
+    def stopping_once(trainer, progress):
+        begun_at.append(trainer.steps)
+        if len(begun_at) == 4:
+            raise KeyboardInterrupt
+        return iterate(trainer, progress)
+
+    def study(name):
+        arms = tiny_arms("quick", **{"ppo.steps": 1500})
+        run_study(arms, range(1), None, TRIAL, tmp_path / name, in_process)
+        return arms[0].scores[0].to_json()
+
+    whole = study("whole")
+    monkeypatch.setattr(Trainer, "iterate", stopping_once)
+    with pytest.raises(KeyboardInterrupt):
+        study("broken")
+    assert study("broken") == whole
+    assert begun_at[4] == begun_at[3] > 0
+
+
+def test_a_run_is_not_reused_once_its_training_map_has_changed(tmp_path):
+    def study(side):
+        np.save(tmp_path / "mine.npy", ~box(side, 9).free)
+        arms = tiny_arms("quick", **{"maps.sources": [str(tmp_path / "mine.npy")]})
+        run_study(arms, range(1), None, TRIAL, tmp_path, in_process)
+        return (tmp_path / "runs/quick/seed-0/policy.onnx").stat().st_mtime_ns
+
+    trained = study(9)
+    with pytest.raises(InputError, match=r"mine\.npy has changed since"):
+        study(10)
+    assert study(9) == trained
+
+
+def test_a_learning_curve_rises_from_the_untrained_policys_score_to_the_final_one(tmp_path):
+    trial = Trial(coverdrone.load_maps("validation:6"), 2, [Budget(300), Budget(400)])
+    arms = plan_arms(["quick"], ["ppo.steps=0,50000"], [])
+    run_study(arms, range(1), None, trial, tmp_path, in_process)
+    results = study_report(arms, arms[0].name, arms[0], trial).to_json()
+    untrained, *curve = results["learning_curves"]
+    coverage = [point["% at 300"] for point in curve]
+    assert [untrained["steps"], curve[0]["steps"], len(curve)] == [0, 0, 9]
+    assert [coverage[0], coverage[-1]] == pytest.approx([row["% at 300"] for row in results["coverage"]])
+    assert coverage[-1] > coverage[0] + 5
+
+
+def test_arms_with_no_seed_in_common_are_not_compared():
+    one, other = plan_arms(["original", "lean"], [], [])
+    for seed, arm in enumerate([one, other]):
+        arm.scores[seed] = RunScore(scores(0.2, 0.4), 0, 0)
+        arm.records[seed] = run.new_record(arm.config, seed, None, "")
+    summary = study_report([one, other], one.name, one, TRIAL).summary
+    assert summary[1:] == ["lean cannot be compared with original: no seed finished in both."]
+
+
+def test_a_folder_that_cannot_be_written_is_refused_before_any_training(cli, monkeypatch):
+    monkeypatch.setattr(workers, "run_locally", lambda *_, **__: pytest.fail("it began to train"))
+    Path("file").write_text("mine")
+    cli("study", "--out", "file", status=2)
+    assert "file is a file" in cli.err
+    with locked(Path("busy")), ThreadPoolExecutor() as other, pytest.raises(InputError, match="another coverdrone"):
+        other.submit(coverdrone.study, out="busy").result()
+
+
 class Fatal:
     """Ends the worker that receives it."""
 
@@ -86,11 +174,13 @@ class Fatal:
         return os._exit, (1,)
 
 
-def test_a_worker_that_dies_loses_only_its_own_job():
-    job = Job(resolve("default", TINY), 0, None, "", None, TRIAL, None)
-    results = dict(run_locally([Fatal(), job], workers=1))
-    assert isinstance(results[0], Exception)
-    assert list(results[1])[-2:] == ["policy.onnx", job.score_file_name]
+def test_a_worker_that_dies_loses_only_its_own_job_and_none_outlives_the_study(tmp_path):
+    job = Job(resolve("default", TINY), 0, None, "", None, TRIAL, tmp_path / "short")
+    endless = replace(job, seconds=1e6, folder=tmp_path / "endless")
+    with closing(run_locally([Fatal(), endless, job], workers=2)) as results:
+        (died, error), finished = next(results), next(results)
+    assert (died, type(error), finished, job.is_done) == (0, BrokenProcessPool, (2, None), True)
+    assert not multiprocessing.active_children()
 
 
 def test_the_command_compares_a_sweep_with_a_saved_pilot(cli):
@@ -123,8 +213,9 @@ def ray_address(tmp_path_factory, monkeypatch):
     ray = shutil.which("ray", path=Path(sys.executable).parent)
     flags = "--head --block --node-ip-address=127.0.0.1 --include-dashboard=false --disable-usage-stats --num-cpus=2"
     command = [ray, "start", *flags.split(), f"--port={port}", "--object-store-memory=100000000"]
+    variables = os.environ | {"HOME": str(home), "ORT_DISABLE_TELEMETRY": "0"}  # as if coverdrone had not started it
     with (home / "log").open("w") as log:
-        head = subprocess.Popen(command, cwd=home, env=os.environ | {"HOME": str(home)}, stdout=log, stderr=log)
+        head = subprocess.Popen(command, cwd=home, env=variables, stdout=log, stderr=log)
     try:
         for _ in range(300):
             if "runtime started" in (home / "log").read_text():
@@ -136,10 +227,31 @@ def ray_address(tmp_path_factory, monkeypatch):
         head.wait(60)
 
 
-def test_a_study_runs_on_ray_without_a_shared_disk(cli, ray_address):
+def test_a_study_runs_on_ray_in_shifts_without_a_shared_disk(cli, ray_address, monkeypatch):
+    import ray
+
+    with monkeypatch.context() as patch:
+        patch.setattr(ray, "__version__", "0.1")
+        cli("study", "--out", "s", "--ray", ray_address, *QUICK, status=2)
+    assert "Version mismatch" in cli.err.splitlines()[-1]
+    assert "Traceback" not in cli.err
+
+    update_folder = workers._update_folder
+    checkpoints, switches = [], []
+
+    def noting(folder, written, removed):
+        if not checkpoints:
+            switches.append(ray.get(ray.remote(lambda: os.environ["ORT_DISABLE_TELEMETRY"]).remote()))
+        checkpoints.append("checkpoint.safetensors" in written)
+        update_folder(folder, written, removed)
+
+    monkeypatch.setattr(workers, "_update_folder", noting)
+    monkeypatch.setattr(workers, "_RAY_SHIFT_S", 1e-9)
     np.save("mine.npy", ~box(12, 12).free)
     own_map = ["--set", 'maps.sources=["mine.npy"]']
     results = cli("study", "--seeds", 2, "--out", "s", "--ray", ray_address, *own_map, *QUICK)
     assert [row["seed"] for row in results["runs"]] == [0, 1]
     assert results["generalisation"][0]["% on training maps"] > 2 * results["generalisation"][0]["% on fresh maps"]
-    assert Path("s/runs/default/seed-1/policy.onnx").is_file()
+    assert (any(checkpoints), switches) == (True, ["1"])
+    folder = Path("s/runs/default/seed-1")
+    assert [len(list(folder.glob(name))) for name in ("policy.onnx", "events*", "checkpoint*")] == [1, 1, 0]

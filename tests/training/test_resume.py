@@ -6,6 +6,8 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +20,7 @@ from coverdrone import InputError, load_pilot
 from coverdrone.training import ppo, run
 from coverdrone.training.checkpoint import CHECKPOINT_FILE_NAME, Checkpoint
 from coverdrone.training.curves import read_metrics
+from coverdrone.training.recipes import resolve
 from tests.support import TINY, TINY_ARGUMENTS, box
 
 SHORT = TINY | {"ppo.steps": 2500, "episodes.ticks": 150}
@@ -94,7 +97,7 @@ def test_the_command_survives_kill_9_and_ctrl_c(cli):
     cli("train", "--resume", "--out", "broken")
     cli(*words[:-3], "--out", "whole")
     assert weights("broken/policy.onnx") == weights("whole/policy.onnx")
-    assert not list(Path("broken").glob(".*"))
+    assert not list(Path("broken").glob(".*.partial"))
 
 
 @pytest.mark.parametrize("writes", [1, 2, 5, 13])
@@ -197,3 +200,41 @@ def test_a_run_interrupted_in_format_1_goes_on(tmp_path):
     np.testing.assert_equal(trainer.arrays(), stored.arrays)
     assert trainer.task.coverage.tolist() == json.loads((STORED / "coverage.json").read_text())
     assert load_pilot(coverdrone.train(out=out, resume=True)).file.record.steps >= 2000 > stored.record.steps > 0
+
+
+def test_a_folder_takes_one_run_at_a_time(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    results = []
+
+    def rivals(share, news):
+        for options in [] if results else [{}, {"resume": True}, {"overwrite": True}, {"out": None}]:
+            with ThreadPoolExecutor() as other:
+                results.append(other.submit(coverdrone.train, **{"out": "runs/run-1", "settings": TINY} | options))
+
+    policy = coverdrone.train(settings=TINY, seed=7, progress=rivals)
+    assert all("another coverdrone command is writing" in str(each.exception()) for each in results[:3])
+    assert (policy.parent.name, results[3].result().parent.name) == ("run-1", "run-2")
+    assert load_pilot(policy).file.record.seed == 7
+
+
+@pytest.mark.parametrize("out", [None, "runs/run-1"])
+def test_a_run_that_another_command_made_during_start_up_is_kept(out, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    set_up = run.Run.__init__
+
+    def overtaken(*arguments, **options):
+        monkeypatch.setattr(run.Run, "__init__", set_up)
+        coverdrone.train(out=out, settings=TINY, seed=1)
+        set_up(*arguments, **options)
+
+    monkeypatch.setattr(run.Run, "__init__", overtaken)
+    with pytest.raises(InputError, match="already holds a run") if out else nullcontext():
+        assert coverdrone.train(out=out, settings=TINY, seed=2).parent.name == "run-2"
+    assert load_pilot("runs/run-1").file.record.seed == 1
+
+
+def test_no_steps_gives_the_weights_that_training_starts_from(cli):
+    assert "untrained" in cli("train", *TINY_ARGUMENTS, "--steps", 0, "--seed", 3, "--out", "blank")
+    start = run.Run(run.new_record(resolve("default", TINY), 3, None, ""))._trainer.arrays()
+    assert weights("blank/policy.onnx")["logits.weight"] == start["network.logits.weight"].tobytes()
+    assert (load_pilot("blank").file.record.steps, curve(Path("blank"))) == (0, [])

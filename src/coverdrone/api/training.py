@@ -1,8 +1,8 @@
 """Train pilots, one at a time or as a study."""
 
-import itertools
 import os
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from coverdrone.api.options import Progress, TrialOptions, read_maps, several, silently
 from coverdrone.core.errors import InputError
+from coverdrone.core.files import locked
 from coverdrone.core.notices import notify
 
 if TYPE_CHECKING:
@@ -38,48 +39,56 @@ def train(
     """Train as `coverdrone train` does, and return the policy file."""
     from coverdrone.core.extras import require_extra
     from coverdrone.pilots.load import POLICY_FILE_NAME
-    from coverdrone.training import run
     from coverdrone.training.checkpoint import Checkpoint
     from coverdrone.training.config import parse_config
     from coverdrone.training.devices import choose_device
     from coverdrone.training.recipes import resolve, train_command
-    from coverdrone.training.resume import find_run, require_same_run
+    from coverdrone.training.resume import find_run, require_no_run, require_same_run
+    from coverdrone.training.run import Run, new_record, new_run_folder
 
     require_extra("train", "training")
-    if resume and (overwrite or out is None):
+    if resume and (overwrite or not out):
         raise InputError("--resume goes on with the run in --out, so it needs that and takes no --overwrite")
-    out = Path(out or next(path for n in itertools.count(1) if not (path := Path("runs", f"run-{n}")).exists()))
-    earlier = find_run(out) if resume else None
-    if not earlier and not overwrite and run.holds_run(out):
-        cure = "it has no checkpoint, so pass --overwrite" if resume else "pass --resume or --overwrite"
-        raise InputError(f"{out} already holds a run: {cure}, or choose another --out")
-    policy = _policy_file(init, rules) if init and not earlier else None
-    base, recipe = earlier or policy, None if recipe is None else str(recipe)
-    rules = rules or (base.record.rules if base else resolve(recipe or "default").rules if drone else None)
-    changes = _changes(settings, steps, seconds, drone, rules) | _map_changes(maps, resolution)
+    folder = Path(out) if out else None
+    recipe = None if recipe is None else str(recipe)
+    # A folder is locked before it is read. A new one is made, and locked, only once the input is known to be sound.
+    with locked(folder) if folder and folder.exists() else nullcontext():
+        earlier = find_run(folder) if folder and resume else None
+        if folder and not (earlier or overwrite):
+            require_no_run(folder, resume)
+        policy = _policy_file(init, rules) if init and not earlier else None
+        base = earlier or policy
+        rules = rules or (base.record.rules if base else resolve(recipe or "default").rules if drone else None)
+        changes = _changes(settings, steps, seconds, drone, rules) | _map_changes(maps, resolution)
 
-    start: Checkpoint | PolicyRecord
-    if earlier:
-        require_same_run(earlier.record, out, recipe, rules, changes, seconds, seed)
-        if not isinstance(earlier, Checkpoint):
-            notify(f"{out} is finished already.")
-            return out / POLICY_FILE_NAME
-        start, config = earlier, parse_config(earlier.record.config, str(out))
-    else:
-        if resume and not (recipe or policy or changes or seconds):
-            raise InputError(f"{out} holds no run to resume")
-        if policy and not recipe:
-            config = parse_config(policy.record.config, str(init)).changed(changes)
+        start: Checkpoint | PolicyRecord
+        if folder and earlier:
+            require_same_run(earlier.record, folder, recipe, rules, changes, seconds, seed)
+            if not isinstance(earlier, Checkpoint):
+                notify(f"{folder} is finished already.")
+                return folder / POLICY_FILE_NAME
+            start, config = earlier, parse_config(earlier.record.config, str(folder))
         else:
-            config = resolve(recipe := recipe or "default", changes, rules)
-        extras = [*(["--init", str(init)] if init else []), *(["--device", device] if device == "cuda" else [])]
-        command = train_command(recipe, config.rules, changes, seconds, seed or 0, *extras)
-        start = run.new_record(config, seed or 0, seconds, command)
-    plans = read_maps(config.maps.sources, config.maps.resolution_m or None) if config.maps.sources else None
-    chosen, about = choose_device(device)
-    opening = f"Training on {about}" + (f", from step {earlier.record.steps:,}." if earlier else ".")
-    run.train(start, out, plans=plans, init=policy, device=chosen, report=_reporter(opening, progress))
-    return out / POLICY_FILE_NAME
+            if resume and not (recipe or policy or changes or seconds):
+                raise InputError(f"{folder} holds no run to resume")
+            if policy and not recipe:
+                config = parse_config(policy.record.config, str(init)).changed(changes)
+            else:
+                config = resolve(recipe := recipe or "default", changes, rules)
+            extras = [*(["--init", str(init)] if init else []), *(["--device", device] if device == "cuda" else [])]
+            command = train_command(recipe, config.rules, changes, seconds, seed or 0, *extras)
+            start = new_record(config, seed or 0, seconds, command)
+        plans = read_maps(config.maps.sources, config.maps.resolution_m or None) if config.maps.sources else None
+        chosen, about = choose_device(device)
+        run = Run(start, plans=plans, init=policy, device=chosen)
+
+        folder = folder or new_run_folder()
+        with locked(folder):
+            if not (earlier or overwrite):
+                require_no_run(folder, resume)  # another command may have made one meanwhile
+            opening = f"Training on {about}" + (f", from step {earlier.record.steps:,}." if earlier else ".")
+            run.train(folder, _reporter(opening, progress))
+    return folder / POLICY_FILE_NAME
 
 
 def study(
@@ -102,16 +111,22 @@ def study(
     from coverdrone.evaluation.score import score
     from coverdrone.evaluation.study.run import plan_arms, run_study
     from coverdrone.evaluation.study.workers import run_locally, run_on_ray
+    from coverdrone.reports.page import require_report_folder
     from coverdrone.reports.study import study_report
     from coverdrone.reports.table import pilot_label
+    from coverdrone.training.map_pool import require_fit
 
     asked = TrialOptions.of(options)
+    require_report_folder(out)
     if seeds not in range(1, 10_001) or workers not in (None, *range(1, 10_001)):
         raise InputError("--seeds and --workers are whole numbers from 1 to 10,000")
     changes = write_changes(_changes(settings, steps, seconds, asked.drone, asked.rules))
     arms = plan_arms([str(recipe) for recipe in recipes] or ["default"], several(sweep), changes, asked.rules)
-    first, name = arms[0].config, baseline or arms[0].name
+    first = arms[0].config
+    name = baseline or arms[0].name
     trial = asked.trial(first, maps=["validation" if first.rules == "lab" else "validation-homes"])
+    for each in arms:
+        require_fit([*trial.plans, *(each.own_plans or [])], each.config)
     if not ray:
         require_extra("train", "training")
     if not (arm := next((arm for arm in arms if arm.name == name), None)):
@@ -119,9 +134,10 @@ def study(
         name = pilot_label(pilot)
     reference = arm or score(pilot, trial)
     do_jobs = partial(run_on_ray, address=ray) if ray else partial(run_locally, workers=workers)
-    run_study(arms, range(seeds), seconds, trial, Path(out), do_jobs, progress)
-    report = replace(study_report(arms, name, reference, trial), failures=sum(len(arm.failures) for arm in arms))
-    report.write(Path(out))
+    with locked(Path(out)):
+        run_study(arms, range(seeds), seconds, trial, Path(out), do_jobs, progress)
+        report = replace(study_report(arms, name, reference, trial), failures=sum(len(arm.failures) for arm in arms))
+        report.write(Path(out))
     return report
 
 

@@ -2,11 +2,18 @@
 
 import shlex
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from cyclopts import Parameter, validators
 
 from coverdrone.api import training
-from coverdrone.cli.options import Changes, DroneFile, Json, Resolution, Rules, Seconds, Steps, settings_of
+from coverdrone.cli.options import Changes, DroneFile, Json, Resolution, Rules, Seconds, settings_of
 from coverdrone.cli.output import print_json, progress_bar
+
+Steps = Annotated[
+    int | None,
+    Parameter(help="Train for this many decisions. 0 gives the untrained policy.", validator=validators.Number(gte=0)),
+]
 
 
 def train(
@@ -73,5 +80,6 @@ def train(
     if as_json:
         print_json({"policy": str(policy), "steps": record.steps, "seconds": record.seconds})
     else:
+        state = "" if record.steps else ", untrained"
         beside = "lawnmower" if record.rules == "lab" else "--rules flight"
-        print(f"Wrote {policy}. To score it: coverdrone eval {shlex.quote(str(policy))} {beside}")
+        print(f"Wrote {policy}{state}. To score it: coverdrone eval {shlex.quote(str(policy))} {beside}")

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
 
 from coverdrone.evaluation.score import Score
 from coverdrone.evaluation.statistics import Estimate, mean, verdict
-from coverdrone.evaluation.study.compare import Measure, difference, generalisation_gap, over_seeds
+from coverdrone.evaluation.study.compare import Measure, difference, generalisation_gap, is_comparable, over_seeds
 from coverdrone.evaluation.study.run import Arm
 from coverdrone.evaluation.trial import Trial
 from coverdrone.reports.bars import bar_panels
@@ -18,7 +19,6 @@ from coverdrone.reports.page import Plot, Report
 from coverdrone.reports.scores import change_columns, trial_note
 from coverdrone.reports.table import Cell, Table
 
-_CURVE_POINTS = 40
 _MEANINGS = {
     "cannot tell": "cannot be told from noise with so few runs",
     "within noise": "is within noise",
@@ -43,8 +43,9 @@ def _score_row(name: str, scores: Sequence[Score], coverage: Sequence[Cell]) -> 
 
 
 def study_report(arms: Sequence[Arm], baseline_name: str, baseline: Arm | Score, trial: Trial) -> Report:
-    budgets, done = range(len(trial.budgets)), [arm for arm in arms if arm.scores]
-    others = [arm for arm in done if arm is not baseline]
+    budgets = range(len(trial.budgets))
+    done = [arm for arm in arms if arm.scores]
+    others = [arm for arm in done if arm is not baseline and is_comparable(arm, baseline)]
     changes = {arm.name: [difference(arm, baseline, _coverage(budget)) for budget in budgets] for arm in others}
     summary = [f"Each run: {trial_note(trial)} Intervals are 95% t-intervals over training seeds."]
     summary += [f"{arm.name}, seed {seed}, failed: {why}" for arm in arms for seed, why in arm.failures.items()]
@@ -54,6 +55,11 @@ def study_report(arms: Sequence[Arm], baseline_name: str, baseline: Arm | Score,
             for budget, change in zip(trial.budgets, estimates, strict=True)
         )
         summary.append(f"{name} against {baseline_name}: {'; '.join(findings)}.")
+    summary += [
+        f"{arm.name} cannot be compared with {baseline_name}: no seed finished in both."
+        for arm in done
+        if arm is not baseline and arm.name not in changes
+    ]
 
     rows = [
         _score_row(
@@ -77,7 +83,7 @@ def study_report(arms: Sequence[Arm], baseline_name: str, baseline: Arm | Score,
             rows,
         )
     ]
-    details = [_runs_table(done, at_budgets)]
+    details = [_runs_table(done, at_budgets), _curves_table(done, trial)]
     with house_style():
         if others:
             overall, by_map = _difference_tables(others, baseline_name, baseline, trial)
@@ -88,7 +94,7 @@ def study_report(arms: Sequence[Arm], baseline_name: str, baseline: Arm | Score,
             ]
             details.insert(0, by_map)
         if done:
-            parts += [_gap_table(done, trial), Plot("Learning curves", _learning_curves(done))]
+            parts += [_gap_table(done, trial), Plot("Learning curves", _learning_curves(done, trial))]
     return Report("Study", summary, parts, details)
 
 
@@ -131,35 +137,38 @@ def _runs_table(arms: Sequence[Arm], at_budgets: dict[str, str]) -> Table:
     rows: list[list[Cell]] = []
     for arm in arms:
         for seed, run in arm.scores.items():
-            last = arm.curves[seed][-1]
-            rows.append(
-                [
-                    arm.name,
-                    seed,
-                    *(100 * run.score.coverage.mean(axis=(1, 2))),
-                    last["steps"],
-                    last["time/seconds"],
-                ]
-            )
+            record = arm.records[seed]
+            rows.append([arm.name, seed, *(100 * run.score.coverage.mean(axis=(1, 2))), record.steps, record.seconds])
     columns = {"recipe": "", "seed": "d"} | at_budgets | {"steps": ",.0f", "seconds": ",.0f"}
     return Table("runs", "Each run", columns, rows)
 
 
-def _learning_curves(arms: Sequence[Arm]) -> bytes:
+def _curve(arm: Arm, seed: int) -> list[tuple[int, float]]:
+    """Steps and % covered. A run that kept no policies on its way has only its last point."""
+    run = arm.scores[seed]
+    points = run.curve or [(arm.records[seed].steps, run.score.coverage[0].mean())]
+    return [(steps, 100 * coverage) for steps, coverage in points]
+
+
+def _curves_table(arms: Sequence[Arm], trial: Trial) -> Table:
+    rows: list[list[Cell]] = [
+        [arm.name, seed, *point] for arm in arms for seed in arm.scores for point in _curve(arm, seed)
+    ]
+    columns = {"recipe": "", "seed": "d", "steps": ",.0f", f"% at {trial.budgets[0]}": ".1f"}
+    return Table("learning_curves", "Learning curves", columns, rows, "Step 0 is the untrained policy.")
+
+
+def _learning_curves(arms: Sequence[Arm], trial: Trial) -> bytes:
     """One line for each seed."""
     figure = Figure(figsize=(10, 4.2))
-    axes, lines = figure.subplots(), {}
+    axes = figure.subplots()
+    lines = {}
     for number, arm in enumerate(arms):
-        colour = colormaps["tab10"](number % 10)
-        for curve in arm.curves.values():
-            points = np.array([(row["steps"], row["rollout/coverage"]) for row in curve if "rollout/coverage" in row])
-            if len(points):
-                steps, coverage = np.transpose(
-                    [part.mean(axis=0) for part in np.array_split(points, min(len(points), _CURVE_POINTS))]
-                )
-                (lines[arm.name],) = axes.plot(
-                    steps / 1e6, 100 * coverage, "-" if number < 10 else "--", color=colour, lw=1
-                )
-    axes.set(xlabel="million steps", ylabel="coverage at the end of a training episode (%)")
+        style = "o-" if number < 10 else "s--"
+        for seed in arm.scores:
+            steps, coverage = np.transpose(_curve(arm, seed))
+            (lines[arm.name],) = axes.plot(steps, coverage, style, color=colormaps["tab10"](number % 10), lw=1, ms=3)
+    axes.set(xlabel="training steps", ylabel=caption(f"coverage of the scoring maps at {trial.budgets[0]} (%)"))
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     figure.legend(lines.values(), [caption(name) for name in lines], loc="outside right upper")
     return png(figure)

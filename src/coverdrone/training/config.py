@@ -54,7 +54,7 @@ class Network(Settings):
 
 
 class Ppo(Settings):
-    steps: int = Field(default=1_000_000, ge=1)
+    steps: int = Field(default=1_000_000, ge=0)
     drones: int = Field(default=16, ge=1, le=16_384)
     rollout_steps: int = Field(default=512, ge=1, le=16_384)
     minibatch: int = Field(default=256, ge=2)

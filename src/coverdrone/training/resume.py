@@ -5,12 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from coverdrone.core.errors import InputError
+from coverdrone.core.files import require_folder
 from coverdrone.core.settings import flatten
 from coverdrone.pilots.load import POLICY_FILE_NAME
 from coverdrone.pilots.policy_file import PolicyFile, PolicyRecord
 from coverdrone.training.checkpoint import CHECKPOINT_FILE_NAME, Checkpoint
 from coverdrone.training.config import parse_config
+from coverdrone.training.curves import EVENTS_FILES, METRICS_FILE_NAME
 from coverdrone.training.recipes import resolve
+from coverdrone.training.run import CONFIG_FILE_NAME
 
 
 def find_run(out: Path) -> Checkpoint | PolicyFile | None:
@@ -18,6 +21,14 @@ def find_run(out: Path) -> Checkpoint | PolicyFile | None:
     if (out / CHECKPOINT_FILE_NAME).exists():
         return Checkpoint.read(out)
     return PolicyFile(out / POLICY_FILE_NAME) if (out / POLICY_FILE_NAME).exists() else None
+
+
+def require_no_run(out: Path, resume: bool) -> None:
+    require_folder(out)
+    names = POLICY_FILE_NAME, CHECKPOINT_FILE_NAME, CONFIG_FILE_NAME, METRICS_FILE_NAME, EVENTS_FILES
+    if any(any(out.glob(name)) for name in names):
+        cure = "it has no checkpoint, so pass --overwrite" if resume else "pass --resume or --overwrite"
+        raise InputError(f"{out} already holds a run: {cure}, or choose another --out")
 
 
 def require_same_run(

@@ -1,5 +1,7 @@
 """One training run, and the folder that it leaves."""
 
+import math
+import re
 import shlex
 import shutil
 import subprocess
@@ -14,7 +16,7 @@ import tomli_w
 from coverdrone.core.device import CPU, Device
 from coverdrone.core.errors import InputError
 from coverdrone.core.extras import require_extra
-from coverdrone.core.files import remove_partial_files, write_atomically
+from coverdrone.core.files import locked, remove_partial_files, require_folder, write_atomically
 from coverdrone.core.notices import notify
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.rules import VERSIONS
@@ -22,12 +24,13 @@ from coverdrone.pilots.load import POLICY_FILE_NAME
 from coverdrone.pilots.policy_file import PolicyFile, PolicyRecord
 from coverdrone.training.checkpoint import CHECKPOINT_FILE_NAME, Checkpoint, maps_checksum
 from coverdrone.training.config import Config, parse_config
-from coverdrone.training.curves import EVENTS_FILES, METRICS_FILE_NAME, Metrics, curve_writer
+from coverdrone.training.curves import Metrics, curve_writer
 from coverdrone.training.journal import group
 from coverdrone.training.map_pool import training_maps
 from coverdrone.training.recipes import CONFIG_FORMAT
 
 CONFIG_FILE_NAME, LAST_GOOD_FILE_NAME = "config.toml", "last-good.onnx"
+_RUNS = Path("runs")
 _CHECKPOINT_S, _CHECKPOINT_SHARE = 1.0, 0.01  # every second, or as often as 1% of the time allows
 
 Reporter = Callable[[float, Metrics], None]
@@ -40,11 +43,22 @@ def limit_threads(threads: int) -> None:
     torch.set_num_threads(threads)  # second, because starting Numba's pool can reset it
 
 
-def holds_run(out: Path) -> bool:
-    if out.is_file():
-        raise InputError(f"{out} is a file, and a run needs a folder")
-    names = POLICY_FILE_NAME, CHECKPOINT_FILE_NAME, CONFIG_FILE_NAME, METRICS_FILE_NAME, EVENTS_FILES
-    return any(any(out.glob(name)) for name in names)
+def new_run_folder() -> Path:
+    """The first free `runs/run-N`. Making it is what claims it, so two commands never get the same one."""
+    require_folder(_RUNS)
+    number = 1
+    while True:
+        try:
+            (folder := _RUNS / f"run-{number}").mkdir(parents=True)
+            return folder
+        except FileExistsError:
+            number += 1
+
+
+def snapshots_in(out: Path) -> dict[int, Path]:
+    """The policies that a run kept on its way, in order of their steps."""
+    names = (re.fullmatch(r"step-([0-9]+)\.onnx", path.name) for path in out.iterdir())
+    return dict(sorted((int(name[1]), out / name[0]) for name in names if name))
 
 
 def new_record(config: Config, seed: int, seconds: float | None, command: str) -> PolicyRecord:
@@ -64,71 +78,116 @@ def new_record(config: Config, seed: int, seconds: float | None, command: str) -
     )
 
 
-def train(
-    start: PolicyRecord | Checkpoint,
-    out: Path,
-    *,
-    plans: list[FloorPlan] | None = None,
-    init: PolicyFile | None = None,
-    device: Device = CPU,
-    report: Reporter = lambda share, metrics: None,
-) -> PolicyRecord:
-    """Begin a run or go on with one. Whatever stops it, `out` holds a checkpoint that `--resume` can use."""
-    require_extra("train", "training")
-    from coverdrone.training.export import export, read_weights
-    from coverdrone.training.ppo import Trainer
+class Run:
+    """A new run, or one that goes on from a checkpoint. Making it checks every input, and writes nothing."""
 
-    record, stored = (start.record, start.arrays) if isinstance(start, Checkpoint) else (start, None)
-    config = parse_config(record.config, str(out))
-    weights, plans = read_weights(init, config) if init else None, plans or training_maps(config.maps, record.seed)
-    maps = maps_checksum(plans)
-    if isinstance(start, Checkpoint) and start.maps_checksum != maps:
-        raise InputError(f"the maps have changed since {out} was begun, so it cannot be resumed")
-    trainer = Trainer(config, plans, record.seed, device, stored)
-    if weights:
-        trainer.take_weights(weights)
+    def __init__(
+        self,
+        start: PolicyRecord | Checkpoint,
+        *,
+        plans: list[FloorPlan] | None = None,
+        init: PolicyFile | None = None,
+        device: Device = CPU,
+    ) -> None:
+        require_extra("train", "training")
+        from coverdrone.training.export import read_weights
+        from coverdrone.training.ppo import Trainer
 
-    def progress() -> float:
-        return record.seconds / record.seconds_asked if record.seconds_asked else record.steps / config.ppo.steps
+        self.record, stored = (start.record, start.arrays) if isinstance(start, Checkpoint) else (start, None)
+        self.config = parse_config(self.record.config, "the run's settings")
+        weights = read_weights(init, self.config) if init else None
+        plans = plans or training_maps(self.config.maps, self.record.seed)
+        self._maps_checksum = maps_checksum(plans)
+        if isinstance(start, Checkpoint) and start.maps_checksum != self._maps_checksum:
+            raise InputError("the maps have changed since this run was begun, so it cannot be resumed")
+        self._trainer = Trainer(self.config, plans, self.record.seed, device, stored)
+        if weights:
+            self._trainer.take_weights(weights)
 
-    def save() -> float:
+    @property
+    def progress(self) -> float:
+        """From 0 to 1."""
+        if self.record.seconds_asked:
+            return min(self.record.seconds / self.record.seconds_asked, 1)
+        return min(self.record.steps / self.config.ppo.steps, 1) if self.config.ppo.steps else 1
+
+    def train(
+        self, out: Path, report: Reporter = lambda share, metrics: None, *, snapshots: int = 0, for_s: float = math.inf
+    ) -> None:
+        """To the end, or else `for_s` seconds. Whatever stops it, `out` holds a checkpoint that `--resume` can use.
+
+        It keeps `snapshots` policies on the way, at even intervals from step 0.
+        """
+        resume = f"coverdrone train --resume --out {shlex.quote(str(out))}"
+        with locked(out):
+            # First, since it is what marks the folder as this run's. An earlier policy stays until the end.
+            checkpoint_due = self._save(out)
+            try:
+                self._prepare(out, snapshots)
+                self._learn(out, report, snapshots, self.record.seconds + for_s, checkpoint_due)
+                if self.progress < 1:
+                    self._save(out)
+                    return
+                self._export(out / POLICY_FILE_NAME)
+            except FloatingPointError:
+                raise self._diverged(out) from None
+            except OSError as error:
+                raise InputError(f"{out}: {error.strerror}. Once that is put right, go on with: {resume}") from None
+            except KeyboardInterrupt:
+                notify(f"Stopped. To go on: {resume}")
+                raise
+            (out / CHECKPOINT_FILE_NAME).unlink()
+
+    def _prepare(self, out: Path, snapshots: int) -> None:
+        remove_partial_files(out)
+        config = {"format": CONFIG_FORMAT, "base": "none"} | self.record.config
+        write_atomically(out / CONFIG_FILE_NAME, tomli_w.dumps(config))
+        if snapshots:
+            for steps, path in snapshots_in(out).items():
+                if steps > self.record.steps:  # from the work that an interruption lost
+                    path.unlink()
+            if not self.record.steps:
+                self._export(out / "step-0.onnx")
+
+    def _learn(self, out: Path, report: Reporter, snapshots: int, until_s: float, checkpoint_due: float) -> None:
+        with curve_writer(out, self.record.steps) as write:
+            report(self.progress, {})
+            began = time.perf_counter() - self.record.seconds
+            while self.progress < 1 and self.record.seconds < until_s:
+                interval = int(self.progress * snapshots)
+                metrics = self._trainer.iterate(self.progress)
+                now = time.perf_counter()
+                steps, seconds = self._trainer.steps, now - began
+                self.record = self.record.model_copy(update={"steps": steps, "seconds": seconds})
+                metrics |= {"time/fps": steps / seconds, "time/seconds": seconds, "time/ticks": self._trainer.ticks}
+                write(metrics := metrics | {"steps": steps})
+                if interval < int(self.progress * snapshots) < snapshots:
+                    self._export(out / f"step-{steps}.onnx")
+                    began += time.perf_counter() - now  # which is no part of the training's seconds
+                if now > checkpoint_due:
+                    checkpoint_due = self._save(out)
+                report(self.progress, metrics)
+
+    def _save(self, out: Path) -> float:
         """Returns when the next checkpoint is due."""
         began = time.perf_counter()
-        Checkpoint(record, maps, trainer.arrays()).write(out)
+        Checkpoint(self.record, self._maps_checksum, self._trainer.arrays()).write(out)
         return began + max(_CHECKPOINT_S, (time.perf_counter() - began) / _CHECKPOINT_SHARE)
 
-    resume = f"coverdrone train --resume --out {shlex.quote(str(out))}"
-    due = save()  # first, since it is what marks the folder as this run's. An earlier policy stays until the end.
-    try:
-        remove_partial_files(out)
-        write_atomically(
-            out / CONFIG_FILE_NAME, tomli_w.dumps({"format": CONFIG_FORMAT, "base": "none"} | record.config)
-        )
-        with curve_writer(out, record.steps) as write:
-            report(min(progress(), 1), {})
-            began = time.perf_counter() - record.seconds
-            while progress() < 1:
-                metrics, now = trainer.iterate(progress()), time.perf_counter()
-                record = record.model_copy(update={"steps": trainer.steps, "seconds": now - began})
-                metrics |= {"time/fps": record.steps / record.seconds, "time/seconds": record.seconds}
-                write(metrics := metrics | {"time/ticks": trainer.ticks, "steps": record.steps})
-                due = save() if now > due else due
-                report(min(progress(), 1), metrics)
-        export(group(trainer.arrays(), "network"), record, out / POLICY_FILE_NAME)
-    except FloatingPointError:
+    def _export(self, path: Path) -> None:
+        from coverdrone.training.export import export
+
+        export(group(self._trainer.arrays(), "network"), self.record, path)
+
+    def _diverged(self, out: Path) -> InputError:
+        from coverdrone.training.export import export
+
         good = Checkpoint.read(out)
         export(group(good.arrays, "network"), good.record, out / LAST_GOOD_FILE_NAME)
-        raise InputError(
-            f"the loss stopped being finite at step {trainer.steps:,}: lower ppo.learning_rate or a reward, "
+        return InputError(
+            f"the loss stopped being finite at step {self._trainer.steps:,}: lower ppo.learning_rate or a reward, "
             f"and start from step {good.record.steps:,} with --init {shlex.quote(str(out / LAST_GOOD_FILE_NAME))}"
-        ) from None
-    except OSError as error:
-        raise InputError(f"{out}: {error.strerror}. Once that is put right, go on with: {resume}") from None
-    except KeyboardInterrupt:
-        notify(f"Stopped. To go on: {resume}")
-        raise
-    (out / CHECKPOINT_FILE_NAME).unlink()
-    return record
+        )
 
 
 def source_commit() -> str:

@@ -17,14 +17,18 @@ def over_seeds(arm: Arm, measure: Measure) -> Estimate:
     return mean([measure(run.score).mean() for run in arm.scores.values()])
 
 
+def is_comparable(arm: Arm, baseline: Arm | Score) -> bool:
+    """Failed runs may leave two arms with no seed in common."""
+    return isinstance(baseline, Score) or bool(arm.scores.keys() & baseline.scores.keys())
+
+
 def difference(arm: Arm, baseline: Arm | Score, measure: Measure) -> Estimate:
     """Paired by seed against another arm. A saved pilot has no seeds, but its own episodes are noisy too."""
     if isinstance(baseline, Score):
         maps = measure(baseline)
         return sum_of_means([[measure(run.score).mean() for run in arm.scores.values()], *(-maps / len(maps))])
     shared = sorted(arm.scores.keys() & baseline.scores.keys())
-    paired = [(measure(arm.scores[seed].score) - measure(baseline.scores[seed].score)).mean() for seed in shared]
-    return mean(paired) if paired else Estimate(np.nan)
+    return mean([(measure(arm.scores[seed].score) - measure(baseline.scores[seed].score)).mean() for seed in shared])
 
 
 def generalisation_gap(arm: Arm) -> Estimate:

@@ -1,25 +1,30 @@
-"""One run of a study, from values to files, so that it can be done on any machine."""
+"""One run of a study. All its state is in its folder, so it can be stopped, moved to another machine and resumed."""
 
 import json
-import tempfile
-from dataclasses import asdict, dataclass, replace
+import math
+from dataclasses import asdict, dataclass, field, replace
 from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
+from coverdrone.core.files import locked, write_atomically
 from coverdrone.evaluation.score import Score, score
 from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.generate import fresh_maps
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.pilots.load import POLICY_FILE_NAME, load_pilot
+from coverdrone.pilots.policy_file import PolicyFile
+from coverdrone.training.checkpoint import CHECKPOINT_FILE_NAME, Checkpoint, maps_checksum
 from coverdrone.training.config import Config
 from coverdrone.training.map_pool import flyable, training_maps
-from coverdrone.training.run import limit_threads, new_record, train
+from coverdrone.training.run import Run, limit_threads, new_record, snapshots_in
 
+MAPS_FILE_NAME = "training-maps.crc32"
+_SCORE_FILES = "score-*.json"
 _GAP_MAPS = 32
-
-Files = dict[str, bytes]
+_CURVE_INTERVALS = 8
+_MOST_CURVE_EPISODES = 5  # on each map, so that a curve never costs much more than the final score
 
 
 @dataclass(frozen=True)
@@ -30,23 +35,36 @@ class Job:
     command: str
     own_plans: list[FloorPlan] | None  # the user's training maps, which a worker may have no way to read
     trial: Trial
-    policy: bytes | None  # if it is trained already, and needs only scoring
+    folder: Path
 
     @property
-    def score_file_name(self) -> str:
-        return f"score-{self.trial.fingerprint()}.json"
+    def score_file(self) -> Path:
+        return self.folder / _SCORE_FILES.replace("*", self.trial.fingerprint())
+
+    @property
+    def is_trained(self) -> bool:
+        return (self.folder / POLICY_FILE_NAME).exists() and not (self.folder / CHECKPOINT_FILE_NAME).exists()
+
+    @property
+    def is_done(self) -> bool:
+        return self.is_trained and self.score_file.exists()
 
 
 @dataclass(frozen=True)
 class RunScore:
-    """`trained_on` and `fresh` are mean coverages at the shortest budget, on maps of the kinds trained on."""
+    """`trained_on` and `fresh` are mean coverages at the shortest budget, on maps of the kinds trained on.
+
+    `curve` has the steps and the mean coverage at that budget, on the trial's maps, of each policy from step 0 on.
+    """
 
     score: Score
     trained_on: float
     fresh: float
+    curve: list[tuple[int, float]] = field(default_factory=list)
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self), default=np.ndarray.tolist)
+        values = {name: value for name, value in asdict(self).items() if value != []}
+        return json.dumps(values, default=np.ndarray.tolist)
 
     @classmethod
     def from_json(cls, text: str) -> "RunScore":
@@ -56,27 +74,43 @@ class RunScore:
         return cls(Score(**{name: np.array(array) for name, array in arrays.items()}, outcomes=outcomes), **values)
 
 
-def do_job(job: Job, threads: int) -> Files:
-    """The files of the run's folder, the score last."""
+def do_job(job: Job, threads: int, for_s: float = math.inf) -> None:
+    """Take the run on from where its folder has it: train it, for `for_s` seconds at most, and then score it."""
     limit_threads(threads)
     plans = job.own_plans or training_maps(job.config.maps, job.seed)
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        if job.policy is None:
-            train(new_record(job.config, job.seed, job.seconds, job.command), folder, plans=plans)
-        files = {path.name: path.read_bytes() for path in sorted(folder.iterdir(), key=_policy_last)}
-        (folder / POLICY_FILE_NAME).write_bytes(job.policy or files[POLICY_FILE_NAME])
-        pilot = load_pilot(folder, job.config.rules)
-    maps, known = job.config.maps, plans[:_GAP_MAPS]
-    fresh = job.trial.plans if job.own_plans else fresh_maps(maps.kinds, len(known), maps.side_cells, job.seed)
-    short = replace(job.trial, episodes=1, budgets=job.trial.budgets[:1])
+    with locked(job.folder):
+        if not job.is_trained:
+            _train(job, plans, for_s)
+        if job.is_trained:
+            write_atomically(job.score_file, _score(job, plans).to_json())
+
+
+def _train(job: Job, plans: list[FloorPlan], for_s: float) -> None:
+    if (job.folder / CHECKPOINT_FILE_NAME).exists():
+        run = Run(Checkpoint.read(job.folder), plans=plans)
+    else:
+        run = Run(new_record(job.config, job.seed, job.seconds, job.command), plans=plans)
+    for stale in job.folder.glob(_SCORE_FILES):
+        stale.unlink()
+    write_atomically(job.folder / MAPS_FILE_NAME, maps_checksum(plans))
+    run.train(job.folder, snapshots=_CURVE_INTERVALS, for_s=for_s)
+
+
+def _score(job: Job, plans: list[FloorPlan]) -> RunScore:
+    policy = job.folder / POLICY_FILE_NAME
+
+    def mean_coverage(policy: Path, plans: list[FloorPlan], episodes: int) -> float:
+        trial = replace(job.trial, plans=plans, episodes=episodes, budgets=job.trial.budgets[:1])
+        return float(score(load_pilot(policy, job.config.rules), trial).coverage.mean())
+
+    maps = job.config.maps
+    known = plans[:_GAP_MAPS]
+    scored = list(job.trial.plans)
+    fresh = scored if job.own_plans else fresh_maps(maps.kinds, len(known), maps.side_cells, job.seed)
     trained_on, unseen = (
-        float(score(pilot, replace(short, plans=list(compress(each, flyable(each, job.config))))).coverage.mean())
-        for each in (known, fresh)
+        mean_coverage(policy, list(compress(each, flyable(each, job.config))), episodes=1) for each in (known, fresh)
     )
-    return files | {job.score_file_name: RunScore(score(pilot, job.trial), trained_on, unseen).to_json().encode()}
-
-
-def _policy_last(path: Path) -> bool:
-    # Files are stored in order, and a policy is the sign that the rest are there.
-    return path.name == POLICY_FILE_NAME
+    policies = snapshots_in(job.folder) | {PolicyFile(policy).record.steps: policy}
+    episodes = min(job.trial.episodes, _MOST_CURVE_EPISODES)
+    curve = [(steps, mean_coverage(each, scored, episodes)) for steps, each in policies.items()]
+    return RunScore(score(load_pilot(policy, job.config.rules), job.trial), trained_on, unseen, curve)

@@ -4,21 +4,25 @@ import hashlib
 import itertools
 import re
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from coverdrone.core.errors import InputError
-from coverdrone.core.files import write_atomically
+from coverdrone.core.notices import notify
 from coverdrone.core.settings import parse_changes
-from coverdrone.evaluation.study.job import Job, RunScore
+from coverdrone.evaluation.study.job import MAPS_FILE_NAME, Job, RunScore
 from coverdrone.evaluation.study.workers import Results
 from coverdrone.evaluation.trial import Trial
+from coverdrone.maps.plan import FloorPlan
 from coverdrone.pilots.load import POLICY_FILE_NAME
-from coverdrone.pilots.policy_file import PolicyFile
+from coverdrone.pilots.policy_file import PolicyFile, PolicyRecord
+from coverdrone.training.checkpoint import maps_checksum
 from coverdrone.training.config import Config, parse_config
-from coverdrone.training.curves import Metrics, read_metrics
-from coverdrone.training.map_pool import require_fit, training_maps
+from coverdrone.training.map_pool import training_maps
 from coverdrone.training.recipes import resolve, train_command
+from coverdrone.training.resume import find_run
 
 
 @dataclass
@@ -30,8 +34,13 @@ class Arm:
     recipe: str
     changes: list[str]
     scores: dict[int, RunScore] = field(default_factory=dict)
-    curves: dict[int, list[Metrics]] = field(default_factory=dict)
+    records: dict[int, PolicyRecord] = field(default_factory=dict)
     failures: dict[int, str] = field(default_factory=dict)
+
+    @cached_property
+    def own_plans(self) -> list[FloorPlan] | None:
+        """The user's training maps, read once, so that every seed gets the same."""
+        return training_maps(self.config.maps, 0) if self.config.maps.sources else None
 
     def folder(self, out: Path, seed: int) -> Path:
         plain = re.sub(r"[^\w+=-]", "_", self.name, flags=re.ASCII)[:80]
@@ -71,37 +80,43 @@ def run_study(
     do_jobs: Callable[[Sequence[Job]], Results],
     report: Callable[[float, str], None] = lambda share, news: None,
 ) -> None:
-    """Fill in the arms. A finished run is read from `out`, and is scored again only if the trial has changed."""
-    runs = [(arm, job, arm.folder(out, job.seed)) for arm in arms for job in _jobs(arm, seeds, seconds, trial, out)]
-    pending = [
-        (arm, job, folder) for arm, job, folder in runs if not (job.policy and (folder / job.score_file_name).exists())
-    ]
+    """Fill in the arms. A run goes on from what `out` holds, and is scored again only if the trial has changed."""
+    runs = [(arm, _job(arm, seed, seconds, trial, out)) for arm in arms for seed in seeds]
+    for _, job in runs:
+        _require_same_run(job)
+    pending = [(arm, job) for arm, job in runs if not job.is_done]
     pending.sort(key=lambda run: run[1].seed)  # so that an interrupted study has every arm
     report(0 if pending else 1, f"{len(pending)} of {len(runs)} runs to do")
-    for count, (number, result) in enumerate(do_jobs([job for _, job, _ in pending]) if pending else (), 1):
-        arm, job, folder = pending[number]
-        if isinstance(result, BaseException):
-            arm.failures[job.seed] = " ".join(str(result).split()) or type(result).__name__
-        else:
-            for name, content in result.items():
-                write_atomically(folder / name, content)
-        report(count / len(pending), f"{arm.name}, seed {job.seed}: {arm.failures.get(job.seed, 'done')}")
-    for arm, job, folder in runs:
+    if pending:
+        with closing(do_jobs([job for _, job in pending])) as results:
+            for count, (number, error) in enumerate(results, 1):
+                arm, job = pending[number]
+                if error:
+                    arm.failures[job.seed] = " ".join(str(error).split()) or type(error).__name__
+                report(count / len(pending), f"{arm.name}, seed {job.seed}: {arm.failures.get(job.seed, 'done')}")
+    for arm, job in runs:
         if job.seed not in arm.failures:
-            arm.scores[job.seed] = RunScore.from_json((folder / job.score_file_name).read_text())
-            arm.curves[job.seed] = read_metrics(folder)
+            arm.scores[job.seed] = RunScore.from_json(job.score_file.read_text())
+            arm.records[job.seed] = PolicyFile(job.folder / POLICY_FILE_NAME).record
 
 
-def _jobs(arm: Arm, seeds: range, seconds: float | None, trial: Trial, out: Path) -> list[Job]:
-    own_plans = training_maps(arm.config.maps, 0) if arm.config.maps.sources else None
-    require_fit([*trial.plans, *(own_plans or [])], arm.config)
-    jobs = []
-    for seed in seeds:
-        path, policy = arm.folder(out, seed) / POLICY_FILE_NAME, None
-        if path.exists():
-            record, policy = PolicyFile(path).record, path.read_bytes()
-            if (parse_config(record.config, str(path)), record.seconds_asked) != (arm.config, seconds):
-                raise InputError(f"{path.parent} was trained with other settings: choose another --out")
-        command = train_command(arm.recipe, arm.config.rules, parse_changes(arm.changes), seconds, seed)
-        jobs.append(Job(arm.config, seed, seconds, command, own_plans, trial, policy))
-    return jobs
+def _job(arm: Arm, seed: int, seconds: float | None, trial: Trial, out: Path) -> Job:
+    command = train_command(arm.recipe, arm.config.rules, parse_changes(arm.changes), seconds, seed)
+    return Job(arm.config, seed, seconds, command, arm.own_plans, trial, arm.folder(out, seed))
+
+
+def _require_same_run(job: Job) -> None:
+    """Whatever the job's folder holds, finished or not, must be this job's own work."""
+    if not (earlier := find_run(job.folder)):
+        return
+    record = earlier.record
+    was = parse_config(record.config, str(job.folder)), record.seconds_asked, record.seed
+    if was != (job.config, job.seconds, job.seed):
+        raise InputError(f"{job.folder} was trained with other settings: choose another --out")
+    if not job.own_plans:
+        return
+    if not (checksum := job.folder / MAPS_FILE_NAME).exists():
+        notify(f"{job.folder} has no checksum of its training maps: if they have changed since, choose another --out")
+    elif checksum.read_text() != maps_checksum(job.own_plans):
+        maps = ", ".join(job.config.maps.sources)
+        raise InputError(f"{maps} has changed since {job.folder} was trained on it: choose another --out")

@@ -15,22 +15,22 @@ from coverdrone.core.settings import parse_changes
 from coverdrone.evaluation.budget import parse_budgets
 from coverdrone.evaluation.score import score
 from coverdrone.evaluation.trial import Trial
-from coverdrone.hardware.flying.flight import Flight
-from coverdrone.hardware.flying.orders import Orders, Watcher
-from coverdrone.hardware.link.link import connect
-from coverdrone.hardware.vehicle.server import Vehicle
 from coverdrone.maps.load import load_maps
+from coverdrone.missions.flight import Flight
+from coverdrone.missions.orders import Orders, Watcher
+from coverdrone.vehicles.connect import connect
+from coverdrone.vehicles.simulated.server import SimulatedVehicle
 
 
 def fly_vehicle(pilot, trial, plan, episode, options):
-    with closing(Vehicle(plan, DroneFile(), trial.world_seed(plan, episode))) as vehicle:
+    with closing(SimulatedVehicle(plan, DroneFile(), trial.world_seed(plan, episode))) as vehicle:
         vehicle.set_parameters(parse_changes(options.param))
         vehicle.radio.loss_in = vehicle.radio.loss_out = options.loss
         vehicle.radio.delay_s = options.delay
         orders = Orders(arm=True, seed=trial.pilot_seed(episode), time_limit_s=options.time_limit)
-        with connect(vehicle.url, vehicle) as link:
-            result = Flight(link, pilot, DroneFile(), orders, Watcher()).run()
-        return vehicle.outcome() | {"ending": result.ending}
+        with connect(vehicle.url, DroneFile(), vehicle) as connected:
+            result = Flight(connected, pilot, orders, Watcher()).run()
+        return vehicle.outcome() | {"ending": result.ending, "went_well": result.went_well}
 
 
 def main():
@@ -50,7 +50,7 @@ def main():
         for episode in range(trial.episodes):
             flights.append(fly_vehicle(pilot, trial, plan, episode, options))
             print(plan.name, {key: round(it, 2) if isinstance(it, float) else it for key, it in flights[-1].items()})
-    totals = {key: sum(bool(flight[key]) for flight in flights) for key in ("finished", "crash", "landed")}
+    totals = {key: sum(bool(flight[key]) for flight in flights) for key in ("finished", "crash", "landed", "went_well")}
     pace, closest_m = median(each["pace"] or math.inf for each in flights), min(each["closest_m"] for each in flights)
     print(f"vehicle: {len(flights)} flights, {totals}, pace {pace:.2f}, closest {closest_m:.3f} m")
     print("endings:", dict(Counter(flight["ending"] for flight in flights)))

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 if TYPE_CHECKING:
+    from coverdrone.api.calibrating import calibrate
+    from coverdrone.api.flying import fly, replay
     from coverdrone.api.scoring import analyze, evaluate, show
     from coverdrone.api.training import study, train
     from coverdrone.core.errors import InputError
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     from coverdrone.envs.sb3_model import sb3_pilot
     from coverdrone.maps.load import load_maps
     from coverdrone.maps.plan import FloorPlan
+    from coverdrone.missions.orders import Watcher
     from coverdrone.pilots.load import load_pilot
 
 __all__ = [
@@ -21,10 +24,14 @@ __all__ = [
     "InputError",
     "Reading",
     "Setpoint",
+    "Watcher",
     "analyze",
+    "calibrate",
     "evaluate",
+    "fly",
     "load_maps",
     "load_pilot",
+    "replay",
     "sb3_pilot",
     "show",
     "study",
@@ -32,6 +39,8 @@ __all__ = [
 ]
 
 _HOMES = {
+    "api.calibrating": ("calibrate",),
+    "api.flying": ("fly", "replay"),
     "api.scoring": ("analyze", "evaluate", "show"),
     "api.training": ("study", "train"),
     "core.errors": ("InputError",),
@@ -39,6 +48,7 @@ _HOMES = {
     "envs.sb3_model": ("sb3_pilot",),
     "maps.load": ("load_maps",),
     "maps.plan": ("FloorPlan",),
+    "missions.orders": ("Watcher",),
     "pilots.load": ("load_pilot",),
 }
 

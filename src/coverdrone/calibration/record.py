@@ -12,9 +12,9 @@ from typing import TextIO
 from coverdrone.calibration.bench_log import farthest_m, number_in, sensor_named
 from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.errors import InputError
-from coverdrone.hardware import clock
-from coverdrone.hardware.link.link import Link, connect
-from coverdrone.hardware.link.ranges import listen_to_ranges
+from coverdrone.vehicles import clock
+from coverdrone.vehicles.connect import connect
+from coverdrone.vehicles.vehicle import Vehicle
 
 _HEADER = "sensor,true_m,measured_m\n"
 
@@ -33,14 +33,14 @@ def record_bench_log(
     sensor = sensor and sensor_named(sensor, drone.sensor_names)
     if log.exists():
         raise InputError(f"{log} is there already: record to a new file, or drop --connect to fit this one")
-    with connect(url, clock.WallClock(), drone.wiring.system_id) as link, _new_log(log, tell) as file:
+    with connect(url, drone, clock.WallClock()) as vehicle, _new_log(log, tell) as file:
         while answer := ask(_question(sensor)).strip():
             try:
                 sensor, true_m = _target(answer, drone.sensor_names, sensor)
             except InputError as error:
                 tell(str(error))
             else:
-                tell(_record(file, link, drone, sensor, true_m, seconds))
+                tell(_record(file, vehicle, sensor, true_m, seconds))
     if not log.exists():
         raise InputError("nothing was recorded")
 
@@ -77,10 +77,10 @@ def _target(answer: str, names: Sequence[str], sensor: str | None) -> tuple[str,
     return sensor, true_m
 
 
-def _record(file: TextIO, link: Link, drone: DroneFile, sensor: str, true_m: float, seconds: float) -> str:
+def _record(file: TextIO, vehicle: Vehicle, sensor: str, true_m: float, seconds: float) -> str:
     """Returns how it went."""
     ranges_m, heard = [], set()
-    for name, range_m in listen_to_ranges(link, drone, seconds):
+    for name, range_m in vehicle.listen_to_ranges(seconds):
         heard.add(name)
         if name == sensor:
             file.write(f"{sensor},{true_m:g},{range_m:g}\n")

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from coverdrone.api import flying
 from coverdrone.cli.options import Json
 from coverdrone.cli.output import publish
-from coverdrone.core.errors import InputError
 
 
 def replay(
@@ -32,17 +32,7 @@ def replay(
     overwrite
         Replace those files if they are there.
     """
-    from coverdrone.hardware.flight_log import read_log
-    from coverdrone.hardware.replay import debrief
-    from coverdrone.reports.debrief import FILES, debrief_report, write_beside
-
-    flown, out = read_log(log), out or Path("reports") / log.stem
-    for path in (out / name for name in FILES):
-        if path.exists() and (not overwrite or path.samefile(log)):
-            raise InputError(f"{path} is there already: choose another --out, or add --overwrite")
-    flight = debrief(flown, pilot)
-    report = debrief_report(flight)
-    write_beside(report, flight, out)
-    report.write(out)
+    out = out or Path("reports") / log.stem
+    report = flying.replay(log, out=out, pilot=pilot, overwrite=overwrite)
     publish(report, out, as_json)
-    return int(flight.difference is not None)
+    return report.failures

@@ -7,25 +7,26 @@ import numpy as np
 
 from coverdrone.core.drone import TICK_S
 from coverdrone.core.files import write_atomically
-from coverdrone.core.reading import HEADING_DEG, RANGES_M, TIME_S, X_M, Y_M, Setpoint
+from coverdrone.core.reading import RANGES_M, TIME_S, Setpoint
 from coverdrone.core.units import CELL_M
-from coverdrone.hardware.replay import Debrief
 from coverdrone.maps.ros_writer import write_ros_map
+from coverdrone.missions.replay import Debrief
+from coverdrone.missions.sensed_floor import describe_openings
 from coverdrone.reports.debrief_picture import debrief_picture
 from coverdrone.reports.page import Plot, Report
 from coverdrone.reports.table import Cell, Table, printable
 
 FILES = ["report.html", "results.json", "floor.png", "map.yaml", "map.pgm"]
-FILES += [f"{name}.csv" for name in ("path", "flight", "sensors", "faults", "events")]
+FILES += [f"{name}.csv" for name in ("path", "flight", "openings", "sensors", "faults", "events")]
 
 _FLIGHT_COLUMNS = {"pilot": "", "commands": "", "ticks": ",", "seconds": ".1f", "metres": ".1f", "% of seen": ".1f"}
 _FLIGHT_COLUMNS |= dict.fromkeys(["covered m²", "missed m²", "out of reach m²", "open edge m"], ".1f")
-_FLIGHT_COLUMNS |= {"closest m": ".2f"}
+_FLIGHT_COLUMNS |= {"openings": "d", "closest m": ".2f"}
 _FLIGHT_NOTE = (
-    "All by the drone's own ranges and odometry. The share is of the floor that it saw and could reach inside the "
-    "fence. At an open edge the floor goes on unseen. Closest is from the body's edge."
+    "All by the drone's own ranges and pose estimate. The share is of the floor that it saw inside the fence. At an "
+    "open edge the floor goes on unseen. Closest is from the body's edge, less what its sensors may overstate."
 )
-_LEAST_OPEN_EDGE_M = 0.5
+_OPENING_COLUMNS = {"x m": ".1f", "y m": ".1f", "seen beyond m²": ".1f", "open edge m": ".1f", "too narrow": ""}
 
 
 def debrief_report(flight: Debrief) -> Report:
@@ -33,15 +34,16 @@ def debrief_report(flight: Debrief) -> Report:
     covered_m2, missed_m2, out_of_reach_m2 = (
         np.count_nonzero(mask) * CELL_M**2 for mask in (floor.covered, floor.missed, floor.out_of_reach)
     )
-    coverage, edge_m = covered_m2 / max(covered_m2 + missed_m2, CELL_M**2), np.count_nonzero(floor.open_edge) * CELL_M
-    metres = float(np.linalg.norm(np.diff(flight.readings[:, [X_M, Y_M]], axis=0), axis=1).sum())
-    row: list[Cell] = [flight.log.header.pilot, "differ" if flight.difference else "same", len(times_s)]
-    row += [float(times_s[-1] - times_s[0]), metres, 100 * coverage, covered_m2, missed_m2, out_of_reach_m2, edge_m]
+    edge_m = np.count_nonzero(floor.open_edge) * CELL_M
+    metres = float(np.linalg.norm(np.diff(flight.poses[:, :2], axis=0), axis=1).sum())
+    commands = "not checked" if flight.log.header.other_code else "differ" if flight.difference else "same"
+    row: list[Cell] = [flight.log.header.pilot, commands, len(times_s), float(times_s[-1] - times_s[0]), metres]
+    row += [100 * floor.share, covered_m2, missed_m2, out_of_reach_m2, edge_m, len(floor.openings)]
     row.append(flight.closest.gap_m if flight.closest else None)
 
     covering = f"It covered {covered_m2:.1f} m² and missed {missed_m2:.1f} m² of the floor that it saw."
-    if edge_m >= _LEAST_OPEN_EDGE_M:
-        covering += f" More floor lies unseen beyond {edge_m:.1f} m of open edge."
+    if floor.openings:
+        covering += f" That is not the whole floor. {describe_openings(floor.openings)}"
     ending = flight.log.ending
     summary = [
         _verdict(flight),
@@ -53,22 +55,26 @@ def debrief_report(flight: Debrief) -> Report:
     parts: list[Table | Plot] = [
         Table("flight", "Flight", _FLIGHT_COLUMNS, [row], _FLIGHT_NOTE),
         Plot("Covered and missed floor", debrief_picture(flight)),
+        _openings_table(flight),
         *_sensor_tables(flight),
         events,
     ]
-    return Report(f"Flight {printable(flight.log.path.name)}", list(map(printable, summary)), parts)
+    title = f"Flight {printable(flight.log.path.name)}"
+    return Report(title, list(map(printable, summary)), parts, failures=int(flight.difference is not None))
 
 
 def write_beside(report: Report, flight: Debrief, out: Path) -> None:
     """The picture, the sensed map and the timed path."""
     write_atomically(out / "floor.png", next(part.png for part in report.parts if isinstance(part, Plot)))
     write_ros_map(out / "map.yaml", flight.floor.free, flight.floor.walls, flight.floor.origin_m)
-    rows = np.column_stack([flight.readings[:, [TIME_S, X_M, Y_M, HEADING_DEG]], flight.floor.covered_m2])
+    rows = np.column_stack([flight.readings[:, TIME_S], flight.poses, flight.floor.covered_m2])
     columns = dict.fromkeys(["time_s", "x_m", "y_m", "heading_deg", "covered_m2"], "f")
     write_atomically(out / "path.csv", Table("path", "Path", columns, rows.round(4).tolist()).csv())
 
 
 def _verdict(flight: Debrief) -> str:
+    if parts := flight.log.header.other_code:
+        return f"The commands are not checked: the log is from other onboard code ({', '.join(parts)})."
     if not flight.difference:
         return f"The replay gives the same command on all {len(flight.readings):,} ticks."
     tick, logged, replayed = flight.difference
@@ -84,23 +90,32 @@ def _command(setpoint: Setpoint) -> str:
 
 def _approach(flight: Debrief) -> str:
     if not flight.closest:
-        return "No sound ToF saw anything."
+        return "No sound sensor saw anything."
     gap_m, tick, sensor = flight.closest
-    x_m, y_m, time_s = flight.readings[tick, [X_M, Y_M, TIME_S]]
+    x_m, y_m, _ = flight.poses[tick]
+    time_s = flight.readings[tick, TIME_S]
     return f"Its closest approach was {gap_m:.2f} m, by {sensor}, at {time_s:.1f} s and ({x_m:.1f}, {y_m:.1f}) m."
+
+
+def _openings_table(flight: Debrief) -> Table:
+    rows = [(*opening[:-1], "yes" if opening.too_narrow else "no") for opening in flight.floor.openings]
+    note = "Ways on that the drone did not take." if rows else "The drone saw no way on that it did not take."
+    return Table("openings", "Openings", _OPENING_COLUMNS, rows, note)
 
 
 def _sensor_tables(flight: Debrief) -> list[Table]:
     times_s, names = flight.readings[:, TIME_S], flight.log.header.settings.drone.sensor_names
     rows: list[list[Cell]] = []
     for name, ranges_m in zip(names, flight.readings[:, RANGES_M:].T, strict=True):
-        aside = [spell.last_tick + 1 - spell.first_tick for spell in flight.spells if spell.sensor == name]
+        aside = [outage.last_tick + 1 - outage.first_tick for outage in flight.outages if outage.sensor == name]
         shares = (100 * float(each.mean()) for each in (np.isnan(ranges_m), np.isinf(ranges_m)))
         rows.append([name, *shares, len(aside), sum(aside) * TICK_S])
     columns = {"sensor": "", "invalid %": ".1f", "clear %": ".1f", "faults": "d", "set aside s": ".1f"}
-    spells = [(name, float(times_s[first]), float(times_s[last]), cause) for name, first, last, cause in flight.spells]
-    note = "Each time that the drone set a sensor aside." if spells else "The drone set no sensor aside."
+    outages = [
+        (name, float(times_s[first]), float(times_s[last]), cause) for name, first, last, cause in flight.outages
+    ]
+    note = "Each time that the drone set a sensor aside." if outages else "The drone set no sensor aside."
     return [
         Table("sensors", "Sensors", columns, rows),
-        Table("faults", "Sensor faults", {"sensor": "", "from s": ".1f", "to s": ".1f", "cause": ""}, spells, note),
+        Table("faults", "Sensor faults", {"sensor": "", "from s": ".1f", "to s": ".1f", "cause": ""}, outages, note),
     ]

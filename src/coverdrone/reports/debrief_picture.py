@@ -6,14 +6,17 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Patch, Polygon
 
-from coverdrone.core.reading import X_M, Y_M
 from coverdrone.core.units import CELL_M
 from coverdrone.core.zones import Fence
-from coverdrone.hardware.replay import Debrief
+from coverdrone.missions.replay import Debrief
 from coverdrone.reports.drawing import INK, house_style, png
 
 _PLOT_INCHES = 7.5
-_UNSEEN, _PATH, _FENCE, _ALERT = "#d9dde2", "#14306b", "#8a3ffc", "#e8383d"
+_MOST_PIXELS = 1500  # along a side; a larger map is thinned
+_UNSEEN = "#d9dde2"
+_PATH = "#14306b"
+_FENCE = "#8a3ffc"
+_ALERT = "#e8383d"
 
 
 @house_style()
@@ -26,9 +29,10 @@ def debrief_picture(flight: Debrief) -> bytes:
         "open edge": (_ALERT, floor.open_edge),
         "wall": (INK, floor.walls),
     }
-    pixels = np.tile(to_rgba_array(_UNSEEN), (*floor.free.shape, 1))
+    thinned = (slice(None, None, max(floor.free.shape) // _MOST_PIXELS + 1),) * 2
+    pixels = np.tile(to_rgba_array(_UNSEEN), (*floor.free[thinned].shape, 1))
     for colour, mask in layers.values():
-        pixels[mask] = to_rgba_array(colour)
+        pixels[mask[thinned]] = to_rgba_array(colour)
     (west_m, south_m), size_m = floor.origin_m, np.array(floor.free.shape[::-1]) * CELL_M
     width_in, height_in = _PLOT_INCHES * size_m / size_m.max()
     figure = Figure(figsize=(max(width_in + 1, 7), height_in + 1.3))
@@ -37,10 +41,13 @@ def debrief_picture(flight: Debrief) -> bytes:
     axes.imshow(pixels, origin="lower", extent=extent, interpolation="nearest")
     axes.set(autoscale_on=False, xlabel="x (m), where the nose pointed at take-off", ylabel="y (m)")
 
-    path_m = flight.readings[:, [X_M, Y_M]]
+    path_m = flight.poses[:, :2]
     marks = axes.plot(*path_m.T, color=_PATH, linewidth=0.6, label="path")
     marks += axes.plot(*path_m[0], "^", color=_PATH, markeredgecolor="white", markersize=9, label="start")
     marks += axes.plot(*path_m[-1], "v", color="white", markeredgecolor=_PATH, markersize=8, label="end")
+    if floor.openings:
+        places_m = np.array([opening[:2] for opening in floor.openings]).T
+        marks += axes.plot(*places_m, "X", color=_ALERT, markeredgecolor="white", markersize=11, label="opening")
     if flight.closest:
         marks += axes.plot(*path_m[flight.closest.tick], "o", color=_ALERT, fillstyle="none", label="closest approach")
     keys = [Patch(facecolor=colour, edgecolor=INK, label=name) for name, (colour, mask) in layers.items() if mask.any()]

@@ -1,1 +1,0 @@
-"""Real vehicles: the MAVLink link, flight logs and sensor calibration."""

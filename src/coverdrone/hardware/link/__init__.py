@@ -1,1 +1,0 @@
-"""MAVLink: the wire, the autopilot at its far end, and what its range messages mean."""

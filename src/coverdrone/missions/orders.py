@@ -1,0 +1,47 @@
+"""What a flight is asked to do, and what it tells of itself on the way."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import Field
+
+from coverdrone.core.reading import Setpoint
+from coverdrone.core.settings import Settings
+from coverdrone.core.zones import Fence
+from coverdrone.vehicles.vehicle import Check
+
+
+class Orders(Settings):
+    log: Path | None = None
+    arm: bool = False
+    altitude_m: float = Field(default=1, ge=0.3, le=10)
+    fence: Fence = Fence()
+    time_limit_s: float = Field(default=600, gt=0, le=7200)
+    listen_s: float = Field(default=10, gt=0, le=7200)
+    reserve_percent: float = Field(default=20, ge=0, le=90)
+    origin_deg: tuple[Annotated[float, Field(ge=-90, le=90)], Annotated[float, Field(ge=-180, le=180)]] | None = None
+    seed: int = Field(default=0, ge=0, lt=2**64)
+    changes: dict[str, Any] = Field(default_factory=dict)
+
+
+class Status(NamedTuple):
+    """One tick of a flight. The pose is the pilot's estimate, and the time is the log's."""
+
+    time_s: float
+    doing: str
+    x_m: float
+    y_m: float
+    height_m: float
+    heading_deg: float
+    battery_percent: float
+    ranges_m: Sequence[float]
+    setpoint: Setpoint
+
+
+class Watcher(NamedTuple):
+    """What to call as a flight goes on. Each must return well within a tick."""
+
+    on_checks: Callable[[list[Check]], None] = lambda checks: None
+    on_event: Callable[[str], None] = lambda text: None
+    on_status: Callable[[Status], None] = lambda status: None

@@ -1,0 +1,101 @@
+"""Fly a log's readings again, and work out what the flight saw and covered. Points are from the take-off point."""
+
+from dataclasses import astuple, dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coverdrone.core.drone import FlightDrone
+from coverdrone.core.errors import InputError
+from coverdrone.core.reading import X_M, Y_M, Setpoint
+from coverdrone.missions.closest_approach import Approach, closest_approach
+from coverdrone.missions.flight_log import FlightLog, logged_pilot
+from coverdrone.missions.sensed_floor import SensedFloor, sensed_floor
+from coverdrone.missions.shielded_pilot import ShieldedPilot
+from coverdrone.pilots.flight import FlightFrontier
+
+_WIDEST_M = 700  # the widest fence, with room for the odometry's drift
+_ROUNDING = 1e-6  # another processor's sines may differ in their last bits
+_SERVO_TICKS = 15  # a flight blanks a sensor while its servo turns, which is no fault
+_SUSPECT_TICKS = 100  # a sensor may lie for a while before it is caught
+
+
+class Difference(NamedTuple):
+    tick: int  # from 0
+    logged: Setpoint
+    replayed: Setpoint
+
+
+class Outage(NamedTuple):
+    """A time for which the drone had set a sensor aside."""
+
+    sensor: str
+    first_tick: int
+    last_tick: int
+    cause: str
+
+
+@dataclass(frozen=True)
+class Debrief:
+    log: FlightLog
+    readings: NDArray[np.float64]  # a row for each tick
+    poses: NDArray[np.float64]  # and the estimate of x_m, y_m and heading_deg, in the map's frame
+    difference: Difference | None  # the first, if the log is from this onboard code
+    floor: SensedFloor
+    outages: list[Outage]
+    closest: Approach | None
+
+
+def debrief(log: FlightLog, pilot: str | None = None) -> Debrief:
+    """`pilot` stands in for the log's own."""
+    if not log.ticks:
+        last_words = f"; its last event is: {log.events[-1].text}" if log.events else ""
+        raise InputError(f"{log.path}: it ends before the pilot's first tick{last_words}")
+    header = log.header
+    readings = np.array([tick.reading.as_row() for tick in log.ticks])
+    if np.ptp(readings[:, [X_M, Y_M]], axis=0).max() > _WIDEST_M:
+        raise InputError(f"{log.path}: its path spans more than {_WIDEST_M} m, which no fence allows")
+    # The map and the path come from a computer of their own, so that they need neither the log's pilot nor its code.
+    mapper = ShieldedPilot(FlightFrontier("mapper", header.settings), None, 0)
+    flier = None if header.other_code else logged_pilot(log, pilot)
+    difference = None
+    poses = []
+    causes = []
+    for number, (reading, logged, _, time_left_s) in enumerate(log.ticks):
+        try:
+            mapper.act(reading)
+            replayed = flier.act(reading, time_left_s) if flier else logged
+        except InputError as error:
+            raise InputError(f"{log.path}: at {reading.time_s:.1f} s, {error}") from None
+        if not difference and not np.allclose(astuple(logged), astuple(replayed), rtol=0, atol=_ROUNDING):
+            difference = Difference(number, logged, replayed)
+        poses.append(mapper.pose)
+        causes.append((flier or mapper).computer.why_set_aside())
+    landing = next((number for number, tick in enumerate(log.ticks) if tick.setpoint.land), len(log.ticks))
+    drone, path_m = header.settings.drone, np.array(poses)[:, :2]
+    floor = sensed_floor(mapper.computer.known_map(), drone, path_m, landing * header.armed, header.fence)
+    outages = _outages(causes, drone)
+    closest = closest_approach(readings, _trusted(len(readings), outages, drone), drone)
+    return Debrief(log, readings, np.array(poses), difference, floor, outages, closest)
+
+
+def _outages(causes: list[list[str]], drone: FlightDrone) -> list[Outage]:
+    """Each has the cause that began it."""
+    outages = []
+    for sensor, own in zip(drone.sensor_list, zip(*causes, strict=True), strict=True):
+        for aside, run in groupby(enumerate(own), key=lambda each: bool(each[1])):
+            ticks = [tick for tick, _ in run]
+            if aside and (not sensor.on_servo or len(ticks) > _SERVO_TICKS):
+                outages.append(Outage(sensor.name, ticks[0], ticks[-1], own[ticks[0]]))
+    return sorted(outages, key=lambda outage: outage.first_tick)
+
+
+def _trusted(ticks: int, outages: list[Outage], drone: FlightDrone) -> NDArray[np.bool_]:
+    """(ticks, sensors)"""
+    names = drone.sensor_names
+    trusted = np.ones((ticks, len(names)), bool)
+    for outage in outages:
+        trusted[max(outage.first_tick - _SUSPECT_TICKS, 0) : outage.last_tick + 1, names.index(outage.sensor)] = False
+    return trusted

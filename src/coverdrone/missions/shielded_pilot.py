@@ -1,0 +1,67 @@
+"""From a reading to a setpoint. A flight and its replay both go through this, and through nothing else."""
+
+import cmath
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple, cast
+
+from coverdrone.core.reading import Reading, Setpoint
+from coverdrone.core.zones import Fence
+from coverdrone.onboard.flight.computer import FlightComputer
+from coverdrone.onboard.flight.settings import FlightSettings
+from coverdrone.pilots.flight import FlightFrontier
+from coverdrone.pilots.own import OwnPilot
+from coverdrone.pilots.pilot import Pilot
+
+_WARM_UP_TICKS = 60  # past the first turn of the body, and into planning
+
+
+class Pose(NamedTuple):
+    x_m: float
+    y_m: float
+    heading_deg: float
+
+
+class ShieldedPilot:
+    """One flight of a pilot, behind the shield and inside the fence. Its clock starts at its first reading."""
+
+    def __init__(self, pilot: Pilot[Any], fence: Fence | None, seed: int) -> None:
+        self.pilot = pilot.with_settings({"fence": fence}).behind_shield()
+        self.pilot.reset(seed)
+        self.settings: FlightSettings = self.pilot.settings
+        self.pose = Pose(0, 0, 0)
+        """Its estimate, at the last reading."""
+        self._odometry = self.pose
+        self._first_s: float | None = None
+
+    @property
+    def computer(self) -> FlightComputer:
+        return cast(FlightComputer, self.pilot.computer)
+
+    def act(self, reading: Reading, time_left_s: float = math.inf) -> Setpoint:
+        """`time_left_s` is how soon it must be down."""
+        self._first_s = reading.time_s if self._first_s is None else self._first_s
+        reading = replace(reading, time_s=round(reading.time_s - self._first_s, 3))
+        if fence := self.settings.fence:
+            reading = fence.as_walls(reading, self.settings.drone)
+        self.computer.tell_time_left(time_left_s)
+        setpoint: Setpoint = self.pilot.act(reading)
+        self._odometry = Pose(reading.x_m, reading.y_m, reading.heading_deg)
+        self.pose = Pose(*self.pilot.pose)
+        return setpoint
+
+    def corrected(self, odometry: Pose) -> Pose:
+        """Its estimate, carried on by however the odometry has moved since the last reading."""
+        turn_deg = self.pose.heading_deg - self._odometry.heading_deg
+        moved = complex(odometry.x_m - self._odometry.x_m, odometry.y_m - self._odometry.y_m)
+        moved *= cmath.exp(1j * math.radians(turn_deg))
+        return Pose(self.pose.x_m + moved.real, self.pose.y_m + moved.imag, (odometry.heading_deg + turn_deg) % 360)
+
+
+def warm_up(pilot: Pilot[Any], fence: Fence) -> None:
+    """Compile on the floor whatever a flight will need. A user's own pilot is never shown a made-up reading."""
+    stand_in = FlightFrontier("warm-up", pilot.settings) if isinstance(pilot, OwnPilot) else pilot
+    shielded = ShieldedPilot(stand_in, fence, 0)
+    sensors = len(shielded.settings.drone.sensor_names)
+    for tick in range(_WARM_UP_TICKS):
+        shielded.act(Reading((1.0 + tick / 1000,) * sensors, 90.0, 0.0, 0.0, 9.0 * tick, tick / 10))

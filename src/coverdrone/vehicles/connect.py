@@ -1,0 +1,40 @@
+"""Find the vehicle at an address. A new kind of vehicle is a module, and a line in one of these two tables."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from importlib.util import find_spec
+from pkgutil import resolve_name
+
+from coverdrone.core.drone_file import DroneFile
+from coverdrone.core.errors import InputError
+from coverdrone.core.extras import require_extra
+from coverdrone.vehicles.clock import Clock
+from coverdrone.vehicles.vehicle import Vehicle
+
+BY_SCHEME: dict[str, str] = {}
+"""For `SCHEME://...`: what makes a context manager that gives the vehicle, from (address, drone, clock)."""
+
+BY_AUTOPILOT = {"ARDUPILOTMEGA": "coverdrone.vehicles.ardupilot:ArduPilot"}
+"""Any other address is MAVLink's. For the MAV_AUTOPILOT in its heartbeat: a subclass of `Copter`."""
+
+
+@contextmanager
+def connect(url: str, drone: DroneFile, clock: Clock) -> Iterator[Vehicle]:
+    opener = BY_SCHEME.get(url.strip().partition("://")[0].lower())
+    with (resolve_name(opener) if opener else _over_mavlink)(url, drone, clock) as vehicle:
+        yield vehicle
+
+
+@contextmanager
+def _over_mavlink(url: str, drone: DroneFile, clock: Clock) -> Iterator[Vehicle]:
+    if not find_spec("pymavlink"):  # which the simulated vehicle's extra brings too
+        require_extra("fly", "--connect")
+    from coverdrone.vehicles.mavlink import link, ranges, wire
+
+    ranges.require_wiring(drone)
+    with closing(wire.open_wire(url)) as opened:
+        linked = link.Link(opened, clock)
+        autopilot = linked.find_autopilot(drone.wiring.system_id)
+        if autopilot not in BY_AUTOPILOT:
+            raise InputError(f"the autopilot is {autopilot}, and coverdrone flies only {', '.join(BY_AUTOPILOT)}")
+        yield resolve_name(BY_AUTOPILOT[autopilot])(linked, drone)

@@ -1,0 +1,1 @@
+"""MAVLink: the wire, and all that copters have in common whatever their firmware."""

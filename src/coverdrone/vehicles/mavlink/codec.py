@@ -1,0 +1,46 @@
+"""MAVLink 2 over a wire, in ArduPilot's dialect. MAVLink 1 is understood too."""
+
+from functools import lru_cache
+from typing import Any
+
+from pymavlink.dialects.v20 import ardupilotmega
+
+from coverdrone.vehicles.mavlink.wire import Peer, Wire
+
+mavlink: Any = ardupilotmega
+Message = Any
+
+_MOST_PEERS = 16
+
+
+def enum_name(enum: str, value: int) -> str:
+    entry = mavlink.enums[enum].get(value)
+    return str(entry.name.removeprefix(f"{enum}_") if entry else value)
+
+
+def _new_parser(peer: Peer) -> Any:
+    parser = mavlink.MAVLink(None)
+    parser.robust_parsing = True
+    return parser
+
+
+class Codec:
+    """`send` has a `NAME_send` for each message, which goes to all the `peers`."""
+
+    def __init__(self, wire: Wire, system: int, component: int) -> None:
+        self.wire = wire
+        self.send = mavlink.MAVLink(self, system, component)
+        self.peers: list[Peer] = [None]
+        self._parser = lru_cache(_MOST_PEERS)(_new_parser)  # one sender's broken packet must not spoil another's
+
+    def write(self, packet: bytes) -> None:
+        for peer in self.peers:
+            self.wire.write(packet, peer)
+
+    def receive(self) -> list[tuple[Message, Peer]]:
+        return [
+            (message, peer)
+            for chunk, peer in self.wire.read()
+            for message in self._parser(peer).parse_buffer(chunk) or ()
+            if message.get_msgId() >= 0
+        ]

@@ -1,0 +1,209 @@
+"""A `Vehicle` over MAVLink, less what depends on the firmware: its parameters, its modes and its take-off."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import ClassVar
+
+from coverdrone.core.drone import TICK_S
+from coverdrone.core.drone_file import DroneFile
+from coverdrone.core.reading import Reading
+from coverdrone.vehicles.mavlink.checks import check_ranges, check_streams
+from coverdrone.vehicles.mavlink.codec import mavlink
+from coverdrone.vehicles.mavlink.frames import TakeOffFrame
+from coverdrone.vehicles.mavlink.link import POLL_S, Link
+from coverdrone.vehicles.mavlink.parameters import Parameters
+from coverdrone.vehicles.mavlink.servo import Servo
+from coverdrone.vehicles.mavlink.telemetry import Telemetry
+from coverdrone.vehicles.vehicle import Check, Step, Vehicle, VehicleState
+
+_VELOCITY_AND_YAW_RATE = 1479  # a type mask
+_RATES_HZ = {
+    "LOCAL_POSITION_NED": 20,
+    "ATTITUDE": 20,
+    "DISTANCE_SENSOR": 10,
+    "HEARTBEAT": 5,
+    "SYS_STATUS": 2,
+    "EKF_STATUS_REPORT": 2,
+}
+_ASKING_TICKS = 30  # for streams to start and parameters to come
+_MOST_ASKING_TICKS = 120  # while a lossy link has yet to bring an essential one
+_COUNTING_TICKS = 20  # over which the streams' rates are measured
+_ASK_EVERY_TICKS = 5
+_PING_EVERY_TICKS = 2
+
+
+class Copter(Vehicle, ABC):
+    essential_parameters: ClassVar[frozenset[str]]
+    landing_mode: ClassVar[int]
+
+    def __init__(self, link: Link, drone: DroneFile, parameters: Parameters) -> None:
+        self.link = link
+        self.drone = drone
+        self.parameters = parameters
+        self.clock = link.clock
+        self.state = VehicleState(self.clock.now_s(), pose_age_s=math.inf)
+        self.telemetry = Telemetry(drone, link.component)
+        self._on_servo = [sensor.on_servo for sensor in drone.sensor_list]
+        self.has_servo = any(self._on_servo)
+        self._servo = Servo(link, drone, self.telemetry.acks)
+        self._frame = TakeOffFrame(0, 0, 0, 0)
+        self._modes_before_ours: int | None = None
+        self._ticks = 0
+
+    @abstractmethod
+    def mode_name(self, mode: int) -> str: ...
+
+    @abstractmethod
+    def check_parameters(self) -> Iterator[Check]: ...
+
+    @abstractmethod
+    def least_volts(self) -> float:
+        """Under which the firmware calls its battery low."""
+
+    @abstractmethod
+    def expected_lag_s(self) -> float: ...
+
+    @abstractmethod
+    def take_control(self) -> Iterator[Step]: ...
+
+    @abstractmethod
+    def take_off(self, altitude_m: float) -> Iterator[Step]: ...
+
+    @abstractmethod
+    def land(self) -> None: ...
+
+    @abstractmethod
+    def hand_back(self) -> Iterator[Step]: ...
+
+    def watch_the_mode(self) -> None:
+        """Once it is in the mode that we fly it in."""
+        self._modes_before_ours = len(self.telemetry.modes)
+
+    def tick(self) -> None:
+        """After a late tick the beat starts afresh, and does not hurry to catch up."""
+        self._ticks += 1
+        if self._ticks % _PING_EVERY_TICKS == 0:
+            self.parameters.ping()
+        now_s = self.clock.now_s()
+        due_s = max(self.state.time_s + TICK_S, now_s)
+        while True:
+            self.clock.sleep_until(min(now_s + POLL_S, due_s))
+            now_s = self.clock.now_s()
+            for message in self.link.poll():
+                self.telemetry.take(message, now_s)
+                self.parameters.take(message, now_s)
+            if now_s >= due_s - POLL_S / 4:
+                break
+        self.telemetry.settle(now_s)
+        self.state = self._state_at(due_s, now_s)
+
+    def _state_at(self, tick_s: float, now_s: float) -> VehicleState:
+        telemetry = self.telemetry
+        position, yaw = telemetry.position, telemetry.yaw
+        modes = [] if self._modes_before_ours is None else telemetry.modes[self._modes_before_ours :]
+        state = VehicleState(
+            time_s=tick_s,
+            ranges_m=tuple(telemetry.ranging.latest_m.values()),
+            armed=telemetry.armed,
+            mode_change=self.mode_name(modes[0]) if modes else "",
+            taken_over=modes not in ([], [self.landing_mode]),
+            knows_position=telemetry.knows_position,
+            pose_jumps=position.jumps + yaw.jumps,
+            battery_percent=telemetry.battery_percent,
+            battery_volts=telemetry.battery_volts,
+            battery_alarm=telemetry.battery_alarm or telemetry.battery_volts < self.least_volts(),
+            pose_age_s=now_s - min(position.heard_s, yaw.heard_s),
+            ranges_age_s=now_s - telemetry.ranging.heard_s,
+            status_age_s=now_s - telemetry.heartbeat_s,
+            silence_s=now_s - telemetry.heard_s,
+            round_trip_s=self.parameters.round_trip_s,
+            slowest_round_trip_s=self.parameters.slowest_round_trip_s,
+            since_link_slowed_s=now_s - telemetry.slowed_s,
+            messages=telemetry.take_warnings(),
+        )
+        if math.isinf(state.pose_age_s):
+            return state
+        north_m, east_m, down_m = position.latest.tolist()
+        north_mps, east_mps, down_mps = position.rate.tolist()
+        x_m, y_m = self._frame.place_m(north_m, east_m)
+        return state._replace(
+            x_m=x_m,
+            y_m=y_m,
+            height_m=self._frame.down_m - down_m,
+            heading_deg=self._frame.heading_deg(float(yaw.latest[0])),
+            speed_mps=math.hypot(north_mps, east_mps),
+            climb_mps=-down_mps,
+        )
+
+    def run_checks(self, origin_deg: tuple[float, float] | None) -> list[Check]:
+        """Ask for streams and parameters, over and over since packets get lost, and then count what comes."""
+        for tick in range(_MOST_ASKING_TICKS):
+            if tick >= _ASKING_TICKS and self.parameters.values.keys() >= self.essential_parameters:
+                break
+            if tick % _ASK_EVERY_TICKS == 0:
+                self._ask_for_streams(origin_deg)
+            self._tick_asking()
+        before = self.telemetry.counts()
+        for _ in range(_COUNTING_TICKS):
+            self._tick_asking()
+        counted_s = _COUNTING_TICKS * TICK_S
+        rates_hz = {name: (count - before[name]) / counted_s for name, count in self.telemetry.counts().items()}
+        inputs = [*check_streams(self.telemetry, rates_hz), *check_ranges(self.telemetry, self.drone, rates_hz)]
+        return [*inputs, *self.check_parameters()]
+
+    def _tick_asking(self) -> None:
+        self.parameters.ask_for_unread()
+        self.tick()
+
+    def _ask_for_streams(self, origin_deg: tuple[float, float] | None) -> None:
+        for name, rate_hz in _RATES_HZ.items():
+            self.link.ask_for(name, rate_hz)
+        if origin_deg:  # which an autopilot ignores once it has one
+            latitude_e7, longitude_e7 = (round(degrees * 1e7) for degrees in origin_deg)
+            self.link.send.set_gps_global_origin_send(self.link.system, latitude_e7, longitude_e7, 0)
+
+    def set_home(self) -> None:
+        north_m, east_m, down_m = self.telemetry.position.latest.tolist()
+        self._frame = TakeOffFrame(north_m, east_m, down_m, float(self.telemetry.yaw.latest[0]))
+        self.state = self._state_at(self.state.time_s, self.clock.now_s())
+
+    def reading(self, time_s: float) -> Reading:
+        reading = self.telemetry.reading(self.state.time_s, self._frame, self._servo.angle_deg, time_s)
+        if self._servo.has_arrived:
+            return reading
+        pairs = zip(reading.ranges_m, self._on_servo, strict=True)
+        return replace(reading, ranges_m=tuple(math.nan if on_servo else range_m for range_m, on_servo in pairs))
+
+    def listen_to_ranges(self, seconds: float) -> Iterator[tuple[str, float]]:
+        while self.link.poll():  # what came before is of some other distance
+            pass
+        self.link.ask_for("DISTANCE_SENSOR", _RATES_HZ["DISTANCE_SENSOR"])
+        end_s = self.clock.now_s() + seconds
+        while self.clock.now_s() < end_s:
+            self.clock.sleep_until(self.clock.now_s() + POLL_S)
+            for message in self.link.poll():
+                yield from self.telemetry.decoder.ranges_in(message).items()
+
+    def set_mode(self, *mode: int) -> None:
+        self.link.command(mavlink.MAV_CMD_DO_SET_MODE, mavlink.MAV_MODE_FLAG_CUSTOM_MODE_ENABLED, *mode)
+
+    def arm(self) -> None:
+        self.link.command(mavlink.MAV_CMD_COMPONENT_ARM_DISARM, 1)
+
+    def move(self, x_mps: float = 0, y_mps: float = 0, climb_mps: float = 0, yaw_rate_dps: float = 0) -> None:
+        link = self.link
+        unused = 0, 0, 0
+        to = round(self.state.time_s * 1000) % 2**32, link.system, link.component, mavlink.MAV_FRAME_LOCAL_NED
+        velocity = *self._frame.north_east(x_mps, y_mps), -climb_mps
+        link.send.set_position_target_local_ned_send(
+            *to, _VELOCITY_AND_YAW_RATE, *unused, *velocity, *unused, 0, -math.radians(yaw_rate_dps)
+        )
+
+    def point_servo(self, angle_deg: float) -> None:
+        if self.has_servo:
+            self._servo.point(angle_deg)
+
+    def invite_failsafe(self, wanted: bool) -> None:
+        self.link.sends_heartbeats = not wanted

@@ -1,0 +1,271 @@
+import cmath
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from coverdrone.core.drone_file import DroneFile
+from coverdrone.core.errors import InputError
+from coverdrone.core.zones import Fence
+from coverdrone.missions.flight_log import logged_pilot, read_log
+from coverdrone.vehicles.mavlink.codec import mavlink
+from tests.support import box
+from tests.vehicles.rig import Rig, shipped
+
+
+def fly_again(log, pilot=None):
+    flier = logged_pilot(log, pilot)
+    return [flier.act(tick.reading, tick.time_left_s) for tick in log.ticks]
+
+
+STORED = Path(__file__).parents[1] / "stored" / "flight-log-format-1.jsonl"
+
+
+def test_a_flight_covers_a_room_lands_at_home_and_replays(tmp_path):
+    rig = Rig()
+    assert rig.fly(log=tmp_path / "log", altitude_m=1.4, seed=3).went_well
+    outcome, log = rig.outcome(), read_log(tmp_path / "log")
+    assert (outcome["finished"], outcome["landed"]) == (True, True)
+    assert outcome["from_start_m"] < 0.6
+    assert rig.autopilot.parameters["GUID_TIMEOUT"] == 3
+    times_s = [when_s for when_s, message in rig.heard if message.get_type() == "SET_POSITION_TARGET_LOCAL_NED"]
+    assert np.median(np.diff(times_s)) == pytest.approx(0.1)
+    heights_m = [height_m for when_s, *_, height_m in rig.path if times_s[20] < when_s < times_s[-1]]
+    assert heights_m == pytest.approx([1.4] * len(heights_m), abs=0.08)
+    assert fly_again(log) == [tick.setpoint for tick in log.ticks]
+
+
+def test_without_arm_it_only_listens(tmp_path):
+    rig = Rig()
+    result = rig.fly(arm=False, listen_s=2, log=tmp_path / "log")
+    assert result.went_well
+    assert rig.orders_heard() == []
+    assert all(message.get_srcSystem() != 255 for _, message in rig.heard)
+    assert any(tick.setpoint.yaw_rate_dps for tick in read_log(tmp_path / "log").ticks)
+
+
+def test_the_pilot_plans_inside_the_fence():
+    rig = Rig(box(120, 120), seed=2)
+    body = rig.scene.airframe
+    start, turn = body.place, cmath.exp(-1j * body.heading_rad)
+    corners = [(-0.7, -1), (2.5, -1), (2.5, 1.6), (-0.7, 1.6)]
+    fence = Fence(radius_m=2.2, stay_in=corners, keep_out=[[(0.8, 0.6), (3, 0.6), (3, 2), (0.8, 2)]])
+    assert rig.fly(fence=fence).ending == "done"
+    path = (np.array([place for _, place, *_ in rig.path]) - start) * turn
+    x_m, y_m = path.real, path.imag
+    assert (abs(path) < 2.05).all() and (x_m > -0.55).all() and (y_m > -0.85).all() and (y_m < 1.45).all()
+    assert not ((x_m > 0.7) & (y_m > 0.5)).any()
+    assert x_m.max() > 1.3 and y_m.max() > 0.8
+
+
+def test_the_pilot_is_home_before_the_time_limit():
+    rig = Rig(box(100, 100))
+    result = rig.fly(time_limit_s=40)
+    assert (result.ending, result.seconds < 40, result.went_well) == ("time limit", True, True)
+    assert rig.outcome()["from_start_m"] < 0.6 < 2 < max(abs(place - rig.path[0][1]) for _, place, *_ in rig.path)
+
+
+def test_calibration_is_undone(tmp_path):
+    def ranges_m(drone, name):
+        Rig(drone=drone).fly(arm=False, listen_s=1, log=tmp_path / name)
+        return np.array([tick.reading.ranges_m for tick in read_log(tmp_path / name).ticks])
+
+    errors = {name: {"scale": 1.3, "offset_m": 0.1} for name in DroneFile().sensor_names}
+    true_m = ranges_m(DroneFile(), "true")
+    assert np.isfinite(true_m).any()
+    assert ranges_m(DroneFile(calibration=errors), "skewed") == pytest.approx(true_m, abs=0.011, nan_ok=True)
+
+
+def test_a_ring_from_a_companion_is_flown_while_other_systems_are_ignored():
+    def others(rig):
+        if round(rig.now_s() * 100) % 10 == 3:
+            ring_cm = [65535 if math.isnan(m) else round(min(m, 1.21) * 100) for m in rig.scene.ranges_m()[:6]]
+            clockwise_cm = [ring_cm[n] for n in (0, 5, 4, 3, 2, 1)] + [65535] * 66
+            unix_us = round((1.8e9 + rig.now_s()) * 1e6)
+            rig.say(1, 196, "obstacle_distance", unix_us, 0, clockwise_cm, 60, 3, 120, 0, 0, 12)
+            rig.say(1, 154, "heartbeat", mavlink.MAV_TYPE_GIMBAL, mavlink.MAV_AUTOPILOT_INVALID, 0, 9, 0)
+            rig.say(2, 1, "heartbeat", mavlink.MAV_TYPE_QUADROTOR, mavlink.MAV_AUTOPILOT_PX4, 0, 5, 0)
+            rig.say(2, 1, "local_position_ned", 10**8, 50, 50, -9, 0, 0, 0)
+            rig.say(2, 1, "distance_sensor", 10**8, 3, 120, 12, 0, 0, 0, 0)
+            rig.say(2, 1, "sys_status", 0, 0, 0, 0, 9000, -1, 1, 0, 0, 0, 0, 0, 0)
+
+    rig = Rig(always=others)
+    rig.streams.silenced.add("DISTANCE_SENSOR")
+    rig.streams.set_all(10)
+    rig.streams.set_interval = lambda number, interval_us: False  # so the heartbeat stays at 1 Hz
+    assert rig.fly().went_well
+    assert rig.outcome()["finished"]
+
+
+def test_the_servo_follows_the_pilot_on_the_wired_channel():
+    wiring = {"system_id": 7, "servo_channel": 11, "servo_0_deg_us": 2400, "servo_180_deg_us": 600, "ids": {"tof0": 20}}
+
+    def lose_tof0(rig):
+        send_all = rig.send.distance_sensor_send
+        rig.send.distance_sensor_send = lambda *fields: fields[5] != 20 and send_all(*fields)
+
+    rig = Rig(drone=DroneFile(wiring=wiring), mishap=lose_tof0)
+    assert rig.fly(time_limit_s=30).went_well
+    servo = [each for each in rig.orders_heard() if getattr(each, "command", 0) == mavlink.MAV_CMD_DO_SET_SERVO]
+    assert [(each.param1, each.param2) for each in servo] == [(11, 1500), (11, 900)]  # along tof0, and then tof1
+    assert rig.scene.servo_deg == pytest.approx(150)
+
+
+def change(**values):
+    return lambda rig: rig.set_parameters(values)
+
+
+def arm_first(rig):
+    rig.autopilot.parameters["DISARM_DELAY"], rig.autopilot.armed = 0, True
+
+
+UNREADY = {
+    "FS_GCS_ENABLE: 0: set it to 5": change(FS_GCS_ENABLE=0),
+    "FS_GCS_ENABLE: no answer": lambda rig: setattr(rig, "_send_parameters", lambda *names: None),
+    "FS_THR_ENABLE: 1: set it to 3": change(FS_THR_ENABLE=1),
+    "FS_OPTIONS: 0: add 16": change(FS_OPTIONS=0),
+    "BATT_FS_LOW_ACT: 2": change(BATT_FS_LOW_ACT=2),
+    "FENCE_ACTION: 1": change(FENCE_ENABLE=1),
+    "SERVO9_FUNCTION: 33": change(SERVO9_FUNCTION=33),
+    "raise PSC_JERK_XY": change(PSC_JERK_XY=1),
+    "--origin": lambda rig: rig.streams.silenced.add("LOCAL_POSITION_NED"),
+    "set wiring.ids.tof0": lambda rig: rig.streams.silenced.add("DISTANCE_SENSOR"),
+    "battery: 22%": lambda rig: setattr(rig.autopilot, "charge", 0.22),
+    "motors: armed": arm_first,
+    "round trip": lambda rig: setattr(rig.radio, "delay_s", 0.35),
+}
+
+
+@pytest.mark.parametrize(("words", "spoil"), UNREADY.items(), ids=UNREADY)
+def test_a_vehicle_that_is_not_ready_is_left_alone_and_the_cause_is_named(words, spoil):
+    rig = Rig()
+    spoil(rig)
+    result = rig.fly()
+    assert (result.ending, result.armed, rig.orders_heard()) == ("refused", False, [])
+    assert words in result.reason
+
+
+def test_a_refusal_to_arm_is_passed_on():
+    rig = Rig()
+    rig.autopilot._arm = lambda: rig.autopilot.texts.append("PreArm: Compass not healthy")
+    result = rig.fly()
+    assert (result.armed, result.reason) == (False, "the autopilot failed at arming: PreArm: Compass not healthy")
+    assert rig.autopilot.parameters["GUID_TIMEOUT"] == 3
+
+
+def test_a_guided_timeout_that_cannot_be_shortened_is_not_flown_with():
+    rig = Rig()
+    rig.autopilot.set_parameter = lambda name, value: False
+    assert "setting GUID_TIMEOUT to 0.2" in rig.fly().reason
+    assert not rig.autopilot.has_flown
+
+
+def test_the_names_of_later_releases_are_read(tmp_path):
+    rig = Rig()
+    parameters, send = rig.autopilot.parameters, rig._send_parameters
+    parameters |= {"MAV_GCS_SYSID": 77, "WP_ACC": 3, "PSC_NE_JERK": 5}
+    rig._send_parameters = lambda name: name in ("SYSID_MYGCS", "WPNAV_ACCEL", "PSC_JERK_XY") or send(name)
+    rig.fly(time_limit_s=1, log=tmp_path / "log")
+    assert rig.heard[-1][1].get_srcSystem() == 77
+    assert read_log(tmp_path / "log").header.settings.drone.lag_s == pytest.approx(3 / 5 + 0.05)
+
+
+@pytest.mark.parametrize(
+    ("system", "kind", "autopilot", "words"),
+    [
+        (1, 2, 12, "autopilot is PX4"),
+        (1, 10, 3, "GROUND_ROVER"),
+        (9, 2, 12, "autopilot is PX4"),
+        (9, 6, 8, "no heartbeat"),
+    ],
+)
+def test_anything_but_an_ardupilot_copter_is_refused_by_name(system, kind, autopilot, words):
+    rig = Rig(always=lambda rig: rig.say(system, 1, "heartbeat", kind, autopilot, 0, 0, 0))
+    rig.streams.silenced.add("HEARTBEAT")
+    with pytest.raises(InputError, match=words):
+        rig.fly()
+    assert rig.orders_heard() == []
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ((), "there is no default"),
+        (("--connect", "flight.tlog"), "write udpin:HOST:PORT"),
+        (("--connect", "udp:127.0.0.1:70000"), "write udpin:HOST:PORT"),
+        (("--connect", "/dev/no-such-port"), "no-such-port"),
+        (("--lockstep", "homes", "--altitude", "nan"), "altitude"),
+        (("--lockstep", "homes", "--time-limit", 0), "time_limit"),
+        (("--lockstep", "homes", "--radius", 0.3), "around the take-off point"),
+        (("--lockstep", "homes", "--origin", "95,0"), "origin"),
+        (("--lockstep", "homes", "--log", "."), "is there already"),
+    ],
+)
+def test_bad_options_are_refused_in_one_line(cli, words, cause):
+    cli("fly", "frontier", *words, status=2)
+    assert cause in cli.err and cli.err.count("\n") == 1
+
+
+def test_the_command_flies_a_fence_file_and_logs_it(cli):
+    Path("fence.toml").write_text("radius_m = 3\nkeep_out = [[[1, 1], [2, 1], [2, 2]]]\n")
+    result = cli(
+        "fly", "frontier", "--lockstep", "homes", "--arm", "--fence", "fence.toml", "--time-limit", 20, "--json"
+    )
+    assert (result["ending"], result["landed"], result["vehicle"]["crash"]) == ("time limit", True, None)
+    assert "m/s +90°/s" in cli.err
+    assert read_log(Path(result["log"])).header.fence == Fence(radius_m=3, keep_out=[[(1, 1), (2, 1), (2, 2)]])
+
+
+def test_a_log_replays_after_its_policy_file_has_gone(cli):
+    Path("mine.onnx").write_bytes(shipped("default").file.content)
+    cli(
+        "fly",
+        "mine.onnx",
+        "--lockstep",
+        "homes",
+        "--arm",
+        "--time-limit",
+        18,
+        "--log",
+        "log",
+        "--set",
+        "decision_ticks=3",
+    )
+    Path("mine.onnx").unlink()
+    log = read_log(Path("log"))
+    assert fly_again(log) == [tick.setpoint for tick in log.ticks]
+
+
+def test_each_tick_is_on_disk_before_the_next(tmp_path):
+    counts = []
+    rig = Rig(mishap=lambda rig: counts.append((len(read_log(tmp_path / "log").ticks), rig.scene.score()["seconds"])))
+    rig.fly(time_limit_s=40, log=tmp_path / "log")
+    ((ticks, seconds),) = counts
+    assert ticks == pytest.approx(10 * seconds, abs=1)
+
+
+def test_a_log_cut_off_anywhere_keeps_its_whole_lines(tmp_path):
+    content, whole = STORED.read_bytes(), read_log(STORED)
+    for length in np.random.default_rng(0).integers(content.index(b"\n"), len(content), 30):
+        (tmp_path / "log").write_bytes(content[:length])
+        lines = content[: length + 1].split(b"\n")[:-1]
+        ticks = read_log(tmp_path / "log").ticks
+        assert str(ticks) == str(whole.ticks[: sum(line.startswith(b'{"reading"') for line in lines)])
+
+
+def test_a_reckless_pilot_of_ones_own_is_shielded_and_is_never_imported_by_a_log(cli):
+    Path("rammer.py").write_text(
+        "from coverdrone import Setpoint\n"
+        "class Rammer:\n"
+        "    def reset(self, seed): print('ready')\n"
+        "    def act(self, reading): return Setpoint(forward_mps=9)\n"
+    )
+    result = cli(
+        "fly", "rammer.py:Rammer", "--lockstep", "homes", "--arm", "--time-limit", 40, "--log", "log", "--json"
+    )
+    assert result["vehicle"]["crash"] is None and result["vehicle"]["closest_m"] < 0.2
+    log = read_log(Path("log"))
+    with pytest.raises(InputError, match="name it with --pilot"):
+        fly_again(log)
+    assert fly_again(log, "rammer.py:Rammer") == [tick.setpoint for tick in log.ticks]

@@ -1,5 +1,6 @@
 """Options that mean the same in every command and function."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -9,8 +10,10 @@ from coverdrone.core.errors import InputError
 from coverdrone.core.notices import notify
 
 if TYPE_CHECKING:
+    from coverdrone.core.rules import Rules
     from coverdrone.evaluation.trial import Trial
     from coverdrone.maps.plan import FloorPlan
+    from coverdrone.onboard.flight.settings import FlightSettings
     from coverdrone.onboard.rules import AnySettings
     from coverdrone.pilots.pilot import Pilot
 
@@ -47,12 +50,18 @@ class TrialOptions:
         `original` stops an episode above 95% coverage, as the original study did.
     rules
         By default lab, unless a recipe names its own.
+    effects
+        Only these effects of the field rules, with commas: gyro, flow, age, tilt, dark, glass or people.
     drone
-        Flight rules: a TOML file that describes the drone.
+        In flight: crazyflie, camera, lidar, or a TOML file that describes the drone.
     fault
-        Flight rules: KIND:WHERE, such as frozen:tof2, or drift or harsh.
+        In flight: KIND:WHERE, such as frozen:tof2, or drift or harsh.
     whole_mission
-        Flight rules: fly on past 95%, until the landing.
+        In flight: fly on past 95%, until the landing. The field rules always do.
+    fence
+        In flight: a fence file, in metres from the take-off pose.
+    take_off
+        In flight: X,Y,HEADING in the map's own frame, in metres and degrees. By default each start is random.
     resolution
         Metres per pixel of a bare image.
     start
@@ -64,10 +73,13 @@ class TrialOptions:
     budget: tuple[str, ...] | None = None
     seed: int = 0
     protocol: Literal["standard", "original"] = "standard"
-    rules: Literal["lab", "flight"] | None = None
+    rules: Literal["lab", "flight", "field"] | None = None
+    effects: str | None = None
     drone: Path | None = None
     fault: str | None = None
     whole_mission: bool = False
+    fence: Path | None = None
+    take_off: str | None = None
     resolution: float | None = None
     start: str | None = None
 
@@ -79,50 +91,101 @@ class TrialOptions:
             raise InputError(f"no option {name!r}: there are settings, {', '.join(known)}")
         options = options | {"maps": several(options.get("maps"))}
         options["budget"] = tuple(map(str, several(options.get("budget"))))
-        options["start"] = ",".join(map(str, several(options.get("start")))) or None
+        for name in "start", "take_off", "effects":
+            options[name] = ",".join(map(str, several(options.get(name)))) or None
         return cls(**options)
 
+    @property
+    def asked_rules(self) -> "Rules | None":
+        """`None` leaves them to the pilot or the recipe."""
+        from coverdrone.core.rules import Rules
+
+        return Rules.named(self.rules, self.effects) if self.rules or self.effects else None
+
     def pilots(self, names: Sequence[Any], settings: dict[str, Any] | None = None) -> "list[Pilot[Any]]":
+        from coverdrone.core.rules import Rules
         from coverdrone.pilots.load import load_pilot
 
         if not names:
             raise InputError("name at least one pilot, such as default")
-        first = load_pilot(names[0], self.rules, drone=self.drone, settings=settings)
-        pilots = [first, *(load_pilot(n, first.settings.rules, drone=self.drone, settings=settings) for n in names[1:])]
-        for pilot in pilots if first.settings.rules == "flight" else ():
-            if pilot.settings.drone != first.settings.drone:
-                raise InputError(f"{first.name} and {pilot.name} would fly different drones: choose one with --drone")
-        return pilots
+        first = load_pilot(names[0], self.asked_rules, drone=self.drone, settings=settings)
+        rules = Rules.of(first.settings)
+        others = [load_pilot(name, rules, drone=self.drone, settings=settings) for name in names[1:]]
+        if self.fence and rules.flies:
+            first, *others = (pilot.with_settings(self._fence_changes(settings)) for pilot in (first, *others))
+        for pilot in others if rules.flies else ():
+            for group, remedy in ("drone", "--drone"), ("world", "--set"), ("fence", "--fence"):
+                if getattr(pilot.settings, group) != getattr(first.settings, group):
+                    raise InputError(
+                        f"{first.name} and {pilot.name} would fly different {group}s: choose one with {remedy}"
+                    )
+        return [first, *others]
 
-    def trial(self, settings: "AnySettings", maps: Sequence[str] = (), lab_budget: str = "1000,3000,5000") -> "Trial":
+    def _fence_changes(self, settings: dict[str, Any] | None) -> dict[str, Any]:
+        """The file's keys, but for those that a single setting has the last word on."""
+        from coverdrone.core.settings import flatten
+        from coverdrone.core.zones import read_fence
+
+        changes = flatten({"fence": read_fence(Path(str(self.fence))).model_dump(mode="json")})
+        return {key: value for key, value in changes.items() if key not in flatten(settings or {})}
+
+    def trial(
+        self, settings: "AnySettings", maps: Sequence[str] = (), budget: str | None = None, most_maps: int | None = None
+    ) -> "Trial":
         """For pilots with these settings. The other arguments stand in for options that were not given."""
+        from coverdrone.core.rules import Rules
         from coverdrone.evaluation.budget import parse_budgets
         from coverdrone.evaluation.trial import STOP_COVERAGE, Trial
-        from coverdrone.world.flight.faults import Fault
 
-        flying = settings.rules == "flight"
+        rules = Rules.of(settings)
+        self._check(rules)
+        budgets = parse_budgets(self.budget or [budget or rules.budgets])
+        plans = read_maps(self.maps or maps or [rules.suite], self.resolution, self.start)[:most_maps]
+        stops = not (self.whole_mission or rules.whole_missions) if rules.flies else self.protocol == "original"
+        trial = Trial(plans, int(self.episodes), budgets, int(self.seed), STOP_COVERAGE if stops else 1.0)
+        return self._of_flights(trial, settings) if settings.rules == "flight" else trial
+
+    def _check(self, rules: "Rules") -> None:
         if self.episodes not in range(1, _MOST_EPISODES + 1) or not 0 <= self.seed < 2**32 or self.seed % 1:
             raise InputError(f"--episodes is a whole number from 1 to {_MOST_EPISODES:,}, and --seed from 0 to 2³² − 1")
         if self.protocol not in ("standard", "original"):
             raise InputError(f"unknown protocol {self.protocol!r}: choose standard or original")
-        if (self.protocol == "original") if flying else (self.fault or self.whole_mission):
-            raise InputError("--protocol is for the lab rules, and --fault and --whole-mission are for --rules flight")
-        budgets = parse_budgets(self.budget or ["1x,1.5x,4x" if flying else lab_budget])
-        plans = read_maps(self.maps or maps or ["homes" if flying else "lab"], self.resolution, self.start)
-        stops = not self.whole_mission if flying else self.protocol == "original"
-        trial = Trial(plans, int(self.episodes), budgets, int(self.seed), STOP_COVERAGE if stops else 1.0)
-        if settings.rules == "flight":
-            trial = replace(trial, drone=settings.drone, fault=Fault.parse(self.fault or "none", settings.drone))
-        return trial
+        if rules.flies and self.protocol == "original":
+            raise InputError("--protocol is for the lab rules")
+        for name in () if rules.flies else ("fault", "whole_mission", "fence", "take_off"):
+            if getattr(self, name):
+                raise InputError(f"--{name.replace('_', '-')} is for flights: add --rules flight or field")
+
+    def _of_flights(self, trial: "Trial", settings: "FlightSettings") -> "Trial":
+        from coverdrone.world.flight.faults import Fault
+        from coverdrone.world.flight.marks import marked
+
+        if self.fence and not settings.fence:
+            raise InputError("--fence is for eval, show and analyze: a run takes its fence as --set fence.KEY=VALUE")
+        if self.take_off:
+            x_m, y_m, heading_deg = _numbers(
+                self.take_off, "--take-off", "X,Y,HEADING in metres and degrees", "-1.5,2,90"
+            )
+            plans = [marked(plan, (x_m, y_m, heading_deg), settings.drone) for plan in trial.plans]
+            trial = replace(trial, plans=plans)
+        fault = Fault.parse(self.fault or "none", settings.drone)
+        return replace(trial, drone=settings.drone, fault=fault, effects=settings.effects)
+
+
+def _numbers(text: str, option: str, form: str, example: str) -> list[float]:
+    try:
+        numbers = [float(part) for part in text.split(",")]
+    except ValueError:
+        numbers = []
+    if len(numbers) != len(form.split(",")) or not all(map(math.isfinite, numbers)):
+        raise InputError(f"{option} {text!r}: write it as {form}, such as {option}={example}")
+    return numbers
 
 
 def read_maps(sources: Sequence[Any], resolution_m: float | None, start: str | None = None) -> "list[FloorPlan]":
     from coverdrone.maps.load import load_maps
 
-    try:
-        x_m, y_m = map(float, start.split(",")) if start else (0.0, 0.0)
-    except ValueError:
-        raise InputError(f"--start {start!r}: write it as X,Y in metres, such as --start=-1.5,2") from None
+    x_m, y_m = _numbers(start, "--start", "X,Y in metres", "-1.5,2") if start else (0.0, 0.0)
     plans = load_maps(sources, resolution_m=resolution_m, start_m=(x_m, y_m) if start else None)
     for plan in plans:
         for note in plan.notes:

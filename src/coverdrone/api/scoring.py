@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from coverdrone.api.options import Progress, TrialOptions, silently
 from coverdrone.core.errors import InputError
+from coverdrone.core.notices import notify
 
 if TYPE_CHECKING:
+    from coverdrone.evaluation.replay import Replay
     from coverdrone.evaluation.trial import Trial
     from coverdrone.reports.page import Report
     from coverdrone.reports.scores import Scored
@@ -19,9 +21,12 @@ def score_pilots(
     pilots: Sequence[Any], options: TrialOptions, settings: dict[str, Any] | None
 ) -> "tuple[Scored, Trial]":
     from coverdrone.evaluation.score import score
+    from coverdrone.reports.floor import floor_warnings
 
     loaded = options.pilots(pilots, settings)
     trial = options.trial(loaded[0].settings)
+    for warning in floor_warnings(trial):
+        notify(warning)
     return [(pilot, score(pilot, trial)) for pilot in loaded], trial
 
 
@@ -42,21 +47,24 @@ def analyze(
     **options: Any,
 ) -> "Report":
     """The report of `coverdrone analyze`. It is also written to the folder `out`, if there is one."""
+    from coverdrone.core.rules import Rules
+    from coverdrone.reports.page import require_report_folder
+
     asked = TrialOptions.of(options)
     if analysis not in ("actions", "channels", "faults") or mute not in ("zero", "invalid"):
         raise InputError("the analyses are actions, channels and faults, and mute is zero or invalid")
     if analysis == "faults":
         if asked.rules == "lab" or asked.fault:
-            raise InputError(
-                "this analysis flies every fault under the flight rules, so it takes no --fault or --rules lab"
-            )
-        asked = replace(asked, rules="flight")
+            raise InputError("this analysis flies every fault in flight, so it takes no --fault or --rules lab")
+        asked = asked if asked.asked_rules else replace(asked, rules="flight")
+    if out is not None:
+        require_report_folder(out)
     loaded = asked.pilots(pilots, settings)
     if analysis == "actions":
         from coverdrone.evaluation.actions import analyze_actions
         from coverdrone.reports.actions import actions_report
 
-        trial = asked.trial(loaded[0].settings, lab_budget="1000,5000")
+        trial = asked.trial(loaded[0].settings, budget=None if Rules.of(loaded[0].settings).flies else "1000,5000")
         report = actions_report([use for pilot in loaded for use in analyze_actions(pilot, trial)], trial)
     elif analysis == "channels":
         from coverdrone.evaluation.channels import analyze_channels
@@ -84,18 +92,27 @@ def show(
     **options: Any,
 ) -> Path:
     """Draw one flight on the first of `maps`, as a .gif or a .png. `options` are those of `coverdrone show`."""
+    draw_flight(pilot, Path(out), TrialOptions.of(options | {"maps": maps}), settings)
+    return Path(out)
+
+
+def draw_flight(pilot: Any, out: Path, asked: TrialOptions, settings: dict[str, Any] | None) -> "Replay":
     from coverdrone.core.files import write_atomically
+    from coverdrone.core.rules import Rules
     from coverdrone.evaluation.replay import replay
     from coverdrone.reports.animation import flight_animation, flight_picture
     from coverdrone.reports.drawing import require_replaceable
+    from coverdrone.reports.floor import floor_warnings
 
-    out, asked = Path(out), TrialOptions.of(options | {"maps": maps, "episodes": 1})
     draw = {".gif": flight_animation, ".png": flight_picture}.get(out.suffix.lower())
     if draw is None:
         raise InputError(f"--out {out}: the name must end in .gif or .png")
     require_replaceable(out)
     (loaded,) = asked.pilots([pilot], settings)
-    first_map = "homes/home-c" if loaded.settings.rules == "flight" else "lab/mixed-a"
-    trial = asked.trial(loaded.settings, [first_map], lab_budget="2/cell")
-    write_atomically(out, draw(replay(loaded, replace(trial, plans=trial.plans[:1]))))
-    return out
+    rules = Rules.of(loaded.settings)
+    trial = replace(asked, episodes=1).trial(loaded.settings, [rules.shown_map], rules.shown_budget, most_maps=1)
+    for warning in floor_warnings(trial):
+        notify(warning)
+    flight = replay(loaded, trial)
+    write_atomically(out, draw(flight))
+    return flight

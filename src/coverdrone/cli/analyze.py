@@ -65,7 +65,7 @@ def faults(
     changes: Changes = (),
     as_json: Json = False,
 ) -> None:
-    """Crashes, finishes and pace with each fault on each sensor, under the flight rules.
+    """Crashes, finishes and pace with each fault on each sensor, by default under the flight rules.
 
     Parameters
     ----------

@@ -7,10 +7,21 @@ from cyclopts import Parameter, validators
 
 from coverdrone.api.options import TrialOptions
 
-Rules = Annotated[Literal["lab", "flight"] | None, Parameter(help="By default lab, unless a recipe names its own.")]
-DroneFile = Annotated[Path | None, Parameter(help="Flight rules: a TOML file that describes the drone.")]
-FaultName = Annotated[str | None, Parameter(help="Flight rules: KIND:WHERE, such as frozen:tof2, or drift or harsh.")]
-WholeMission = Annotated[bool, Parameter(help="Flight rules: fly on past 95%, until the landing.", show_default=False)]
+Rules = Annotated[
+    Literal["lab", "flight", "field"] | None, Parameter(help="By default lab, unless a recipe names its own.")
+]
+Effects = Annotated[
+    str | None,
+    Parameter(help="Only these effects of the field rules, with commas: gyro, flow, age, tilt, dark, glass or people."),
+]
+DroneFile = Annotated[
+    Path | None, Parameter(help="In flight: crazyflie, camera, lidar, or a TOML file that describes the drone.")
+]
+FaultName = Annotated[str | None, Parameter(help="In flight: KIND:WHERE, such as frozen:tof2, or drift or harsh.")]
+WholeMission = Annotated[
+    bool,
+    Parameter(help="In flight: fly on past 95%, until the landing. The field rules always do.", show_default=False),
+]
 Changes = Annotated[
     tuple[str, ...],
     Parameter(name="--set", help="Change one setting, as key=value. Repeatable.", show_default=False),

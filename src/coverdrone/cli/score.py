@@ -7,6 +7,7 @@ from coverdrone.api.options import TrialOptions
 from coverdrone.cli.options import (
     Changes,
     DroneFile,
+    Effects,
     FaultName,
     Json,
     Resolution,
@@ -20,20 +21,20 @@ from coverdrone.cli.output import print_json, print_tables
 
 
 def evaluate(*pilots: str, options: Trial = TrialOptions(), changes: Changes = (), as_json: Json = False) -> None:
-    """Score pilots on identical starts, by default on the lab suite or, under flight rules, on homes.
+    """Score pilots on identical starts, by default on the lab suite or, in flight, on homes.
 
     Parameters
     ----------
     pilots
         default, frontier, lookahead, search, lawnmower, random, a policy file, a run's folder or module:name.
     """
-    from coverdrone.reports.scores import score_json, score_tables
+    from coverdrone.reports.scores import eval_tables, score_json
 
     scored, trial = scoring.score_pilots(pilots, options, settings_of(changes))
     if as_json:
         print_json(score_json(scored, trial))
     else:
-        print_tables(score_tables(scored, trial))
+        print_tables(eval_tables(scored, trial))
 
 
 def show(
@@ -44,9 +45,12 @@ def show(
     budget: str | None = None,
     seed: int = 0,
     rules: Rules = None,
+    effects: Effects = None,
     drone: DroneFile = None,
     fault: FaultName = None,
     whole_mission: WholeMission = False,
+    fence: Path | None = None,
+    take_off: str | None = None,
     resolution: Resolution = None,
     start: Start = None,
     changes: Changes = (),
@@ -65,19 +69,28 @@ def show(
         As for eval. By default 2/cell, or a flight to its end.
     seed
         Chooses the start, which is that of eval's first episode.
+    fence
+        In flight: a fence file, in metres from the take-off pose.
+    take_off
+        In flight: X,Y,HEADING in the map's own frame, in metres and degrees.
     """
-    scoring.show(
-        pilot,
-        maps,
-        out=out,
-        settings=settings_of(changes),
-        budget=budget,
+    from coverdrone.reports.flights import flight_story
+
+    options = TrialOptions(
+        maps=(maps,) if maps is not None else None,
+        budget=(budget,) if budget is not None else None,
         seed=seed,
         rules=rules,
+        effects=effects,
         drone=drone,
         fault=fault,
         whole_mission=whole_mission,
+        fence=fence,
+        take_off=take_off,
         resolution=resolution,
         start=start,
     )
+    episode = scoring.draw_flight(pilot, out, options, settings_of(changes)).episode
+    if episode.ending:
+        print(flight_story(episode))
     print(f"Wrote {out}")

@@ -82,6 +82,19 @@ class SensorGroup(Settings):
         return [Sensor(name, self.name, angle, **shared) for name, angle in zip(names, angles_deg, strict=True)]
 
 
+def names_by_group(sensor_names: Sequence[str]) -> dict[str, list[str]]:
+    """A sensor's name is its group's, with a number if there are several."""
+    groups: dict[str, list[str]] = {}
+    for name in sensor_names:
+        groups.setdefault(name.rstrip("0123456789"), []).append(name)
+    return groups
+
+
+def group_label(group: str) -> str:
+    """As reports spell it."""
+    return {"tof": "ToF", "luna": "TF-Luna"}.get(group, group)
+
+
 _NUMBERS = {name: kind for name, kind in Sensor.__annotations__.items() if kind is not str}
 
 

@@ -37,6 +37,8 @@ class Settings(BaseModel):
             *groups, name = key.split(".")
             table = values
             for group in groups:
+                if table.get(group, {}) is None:  # a group that was left out, such as the fence
+                    table[group] = {}
                 table = table.get(group)  # type: ignore[assignment]
                 if not isinstance(table, dict):
                     raise InputError(f"{source}: {key}: no such setting")

@@ -36,7 +36,7 @@ def analyze_actions(pilot: Pilot[Any], trial: Trial) -> list[ActionUse]:
         raise InputError(f"{pilot.name} is a path of cells and takes no actions, so there are none to analyse")
     episodes = list(fly(pilot, trial))
     return [
-        count_actions(pilot, budget, [episode.log[: budget.ticks(episode.plan, trial.drone)] for episode in episodes])
+        count_actions(pilot, budget, [episode.log_within(budget, trial) for episode in episodes])
         for budget in trial.budgets
     ]
 
@@ -53,5 +53,5 @@ def count_actions(pilot: Pilot[Any], budget: Budget, logs: list[Records]) -> Act
         new_cells=np.bincount(ticks["action"], ticks["new_cells"], _ACTIONS).astype(np.float64),
         sweep_cells=ticks["new_cells"][ticks["action"] == SWEEP].astype(np.int64),
         transitions=np.bincount(pairs, minlength=_ACTIONS**2).reshape(_ACTIONS, _ACTIONS),
-        turn_bias=mean((left - right) / np.maximum(left + right, 1)),
+        turn_bias=mean((left - right) / np.maximum(left + right, 1)).within(-1, 1),
     )

@@ -11,7 +11,8 @@ from coverdrone.maps.plan import FloorPlan
 from coverdrone.world.flight.floor import coverable_cells, ideal_s
 
 MOST_TICKS = 20_000_000
-
+# A comma that may be part of a number, as in 1,500, 100,000 or 1,5x.
+_COMMA_IN_A_NUMBER = re.compile(r"(?<![\d.])\d{1,2},(\d{3}(?![\d.])|\d+(s|x|/cell))|\d,0\d")
 
 Unit = Literal["", "/cell", "s", "x"]
 
@@ -32,13 +33,16 @@ class Budget:
             )
         return cls(float(match[1] or match[3]), cast(Unit, match[4] or ""))
 
-    def ticks(self, plan: FloorPlan, drone: FlightDrone | None = None) -> int:
+    def ticks(self, plan: FloorPlan, drone: FlightDrone | None = None, goal_cells: int = 0) -> int:
+        """`goal_cells` are the coverable cells, where a fence leaves fewer than the plan's."""
         if self.unit in ("", "/cell"):
             ticks = self.amount * (plan.region_cells if self.unit else 1)
         elif drone is None:
             raise InputError(f"budget {self}: the lab rules count ticks, not time")
+        elif self.unit == "s":
+            ticks = self.amount / TICK_S
         else:
-            ticks = self.amount / TICK_S * (ideal_s(coverable_cells(plan, drone), drone) if self.unit == "x" else 1)
+            ticks = self.amount / TICK_S * ideal_s(goal_cells or coverable_cells(plan, drone), drone)
         if ticks > MOST_TICKS:
             raise InputError(f"budget {self}: more than the limit of {MOST_TICKS:,} ticks on {plan.name}")
         return max(1, round(ticks))
@@ -52,5 +56,10 @@ STANDARD_BUDGETS = (Budget(1000), Budget(3000), Budget(5000))
 
 def parse_budgets(texts: Sequence[str]) -> tuple[Budget, ...]:
     """Shortest first, each once. A text may list several with commas."""
+    for text in filter(_COMMA_IN_A_NUMBER.search, texts):
+        raise InputError(
+            f"budget {text!r}: is that comma inside a number or between two? Write a number without one, such as 1500 "
+            "or 1.5x, and repeat --budget for several"
+        )
     budgets = {Budget.parse(part) for text in texts for part in text.split(",")}
     return tuple(sorted(budgets, key=lambda budget: (budget.unit, budget.amount)))

@@ -8,6 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from coverdrone.core.drone import FlightDrone
+from coverdrone.core.range_sensor import group_label, names_by_group
+from coverdrone.evaluation.faults import MOST_SENSORS_APART
 from coverdrone.evaluation.score import Score, score
 from coverdrone.evaluation.statistics import Estimate, mean_over_maps, verdict
 from coverdrone.evaluation.trial import Trial
@@ -18,10 +21,10 @@ from coverdrone.pilots.policy import Policy, PolicyPilot
 from coverdrone.pilots.policy_file import Floats
 from coverdrone.task.batch import Muting
 
-NUDGE = 0.01
-BREAKING_LOSS = 0.2
+NUDGE = 0.01  # of an input, whose scale is about 1
+BREAKING_LOSS = 0.2  # of coverage: muting that costs this much is said to break the pilot
 _MOST_MOMENTS = 512
-_MOST_NUDGES = 150_000
+_MOST_NUDGES = 150_000  # runs of the network, which keeps the analysis of a large grid to seconds
 
 Moment = tuple[Floats, NDArray[np.bool_], Floats]
 """What the network was given for one decision: observation, mask and state."""
@@ -49,15 +52,21 @@ def analyze_channels(pilot: Pilot[Any], trial: Trial, muted_value: float) -> Cha
         if isinstance(pilot, OwnPilot) and "visited" in channels:  # whatever map it keeps is out of our reach
             continue
         muted = score(pilot, replace(trial, muting=Muting(channels, muted_value)))
-        changes[name] = [mean_over_maps(paired) for paired in muted.coverage - unmuted.coverage]
+        changes[name] = [mean_over_maps(paired).within(-1, 1) for paired in muted.coverage - unmuted.coverage]
     return ChannelUse(pilot, unmuted, changes, by_channel)
 
 
 def mutes(settings: AnySettings) -> dict[str, tuple[str, ...]]:
-    sensors = tuple(settings.drone.sensor_names)
-    tofs = sensors[: len(settings.drone.tof_angles_deg)]
-    groups = {"visited map": ("visited",), "all ranges": sensors, "all ToF": tofs} | {name: (name,) for name in tofs}
-    return groups | ({"TF-Luna": ("luna",), "servo angle": ("servo",)} if "luna" in sensors else {})
+    drone = settings.drone
+    channels = {"visited map": ("visited",), "all ranges": tuple(drone.sensor_names)}
+    for group, names in names_by_group(drone.sensor_names).items():
+        if len(names) == 1 and names[0] == group:
+            channels[group_label(group)] = (group,)
+        else:
+            channels[f"all {group_label(group)}"] = tuple(names)
+            channels |= {name: (name,) for name in names if len(names) <= MOST_SENSORS_APART}
+    has_servo = not isinstance(drone, FlightDrone) or any(sensor.on_servo for sensor in drone.sensor_list)
+    return channels | ({"servo angle": ("servo",)} if has_servo else {})
 
 
 def muting_verdict(change: Estimate) -> str:

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from coverdrone.core.drone import LANDING_TICKS, TICK_S
 from coverdrone.core.errors import InputError
 from coverdrone.core.grid import FRACTION_BITS
 from coverdrone.core.jit import Records
 from coverdrone.core.units import CELL_M
+from coverdrone.evaluation.budget import Budget
+from coverdrone.evaluation.endings import ending_of, take_off_of
 from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.flight.settings import FlightSettings
@@ -21,17 +22,19 @@ from coverdrone.onboard.lab.memory import reveal
 from coverdrone.onboard.lab.settings import LabSettings
 from coverdrone.pilots.lawnmower import Lawnmower
 from coverdrone.pilots.pilot import Pilot
-from coverdrone.task.batch import TICK, EpisodeConfig, Task
+from coverdrone.task.batch import POSE, TICK, EpisodeConfig, Task
 from coverdrone.task.flight import FlightTask
 from coverdrone.task.lab import LabTask
-from coverdrone.world.flight.faults import DARK, NOISY
+from coverdrone.world.flight.floor import MarkedPlan
+from coverdrone.world.flight.marks import confine
 
 NO_ACTION = 255
 _BATCH_BYTES = 300 * 2**20
 _MOST_DRONES = 256
-
-
-_HOME_M = 1.0
+# A drone's share of a batch: its floor and its own maps, which are square and reach past the plan.
+_CELL_BYTES = 20
+_MAP_RIM_CELLS = 160
+_MILLIMETRE_M = 0.001
 
 
 @dataclass(frozen=True)
@@ -50,18 +53,15 @@ class Episode:
         """At the start, and after each tick."""
         return np.cumsum(np.append(self.first_cells, self.log["new_cells"]), dtype=np.float64) / self.goal_cells
 
+    def log_within(self, budget: Budget, trial: Trial) -> Records:
+        return self.log[: budget.ticks(self.plan, trial.drone, self.goal_cells)]
+
 
 def fly(pilot: Pilot[Any], trial: Trial) -> Iterator[Episode]:
     """Every episode of the trial, in batches that fit in memory."""
     # Maps take turns, which shares hard and easy ones evenly among the threads.
     flights = [(plan, episode) for episode in range(trial.episodes) for plan in range(len(trial.plans))]
-    drone_bytes = max(
-        20 * (max(plan.free.shape) + 160) ** 2 + TICK.itemsize * trial.ticks(plan) for plan in trial.plans
-    )
-    if isinstance(pilot.settings, LabSettings):
-        drone_bytes += build_beams(pilot.settings, 1).nodes.nbytes
-    batch_size = int(np.clip(_BATCH_BYTES // drone_bytes, 2, _MOST_DRONES)) if pilot.flies_batches else 1
-    for batch in np.array_split(np.array(flights), -(-len(flights) // batch_size)):
+    for batch in np.array_split(np.array(flights), -(-len(flights) // _batch_size(pilot, trial))):
         task = start(pilot, trial, batch.tolist())
         first_cells = task.world.bodies["visited"].tolist()
         if isinstance(pilot, Lawnmower):
@@ -69,47 +69,62 @@ def fly(pilot: Pilot[Any], trial: Trial) -> Iterator[Episode]:
         else:
             _steer(pilot, task, [trial.pilot_seed(episode) for episode in batch[:, 1].tolist()])
             logs = [log[:ticks].copy() for log, ticks in zip(task.state.logs, task.world.bodies["tick"], strict=True)]
-        goal_cells = task.world.plans["goal_cells"][task.episodes["plan"]].tolist()
         for i, (plan, episode) in enumerate(batch.tolist()):
-            move_m, ending = (0.001, _ending(task, i)) if isinstance(task, FlightTask) else (CELL_M, {})
-            yield Episode(plan, episode, trial.plans[plan], logs[i], first_cells[i], goal_cells[i], move_m, ending)
+            move_m, ending = CELL_M, {}
+            if isinstance(task, FlightTask):
+                move_m, ending = _MILLIMETRE_M, ending_of(task, i, getattr(pilot, "own_places_m", None))
+            goal_cells = int(task.goal_cells[i])
+            yield Episode(plan, episode, trial.plans[plan], logs[i], first_cells[i], goal_cells, move_m, ending)
+
+
+def _batch_size(pilot: Pilot[Any], trial: Trial) -> int:
+    if not pilot.flies_batches:
+        return 1
+    tick_bytes = TICK.itemsize + POSE.itemsize * trial.rules.flies
+    drone_bytes = max(
+        _CELL_BYTES * (max(plan.free.shape) + _MAP_RIM_CELLS) ** 2 + tick_bytes * trial.ticks(plan)
+        for plan in trial.plans
+    )
+    if isinstance(pilot.settings, LabSettings):
+        drone_bytes += build_beams(pilot.settings, 1).nodes.nbytes
+    return int(np.clip(_BATCH_BYTES // drone_bytes, 2, _MOST_DRONES))
 
 
 def start(pilot: Pilot[Any], trial: Trial, flights: Sequence[Sequence[int]]) -> LabTask | FlightTask:
     """A drone at the start of each (plan number, episode)."""
-    if isinstance(pilot.settings, FlightSettings) != (trial.drone is not None):
-        raise InputError(
-            f"{pilot.name} flies under the {pilot.settings.rules} rules, and this trial is under the others"
-        )
+    if pilot.settings.rules != trial.rules.family:
+        raise InputError(f"{pilot.name} flies under the {pilot.settings.rules} rules, not the {trial.rules} rules")
     used, plan_numbers = np.unique([plan for plan, _ in flights], return_inverse=True)
     plans = [trial.plans[plan] for plan in used]
     seeds = [trial.world_seed(trial.plans[plan], episode) for plan, episode in flights]
-    ticks = np.array([trial.ticks(plan) for plan in plans])[plan_numbers]
     episode_config = EpisodeConfig(
-        ticks, plan_numbers, stop_coverage=trial.stop_coverage, muting=trial.muting, log=True
+        budget_ticks=np.array([trial.ticks(plan) for plan in plans])[plan_numbers],
+        plan_numbers=plan_numbers,
+        stop_coverage=trial.stop_coverage,
+        most_ideal_times=math.inf,
+        muting=trial.muting,
+        log=True,
     )
-    if trial.drone is None:
+    if not trial.rules.flies:
         return LabTask(pilot.settings, plans, seeds, episode_config)
-    return FlightTask(pilot.settings, plans, seeds, episode_config, fault=trial.fault)
+    marks = [plan.mark for number in plan_numbers if isinstance(plan := plans[number], MarkedPlan)]
+    task = FlightTask(pilot.settings, plans, seeds, episode_config, fault=trial.fault, marks=marks)
+    if pilot.settings.fence:
+        _fence_in(task, trial, pilot.settings)
+    return task
 
 
-def _ending(task: FlightTask, i: int) -> dict[str, float]:
-    """`spotted_s` is `inf` if a sensor's fault was never spotted, and `nan` if none began."""
-    body, alarm = task.world.bodies[i], task.episodes[i]
-    landed = body["landing_ticks"] >= LANDING_TICKS and not body["crashed"]
-    struck = DARK <= body["fault"] <= NOISY and body["tick"] >= body["fault_tick"]
-    spotted_ticks = alarm["spotted_tick"] - body["fault_tick"] if alarm["spotted_tick"] >= 0 else math.inf
-    return {
-        "crashed": body["crashed"],
-        "landed": landed,
-        "landed_home": landed
-        and math.dist(body[["x_m", "y_m"]].item(), body[["start_x_m", "start_y_m"]].item()) <= _HOME_M,
-        "minutes": body["tick"] * TICK_S / 60,
-        "ideal_s": body["ideal_s"],
-        "closest_m": body["closest_m"],
-        "spotted_s": spotted_ticks * TICK_S if struck else math.nan,
-        "false_alarm": alarm["false_ticks"] / max(body["tick"], 1),
-    }
+def _fence_in(task: FlightTask, trial: Trial, settings: FlightSettings) -> None:
+    """Only what can be covered from inside the fence counts, and the ideal time is that floor's."""
+    from coverdrone.evaluation.fence import cells_inside, fenced_area
+
+    assert settings.fence
+    settings.fence.require_room(settings.drone)
+    for i, episode in enumerate(task.episodes):
+        plan = task.plans[episode["plan"]]
+        allowed = cells_inside(fenced_area(settings.fence, take_off_of(task, i)), plan)
+        confine(task.world, i, plan, settings.drone, allowed)
+        episode["budget_ticks"] = trial.ticks(plan, int(task.goal_cells[i]))
 
 
 def _steer(pilot: Pilot[Any], task: Task, seeds: list[int]) -> None:

@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 
 from coverdrone.core.drone import FlightDrone
+from coverdrone.core.range_sensor import names_by_group
 from coverdrone.evaluation.score import Outcomes, score
 from coverdrone.evaluation.trial import Trial
 from coverdrone.pilots.pilot import Pilot
 from coverdrone.world.flight.faults import SENSOR_KINDS, Fault
+
+MOST_SENSORS_APART = 36  # an analysis flies the whole trial again for each, which would take hours for a lidar's rays
 
 
 @dataclass(frozen=True)
@@ -23,8 +26,18 @@ class FaultUse:
         return {name: np.concatenate([each[name].ravel() for each in picked]) for name in picked[0]}
 
 
+def single_places(drone: FlightDrone) -> list[str]:
+    """Each sensor or, where there are too many to fly each, one drawn for each flight."""
+    return drone.sensor_names if len(drone.sensor_names) <= MOST_SENSORS_APART else ["one"]
+
+
+def group_places(drone: FlightDrone) -> list[str]:
+    return [group for group, names in names_by_group(drone.sensor_names).items() if len(names) > 1]
+
+
 def every_fault(drone: FlightDrone) -> list[Fault]:
-    on_sensors = [Fault(kind, place) for kind in SENSOR_KINDS for place in (*drone.sensor_names, "tof", "all")]
+    places = *single_places(drone), *group_places(drone), "all"
+    on_sensors = [Fault(kind, place) for kind in SENSOR_KINDS for place in places]
     return [Fault(), *on_sensors, Fault("noisy", "one"), Fault("noisy"), Fault("drift"), Fault("harsh")]
 
 

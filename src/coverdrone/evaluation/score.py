@@ -13,7 +13,8 @@ from coverdrone.evaluation.episodes import fly
 from coverdrone.evaluation.trial import Trial
 from coverdrone.pilots.pilot import Pilot
 
-T95_COVERAGE, FINISH_COVERAGE = 0.95, 0.9
+T95_COVERAGE = 0.95
+FINISH_COVERAGE = 0.9
 
 Outcomes = dict[str, NDArray[np.float64]]
 """How each flight ended, by name."""
@@ -36,7 +37,7 @@ def score(pilot: Pilot[Any], trial: Trial) -> Score:
     for episode in fly(pilot, trial):
         place, curve = (episode.plan_number, episode.number), episode.coverage
         for number, budget in enumerate(trial.budgets):
-            log = episode.log[: budget.ticks(episode.plan, trial.drone)]
+            log = episode.log_within(budget, trial)
             coverage[number][place] = curve[len(log)]
             metres[number][place], bumps[number][place] = log["moves"].sum() * episode.move_m, log["bumped"].sum()
         t95[place] = _ticks_to(T95_COVERAGE, curve)

@@ -19,6 +19,10 @@ class Estimate(NamedTuple):
     def scaled(self, factor: float) -> "Estimate":
         return Estimate(*(factor * number for number in self))
 
+    def within(self, least: float, most: float) -> "Estimate":
+        """A t-interval of few samples can reach past what the quantity could ever be. This cuts that off."""
+        return Estimate(self.value, *np.clip([self.low, self.high], least, most).tolist())
+
 
 def sum_of_means(samples: Sequence[ArrayLike]) -> Estimate:
     """The sum of the means of independent samples, with Welch's t-interval."""
@@ -43,6 +47,11 @@ def mean_over_maps(episodes: ArrayLike) -> Estimate:
     """The mean of (maps, episodes). The maps are fixed, so only the spread within each is uncertain."""
     rows = np.asarray(episodes, float)
     return Estimate(*(number / len(rows) for number in sum_of_means(list(rows))))
+
+
+def share_over_maps(episodes: ArrayLike) -> Estimate:
+    """`mean_over_maps` of something that lies between 0 and 1, such as coverage."""
+    return mean_over_maps(episodes).within(0, 1)
 
 
 def median(sample: ArrayLike) -> Estimate:

@@ -8,10 +8,12 @@ import numpy as np
 
 from coverdrone.core.drone import FlightDrone
 from coverdrone.core.errors import InputError
+from coverdrone.core.rules import FIELD, FLIGHT, LAB, Rules
 from coverdrone.evaluation.budget import STANDARD_BUDGETS, Budget
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.task.batch import Muting
 from coverdrone.world.flight.faults import Fault
+from coverdrone.world.flight.floor import MarkedPlan
 
 STOP_COVERAGE = 0.95
 """Where a flight ends, and a lab episode under the original protocol."""
@@ -19,7 +21,7 @@ STOP_COVERAGE = 0.95
 
 @dataclass(frozen=True)
 class Trial:
-    """A trial with a `drone` is under the flight rules. That drone's ideal time is what budgets refer to."""
+    """A trial with a `drone` is of flights, in the `effects` of the field rules. Budgets refer to its ideal time."""
 
     plans: Sequence[FloorPlan]
     episodes: int = 5
@@ -29,19 +31,26 @@ class Trial:
     muting: Muting = Muting()
     drone: FlightDrone | None = None
     fault: Fault = Fault()
+    effects: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.episodes < 1 or self.seed < 0:
             raise InputError("a trial needs at least one episode, and a seed of 0 or more")
 
-    def ticks(self, plan: FloorPlan) -> int:
-        return max(budget.ticks(plan, self.drone) for budget in self.budgets)
+    @property
+    def rules(self) -> Rules:
+        return Rules.named(FIELD, self.effects) if self.effects else FLIGHT if self.drone else LAB
+
+    def ticks(self, plan: FloorPlan, goal_cells: int = 0) -> int:
+        """An episode is cut off at the longest budget."""
+        return max(budget.ticks(plan, self.drone, goal_cells) for budget in self.budgets)
 
     def fingerprint(self) -> str:
         """The same for trials that fly the same episodes."""
         seeds = [self.world_seed(plan, self.episodes) for plan in self.plans]
         terms = seeds, list(map(str, self.budgets)), self.stop_coverage, self.muting, self.drone, self.fault
-        return f"{zlib.crc32(repr(terms).encode()):08x}"
+        marks = [plan.mark for plan in self.plans if isinstance(plan, MarkedPlan)]
+        return f"{zlib.crc32(repr((*terms, *self.effects, *marks)).encode()):08x}"
 
     def world_seed(self, plan: FloorPlan, episode: int) -> int:
         """It depends on the map itself, so a start is the same whatever else is scored."""

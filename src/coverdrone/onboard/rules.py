@@ -1,8 +1,10 @@
-"""What a network is shown and may choose, under whichever rules its settings are for."""
+"""What a drone runs under each family of rules, and what its network is shown and may choose."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from coverdrone.core.actions import SWEEP
+from coverdrone.core.rules import Rules
 from coverdrone.onboard.flight import settings as flight
 from coverdrone.onboard.flight.computer import FlightComputer
 from coverdrone.onboard.flight.settings import FlightSettings
@@ -15,7 +17,6 @@ from coverdrone.onboard.lab.settings import LabSettings
 
 AnySettings = LabSettings | FlightSettings
 AnyComputer = LabComputer | FlightComputer
-VERSIONS = {"lab": lab.VERSIONS, "flight": flight.VERSIONS}
 
 
 class Fan(NamedTuple):
@@ -27,31 +28,69 @@ class Fan(NamedTuple):
     first_choice: int
 
 
-def parse_settings(rules: str, config: dict[str, Any], source: str) -> AnySettings:
-    """The part of a run's config that a drone flies with."""
-    kind = FlightSettings if rules == "flight" else LabSettings
-    return kind.parse({key: value for key, value in config.items() if key in kind.model_fields}, source)
+class Onboard(NamedTuple):
+    """The onboard code of one family of rules. Each function takes its settings."""
+
+    settings: type[AnySettings]
+    computer: Callable[[Any, int], AnyComputer]
+    versions: dict[str, int]
+    blocks: Callable[[Any], dict[str, slice]]
+    choices: Callable[[Any], list[int]]
+    fan: Callable[[Any], Fan]
 
 
-def build_computer(settings: AnySettings, drones: int) -> AnyComputer:
-    return FlightComputer(settings, drones) if isinstance(settings, FlightSettings) else LabComputer(settings, drones)
-
-
-def channel_blocks(settings: AnySettings) -> dict[str, slice]:
-    """Where each input, and each group of features, lies in the observation."""
-    if isinstance(settings, FlightSettings):
-        return settings.blocks()
+def _lab_blocks(settings: LabSettings) -> dict[str, slice]:
     blocks = {}
     for name, block in layout(settings).items():
         start = block.start
         for part, size in (feature_sizes(settings.lab) if name == "features" else {name: block.stop - start}).items():
-            blocks[part], start = slice(start, start + size), start + size
+            blocks[part] = slice(start, start + size)
+            start += size
     return blocks
+
+
+def _lab_fan(settings: LabSettings) -> Fan:
+    first, headings = layout(settings).get("features", slice(0, 0)).start, settings.lab.headings
+    block = slice(first, first + SWEEP_FEATURES * headings)
+    return Fan(block, SWEEP_FEATURES, headings, choices(settings).index(SWEEP))
+
+
+def _flight_choices(settings: FlightSettings) -> list[int]:
+    return list(range(flight.COURSES + 1))
+
+
+def _flight_fan(settings: FlightSettings) -> Fan:
+    features = len(flight.COURSE_FEATURES)
+    return Fan(slice(0, features * flight.COURSES), features, flight.COURSES, 0)
+
+
+ONBOARD = {
+    "lab": Onboard(LabSettings, LabComputer, lab.VERSIONS, _lab_blocks, lab_options.choices, _lab_fan),
+    "flight": Onboard(
+        FlightSettings, FlightComputer, flight.VERSIONS, FlightSettings.blocks, _flight_choices, _flight_fan
+    ),
+}
+VERSIONS = {family: onboard.versions for family, onboard in ONBOARD.items()}
+
+
+def parse_settings(rules: str, config: dict[str, Any], source: str) -> AnySettings:
+    """The part of a run's config that a drone flies with."""
+    kind = ONBOARD[Rules.named(rules).family].settings
+    return kind.parse({key: value for key, value in config.items() if key in kind.model_fields}, source)
+
+
+def build_computer(settings: AnySettings, drones: int) -> AnyComputer:
+    return ONBOARD[settings.rules].computer(settings, drones)
+
+
+def channel_blocks(settings: AnySettings) -> dict[str, slice]:
+    """Where each input, and each group of features, lies in the observation."""
+    return ONBOARD[settings.rules].blocks(settings)
 
 
 def choices(settings: AnySettings) -> list[int]:
     """The option behind each of a network's outputs."""
-    return list(range(flight.COURSES + 1)) if isinstance(settings, FlightSettings) else lab_options.choices(settings)
+    return ONBOARD[settings.rules].choices(settings)
 
 
 def shape_of(settings: AnySettings) -> tuple[int, int]:
@@ -60,10 +99,4 @@ def shape_of(settings: AnySettings) -> tuple[int, int]:
 
 
 def fan_of(settings: AnySettings) -> Fan:
-    if isinstance(settings, FlightSettings):
-        features = len(flight.COURSE_FEATURES)
-        return Fan(slice(0, features * flight.COURSES), features, flight.COURSES, 0)
-    first, headings = layout(settings).get("features", slice(0, 0)).start, settings.lab.headings
-    return Fan(
-        slice(first, first + SWEEP_FEATURES * headings), SWEEP_FEATURES, headings, choices(settings).index(SWEEP)
-    )
+    return ONBOARD[settings.rules].fan(settings)

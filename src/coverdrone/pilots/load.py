@@ -70,6 +70,11 @@ def load_pilot(
         return stand_in
 
 
+def stands_in(pilot: Pilot[Any]) -> bool:
+    """Whether this is `default`, flying as `frontier` for want of a policy that fits its drone."""
+    return pilot.name == "default" and isinstance(pilot, FlightFrontier)
+
+
 def _adapted(pilot: Pilot[Any], rules: Rules, changes: dict[str, Any]) -> Pilot[Any]:
     if not rules.flies:
         raise InputError(f"{pilot.name} is made for the flight rules: ask for those, with --rules flight or field")
@@ -102,7 +107,7 @@ def find_pilot(name: Any, rules: str | Rules | None) -> Pilot[Any]:
 
 def _own(name: str, agent: Any, rules: Rules) -> Pilot[Any]:
     if not isinstance(agent, Pilot):
-        return OwnPilot(name, agent, rules.family)
+        return OwnPilot(name, agent, rules)
     pilot = agent.with_settings({})
     pilot.name = name
     return pilot

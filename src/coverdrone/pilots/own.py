@@ -7,7 +7,7 @@ import re
 import sys
 import traceback
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from coverdrone.core.actions import ACTION_NAMES
 from coverdrone.core.errors import InputError
 from coverdrone.core.reading import Reading
+from coverdrone.core.rules import Rules
 from coverdrone.onboard.flight.controller import RAW_SETPOINT, SHIELDED_SETPOINT
 from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, LabSettings
@@ -31,12 +32,14 @@ class OwnPilot(Pilot[AnySettings]):
 
     flies_batches = False
 
-    def __init__(self, name: str, agent: Any, rules: str) -> None:
-        super().__init__(name, FlightSettings() if rules == "flight" else LabSettings(observation=NOTHING_OBSERVED))
+    def __init__(self, name: str, agent: Any, rules: Rules) -> None:
+        super().__init__(name, FlightSettings() if rules.flies else LabSettings(observation=NOTHING_OBSERVED))
         if not all(callable(getattr(agent, method, None)) for method in ("reset", "act")):
             hint = "; wrap a Stable-Baselines3 model with coverdrone.sb3_pilot" * hasattr(agent, "predict")
             raise InputError(f"{name} is not a pilot, which has reset(seed) and act(reading){hint}")
-        self.agent, self.is_shielded = agent, False
+        self.agent = agent
+        self.is_shielded = False
+        self.own_places_m: list[complex] = []  # its `pose` after each `act` of the last flight, if it has one
 
     def behind_shield(self) -> Self:
         pilot = self.with_settings({})
@@ -50,7 +53,10 @@ class OwnPilot(Pilot[AnySettings]):
         return pilot
 
     def take_control(self, computer: Any, seeds: Sequence[int]) -> Decide:
-        (seed,), options = seeds, np.array([SHIELDED_SETPOINT if self.is_shielded else RAW_SETPOINT])
+        (seed,) = seeds
+        options = np.array([SHIELDED_SETPOINT if self.is_shielded else RAW_SETPOINT])
+        flies = Rules.of(self.settings).flies
+        self.own_places_m = []
         with _blaming(self.name):
             self.agent.reset(seed=seed)
 
@@ -59,13 +65,20 @@ class OwnPilot(Pilot[AnySettings]):
                 command = self.agent.act(Reading.from_row(computer.state.readings[0].tolist()))
             except Exception as error:
                 raise _blame(self.name, error) from error
-            if self.settings.rules == "flight":
+            if flies:
                 computer.state.setpoints[0] = self._setpoint(command)
+                self._note_place()
             else:
                 options[0] = self._action(command)
             return options
 
         return decide
+
+    def _note_place(self) -> None:
+        """An attribute called `pose` that is not three numbers is the pilot's own business."""
+        with suppress(AttributeError, TypeError, ValueError):
+            x_m, y_m, _ = self.agent.pose
+            self.own_places_m.append(complex(x_m, y_m))
 
     def _action(self, command: Any) -> int:
         try:

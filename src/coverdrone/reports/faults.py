@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import stats
 
-from coverdrone.evaluation.faults import FaultUse
+from coverdrone.core.range_sensor import group_label
+from coverdrone.evaluation.faults import FaultUse, group_places, single_places
 from coverdrone.evaluation.score import Outcomes
 from coverdrone.evaluation.statistics import Estimate
 from coverdrone.evaluation.trial import Trial
@@ -35,7 +36,9 @@ def _row(use: FaultUse, fault: str, outcomes: Outcomes) -> list[Cell]:
 
 
 def _groups(use: FaultUse) -> dict[str, dict[str, Outcomes]]:
-    places = {"one sensor": use.pilot.settings.drone.sensor_names, "all ToF": ["tof"], "all sensors": ["all"]}
+    drone = use.pilot.settings.drone
+    whole_groups = {f"all {group_label(group)}": [group] for group in group_places(drone)}
+    places = {"one sensor": single_places(drone), **whole_groups, "all sensors": ["all"]}
     return {group: {kind: use.pooled([kind], names) for kind in SENSOR_KINDS} for group, names in places.items()}
 
 
@@ -52,7 +55,7 @@ def _finding(use: FaultUse, one: Outcomes, dark: Outcomes) -> str:
 def faults_report(uses: Sequence[FaultUse], trial: Trial) -> Report:
     summary, grouped, plots = [f"For each fault: {trial_note(trial)}"], [], []
     for use in uses:
-        one, groups = use.pooled(SENSOR_KINDS, use.pilot.settings.drone.sensor_names), _groups(use)
+        one, groups = use.pooled(SENSOR_KINDS, single_places(use.pilot.settings.drone)), _groups(use)
         summary.append(_finding(use, one, groups["all sensors"]["dark"]))
         grouped += [
             _row(use, str(fault), each) for fault, each in use.outcomes.items() if fault.kind not in SENSOR_KINDS

@@ -3,12 +3,27 @@
 from collections.abc import Sequence
 from typing import Any
 
+from coverdrone.core.rules import FIELD
+from coverdrone.evaluation.budget import Budget
 from coverdrone.evaluation.score import Outcomes, Score
-from coverdrone.evaluation.statistics import mean_over_maps, median
+from coverdrone.evaluation.statistics import median, share_over_maps
 from coverdrone.evaluation.trial import Trial
+from coverdrone.pilots.load import stands_in
 from coverdrone.pilots.pilot import Pilot
-from coverdrone.reports.flights import FLIGHT_COLUMNS, FLIGHT_NOTE, flight_cells, flight_json
+from coverdrone.reports.flights import (
+    FLIGHT_COLUMNS,
+    FLIGHT_NOTE,
+    MISSION_COLUMNS,
+    MISSION_NOTE,
+    flight_cells,
+    flight_json,
+    margins,
+    mission_cells,
+    take_offs,
+)
+from coverdrone.reports.floor import floor_m2, floor_table
 from coverdrone.reports.table import Cell, Table, pilot_label, plain
+from coverdrone.task.batch import MOST_IDEAL_TIMES
 from coverdrone.world.flight.faults import Fault
 
 Scored = Sequence[tuple[Pilot[Any], Score]]
@@ -16,9 +31,21 @@ Scored = Sequence[tuple[Pilot[Any], Score]]
 
 def trial_note(trial: Trial) -> str:
     maps = f"{len(trial.plans)} maps" if len(trial.plans) > 1 else trial.plans[0].name
-    fault = f" Fault: {trial.fault}." if trial.fault != Fault() else ""
-    stop = f"above {trial.stop_coverage:.0%}" if trial.stop_coverage < 1 else "at full"
-    return f"{trial.episodes} episode(s) on {maps}, from seed {trial.seed}; each stops {stop} coverage.{fault}"
+    note = f"{trial.episodes} episode(s) on {maps}, from seed {trial.seed}; each {_ends(trial)}."
+    if trial.effects:
+        note += " Field rules" + f", with only {', '.join(trial.effects)}" * (trial.rules != FIELD) + "."
+    return note + f" Fault: {trial.fault}." * (trial.fault != Fault())
+
+
+def _ends(trial: Trial) -> str:
+    stop = f"stops above {trial.stop_coverage:.0%} coverage"
+    if not trial.rules.flies:
+        return stop if trial.stop_coverage < 1 else "stops at full coverage"
+    longest = {max(trial.budgets, key=lambda budget: budget.ticks(plan, trial.drone)) for plan in trial.plans}
+    cut_off = " or ".join(sorted(map(str, longest)))
+    if longest != {Budget(MOST_IDEAL_TIMES, "x")}:
+        cut_off += f" (the rules' own limit is {MOST_IDEAL_TIMES}x)"
+    return f"{stop if trial.stop_coverage < 1 else 'flies on to its landing'}, or is cut off at {cut_off}"
 
 
 def change_columns(trial: Trial) -> dict[str, str]:
@@ -34,35 +61,62 @@ def _outcomes(score: Score, maps: slice) -> Outcomes:
 
 
 def _row(score: Score, trial: Trial, maps: slice) -> list[Cell]:
-    coverage = [mean_over_maps(coverage[maps]).scaled(100) for coverage in score.coverage]
+    coverage = [share_over_maps(coverage[maps]).scaled(100) for coverage in score.coverage]
     if flights := _outcomes(score, maps):
-        spent = [float(flights["minutes"].mean()), float(score.metres[-1, maps].mean())]
-        mission = [100 * float(flights["mission"].mean())] * (trial.stop_coverage == 1)
-        return [*flight_cells(flights), *coverage, *spent, *mission]
+        mission = mission_cells(flights) if trial.stop_coverage == 1 else []
+        spent = [float(flights["minutes"].mean()), float(score.metres[:, maps].max(axis=0).mean())]
+        return [*flight_cells(flights), *mission, *coverage, *spent]
     metres = " / ".join(f"{metres[maps].mean():,.0f}" for metres in score.metres)
     return [*coverage, median(score.t95[maps]), metres, float(score.bumps[-1, maps].mean())]
 
 
 def _columns(trial: Trial) -> tuple[dict[str, str], str]:
     coverage = {f"% at {budget}": ".1f" for budget in trial.budgets}
-    if trial.drone is None:
+    if not trial.rules.flies:
         note = "T95 is the median tick that reaches 95%. Metres are at each budget."
         return coverage | {"T95": ",.0f", "metres": "s", "bumps": ",.0f"}, note
-    mission = {"finish and land home %": ".1f"} if trial.stop_coverage == 1 else {}
-    return FLIGHT_COLUMNS | coverage | {
-        "minutes": ".1f",
-        "metres": ",.0f",
-    } | mission, f"{FLIGHT_NOTE} 1x is the ideal time."
+    mission, meaning = (MISSION_COLUMNS, f" {MISSION_NOTE}") if trial.stop_coverage == 1 else ({}, "")
+    columns = FLIGHT_COLUMNS | mission | coverage | {"minutes": ".1f", "metres": ",.0f"}
+    return columns, f"{FLIGHT_NOTE}{meaning} 1x is the ideal time."
+
+
+def _margins_table(scored: Scored, trial: Trial) -> Table:
+    faces_course = bool(trial.drone and trial.drone.faces_course)
+    figures = [
+        margins(score.outcomes, faces_course=faces_course, whole_missions=trial.stop_coverage == 1)
+        for _, score in scored
+    ]
+    return Table(
+        "margins",
+        "Margins",
+        {"pilot": ""} | {heading: spec for heading, (spec, _, _) in figures[0].items()},
+        [
+            [_label(pilot), *(cell for _, cell, _ in each.values())]
+            for (pilot, _), each in zip(scored, figures, strict=True)
+        ],
+        " ".join(meaning for _, _, meaning in figures[0].values() if meaning),
+    )
+
+
+def _label(pilot: Pilot[Any]) -> str:
+    return pilot_label(pilot) + " (as frontier)" * stands_in(pilot)
+
+
+def eval_tables(scored: Scored, trial: Trial) -> list[Table]:
+    if not trial.rules.flies:
+        return score_tables(scored, trial)
+    coverable_m2 = scored[0][1].outcomes["coverable_m2"].mean(axis=1).tolist()
+    return [floor_table(trial.plans, coverable_m2), *score_tables(scored, trial), _margins_table(scored, trial)]
 
 
 def score_tables(scored: Scored, trial: Trial) -> list[Table]:
     columns, meaning = _columns(trial)
     by_map: list[list[Cell]] = [
-        [plan.name, pilot_label(pilot), *_row(score, trial, slice(number, number + 1))]
+        [plan.name, _label(pilot), *_row(score, trial, slice(number, number + 1))]
         for number, plan in enumerate(trial.plans)
         for pilot, score in scored
     ]
-    overall: list[list[Cell]] = [[pilot_label(pilot), *_row(score, trial, slice(None))] for pilot, score in scored]
+    overall: list[list[Cell]] = [[_label(pilot), *_row(score, trial, slice(None))] for pilot, score in scored]
     note = f"{trial_note(trial)} Intervals are 95%. {meaning}"
     tables = (
         [Table("maps", "Coverage by map", {"map": "", "pilot": ""} | columns, by_map)] if len(trial.plans) > 1 else []
@@ -72,7 +126,7 @@ def score_tables(scored: Scored, trial: Trial) -> list[Table]:
 
 def _summary(score: Score, trial: Trial, maps: slice) -> dict[str, Any]:
     budgets, t95 = [str(budget) for budget in trial.budgets], median(score.t95[maps])
-    coverage = dict(zip(budgets, map(mean_over_maps, score.coverage[:, maps]), strict=True))
+    coverage = dict(zip(budgets, map(share_over_maps, score.coverage[:, maps]), strict=True))
     both = {
         "episodes": score.t95[maps].size,
         "coverage": {budget: estimate.value for budget, estimate in coverage.items()},
@@ -90,10 +144,22 @@ def _summary(score: Score, trial: Trial, maps: slice) -> dict[str, Any]:
     }
 
 
+def _map_json(score: Score, trial: Trial, number: int) -> dict[str, Any]:
+    plan, this_map = trial.plans[number], slice(number, number + 1)
+    summary = {"map": plan.name} | _summary(score, trial, this_map)
+    if flights := _outcomes(score, this_map):
+        summary["coverable_m2"] = float(flights["coverable_m2"].mean())
+        summary["floor_m2"] = floor_m2(plan)
+        summary["take_offs"] = take_offs(flights)
+    return summary
+
+
 def score_json(scored: Scored, trial: Trial) -> list[dict[str, Any]]:
     return [
         {"pilot": pilot.name, "known_map": pilot.knows_map, "exempt_from_turning": pilot.turns_for_free}
+        | {"rules": trial.rules.name}
+        | ({"effects": list(trial.effects), "as_frontier": stands_in(pilot)} if trial.rules.flies else {})
         | _summary(score, trial, slice(None))
-        | {"maps": [{"map": plan.name} | _summary(score, trial, slice(n, n + 1)) for n, plan in enumerate(trial.plans)]}
+        | {"maps": [_map_json(score, trial, number) for number in range(len(trial.plans))]}
         for pilot, score in scored
     ]

@@ -233,6 +233,10 @@ class Task(ABC):
         return self.state.outcomes[:, REWARD]
 
     @property
+    def goal_cells(self) -> NDArray[np.int64]:
+        """For each drone, the cells that its coverage is a share of."""
+        return np.asarray(self.world.plans["goal_cells"][self.world.bodies["plan"]])
+
+    @property
     def coverage(self) -> NDArray[np.float64]:
-        bodies = self.world.bodies
-        return np.asarray(bodies["visited"] / self.world.plans["goal_cells"][bodies["plan"]])
+        return np.asarray(self.world.bodies["visited"] / self.goal_cells)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from coverdrone.core.drone import TICK_S
 from coverdrone.core.jit import inlined, over_drones, per_drone
@@ -190,6 +191,10 @@ class FlightTask(Task):
             self.world.bodies["has_mark"] = True
         self.computer = FlightComputer(settings, len(seeds), forget_visits="visited" in episode_config.muting.channels)
         super().__init__(plans, episode_config, reward or FlightReward())
+
+    @property
+    def goal_cells(self) -> NDArray[np.int64]:
+        return np.asarray(self.world.sites["goal_cells"][self.world.bodies["site"]])
 
     def fix_room(self) -> None:
         # The odometry's axes lie anyhow across a plan. Drift past this allowance wraps the map, and the shield holds.

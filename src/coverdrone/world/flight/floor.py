@@ -1,6 +1,7 @@
 """What a floor plan means to a body: where it fits, where it may start, and what it can cover."""
 
 import math
+from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -28,15 +29,36 @@ ROUTE_MARGIN_M = 0.1
 START_MARGIN_M = 0.3
 _KNOWN: WeakKeyDictionary[FloorPlan, dict[tuple[float, float], Cells]] = WeakKeyDictionary()
 
+Pose = tuple[float, float, float]
+"""x_m, y_m and heading_deg."""
 
-def clearance_m(free: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """From each cell's centre to the nearest point of a blocked cell, which is a corner or the middle of a side."""
-    from scipy import ndimage
 
-    halves = np.zeros([2 * side + 5 for side in free.shape], bool)
-    halves[1::2, 1::2] = ~np.pad(free, 1)
-    distances = ndimage.distance_transform_edt(~ndimage.binary_dilation(halves, np.ones((3, 3), bool)))
-    return np.asarray(distances[3:-2:2, 3:-2:2] * (CELL_M / 2))
+@dataclass(frozen=True, eq=False)
+class MarkedPlan(FloorPlan):
+    """A plan that is flown from one pose, measured from its corner. Only what can be reached from it is coverable."""
+
+    mark: Pose = (0.0, 0.0, 0.0)
+
+    @property
+    def mark_cell(self) -> tuple[int, int]:
+        return int(self.mark[1] / CELL_M), int(self.mark[0] / CELL_M)
+
+
+def clearance_m(free: NDArray[np.bool_], most_m: float = 2.0) -> NDArray[np.float64]:
+    """From each cell's centre to the nearest point of a blocked cell, or `most_m` if that is less.
+
+    A squared distance is a sum of one part for each axis, so the least is found one axis at a time. In half cells, the
+    face of a cell n away is 2n − 1 off.
+    """
+    reach = math.ceil(most_m / CELL_M)
+    squares = free * np.uint16((2 * reach) ** 2)
+    for _ in range(2):
+        padded = np.pad(squares, ((reach, reach), (0, 0)))
+        for away in range(1, reach + 1):
+            nearer = np.minimum(padded[reach - away : -reach - away], padded[reach + away :][: len(squares)])
+            np.minimum(squares, nearer + np.uint16((2 * away - 1) ** 2), out=squares)
+        squares = np.ascontiguousarray(squares.T)
+    return np.minimum(np.sqrt(np.arange((2 * reach) ** 2 + 1)) * (CELL_M / 2), most_m)[squares]
 
 
 @inlined
@@ -99,24 +121,41 @@ def ideal_s(cells: int, drone: FlightDrone) -> float:
     return cells * CELL_M**2 / (2 * drone.footprint_m * drone.speed_mps)
 
 
+def _routes(plan: FloorPlan, passable: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The passable region that is flown: the one round the mark, or else the largest."""
+    from scipy import ndimage
+
+    if not isinstance(plan, MarkedPlan):
+        return FloorPlan.from_free(plan.name, passable).region
+    passable[plan.mark_cell] = True
+    labels, _ = ndimage.label(passable)
+    return np.asarray(labels == labels[plan.mark_cell])
+
+
 def _floor_flags(plan: FloorPlan, radius_m: float, footprint_m: float) -> Cells:
-    clearance = clearance_m(plan.region) + ROUNDING
-    start_m = radius_m + START_MARGIN_M
-    if clearance.max() < start_m:
+    route_m, start_m = radius_m + ROUTE_MARGIN_M, radius_m + START_MARGIN_M
+    open_m = route_m + footprint_m + CELL_M  # from a cell with more clearance, all in sight is on a route itself
+    clearance = clearance_m(plan.region, open_m + CELL_M)
+    is_passable, is_start = clearance >= route_m - ROUNDING, clearance >= start_m - ROUNDING
+    is_roomy, is_open = clearance > footprint_m + CELL_M - ROUNDING, clearance > open_m
+    del clearance  # on the largest maps, it is most of the memory
+    if isinstance(plan, MarkedPlan):
+        is_start[plan.mark_cell] = True
+    if not is_start.any():
         raise InputError(f"map {plan.name} has no place with the {start_m:g} m of clearance that a start needs")
-    routes = FloorPlan.from_free(plan.name, clearance >= radius_m + ROUTE_MARGIN_M).region
-    starts = routes & (clearance >= start_m)
-    if not starts.any():
+    routes = _routes(plan, is_passable)
+    if not (routes & is_start).any():
         raise InputError(f"map {plan.name} has no start with {start_m:g} m of clearance in its largest region")
     flags: Cells = np.zeros(plan.free.shape, np.uint8)
     flags[~plan.region] = BLOCKED
-    flags[starts] = START
-    flags[clearance > footprint_m + CELL_M] |= ROOMY
+    flags[routes & is_start] = START
+    flags[is_roomy] |= ROOMY
     (layout,), cells, (ring,) = pack([flags], [0], drones=1)
-    ring[:], ring[: len(cells)] = BLOCKED, cells
-    rows, columns = (np.ascontiguousarray(indices) for indices in np.nonzero(routes))
+    ring[:] = BLOCKED
+    ring[: len(cells)] = cells
+    rows, columns = (np.ascontiguousarray(indices) for indices in np.nonzero(routes & ~is_open))
     _cover_from(Grid(ring, int(layout["stride"])), rows, columns, footprint_m)
     covered = ring[: len(cells)].reshape(layout["rows"], -1)[:-1, :-1] & VISITED > 0
-    flags[covered] |= COVERABLE
+    flags[covered | routes] |= COVERABLE
     flags[plan.free & ~plan.region] = 0  # out of the body's reach, but a ray gets there through glass
     return flags

@@ -55,6 +55,12 @@ class FlightWorld(NamedTuple):
     sensors: Records  # (drones, sensors)
 
 
+def site_cells(world: FlightWorld, site: int) -> Cells:
+    """A view of the flags of its floor, indexed [y, x]."""
+    plan = world.plans[world.sites[site]["plan"]]
+    return world.floors[site, : plan["rows"] * plan["stride"]].reshape(plan["rows"], -1)[:-1, :-1]
+
+
 @inlined
 def floor_of(world: FlightWorld, site: int) -> Grid:
     return Grid(world.floors[site], world.plans[world.sites[site].plan].stride)

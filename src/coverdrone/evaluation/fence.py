@@ -1,0 +1,38 @@
+"""A fence laid over the true floor. It is drawn in the take-off frame, so it lies elsewhere for each start."""
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from shapely import affinity
+
+from coverdrone.core.jit import Records
+from coverdrone.core.units import CELL_M
+from coverdrone.core.zones import Fence
+from coverdrone.maps.plan import FloorPlan
+from coverdrone.world.flight.floor import Pose
+
+_QUARTER_CIRCLE_SIDES = 256  # within 2 mm of the largest circle that a fence may have
+
+
+def fenced_area(fence: Fence, take_off: Pose) -> shapely.Geometry:
+    """Where the drone may be, from the plan's corner."""
+    area = shapely.Point(0, 0).buffer(fence.radius_m, quad_segs=_QUARTER_CIRCLE_SIDES)
+    if fence.stay_in:
+        area &= shapely.make_valid(shapely.Polygon(fence.stay_in))
+    for corners in fence.keep_out:
+        area -= shapely.make_valid(shapely.Polygon(corners))
+    x_m, y_m, heading_deg = take_off
+    return affinity.translate(affinity.rotate(area, heading_deg, origin=(0, 0)), x_m, y_m)
+
+
+def cells_inside(area: shapely.Geometry, plan: FloorPlan) -> NDArray[np.bool_]:
+    """By their centres."""
+    rows, columns = plan.free.shape
+    x_m, y_m = (np.arange(columns) + 0.5) * CELL_M, (np.arange(rows)[:, None] + 0.5) * CELL_M
+    return np.asarray(shapely.contains_xy(area, x_m, y_m))
+
+
+def strayed_m(area: shapely.Geometry, trail: Records) -> float:
+    """The furthest that the drone's centre was outside it."""
+    outside = trail[~shapely.contains_xy(area, trail["x_m"], trail["y_m"])]
+    return float(np.max(shapely.distance(area, shapely.points(outside["x_m"], outside["y_m"])), initial=0))

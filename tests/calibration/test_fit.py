@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from coverdrone import InputError, load_pilot
+from coverdrone import load_pilot
 from coverdrone.calibration.bench_log import Readings
 from coverdrone.calibration.fit import fit_sensor
 from coverdrone.core.drone_file import read_drone_file
@@ -109,10 +109,9 @@ def test_the_drone_file_keeps_its_other_keys_and_takes_the_shortest_reach(cli):
     assert scales == pytest.approx({"tof0": 1.05, "tof1": 0.9, "tof5": 1.02, "luna": 1}, abs=0.005)
     assert (drone.tof_noise_m, drone.tof_noise_share, drone.luna_noise_m) == pytest.approx((0.003, 0.02, 0.01), rel=0.2)
     assert Image.open("new.png").format == "PNG"
-    (flown,) = cli("eval", "frontier", "--rules", "flight", "--drone", "new.toml", "--budget", "20s", "--json")
+    (flown,) = cli("eval", "default", "--rules", "flight", "--drone", "new.toml", "--budget", "20s", "--json")
     assert flown["crashes"] == 0
-    with pytest.raises(InputError, match=r"tof_reach_m 1\.2, not 0\.6"):
-        load_pilot("default", "flight", drone="new.toml")
+    assert "tof_reach_m 1.2, not 0.6" in cli.err
 
 
 def test_the_shipped_policy_flies_a_calibrated_drone(cli):

@@ -46,7 +46,7 @@ def calibrate(
     before = _drone_to_update(drone, out, overwrite)
     if connect:
         _record(log, connect, before, sensor, seconds, ask)
-    bench = read_bench_log(log, before.sensor_names, unit=unit, sensor=None if connect else sensor)
+    bench = read_bench_log(log, before.sensor_list, unit=unit, sensor=None if connect else sensor)
     fits = fit_sensors(bench)
     plot = calibration_plot(bench, fits) if out else b""
     # Read again, since another command may have calibrated another sensor meanwhile.

@@ -1,4 +1,4 @@
-"""Put fits into a drone file: corrections for `fly`, and noise and dropouts for the simulator."""
+"""Put fits into a drone file: corrections for `fly`, and noise, dropouts and reach for the simulator and the pilot."""
 
 from statistics import fmean
 from typing import Any
@@ -7,13 +7,16 @@ import numpy as np
 import tomli_w
 
 from coverdrone.calibration.bench_log import BenchLog
+from coverdrone.calibration.cells import listed
 from coverdrone.calibration.fit import Fit, fit_sensor
 from coverdrone.core.drone_file import DRONE_FORMAT, DroneFile
 from coverdrone.core.errors import InputError
+from coverdrone.core.range_sensor import SensorGroup
+
+Table = dict[str, Any]
 
 _LEAST_NOISE_M = 0.0005  # at 0, the drone would stop looking for frozen sensors
 _LONE_OFFSET_M = 0.5  # any farther, and an error is more likely of scale, which as an offset would spoil near ranges
-_LEAST_LUNA_REACH_M = 1.0
 _DECIMALS = 5
 
 
@@ -27,18 +30,14 @@ def fit_sensors(log: BenchLog) -> dict[str, Fit]:
 
 
 def overlaid(under: DroneFile, over: DroneFile, source: str) -> DroneFile:
-    """Every key of either file. Where both state one, `over` wins."""
-    return DroneFile.parse(_merged(_stated(under), _stated(over)), source)
-
-
-def _stated(drone: DroneFile) -> dict[str, Any]:
-    return drone.model_dump(mode="json", exclude_unset=True, exclude_none=True)
-
-
-def _merged(under: Any, over: Any) -> Any:
-    if not (isinstance(under, dict) and isinstance(over, dict)):
-        return over
-    return under | {key: _merged(under.get(key), value) for key, value in over.items()}
+    """Every key of either file. Where both state one `over` wins, except that a measured reach never grows."""
+    table = _merged(_stated(under), _stated(over))
+    earlier_m = {group.name: group.reach_m for group in under.sensor_groups}
+    for group in over.sensor_groups:
+        was_measured = any(sensor.name in under.calibration for sensor in group.members())
+        if was_measured and earlier_m.get(group.name, group.reach_m) < group.reach_m:
+            _set(table, group, {"reach_m": earlier_m[group.name]})
+    return DroneFile.parse(table, source)
 
 
 def calibrated(drone: DroneFile, fits: dict[str, Fit]) -> tuple[str, list[str]]:
@@ -52,53 +51,72 @@ def calibrated(drone: DroneFile, fits: dict[str, Fit]) -> tuple[str, list[str]]:
             notes.append(f"{name}: that offset is not written. Measure at a second distance.")
         else:
             table.setdefault("calibration", {})[name] = _rounded({"scale": fit.scale, "offset_m": fit.offset_m})
-    ring = {name: fit for name, fit in fits.items() if name != "luna"}
-    dropouts = [fit.dropout for fit in fits.values() if fit.dropout is not None and fit.seen_to_m is not None]
-    changes = _ring_noise(drone, list(ring.values())) | ({"dropout": fmean(dropouts)} if dropouts else {})
-    if short := _short_sight(drone, ring):  # the shield would take such a sensor's "no target" for open space
-        changes["tof_reach_m"] = min(short.values())
-        notes.append(
-            f"{', '.join(short)} lost the target within {drone.tof_reach_m:g} m, so tof_reach_m is now "
-            f"{changes['tof_reach_m']:.2f}. Fly frontier, or train a policy for that reach."
-        )
-    table |= _rounded(changes | (_luna_settings(drone, fits["luna"]) if "luna" in fits else {}))
+    if dropouts := [fit.dropout for fit in fits.values() if fit.dropout is not None and fit.seen_to_m is not None]:
+        table |= _rounded({"dropout": fmean(dropouts)})
+    for group in drone.sensor_groups:
+        members = {sensor.name: fits[sensor.name] for sensor in group.members() if sensor.name in fits}
+        has_share = bool(drone.sensors) or _key(table, group, "noise_share") in DroneFile.model_fields
+        _set(table, group, (_growing_noise if has_share else _even_noise)(group, list(members.values())))
+        notes += _shorten_reach(table, group, members)
     DroneFile.parse(table, "the calibrated drone")
     return tomli_w.dumps({"format": DRONE_FORMAT} | table), notes
+
+
+def _stated(drone: DroneFile) -> Table:
+    return drone.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+
+
+def _merged(under: Any, over: Any) -> Any:
+    if not (isinstance(under, dict) and isinstance(over, dict)):
+        return over
+    return under | {key: _merged(under.get(key), value) for key, value in over.items()}
+
+
+def _key(table: Table, group: SensorGroup, setting: str) -> str:
+    """A file without `[[sensors]]` tables has short keys, such as `tof_reach_m`."""
+    return setting if table.get("sensors") else f"{group.name}_{setting}"
+
+
+def _set(table: Table, group: SensorGroup, settings: dict[str, float]) -> None:
+    home = next((each for each in table.get("sensors", ()) if each["name"] == group.name), table)
+    home |= _rounded({_key(table, group, setting): value for setting, value in settings.items()})
 
 
 def _rounded(values: dict[str, Any]) -> dict[str, float]:
     return {key: round(value, _DECIMALS) for key, value in values.items() if value is not None}
 
 
-def _ring_noise(drone: DroneFile, ring: list[Fit]) -> dict[str, float]:
-    """The simulator has one line for the whole ring, and a pilot sees noise after the scale is undone."""
-    lines = [np.array([fit.noise_m, fit.noise_share]) / (fit.scale or 1) for fit in ring if fit.noise_share is not None]
+def _growing_noise(group: SensorGroup, fits: list[Fit]) -> dict[str, float]:
+    """The simulator has one line for a whole group, and a pilot sees noise after the scale is undone."""
+    lines = [np.array([fit.noise_m, fit.noise_share]) / (fit.scale or 1) for fit in fits if fit.noise_share is not None]
     if lines:
         noise_m, share = np.mean(lines, axis=0).tolist()
-        return {"tof_noise_m": max(noise_m, _LEAST_NOISE_M), "tof_noise_share": share}
+        return {"noise_m": max(noise_m, _LEAST_NOISE_M), "noise_share": share}
     # One distance cannot show how noise grows, so the share stays, and explains what it can of a large σ.
     floors_m = [
-        max(band.sigma_m - drone.tof_noise_share * band.distance_m, min(band.sigma_m, drone.tof_noise_m))
-        for fit in ring
+        max(band.sigma_m - group.noise_share * band.distance_m, min(band.sigma_m, group.noise_m))
+        for fit in fits
         for band in fit.bands
     ]
-    return {"tof_noise_m": max(fmean(floors_m), _LEAST_NOISE_M)} if floors_m else {}
+    return {"noise_m": max(fmean(floors_m), _LEAST_NOISE_M)} if floors_m else {}
 
 
-def _luna_settings(drone: DroneFile, fit: Fit) -> dict[str, float]:
-    settings = {}
-    if fit.bands:
-        sigma_m = fmean(band.sigma_m**2 for band in fit.bands) ** 0.5
-        settings["luna_noise_m"] = max(sigma_m / (fit.scale or 1), _LEAST_NOISE_M)
-    if fit.seen_to_m and fit.blind_at_m and fit.blind_at_m < drone.luna_reach_m:
-        settings["luna_reach_m"] = max(fit.seen_to_m, _LEAST_LUNA_REACH_M)
-    return settings
+def _even_noise(group: SensorGroup, fits: list[Fit]) -> dict[str, float]:
+    """One σ for every distance."""
+    variances = [(band.sigma_m / (fit.scale or 1)) ** 2 for fit in fits for band in fit.bands]
+    return {"noise_m": max(fmean(variances) ** 0.5, _LEAST_NOISE_M)} if variances else {}
 
 
-def _short_sight(drone: DroneFile, ring: dict[str, Fit]) -> dict[str, float]:
-    """How far each ToF saw, of those that went blind within the drone's reach."""
-    return {
-        name: fit.seen_to_m
-        for name, fit in ring.items()
-        if fit.seen_to_m and fit.blind_at_m and fit.blind_at_m < drone.tof_reach_m
-    }
+def _shorten_reach(table: Table, group: SensorGroup, fits: dict[str, Fit]) -> list[str]:
+    """A sensor that went blind anywhere is trusted only as far as it saw: the shield takes silence for open space."""
+    key = _key(table, group, "reach_m")
+    seen_m = {name: fit.seen_to_m for name, fit in fits.items() if fit.seen_to_m and fit.seen_to_m < group.reach_m}
+    if not (blind := [name for name in seen_m if fits[name].blind_at_m]):
+        return [
+            f"{listed(list(seen_m))}: never tried at {group.reach_m:g} m, so {key} is not confirmed. Measure there too."
+        ] * bool(seen_m)
+    reach_m = min(seen_m[name] for name in blind)
+    _set(table, group, {"reach_m": reach_m})
+    lost = f"{listed(blind)} lost the target beyond {reach_m:g} m"
+    DroneFile.parse(table, f"{lost}, which is too short a reach")
+    return [f"{lost}, so {key} is now {reach_m:.2f}. A policy trained for another reach will not fit."]

@@ -1,116 +1,115 @@
-"""The rows of a bench log, as people save them: any delimiter, title rows, and headings in any spelling."""
+"""The rows of a bench log, as people save them: any delimiter, title rows, or a serial monitor's text."""
 
 import csv
 import re
-from collections.abc import Iterator
-from itertools import chain, islice
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple, TextIO
 
+from coverdrone.calibration.cells import is_number, words_and_unit
+from coverdrone.calibration.columns import Row, known_headings
+from coverdrone.calibration.serial_text import serial_labels, serial_rows
 from coverdrone.core.errors import InputError
-
-PER_METRE = {"mm": 1000, "cm": 100, "m": 1}
-UNIT = "(mm|cm|m)"
 
 _DELIMITERS = ",;\t| "
 _MOST_TITLE_ROWS = 100
-_ROLES = {  # the earlier name wins, where a log has two
-    "sensor": ("sensor", "sensorname", "sensorid"),
-    "true": ("true", "truedistance", "truth", "actual", "actualdistance", "reference"),
-    "measured": ("measured", "measureddistance", "measurement", "range", "reading", "distance", "d"),
-}
-_NUMBER = re.compile(r'"?[-+]?\d+([.,]\d*)?"?[,;]*')
+_MONITOR_STAMP = re.compile(r"\d\d:\d\d:\d\d[.:]\d+ -> ?")  # the Arduino IDE puts it before every line
+_LABELLED_NUMBER = re.compile(r"[:=]\s*[-+]?\d")
+_BARE_NUMBER = re.compile(r'"?[-+]?\d+([.,]\d*)?"?[,;]*')
 _NOT_A_ROW = re.compile(r"[\W_]*|#(?![A-Z/0]+[!?]|N/A).*")  # a spreadsheet's #REF! is no comment
 
 
-class Column(NamedTuple):
-    place: int
-    heading: str
-    unit: str | None
-
-
 class Sheet(NamedTuple):
-    columns: dict[str, Column]  # by role; only `measured` is always there
-    rows: Iterator[tuple[int, list[str]]]  # with their line numbers
+    headings: list[str]
+    rows: Iterator[tuple[int, Row]]  # with their line numbers
 
 
-def read_sheet(file: TextIO) -> Sheet:
-    top = list(islice(file, _MOST_TITLE_ROWS))
+class _Header(NamedTuple):
+    line: int  # 0 if the rows begin at once
+    delimiter: str
+    headings: list[str]
+
+
+def read_sheet(file: TextIO, names: Sequence[str]) -> Sheet:
+    """`names` are the drone's sensors, which may be headings."""
+    top = list(islice(_lines(file), _MOST_TITLE_ROWS))
     if any("\0" in line for line in top):
         raise InputError("not UTF-8 text: save it as CSV UTF-8")
-    skipped, delimiter, headings = _find_header(top)
-    rows = _rows(chain(top[skipped:], file), skipped, delimiter, headings)
-    return Sheet(_columns(headings) or {"measured": Column(0, headings[0], _heading(headings[0])[1])}, rows)
+    if header := _find_header(top, names) or _find_lone_column(top, names):
+        return Sheet(header.headings, _rows(islice(_lines(file), header.line, None), header))
+    if serial_labels(top, names) and (labels := serial_labels(_lines(file), names)):
+        return Sheet(list(labels.values()), serial_rows(_lines(file), list(labels), names))
+    raise InputError(
+        f"found no header, such as sensor,true_m,measured_m or true_mm,{names[0]}_mm, nor a series of readings"
+    )
 
 
-def _find_header(top: list[str]) -> tuple[int, str, list[str]]:
-    """The number of lines before the first row, the delimiter and the headings."""
-    splits = [
-        (number + 1, delimiter, next(csv.reader([line.rstrip("\r\n")], delimiter=delimiter, skipinitialspace=True)))
-        for delimiter in _DELIMITERS
-        for number, line in enumerate(top)
-        if delimiter in line.strip(" \r\n")
-    ]
-    best = max(splits, key=lambda split: len(_roles(split[2])), default=(0, " ", []))
-    if len(_roles(best[2])) > 1:
-        return best
-    if lone := _find_lone_column(top):
-        return lone
-    if _roles(best[2]) and best[1] != " ":
-        return best
-    raise InputError("found no header with the columns sensor, true_m and measured_m, nor a lone column of readings")
+def _lines(file: TextIO) -> Iterator[str]:
+    """From the start of the file."""
+    file.seek(0)
+    return (line[stamp.end() :] if (stamp := _MONITOR_STAMP.match(line)) else line for line in file)
 
 
-def _find_lone_column(top: list[str]) -> tuple[int, str, list[str]] | None:
+def _cells(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line.strip(" \r\n")], delimiter=delimiter, skipinitialspace=True), [])
+
+
+def _find_header(top: list[str], names: Sequence[str]) -> _Header | None:
+    """Of several columns. The line with the most known headings wins, and else the first that stands over numbers."""
+    best, most_known = None, -1
+    for delimiter in _DELIMITERS:
+        for number, line in enumerate(top, 1):
+            headings = _cells(line, delimiter)
+            if len(headings) < 2 or not re.search(r"[^\W\d_]", line):
+                continue
+            known = known_headings(headings, names)
+            is_certain = known > 1 and delimiter != " " and not is_number("".join(headings[1:2]))
+            is_words = not any(map(is_number, headings)) and not _LABELLED_NUMBER.search(line)
+            stands_over = _stands_over_numbers(top[number:], delimiter, len(headings), among_text=known > 0)
+            if known > most_known and (is_certain or (is_words and stands_over)):
+                best, most_known = _Header(number, delimiter, headings), known
+    return best
+
+
+def _stands_over_numbers(below: list[str], delimiter: str, width: int, among_text: bool) -> bool:
+    """Whether the next row with a number in it is as wide as the header. Only known headings may have text between."""
+    for line in below:
+        cells = _cells(line, delimiter)
+        if any(map(is_number, cells)):
+            is_prose = delimiter == " " and not all(cell[:1].isdigit() for cell in cells[among_text:])
+            return len(cells) == width and (not is_prose or (among_text and not _LABELLED_NUMBER.search(line)))
+        if not among_text and not _NOT_A_ROW.fullmatch("".join(cells)):
+            return False
+    return False
+
+
+def _find_lone_column(top: list[str], names: Sequence[str]) -> _Header | None:
     """Its heading may be any word, or missing."""
     lines = [line.strip() for line in top]
-    first = next((number for number, line in enumerate(lines) if _NUMBER.fullmatch(line)), None)
-    if first is None:
+    bare = [number for number, line in enumerate(lines) if _BARE_NUMBER.fullmatch(line)]
+    if not bare or 2 * len(bare) < sum(bool(re.search(r"\d", line)) for line in lines):
         return None
-    above = [(number + 1, line) for number, line in enumerate(lines[:first]) if line.strip(",;")] or [(0, "")]
-    skipped, heading = max(reversed(above), key=lambda each: bool(_heading(each[1])[1] or _roles([each[1]])))
+    above = [(number, line) for number, line in enumerate(lines[: bare[0]], 1) if line.strip(",;")] or [(0, "")]
+    line, heading = max(reversed(above), key=lambda each: _heads_ranges(each[1], names))
     # Under no heading, or one with a comma, `1,75` may be two columns.
-    if re.search("[,;\t]", heading.rstrip(",;")) or (not heading and "," in lines[first].rstrip(",")):
+    if "," in lines[bare[0]].rstrip(",") and (not heading or re.search("[,;\t]", heading.rstrip(",;"))):
         return None
-    return skipped, heading[-1] if heading.endswith((",", ";")) else "\t", [heading.strip('",;')]
+    return _Header(line, heading[-1] if heading.endswith((",", ";")) else "\t", [heading.strip('",;')])
 
 
-def _heading(text: str) -> tuple[str, str | None]:
-    """`True distance (mm)` is `truedistance` and `mm`."""
-    words = re.findall("[a-z0-9]+", re.sub("([a-z])([A-Z])", r"\1 \2", text).lower())
-    if words and words[-1] in PER_METRE:
-        return "".join(words[:-1]), words[-1]
-    return "".join(words), None
+def _heads_ranges(text: str, names: Sequence[str]) -> bool:
+    return bool(words_and_unit(text)[1] or known_headings([text], names))
 
 
-def _roles(headings: list[str]) -> dict[str, list[Column]]:
-    """The columns that could play each role. With none for `measured`, it is not a header."""
-    named = [(*_heading(text), place, text.strip()) for place, text in enumerate(headings)]
-    roles = {}
-    for role, names in _ROLES.items():
-        for wanted in reversed(names):
-            if found := [Column(place, text, unit) for name, unit, place, text in named if name == wanted]:
-                roles[role] = found
-    return roles if "measured" in roles else {}
-
-
-def _columns(headings: list[str]) -> dict[str, Column]:
-    roles = _roles(headings)
-    for role, columns in roles.items():
-        if len(columns) > 1:
-            raise InputError(f"both {columns[0].heading} and {columns[1].heading} could be the {role} column: keep one")
-    for text in headings if "true" not in roles else ():
-        if _heading(text)[0].startswith("true"):
-            raise InputError(f"name the column {text.strip()!r} true_m, true_cm or true_mm")
-    return {role: columns[0] for role, columns in roles.items()}
-
-
-def _rows(lines: Iterator[str], skipped: int, delimiter: str, headings: list[str]) -> Iterator[tuple[int, list[str]]]:
+def _rows(lines: Iterator[str], header: _Header) -> Iterator[tuple[int, Row]]:
     """Each has a cell for every heading. Empty rows, rules, comments and the headers of joined logs are passed over."""
-    reader, width = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True), len(headings)
+    reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
+    width = len(header.headings)
     for row in reader:
-        if _NOT_A_ROW.fullmatch("".join(row)) or row == headings:
+        if _NOT_A_ROW.fullmatch("".join(row)) or row == header.headings:
             continue
+        line = header.line + reader.line_num
         if len(row) > width and "".join(row[width:]).strip():
-            hint = "; with decimal commas, put semicolons between the cells" * (delimiter == ",")
-            raise InputError(f"line {skipped + reader.line_num} has {len(row)} cells and the header has {width}{hint}")
-        yield skipped + reader.line_num, row + [""] * (width - len(row))
+            hint = "; with decimal commas, put semicolons between the cells" * (header.delimiter == ",")
+            raise InputError(f"line {line} has {len(row)} cells and the header has {width}{hint}")
+        yield line, row + [""] * (width - len(row))

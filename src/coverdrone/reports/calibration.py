@@ -23,6 +23,7 @@ _COLUMNS = {
 _COLUMNS |= {"dropouts %": ".1f", "outliers %": ".1f", "seen to m": ".2f", "blind at m": ".2f"}
 _NOTE = "measured = scale × true + offset. Noise is a standard deviation. A dash is what this log cannot tell."
 _MOST_POINTS = 3000
+_MOST_SENSORS = 25
 _READINGS, _FITTED = "#1f8a9e", "#e8383d"
 
 
@@ -48,8 +49,11 @@ def calibration_table(fits: dict[str, Fit]) -> Table:
 @house_style()
 def calibration_plot(log: BenchLog, fits: dict[str, Fit]) -> bytes:
     """A row for each sensor: its errors with the fitted line, and its noise."""
-    figure = Figure(figsize=(9, 0.4 + 1.9 * len(fits)))
-    for (errors, noise), (name, fit) in zip(figure.subplots(len(fits), 2, squeeze=False), fits.items(), strict=True):
+    rows = min(len(fits), _MOST_SENSORS)
+    figure = Figure(figsize=(9, 0.4 + 1.9 * rows))
+    if rows < len(fits):
+        figure.suptitle(f"The first {rows} of {len(fits)} sensors")
+    for (errors, noise), (name, fit) in zip(figure.subplots(rows, 2, squeeze=False), fits.items(), strict=False):
         errors.set_title(name + " (not fitted)" * (fit.outliers is None), loc="left", color=INK, fontweight="bold")
         _draw_readings(errors, log.sensors[name], fit)
         _draw_noise(noise, fit)

@@ -4,7 +4,11 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-import gymnasium
+from coverdrone.cli.startup import prepare_if_command
+
+prepare_if_command()
+
+import gymnasium  # noqa: E402 - slow enough for a Ctrl-C to land in
 
 if TYPE_CHECKING:
     from coverdrone.api.calibrating import calibrate

@@ -1,12 +1,12 @@
 """The `coverdrone` command."""
 
-import sys
 from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
 from coverdrone.cli import analyze, calibrate, fly, inspect, replay, score, study, train
 from coverdrone.core.errors import InputError
+from coverdrone.core.notices import notify
 
 app = App(
     name="coverdrone",
@@ -39,5 +39,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
         cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     except MemoryError:
         cause = "out of memory: use fewer drones or episodes, or smaller maps"
-    print("error:", " ".join(cause.split()), file=sys.stderr)
+    notify(f"error: {' '.join(cause.split())}")
     return 2

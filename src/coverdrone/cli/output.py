@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from coverdrone.core.notices import notify
+from coverdrone.core.notices import notify, printable
 
 if TYPE_CHECKING:
     from coverdrone.reports.page import Report
@@ -20,6 +20,11 @@ def print_json(values: Any) -> None:
     print(json.dumps(values, indent=1, allow_nan=False))
 
 
+def print_lines(*lines: str) -> None:
+    """Whatever names they hold, each stays one harmless line."""
+    print(*map(printable, lines), sep="\n")
+
+
 def print_tables(tables: "Iterable[Table]") -> None:
     from rich import box, console, table
 
@@ -29,12 +34,12 @@ def print_tables(tables: "Iterable[Table]") -> None:
     for results in tables:
         drawn = table.Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
         for heading, spec in results.columns.items():
-            drawn.add_column(heading, justify="right" if spec else "left", overflow="fold")
+            drawn.add_column(printable(heading), justify="right" if spec else "left", overflow="fold")
         for row in results.texts():
             drawn.add_row(*row)
-        terminal.print(results.title, style="bold")
+        terminal.print(printable(results.title), style="bold")
         terminal.print(drawn)
-        terminal.print(results.note + "\n" * bool(results.note), style="dim")
+        terminal.print(printable(results.note) + "\n" * bool(results.note), style="dim")
 
 
 def publish(report: "Report", out: Path, as_json: bool) -> None:
@@ -43,7 +48,7 @@ def publish(report: "Report", out: Path, as_json: bool) -> None:
         print_json(report.to_json())
     else:
         print_tables(report.tables)
-        print(*report.summary, sep="\n")
+        print_lines(*report.summary)
     notify(f"Wrote {out / 'report.html'}")
 
 
@@ -63,7 +68,7 @@ def progress_bar(title: str) -> Iterator[Callable[[float, str], None]]:
     task = bar.add_task(title, total=1, news="")
 
     def show(share: float, news: str) -> None:
-        bar.update(task, completed=share, news=news)
+        bar.update(task, completed=share, news=printable(news))
         bar.start()  # not before, so that a refusal stands alone
 
     try:

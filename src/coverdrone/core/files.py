@@ -14,12 +14,12 @@ _MOST_TOML_BYTES = 2**20
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
-    """A reader sees all of the old file or all of the new."""
+    """A reader sees all of the old file or all of the new. In text, a byte of a name that is not UTF-8 becomes `?`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         with partial.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
+            file.write(content.encode(errors="replace") if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)

@@ -14,7 +14,7 @@ import jinja2
 
 from coverdrone.core.errors import InputError
 from coverdrone.core.files import LOCK_NAME, locked, require_folder, write_atomically
-from coverdrone.core.notices import notify
+from coverdrone.core.notices import notify, printable
 from coverdrone.reports.table import Table
 
 _PAGE = "report.html"
@@ -67,9 +67,16 @@ class Report:
         return out / _PAGE
 
     def _page(self, results: str, earlier_digests: Iterable[str]) -> str:
-        templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
+        templates = jinja2.Environment(
+            loader=jinja2.PackageLoader(__package__, "."), autoescape=True, finalize=_without_control_characters
+        )
         templates.filters["base64"] = lambda content: base64.b64encode(content).decode()
         return templates.get_template("page.html").render(report=self, results=results, earlier=earlier_digests)
+
+
+def _without_control_characters(value: object) -> object:
+    """A macro's output is a subclass of `str`, whose line breaks are the template's own."""
+    return printable(value) if type(value) is str else value
 
 
 def require_report_folder(out: str | Path) -> None:

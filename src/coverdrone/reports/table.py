@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from coverdrone.core.notices import printable as printable
 from coverdrone.evaluation.statistics import Estimate
 from coverdrone.pilots.pilot import Pilot
 
@@ -53,10 +54,6 @@ def plain(cell: str | float | None) -> str | float | None:
     if cell is None or isinstance(cell, str | int):
         return cell
     return float(cell) if math.isfinite(cell) else None
-
-
-def printable(text: str) -> str:
-    return "".join(character if character.isprintable() else "?" for character in text)
 
 
 def pilot_label(pilot: Pilot[Any]) -> str:

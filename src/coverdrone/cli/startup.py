@@ -1,0 +1,57 @@
+"""What the command sets for its whole process, before anything slow is imported. A host program is left alone."""
+
+import _thread
+import codecs
+import io
+import signal
+import sys
+import threading
+from contextlib import suppress
+from pathlib import PurePath
+
+_INTERRUPTED = 130
+_RETRY_S = 0.05
+_STAND_INS = {"█": "#", "▒": ":", "░": ".", "×": "x", "±": "+/-", "²": "2", "³": "3", "°": " deg", "σ": "sigma"}
+_STAND_INS |= {"−": "-", "–": "-", "…": "...", "∞": "inf", "→": "->"}
+
+
+def prepare_if_command() -> None:
+    """Python imports the package before any entry point runs, so the package has to ask who is starting."""
+    program = PurePath(sys.argv[0] if sys.argv else "")
+    is_module = program.name == "-m" and sys.orig_argv[-len(sys.argv)] in ("coverdrone", "-mcoverdrone")
+    is_worker = program.parts[-2:] == ("coverdrone", "__main__.py")
+    if is_module or is_worker or program.name in ("coverdrone", "coverdrone.exe"):
+        _end_quietly_on_interrupt()
+        _write_in_any_encoding()
+
+
+def _end_quietly_on_interrupt() -> None:
+    """Within an import or a callback, Ctrl-C can turn into any error at all, or be swallowed."""
+
+    def interrupt(number: int, frame: object) -> None:
+        sys.excepthook = lambda *error: sys.exit(_INTERRUPTED)
+        sys.unraisablehook = retry
+        raise KeyboardInterrupt
+
+    def retry(swallowed: "sys.UnraisableHookArgs") -> None:
+        if swallowed.exc_type is KeyboardInterrupt:
+            timer = threading.Timer(_RETRY_S, _thread.interrupt_main)
+            timer.daemon = True
+            with suppress(RuntimeError):  # Python is ending already
+                timer.start()
+
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # a background job ignores it
+        signal.signal(signal.SIGINT, interrupt)
+
+
+def _write_in_any_encoding() -> None:
+    """Where the output's encoding lacks one of our symbols, it is spelled in ASCII."""
+
+    def stand_in(error: UnicodeError) -> tuple[str, int]:
+        assert isinstance(error, UnicodeEncodeError)
+        return _STAND_INS.get(error.object[error.start], "?"), error.start + 1
+
+    codecs.register_error("coverdrone", stand_in)
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="coverdrone")

@@ -8,6 +8,7 @@ from PIL import Image, ImageDraw
 
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.maps.summary import summarize
+from coverdrone.reports.plan_floor import CountedFloor
 from coverdrone.reports.plan_picture import plan_picture
 
 
@@ -100,7 +101,8 @@ def test_a_plan_made_in_memory_is_summarized_from_its_cells():
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", ["$x_$ <script>", "地図\t\udcff" * 40], ids=["markup", "unprintable"])
 def test_the_picture_shows_regions_in_proportion_under_any_name(name):
-    png = plan_picture(FloorPlan.from_free(name, two_rooms() == 254))
+    plan = FloorPlan.from_free(name, two_rooms() == 254)
+    png = plan_picture(CountedFloor(plan, plan.region))
     pixels = np.asarray(Image.open(io.BytesIO(png)).convert("RGB"))
     flown, left_out = (np.all(pixels == colour, axis=2).sum() for colour in ((207, 229, 247), (240, 160, 48)))
     assert left_out / flown == pytest.approx(7 / 20, rel=0.05)
@@ -109,4 +111,5 @@ def test_the_picture_shows_regions_in_proportion_under_any_name(name):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("shape", [(1, 1), (1, 5000), (5000, 1)])
 def test_extreme_shapes_are_drawn(shape):
-    assert plan_picture(FloorPlan.from_free("strip", np.ones(shape, bool))).startswith(b"\x89PNG")
+    plan = FloorPlan.from_free("strip", np.ones(shape, bool))
+    assert plan_picture(CountedFloor(plan, plan.region)).startswith(b"\x89PNG")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from coverdrone.api.options import read_maps
 from coverdrone.cli.options import Json, Resolution, Start
-from coverdrone.cli.output import print_json
+from coverdrone.cli.output import print_json, print_lines
 from coverdrone.core.errors import InputError
 from coverdrone.core.notices import notify
 
@@ -15,36 +15,41 @@ def describe_map(
     *,
     resolution: Resolution = None,
     start: Start = None,
+    drone: str | None = None,
     out: Path | None = None,
     as_json: Json = False,
 ) -> None:
-    """Show what was understood of a map.
+    """Show what was understood of a map, and how much of its floor counts under the flight rules.
 
     Parameters
     ----------
     file
         A ROS .yaml, an image, a MovingAI .map, a .npy, a folder of them or a suite.
+    drone
+        A drone file or a name. Its size decides how much floor is coverable.
     out
         Also save the picture, as a .png.
     """
+    from coverdrone.core.drone_file import DroneFile, read_drone_file
     from coverdrone.core.files import write_atomically
-    from coverdrone.maps.summary import summarize
-    from coverdrone.reports.plan_text import plan_text
+    from coverdrone.reports.plan_floor import CountedFloor
+    from coverdrone.reports.plan_text import plan_lines
 
-    plans = read_maps([file], resolution, start)
+    body = read_drone_file(drone) if drone else DroneFile()
+    floors = [CountedFloor.of(plan, body) for plan in read_maps([file], resolution, start)]
     if out:
         from coverdrone.reports.drawing import require_replaceable
         from coverdrone.reports.plan_picture import plan_picture
 
-        if len(plans) > 1 or out.suffix.lower() != ".png":
+        if len(floors) > 1 or out.suffix.lower() != ".png":
             raise InputError(f"--out {out}: a picture is of one map, and its name must end in .png")
         require_replaceable(out)
-        write_atomically(out, plan_picture(plans[0]))
+        write_atomically(out, plan_picture(floors[0]))
         notify(f"Wrote {out}")
     if as_json:
-        print_json(summarize(plans[0]) if len(plans) == 1 else [summarize(plan) for plan in plans])
+        print_json(floors[0].facts() if len(floors) == 1 else [floor.facts() for floor in floors])
     else:
-        print(*map(plan_text, plans), sep="\n\n")
+        print_lines(*[line for floor in floors for line in ("", *plan_lines(floor))][1:])
 
 
 def recipes(*, as_json: Json = False) -> None:
@@ -56,4 +61,4 @@ def recipes(*, as_json: Json = False) -> None:
     if as_json:
         print_json([asdict(recipe) for recipe in shipped_recipes()])
     else:
-        print(*(f"{recipe.name:<18}{recipe.about}" for recipe in shipped_recipes()), sep="\n")
+        print_lines(*(f"{recipe.name:<18}{recipe.about}" for recipe in shipped_recipes()))

@@ -32,13 +32,14 @@ def read_bare_image(path: Path, resolution_m: float | None) -> Raster:
 
 def read_grey(path: Path, resolution_m: float, *, negate: bool = False) -> NDArray[np.uint8]:
     """Grey levels with row 0 south: 255 is the freest, and a pixel with any transparency is 0."""
-    from PIL import Image, UnidentifiedImageError
+    from PIL import Image, ImageOps, UnidentifiedImageError
 
-    # Pillow warns of large images and odd metadata. The size is checked here, and metadata is not used.
+    # Pillow warns of large images and odd metadata. The size is checked here.
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
             image = Image.open(file, formats=_FORMATS)
             check_size(image.width, image.height, resolution_m)
+            ImageOps.exif_transpose(image, in_place=True)  # the way up that a viewer shows
             grey = np.empty((image.height, image.width), np.uint8)
             rows = max(1, _STRIP_PIXELS // image.width)
             for top in range(0, image.height, rows):

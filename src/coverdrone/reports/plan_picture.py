@@ -9,28 +9,28 @@ from matplotlib.patches import Patch
 from matplotlib.transforms import Affine2D
 
 from coverdrone.core.units import CELL_M
-from coverdrone.maps.plan import FloorPlan
-from coverdrone.maps.transform import coarse_kinds
 from coverdrone.reports.drawing import caption, house_style, png
+from coverdrone.reports.plan_floor import CountedFloor
 
-_COLOURS = ("#cfe5f7", "#f0a030", "#39404a")  # flown, left out, blocked
+_COLOURS = ("#cfe5f7", "#c9508a", "#f0a030", "#39404a")  # in the order of `CountedFloor.kinds`
 _PLOT_INCHES = 8.0
 _DPI = 130
 
 
 @house_style()
-def plan_picture(plan: FloorPlan) -> bytes:
+def plan_picture(floor: CountedFloor) -> bytes:
     """A PNG whose axes are the map's own frame, so that a `--start` point can be read off it."""
+    plan = floor.plan
     height_m, width_m = (cells * CELL_M for cells in plan.free.shape)
     grid_to_map = Affine2D().rotate(plan.frame.yaw_rad).translate(*plan.frame.origin_m)
     corners_m = grid_to_map.transform([(x, y) for x in (0, width_m) for y in (0, height_m)])
     low_m, high_m = corners_m.min(axis=0), corners_m.max(axis=0)
     width_in, height_in = _PLOT_INCHES * (high_m - low_m) / max(high_m - low_m)
 
-    figure = Figure(figsize=(max(width_in + 1, 7), height_in + 1.5), dpi=_DPI)
+    figure = Figure(figsize=(max(width_in + 1, 7), height_in + 1.8), dpi=_DPI)
     axes = figure.subplots()
     step = math.ceil(max(plan.free.shape) / (_PLOT_INCHES * _DPI))
-    kinds = coarse_kinds(plan, step, step)
+    kinds = floor.kinds(step, step)
     axes.imshow(
         (to_rgba_array(_COLOURS) * 255).round().astype(np.uint8)[kinds],
         origin="lower",
@@ -39,11 +39,16 @@ def plan_picture(plan: FloorPlan) -> bytes:
     )
     axes.set(xlim=(low_m[0], high_m[0]), ylim=(low_m[1], high_m[1]), xlabel="x (m)", ylabel="y (m)")
     axes.ticklabel_format(useOffset=False, style="plain")
-    axes.set_title(caption(plan.name))
+    figure.suptitle(caption(plan.name))
 
     flown_m2 = plan.region_cells * CELL_M**2
     left_out_m2 = np.count_nonzero(plan.free) * CELL_M**2 - flown_m2
-    labels = (f"flown, {flown_m2:,.1f} m²", f"left out, {left_out_m2:,.1f} m²", "wall or unknown")
+    labels = (
+        f"coverable in flight, {floor.coverable_m2:,.1f} m² of {flown_m2:,.1f} m²",
+        f"too tight for the drone to reach, {abs(flown_m2 - floor.coverable_m2):,.1f} m²",
+        f"left out, {left_out_m2:,.1f} m²",
+        "wall or unknown",
+    )
     patches = [Patch(facecolor=colour, edgecolor=_COLOURS[-1]) for colour in _COLOURS]
-    figure.legend(patches, labels, loc="outside lower center", ncols=3)
+    figure.legend(patches, labels, loc="outside lower center", ncols=2)
     return png(figure)

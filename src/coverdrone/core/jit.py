@@ -59,7 +59,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _Announcer())
 
 
-def _compile(function: Function, **options: bool) -> Function:
+def _compile(function: Function, **options: bool | str) -> Function:
     # Numba reads the folder as it decorates. The host program's own setting is put back.
     host_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)
     try:
@@ -77,6 +77,11 @@ def per_drone(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A `per_drone` function for the innermost loops, where a call would cost more than the work."""
     return _compile(function, forceinline=True)
+
+
+def spliced(function: Function) -> Function:
+    """Put in its caller before that is compiled, which is the only way to return a tuple that holds records."""
+    return _compile(function, inline="always")
 
 
 def over_drones(function: Function) -> Function:

@@ -191,7 +191,7 @@ def test_a_human_who_takes_over_unheard_is_not_overruled_either():
 def test_a_poor_link_is_flown_without_a_crash(loss, delay_s):
     rig = Rig()
     rig.radio.loss_in, rig.radio.loss_out, rig.radio.delay_s = loss, loss, delay_s
-    assert rig.fly(time_limit_s=50).went_well
+    assert rig.fly(time_limit_s=50 + 100 * delay_s).went_well
     assert rig.outcome()["landed"]
     assert rig.outcome()["coverage"] > 0.5
 

@@ -44,10 +44,7 @@ class Station(Codec):
 @pytest.fixture
 def station():
     still = DroneFile(draught_mps=0, odometry_scale_error=0, odometry_walk_m=0, yaw_drift_dpm=0)
-    with (
-        closing(SimulatedVehicle(box(100, 100), still, seed=1)) as vehicle,
-        closing((station := Station(vehicle)).wire),
-    ):
+    with closing(SimulatedVehicle(box(100, 100), still, 1)) as vehicle, closing((station := Station(vehicle)).wire):
         yield station
 
 

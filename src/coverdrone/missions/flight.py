@@ -44,7 +44,7 @@ class Flight:
         self._log: LogWriter | None = None
         self._loop: ControlLoop | None = None
         self._interruption: Ending | None = None
-        self._may_be_armed = self._was_armed = False
+        self._took_control = self._may_be_armed = self._was_armed = False
         self._start_s = vehicle.clock.now_s()
         self._flown_s = 0.0
         self._setpoint = Setpoint()
@@ -64,7 +64,8 @@ class Flight:
                 self._vehicle.move()  # before anything is printed, which can block
             self._tell("end", ending.text)
             landed = self._may_be_armed and ending.kind != "disarmed" and self._land()
-            self._hand_back(may=landed or not self._may_be_armed)
+            if self._took_control:
+                self._hand_back(may=landed or not self._may_be_armed)
             result = self._result(ending, landed)
             if result.armed:
                 self._record("result", result.summary)
@@ -184,6 +185,7 @@ class Flight:
 
     def _take_off(self) -> None:
         altitude_m = self._orders.altitude_m
+        self._took_control = True
         for step in self._vehicle.take_control():
             self._require(step)
         self._require(Step("arming", self._arm, lambda: self._was_armed))
@@ -264,9 +266,8 @@ class Flight:
         """The map is looked at only now that the drone is down, since that takes longer than a tick."""
         armed = self._was_armed
         log = self._orders.log if self._log else None
-        result = FlightResult(
-            ending.kind, ending.text, armed, landed and armed, round(self._flown_s, 1), self._checks, log
-        )
+        seconds = round(self._flown_s, 1)
+        result = FlightResult(ending.kind, ending.text, armed, landed and armed, seconds, self._checks, log)
         if not (armed and self._loop and self._path_m):
             return result
         drone, path_m = self._loop.pilot.settings.drone, np.array(self._path_m)

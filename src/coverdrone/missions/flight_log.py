@@ -201,9 +201,8 @@ def logged_pilot(log: FlightLog, pilot: Any = None) -> ShieldedPilot:
         elif pilot is None and not _BUILT_IN_NAME.fullmatch(header.pilot):
             raise InputError(f"{log.path}: flown by {header.pilot!r}, which a log cannot hold: name it with --pilot")
         try:
-            return ShieldedPilot(
-                load_pilot(pilot or header.pilot, "flight", settings=settings), header.fence, header.seed
-            )
+            loaded = load_pilot(pilot or header.pilot, "flight", settings=settings)
+            return ShieldedPilot(loaded, header.fence, header.seed)
         except InputError as error:
             embedded = str(Path(folder) / POLICY_FILE_NAME)
             raise InputError(str(error).replace(embedded, f"{log.path}: the policy in its first line")) from None

@@ -58,14 +58,12 @@ class SensedFloor:
     @property
     def share(self) -> float:
         """Of the floor that it covered or missed. Whatever it never saw is not counted."""
-        return float(np.count_nonzero(self.covered) / max(np.count_nonzero(self.covered | self.missed), 1))
+        return int(self.covered.sum()) / max(int((self.covered | self.missed).sum()), 1)
 
 
 def describe_openings(openings: Sequence[Opening]) -> str:
-    places = [
-        f"({each.x_m:.1f}, {each.y_m:.1f}) m" + ", too narrow for it" * each.too_narrow
-        for each in openings[:_MOST_NAMED]
-    ]
+    named = openings[:_MOST_NAMED]
+    places = [f"({each.x_m:.1f}, {each.y_m:.1f}) m" + ", too narrow for it" * each.too_narrow for each in named]
     count = f"{len(openings)} opening" + "s" * (len(openings) > 1)
     more = f"; and {len(openings) - _MOST_NAMED} more" * (len(openings) > _MOST_NAMED)
     return f"More floor lies beyond {count} that it did not go through, near {'; '.join(places)}{more}."
@@ -144,7 +142,7 @@ def _openings(
         edge_m = round(float((patch & open_edge[box]).sum()) * CELL_M, 1)
         if edge_m >= _LEAST_EDGE_M or area_m2 >= _LEAST_AREA_M2:
             points_m = _centres_m(patch) + np.array([box[1].start, box[0].start]) * CELL_M
-            x_m, y_m = (points_m[path.query(points_m)[0].argmin()] + origin_m).round(2).tolist()
+            x_m, y_m = (points_m[np.argmin(path.query(points_m)[0])] + origin_m).round(2).tolist()
             openings.append(Opening(x_m, y_m, area_m2, edge_m, not (patch & routes[box]).any()))
             beyond[box] |= patch
     return sorted(openings, key=lambda opening: -opening.seen_m2), beyond

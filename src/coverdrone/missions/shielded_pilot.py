@@ -60,8 +60,9 @@ class ShieldedPilot:
 
 def warm_up(pilot: Pilot[Any], fence: Fence) -> None:
     """Compile on the floor whatever a flight will need. A user's own pilot is never shown a made-up reading."""
-    stand_in = FlightFrontier("warm-up", pilot.settings) if isinstance(pilot, OwnPilot) else pilot
+    settings: FlightSettings = pilot.settings
+    stand_in = FlightFrontier("warm-up", settings) if isinstance(pilot, OwnPilot) else pilot
     shielded = ShieldedPilot(stand_in, fence, 0)
-    sensors = len(shielded.settings.drone.sensor_names)
+    sensors = len(settings.drone.sensor_names)
     for tick in range(_WARM_UP_TICKS):
         shielded.act(Reading((1.0 + tick / 1000,) * sensors, 90.0, 0.0, 0.0, 9.0 * tick, tick / 10))

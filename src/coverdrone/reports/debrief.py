@@ -111,9 +111,7 @@ def _sensor_tables(flight: Debrief) -> list[Table]:
         shares = (100 * float(each.mean()) for each in (np.isnan(ranges_m), np.isinf(ranges_m)))
         rows.append([name, *shares, len(aside), sum(aside) * TICK_S])
     columns = {"sensor": "", "invalid %": ".1f", "clear %": ".1f", "faults": "d", "set aside s": ".1f"}
-    outages = [
-        (name, float(times_s[first]), float(times_s[last]), cause) for name, first, last, cause in flight.outages
-    ]
+    outages = [(name, float(times_s[first]), float(times_s[last]), why) for name, first, last, why in flight.outages]
     note = "Each time that the drone set a sensor aside." if outages else "The drone set no sensor aside."
     return [
         Table("sensors", "Sensors", columns, rows),

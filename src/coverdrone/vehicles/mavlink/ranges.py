@@ -80,10 +80,7 @@ class RangeDecoder:
         for sensor in self._by_angle:
             along_deg = math.copysign(1, step_deg) * (-sensor.angle_deg - message.angle_offset)
             along_deg = (along_deg + _MOST_ASKEW_DEG) % 360 - _MOST_ASKEW_DEG
-            for turned_deg in (
-                along_deg,
-                along_deg + 360,
-            ):  # with small steps, the last elements lie just before the first
+            for turned_deg in along_deg, along_deg + 360:  # the last elements may lie just before the first
                 place = round(max(turned_deg, 0) / abs(step_deg))
                 askew_deg = abs(place * abs(step_deg) - turned_deg)
                 if place < _ELEMENTS and askew_deg <= _MOST_ASKEW_DEG:

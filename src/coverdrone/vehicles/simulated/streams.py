@@ -1,6 +1,7 @@
 """The messages that the vehicle sends again and again. As on ArduPilot, all but the heartbeat must be asked for."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -29,10 +30,8 @@ class Streams:
         self._scene = autopilot.scene
         self._send = send
         ids = drone.sensor_ids
-        self._sensors = [
-            (sensor, ids[sensor.name], drone.calibration.get(sensor.name, Calibration()))
-            for sensor in drone.sensor_list
-        ]
+        errors = defaultdict(Calibration, drone.calibration)
+        self._sensors = [(sensor, ids[sensor.name], errors[sensor.name]) for sensor in drone.sensor_list]
         self._downward_id = min(set(range(256)) - set(ids.values()))
         self._senders: dict[str, Callable[[int], None]] = {
             "HEARTBEAT": self.heartbeat,

@@ -1,0 +1,297 @@
+"""Flights on a small vehicle that knows no MAVLink, and how they say that they ended."""
+
+import cmath
+import math
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import coverdrone
+from coverdrone import FloorPlan, Reading, Setpoint, Watcher
+from coverdrone.missions.battery import BatteryGauge
+from coverdrone.missions.flight_log import read_log
+from coverdrone.onboard.flight.computer import FlightComputer
+from coverdrone.vehicles import clock, connect
+from coverdrone.vehicles.vehicle import Check, Step, VehicleState
+from tests.support import box
+
+ROOM, HALL = box(35, 30), box(100, 100)
+
+
+class Puck:
+    """A point that follows its setpoints through a lag, with ranges marched across a plan. It is its own clock."""
+
+    def __init__(self, plan, start=1.5 + 1.5j, battery_s=math.inf, percent=100):
+        self.free, self.start, self.battery_s, self.percent = plan.free, start, battery_s, percent
+        self.clock, self.state = self, VehicleState(0.0)
+        self.wanted, self.actual, self.pose = np.zeros(4), np.zeros(4), np.zeros(4)  # x, y, height, heading
+        self.target_m, self.armed, self.asked, self.servo_deg = None, False, [], 90
+        self.random = np.random.default_rng(0)
+
+    def now_s(self):
+        return self.state.time_s
+
+    def tick(self):
+        if self.target_m is not None:
+            self.wanted[:] = 0, 0, np.clip(2 * (self.target_m - self.pose[2]), -0.5, 0.5), 0
+        self.actual += 0.3 * (self.wanted - self.actual)
+        self.pose += 0.1 * self.actual
+        self.armed &= self.pose[2] >= 0
+        self.percent -= self.armed * 10 / self.battery_s
+        x_m, y_m, height_m, heading_deg = self.pose.tolist()
+        self.state = VehicleState(
+            *(self.state.time_s + 0.1, x_m, y_m, height_m, heading_deg % 360),
+            speed_mps=math.hypot(*self.actual[:2]),
+            climb_mps=self.actual[2],
+            armed=bool(self.armed),
+            battery_percent=math.floor(self.percent),
+        )
+
+    def run_checks(self, origin_deg):
+        self.tick()
+        return [Check("radio", "ok", "heard")]
+
+    def expected_lag_s(self):
+        return 0.3
+
+    def set_home(self):
+        pass
+
+    def range_m(self, sensor):
+        axis_deg = self.state.heading_deg + sensor.angle_deg + sensor.on_servo * (self.servo_deg - 90)
+        origin = self.start + complex(*self.pose[:2]) + cmath.rect(sensor.mount_m, math.radians(axis_deg))
+        steps_m = np.arange(0.005, sensor.reach_m, 0.01)
+        rays = np.exp(1j * np.radians(axis_deg + sensor.cone_deg * np.linspace(-0.5, 0.5, 5)))
+        points = 10 * (origin + rays[:, None] * steps_m)
+        rows, columns = (
+            np.clip(each, 0, side - 1).astype(int)
+            for each, side in zip((points.imag, points.real), self.free.shape, strict=True)
+        )
+        hits = ~self.free[rows, columns]
+        hits_m = steps_m[hits.argmax(axis=1)][hits.any(axis=1)]
+        return float(hits_m.mean() + self.random.normal(0, 0.005)) if len(hits_m) else math.inf
+
+    def reading(self, time_s):
+        state, ranges_m = self.state, [round(self.range_m(sensor), 4) for sensor in self.sensors]
+        return Reading(ranges_m, self.servo_deg, state.x_m, state.y_m, state.heading_deg, round(time_s, 3))
+
+    def take_control(self):
+        yield Step("asking", lambda: self.asked.append("control"), lambda: self.asked.count("control") == 2)
+
+    def arm(self):
+        self.armed = True
+
+    def take_off(self, altitude_m):
+        yield Step("taking off", lambda: setattr(self, "target_m", altitude_m), lambda: self.target_m)
+
+    def move(self, x_mps=0, y_mps=0, climb_mps=0, yaw_rate_dps=0):
+        if self.target_m != -1:
+            self.target_m, self.wanted[:] = None, (x_mps, y_mps, climb_mps, yaw_rate_dps)
+
+    def point_servo(self, angle_deg):
+        self.servo_deg = angle_deg
+
+    def land(self):
+        self.target_m = -1
+
+    def invite_failsafe(self, wanted):
+        pass
+
+    def hand_back(self):
+        yield Step("handing back", lambda: self.asked.append("back"), lambda: "back" in self.asked)
+
+    @property
+    def from_home_m(self):
+        return math.hypot(*self.pose[:2])
+
+
+@pytest.fixture
+def plug_in(monkeypatch, tmp_path):
+    """One line names the vehicle."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(connect.BY_SCHEME, "puck", "coverdrone.vehicles.connect:open_puck")
+
+    def plug(puck):
+        def open_puck(url, drone, clock):
+            puck.sensors = drone.sensor_list
+            return nullcontext(puck)
+
+        monkeypatch.setattr(connect, "open_puck", open_puck, raising=False)
+        return puck
+
+    return plug
+
+
+def fly(pilot="frontier", **options):
+    return coverdrone.fly(pilot, connect="puck://0", **{"arm": True, "log": "log"} | options)
+
+
+def test_another_vehicle_covers_a_room_lands_at_home_and_replays(plug_in):
+    puck, statuses = plug_in(Puck(ROOM)), []
+    result = fly(watcher=Watcher(on_status=statuses.append))
+    assert (result.ending, result.went_well, result.openings) == ("done", True, [])
+    assert (puck.armed, puck.asked) == (False, ["control", "control", "back"])
+    assert result.from_home_m == pytest.approx(puck.from_home_m, abs=0.1)
+    assert result.covered_m2 == pytest.approx(3.5 * 3, rel=0.15)
+    assert {"climbing", "exploring", "landing"} <= {status.doing for status in statuses}
+    report = coverdrone.replay("log")
+    assert (report.failures, report.to_json()["flight"][0]["commands"]) == (0, "same")
+    assert result.summary in report.summary[1]
+    assert [path.name for path in Path().iterdir()] == ["log"]
+
+
+def test_without_arm_nothing_is_asked_of_it_in_any_thread(plug_in):
+    puck = plug_in(Puck(ROOM))
+    with ThreadPoolExecutor() as pool:
+        assert pool.submit(fly, arm=False, listen=1).result().went_well
+    assert (puck.asked, puck.wanted.any(), len(read_log(Path("log")).ticks)) == ([], False, pytest.approx(10, abs=1))
+
+
+@pytest.mark.parametrize(
+    ("battery", "endurance_s"),
+    [({"battery_s": 200, "percent": 45}, 0), ({"battery_s": 60}, 600), ({"battery_s": 60}, 60)],
+    ids=["half charged", "worse than described", "as described"],
+)
+def test_it_is_home_before_the_reserve_and_a_replay_turns_back_on_the_same_tick(plug_in, battery, endurance_s):
+    puck = plug_in(Puck(HALL, **battery))
+    result = fly(settings={"drone.endurance_s": endurance_s})
+    assert (result.ending, result.went_well) == ("battery", True)
+    assert puck.from_home_m < 0.6
+    assert 20 < puck.percent < 50
+    assert max(math.hypot(*tick.pose[:2]) for tick in read_log(Path("log")).ticks) > 2
+    assert coverdrone.replay("log").failures == 0
+
+
+def test_the_battery_gauge_against_a_steady_drain():
+    by_reading, by_clock = BatteryGauge(0, 20, take_off_s=0), BatteryGauge(400, 20, take_off_s=0)
+    for now_s in np.arange(0, 200, 0.5):
+        true_s = (90 - 21) * 4 - now_s  # until it first reads 20%
+        left_s = by_reading.time_left_s(now_s, math.floor(90 - now_s / 4))
+        assert now_s < 30 or left_s == pytest.approx(true_s, rel=0.03, abs=5)
+        assert by_clock.time_left_s(now_s, math.nan) == pytest.approx(320 - now_s)
+
+
+def test_a_doorway_that_is_too_narrow_is_named_and_the_flight_is_not_done(plug_in, cli):
+    free = np.pad(np.ones((35, 61), bool), 1)
+    free[:, 31] = False
+    free[14:22, 31] = True  # a door of 0.8 m, at (1.65, 0.3) from the start
+    plug_in(Puck(FloorPlan.from_free("two rooms", free)))
+    Path("big.toml").write_text("radius_m = 0.38")
+    result = cli("fly", "frontier", "--connect", "puck://0", "--drone", "big.toml", "--arm", "--json", status=1)
+    assert (result["ending"], result["landed"], result["from_home_m"] < 1) == ("gave up", True, True)
+    report = cli("replay", result["log"], "--json")
+    for (opening,) in result["openings"], report["openings"]:
+        assert math.dist(list(opening.values())[:2], (1.65, 0.3)) < 0.5
+    assert report["openings"][0]["too narrow"] == "yes"
+    assert report["flight"][0]["open edge m"] > 0.5
+    assert "not the whole floor" in report["summary"][2]
+
+
+class Quitter:
+    def reset(self, seed):
+        pass
+
+    def act(self, reading):
+        return Setpoint(yaw_rate_dps=90, land=reading.time_s > 5)
+
+
+def test_a_landing_at_home_with_almost_nothing_covered_is_no_success(plug_in):
+    plug_in(Puck(ROOM))
+    result = fly(Quitter)
+    assert (result.ending, result.landed_at_home, result.went_well) == ("pilot landed", True, False)
+    assert "almost nothing" in result.summary
+    assert result.covered_m2 == pytest.approx(math.pi * 0.5**2, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("word", "ending", "went_well"),
+    [
+        ("target", "target", True),
+        ("stuck", "gave up", False),
+        ("no way home", "no way home", False),
+        ("done", "gave up", False),
+    ],
+)
+def test_each_of_the_pilots_endings(plug_in, monkeypatch, word, ending, went_well):
+    plug_in(Puck(ROOM))
+    monkeypatch.setattr(FlightComputer, "ending", word)
+    result = fly(Quitter)
+    assert (result.ending, result.went_well) == (ending, went_well)
+
+
+def test_time_that_runs_out_far_from_home_is_no_success(plug_in):
+    class Wanderer(Quitter):
+        def act(self, reading):
+            return Setpoint()
+
+    puck = plug_in(Puck(HALL))
+
+    def blow(status):
+        puck.pose[0] += 0.05 * (status.height_m > 0.8 and puck.pose[0] < 2)
+
+    result = fly(Wanderer, time_limit=5, watcher=Watcher(on_status=blow))
+    assert (result.ending, result.landed, result.went_well) == ("time limit", True, False)
+    assert result.from_home_m == pytest.approx(puck.from_home_m, abs=0.1)
+
+
+def test_the_fence_and_the_distance_from_home_go_by_the_estimate(plug_in, monkeypatch):
+    plug_in(Puck(ROOM))
+    monkeypatch.setattr(FlightComputer, "pose", (3.0, 4.0, 0.0))
+    result = fly(radius=4)
+    assert (result.ending, result.from_home_m) == ("fence", pytest.approx(5, abs=0.1))
+    assert read_log(Path("log")).ticks[0].pose == (3, 4, 0)
+
+
+def test_a_watcher_that_fails_does_not_prevent_the_landing(plug_in):
+    plug_in(Puck(ROOM))
+    result = fly(watcher=Watcher(on_status=lambda status: 1 / (status.height_m < 0.5)))
+    assert (result.ending, result.landed) == ("error", True)
+
+
+def test_started_is_the_moment_of_time_0(plug_in):
+    puck = plug_in(Puck(ROOM))
+    puck.clock, beats = clock.WallClock(), []
+
+    def tick():
+        puck.clock.sleep_until(puck.clock.now_s() + 0.02)
+        puck.state = VehicleState(puck.clock.now_s())
+        beats.append(time.time())
+
+    puck.tick = tick
+    fly(arm=False, listen=0.2)
+    log = read_log(Path("log"))
+    moments = [datetime.fromisoformat(log.header.started).timestamp() + tick.reading.time_s for tick in log.ticks]
+    assert np.median(np.subtract(moments, beats[2 : 2 + len(moments)])) == pytest.approx(0, abs=0.002)
+
+
+@contextmanager
+def room_for(size):
+    """The operating system takes part of the write that passes this size, and refuses the next."""
+    resource = pytest.importorskip("resource")
+    limits, handler = resource.getrlimit(resource.RLIMIT_FSIZE), signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+
+
+def test_a_short_write_stops_a_take_off_or_ends_a_flight_and_leaves_only_whole_lines(plug_in, monkeypatch):
+    plug_in(Puck(ROOM))
+    fly(log="first", time_limit=1)  # so that no kernel is left to be compiled and stored
+    puck = plug_in(Puck(ROOM))
+    with pytest.raises(OSError, match="log"), room_for(300):
+        fly()
+    assert (puck.asked, puck.armed, Path("log").exists()) == ([], False, False)
+    with room_for(8000):
+        result = fly()
+    assert (result.ending, result.landed) == ("error", True)
+    assert Path("log").read_bytes().endswith(b"}\n")
+    assert len(read_log(Path("log")).ticks) > 10

@@ -142,7 +142,7 @@ def test_another_vehicle_covers_a_room_lands_at_home_and_replays(plug_in):
     assert {"climbing", "exploring", "landing"} <= {status.doing for status in statuses}
     report = coverdrone.replay("log")
     assert (report.failures, report.to_json()["flight"][0]["commands"]) == (0, "same")
-    assert result.summary in report.summary[1]
+    assert result.outcome in report.summary[1]
     assert [path.name for path in Path().iterdir()] == ["log"]
 
 

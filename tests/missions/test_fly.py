@@ -4,11 +4,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.errors import InputError
 from coverdrone.core.zones import Fence
 from coverdrone.missions.flight_log import logged_pilot, read_log
+from coverdrone.vehicles.connect import connect
 from coverdrone.vehicles.mavlink.codec import mavlink
 from tests.support import box
 from tests.vehicles.rig import Rig, shipped
@@ -112,6 +114,20 @@ def test_the_servo_follows_the_pilot_on_the_wired_channel():
     assert rig.scene.servo_deg == pytest.approx(150)
 
 
+def test_a_drone_of_many_rays_and_no_servo_is_checked_and_heard():
+    group = {"name": "ray", "count": 24, "step_deg": 15, "cone_deg": 0, "reach_m": 8, "blind_m": 0.2, "mount_m": 0}
+    rig = Rig(drone=DroneFile(sensors=[group]))
+    rig.set_parameters({"SERVO9_FUNCTION": 33})
+    with connect(rig.url, rig.drone, rig) as vehicle:
+        checks = {check.name: check.verdict for check in vehicle.run_checks(None)}
+        vehicle.point_servo(30)
+        vehicle.tick()
+        ranges_m = np.array(vehicle.reading(0).ranges_m)
+    assert (checks["ray0 to ray23"], "fail" in checks.values(), rig.orders_heard()) == ("ok", False, [])
+    assert np.nanmedian(abs(ranges_m / rig.scene.ranges_m() - 1)) < 0.1
+    rig.close()
+
+
 def change(**values):
     return lambda rig: rig.set_parameters(values)
 
@@ -199,6 +215,7 @@ def test_anything_but_an_ardupilot_copter_is_refused_by_name(system, kind, autop
         (("--lockstep", "homes", "--time-limit", 0), "time_limit"),
         (("--lockstep", "homes", "--radius", 0.3), "around the take-off point"),
         (("--lockstep", "homes", "--origin", "95,0"), "origin"),
+        (("--connect", "udpin:127.0.0.1:14550", "--resolution", 0.05), "a real vehicle has none"),
         (("--lockstep", "homes", "--log", "."), "is there already"),
     ],
 )
@@ -215,6 +232,15 @@ def test_the_command_flies_a_fence_file_and_logs_it(cli):
     assert (result["ending"], result["landed"], result["vehicle"]["crash"]) == ("time limit", True, None)
     assert "m/s +90°/s" in cli.err
     assert read_log(Path(result["log"])).header.fence == Fence(radius_m=3, keep_out=[[(1, 1), (2, 1), (2, 2)]])
+
+
+def test_lockstep_flies_the_chosen_room_of_an_image(cli):
+    free = np.pad(np.ones((60, 160), bool), 2)
+    free[:, 60:64] = False
+    Image.fromarray(np.uint8(255 * free)).save("plan.png")
+    words = "fly", "frontier", "--lockstep", "plan.png", "--resolution", 0.05, "--arm", "--time-limit", 1, "--json"
+    truth = cli(*words, "--start", "1.5,1.5")["vehicle"]
+    assert truth["covered_m2"] / truth["coverage"] == pytest.approx(2.9 * 3, rel=0.1)
 
 
 def test_a_log_replays_after_its_policy_file_has_gone(cli):

@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple, replace
 from datetime import datetime
 from functools import cache
@@ -11,17 +12,21 @@ import yaml
 from PIL import Image
 from scipy.spatial import KDTree
 
-from coverdrone import Reading, load_pilot
+from coverdrone import InputError, Reading, Setpoint, load_pilot, replay
+from coverdrone.core.drone import FlightDrone
+from coverdrone.core.files import locked
 from coverdrone.core.zones import Fence
 from coverdrone.evaluation.budget import Budget
 from coverdrone.evaluation.episodes import start
 from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.load import load_maps
 from coverdrone.maps.plan import FloorPlan
+from coverdrone.missions.closest_approach import closest_approach
 from coverdrone.missions.flight_log import LogWriter, Tick, header_for, read_log
 from coverdrone.missions.orders import Orders
 from coverdrone.missions.replay import debrief
 from coverdrone.missions.shielded_pilot import ShieldedPilot
+from coverdrone.onboard.rules import VERSIONS
 from coverdrone.world.flight.faults import Fault
 from coverdrone.world.flight.motion import apply_setpoint
 from coverdrone.world.flight.sensors import sense
@@ -30,6 +35,7 @@ FREE = np.pad(np.ones((35, 55), bool), 1)
 FREE[20:, 35:] = False  # an L, which no flip or turn leaves as it was
 ELL = FloorPlan.from_free("ell", FREE)
 WIDE = Fence()
+STORED = Path(__file__).parents[1] / "stored" / "flight-log-format-1.jsonl"
 
 
 @cache
@@ -75,7 +81,7 @@ def test_a_whole_flight_replays_and_its_map_and_path_match_the_truth(cli):
     (figures,) = results["flight"]
     assert (figures["commands"], figures["ticks"], results["faults"]) == ("same", len(flight.flown), [])
     assert figures["covered m²"] == pytest.approx(flight.body["visited"] / 100, rel=0.07)
-    assert figures["closest m"] == pytest.approx(flight.body["closest_m"], abs=0.05)
+    assert -0.1 < figures["closest m"] - flight.body["closest_m"] < 0.005
     assert figures["open edge m"] == 0
     assert "&lt;b&gt;done" in Path("out/report.html").read_text(encoding="utf-8")
 
@@ -129,7 +135,7 @@ def test_a_faulty_sensor_is_named_and_makes_up_no_close_approach(tmp_path, kind,
     assert {outage.sensor for outage in replayed.outages} == {"tof2"}
     assert cause in replayed.outages[0].cause
     assert 0 <= replayed.outages[0].first_tick - flight.body["fault_tick"] < 60
-    assert replayed.closest.gap_m == pytest.approx(flight.body["closest_m"], abs=0.06)
+    assert -0.1 < replayed.closest.gap_m - flight.body["closest_m"] < 0.005
 
 
 def test_a_tf_luna_that_is_blank_for_a_turn_of_its_servo_has_no_fault(tmp_path):
@@ -191,3 +197,47 @@ def test_a_map_in_the_folder_is_not_overwritten_unasked(cli):
     assert Path("map.yaml").read_text() == "mine"
     cli("replay", log, "--out", ".", "--overwrite")
     assert "map.pgm" in Path("map.yaml").read_text()
+
+
+def test_a_folder_that_another_command_is_writing_is_left_alone(tmp_path):
+    with locked(tmp_path), ThreadPoolExecutor() as pool, pytest.raises(InputError, match="another coverdrone command"):
+        pool.submit(replay, STORED, out=tmp_path).result()
+    assert not (tmp_path / "map.yaml").exists()
+
+
+def test_a_corner_that_is_passed_between_two_looks_is_the_closest_approach():
+    """Along x at 0.5 m/s. One range, at 60°, meets a corner at (0.25 / tan 60°, 0.25)."""
+    readings = np.array([Reading([np.inf] * 7, 90, tick / 20, 0, 0, tick / 10).as_row() for tick in range(20)])
+    readings[0, -6] = 0.25 / np.sin(np.pi / 3) - 0.1
+    closest = closest_approach(readings, np.ones((20, 7), bool), FlightDrone())
+    assert closest == (pytest.approx(0.05, abs=0.001), 3, "tof1", pytest.approx(0.089, abs=0.001))
+
+
+def test_a_log_in_format_1_opens_whole_and_gives_its_report_map_and_path(cli):
+    log, lines = read_log(STORED), STORED.read_text().splitlines()
+    assert (len(log.ticks), len(log.events), log.ending) == (len(lines) - 4, 3, "interrupted by SIGINT")
+    assert (log.header.fence.radius_m, log.header.settings.drone.lag_s) == (1.2, 0.45)
+    (figures,) = cli("replay", STORED, "--out", "out", "--json")["flight"]
+    assert figures["commands"] == ("same" if set(VERSIONS["flight"].values()) == {1} else "not checked")
+    path = np.genfromtxt("out/path.csv", delimiter=",", names=True)
+    assert (path["x_m"][-1], path["y_m"][-1]) == pytest.approx((0.53, -0.26), abs=0.1)
+    assert figures["covered m²"] > 1 and load_maps(["out/map.yaml"])[0].free.sum() > 200
+
+
+def test_a_log_from_other_onboard_code_is_reported_on_but_its_commands_are_not_checked(cli):
+    flight = simulate(ticks=150)
+    same = cli("replay", logged(flight), "--json")
+    other = SimpleNamespace(header=flight.header, flown=[Tick(tick.reading, Setpoint()) for tick in flight.flown])
+    log = logged(other, Path("other.jsonl"), versions={"flight memory": 99}, policy="unreadable here")
+    results = cli("replay", log, "--json")
+    assert results["flight"] == [same["flight"][0] | {"commands": "not checked"}]
+    assert "other onboard code (flight memory)" in results["summary"][0]
+
+
+def test_a_flight_across_the_widest_fence_is_replayed(tmp_path):
+    pilot = load_pilot("frontier", "flight")
+    across_m = [*np.arange(0, 295, 0.5), *np.arange(295, -295, -0.5)]
+    flown = [Tick(Reading([np.inf] * 7, 90, x_m, 0, 9 * n % 360, n / 10), Setpoint()) for n, x_m in enumerate(across_m)]
+    header = header_for(pilot, Orders(arm=True, fence=Fence(radius_m=300)), datetime.now())
+    log = logged(SimpleNamespace(header=header, flown=flown), tmp_path / "log", versions={"flight memory": 99})
+    assert debrief(read_log(log)).floor.covered_m2[-1] == pytest.approx(590 * 1.0, rel=0.2)

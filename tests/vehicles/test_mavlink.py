@@ -15,9 +15,9 @@ from coverdrone.core.errors import InputError
 from coverdrone.missions.control_loop import acting_heading_deg
 from coverdrone.vehicles.mavlink.codec import Codec, mavlink
 from coverdrone.vehicles.mavlink.frames import TakeOffFrame
-from coverdrone.vehicles.mavlink.ranges import RangeDecoder
+from coverdrone.vehicles.mavlink.ranges import RangeDecoder, require_wiring
 from coverdrone.vehicles.mavlink.telemetry import Telemetry
-from coverdrone.vehicles.mavlink.wire import open_wire
+from coverdrone.vehicles.mavlink.wire import SocketWire, open_wire
 
 INF, NAN, ROOT_3 = math.inf, math.nan, math.sqrt(3)
 DRONE, AUTOPILOT = DroneFile(), mavlink.MAVLink(None, 1, 1)
@@ -123,6 +123,24 @@ def test_wiring_chooses_ids_and_messages():
         DroneFile.parse({"wiring": {"ids": {"tof0": 1}}}, "mine.toml")
 
 
+def rays(count, step_deg, **keys):
+    group = {"name": "ray", "count": count, "step_deg": step_deg, "cone_deg": 0, "reach_m": 8}
+    return DroneFile(sensors=[group], **keys)
+
+
+def test_each_element_of_a_scan_stands_for_one_ray():
+    scan = ring(range(10, 82), 5)
+    assert ranges_in(scan, rays(72, 5)) == {f"ray{n}": (10 + -n % 72) / 100 for n in range(72)}
+    assert ranges_in(scan, rays(144, 2.5)) == {f"ray{2 * n}": (10 + -n % 72) / 100 for n in range(72)}
+
+
+def test_more_sensors_than_the_wiring_carries_are_refused_by_name():
+    with pytest.raises(InputError, match="at most 255 ranges, and this drone has 360"):
+        require_wiring(rays(360, 1))
+    with pytest.raises(InputError, match="OBSTACLE_DISTANCE holds 72"):
+        require_wiring(rays(90, 4, wiring={"ranges": "obstacle_distance"}))
+
+
 def test_late_uneven_and_lost_telemetry_gives_even_poses_and_ranges_that_fit_their_headings():
     """North at 0.5 m/s, turning left at 90°/s. Each range is the number of its own message."""
     rng, arrivals = np.random.default_rng(0), []
@@ -173,6 +191,21 @@ def test_tcp():
         with closing(open_wire(f"tcp:127.0.0.1:{server.getsockname()[1]}")) as wire, server.accept()[0] as far:
             exchange(Codec(wire, 255, 190), far.sendall, far.recv)
         assert wire.read() == []
+
+
+def test_a_stream_that_takes_part_of_a_packet_is_sent_whole_packets_only():
+    class Narrow(bytearray):
+        def setblocking(self, blocking):
+            pass
+
+        def send(self, packet):
+            self.extend(packet[:3])
+            return len(packet[:3])
+
+    wire = SocketWire(sent := Narrow())
+    for packet in b"aaaaaaaa", b"bbbbbbbb", b"ccc":
+        wire.write(packet, None)
+    assert sent == b"aaaaaaaaccc"
 
 
 def test_udp_that_listens():

@@ -1,24 +1,48 @@
-"""How near a flight came to anything, by its own ranges."""
+"""How near a flight may have come to anything, by its own ranges.
+
+The shortest range flatters: a cone averages a corner with what lies behind it, and the nearest moment often falls
+between two sensors' looks. So each range is taken as a point, and measured against the path before and after it.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from coverdrone.core.drone import FlightDrone
-from coverdrone.core.reading import RANGES_M
+from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, X_M, Y_M
+from coverdrone.core.sensors import SERVO_AHEAD_DEG
+
+_NEAR_TICKS = 15  # either side of a range: time to fly to its point, and too little for the odometry to drift
 
 
 class Approach(NamedTuple):
-    gap_m: float  # from the body's edge
+    """Distances are from the body's edge."""
+
+    gap_m: float
     tick: int
     sensor: str
+    shortest_range_m: float  # of the whole flight
 
 
 def closest_approach(readings: NDArray[np.float64], trusted: NDArray[np.bool_], drone: FlightDrone) -> Approach | None:
+    """`trusted` is (ticks, sensors)."""
+    sensors = drone.sensor_list
     ranges_m = readings[:, RANGES_M:]
-    ranges_m = ndimage.median_filter(np.where(trusted & (ranges_m > 0), ranges_m, np.inf), size=(3, 1), mode="mirror")
-    gaps_m = ranges_m + [sensor.mount_m - drone.radius_m for sensor in drone.sensor_list]
-    tick, number = np.unravel_index(gaps_m.argmin(), gaps_m.shape)
-    return Approach(float(gaps_m.min()), int(tick), drone.sensor_names[number]) if np.isfinite(gaps_m.min()) else None
+    ticks, numbers = np.nonzero(trusted & np.isfinite(ranges_m) & (ranges_m > 0))
+    if not len(ticks):
+        return None
+    mounts_m, angles_deg, on_servo = np.array([(s.mount_m, s.angle_deg, s.on_servo) for s in sensors])[numbers].T
+    from_centre_m = mounts_m + ranges_m[ticks, numbers]
+    angles_deg += readings[ticks, HEADING_DEG] + on_servo * (readings[ticks, SERVO_DEG] - SERVO_AHEAD_DEG)
+    path = readings[:, X_M] + 1j * readings[:, Y_M]
+    hits = path[ticks] + from_centre_m * np.exp(1j * np.radians(angles_deg))
+    approaches = []
+    for shift in range(-_NEAR_TICKS, _NEAR_TICKS + 1):
+        passing = np.clip(ticks + shift, 0, len(path) - 1)
+        distances_m = abs(hits - path[passing])
+        hit = distances_m.argmin()
+        approaches.append((float(distances_m[hit]), int(passing[hit]), sensors[numbers[hit]].name))
+    distance_m, tick, sensor = min(approaches)
+    shortest_m = float(from_centre_m.min())
+    return Approach(max(distance_m - drone.radius_m, 0.0), tick, sensor, max(shortest_m - drone.radius_m, 0.0))

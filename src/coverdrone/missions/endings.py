@@ -10,7 +10,7 @@ from coverdrone.vehicles.vehicle import Check
 
 HOME_M = 1.0
 """A landing so near to the take-off point is at home, as in the rules."""
-_LEAST_SHARE = 0.8  # of the floor that it saw; below any finished flight's
+_LEAST_SHARE = 0.8  # of the floor that it saw; a finished flight covers 90% or more
 _LEAST_FOOTPRINTS = 2  # of floor: a drone that hovers covers one
 
 _GOOD = ("done", "target", "time limit", "battery")
@@ -83,11 +83,17 @@ class FlightResult:
         return self.ending in ("listened", "interrupted") and all(check.verdict != "fail" for check in self.checks)
 
     @property
+    def outcome(self) -> str:
+        """Why it ended, and where."""
+        why = f"{self.reason[:1].upper()}{self.reason[1:]}."
+        if self.from_home_m is None:
+            return why
+        where = "landed at home," if self.landed_at_home else "landed" if self.landed else "was last heard"
+        return f"{why} It {where} {self.from_home_m:.1f} m from the take-off point."
+
+    @property
     def summary(self) -> str:
-        sentences = [f"{self.reason[:1].upper()}{self.reason[1:]}."]
-        if self.from_home_m is not None:
-            where = "landed at home," if self.landed_at_home else "landed" if self.landed else "was last heard"
-            sentences.append(f"It {where} {self.from_home_m:.1f} m from the take-off point.")
+        sentences = [self.outcome]
         if self.covered_m2 is not None:
             sentences.append(f"It covered {self.covered_m2:.1f} m², {self.share_of_seen:.0%} of the floor that it saw.")
         if self.openings:

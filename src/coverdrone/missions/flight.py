@@ -68,7 +68,7 @@ class Flight:
                 self._hand_back(may=landed or not self._may_be_armed)
             result = self._result(ending, landed)
             if result.armed:
-                self._record("result", result.summary)
+                self._record("result", result.outcome)
             return result
         finally:
             if self._log:

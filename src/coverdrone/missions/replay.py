@@ -2,7 +2,7 @@
 
 from dataclasses import astuple, dataclass
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,7 +48,7 @@ class Debrief:
     closest: Approach | None
 
 
-def debrief(log: FlightLog, pilot: str | None = None) -> Debrief:
+def debrief(log: FlightLog, pilot: Any = None) -> Debrief:
     """`pilot` stands in for the log's own."""
     if not log.ticks:
         last_words = f"; its last event is: {log.events[-1].text}" if log.events else ""
@@ -58,7 +58,7 @@ def debrief(log: FlightLog, pilot: str | None = None) -> Debrief:
     if np.ptp(readings[:, [X_M, Y_M]], axis=0).max() > _WIDEST_M:
         raise InputError(f"{log.path}: its path spans more than {_WIDEST_M} m, which no fence allows")
     # The map and the path come from a computer of their own, so that they need neither the log's pilot nor its code.
-    mapper = ShieldedPilot(FlightFrontier("mapper", header.settings), None, 0)
+    mapper = ShieldedPilot(FlightFrontier("mapper", header.settings.changed({"drone.endurance_s": 0})), None, 0)
     flier = None if header.other_code else logged_pilot(log, pilot)
     difference = None
     poses = []

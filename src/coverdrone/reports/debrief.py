@@ -24,7 +24,7 @@ _FLIGHT_COLUMNS |= dict.fromkeys(["covered m²", "missed m²", "out of reach m²
 _FLIGHT_COLUMNS |= {"openings": "d", "closest m": ".2f"}
 _FLIGHT_NOTE = (
     "All by the drone's own ranges and pose estimate. The share is of the floor that it saw inside the fence. At an "
-    "open edge the floor goes on unseen. Closest is from the body's edge, less what its sensors may overstate."
+    "open edge the floor goes on unseen. Closest is from the body's edge, and errs toward too close."
 )
 _OPENING_COLUMNS = {"x m": ".1f", "y m": ".1f", "seen beyond m²": ".1f", "open edge m": ".1f", "too narrow": ""}
 
@@ -91,10 +91,13 @@ def _command(setpoint: Setpoint) -> str:
 def _approach(flight: Debrief) -> str:
     if not flight.closest:
         return "No sound sensor saw anything."
-    gap_m, tick, sensor = flight.closest
+    gap_m, tick, sensor, shortest_m = flight.closest
     x_m, y_m, _ = flight.poses[tick]
     time_s = flight.readings[tick, TIME_S]
-    return f"Its closest approach was {gap_m:.2f} m, by {sensor}, at {time_s:.1f} s and ({x_m:.1f}, {y_m:.1f}) m."
+    return (
+        f"It may have come within {gap_m:.2f} m of something, by {sensor}, at {time_s:.1f} s and "
+        f"({x_m:.1f}, {y_m:.1f}) m. Its shortest range was {shortest_m:.2f} m past its edge."
+    )
 
 
 def _openings_table(flight: Debrief) -> Table:

@@ -8,6 +8,7 @@ import numpy as np
 from coverdrone.core.drone import TICK_S, FlightDrone
 from coverdrone.core.reading import LAND, RANGES_M, SERVO_TARGET_DEG
 from coverdrone.core.sensors import SERVO_AHEAD_DEG
+from coverdrone.core.units import CELL_M
 from coverdrone.evaluation.score import FINISH_COVERAGE
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.vehicles.simulated.airframe import CEILING_M, STEP_S, Airframe
@@ -93,6 +94,7 @@ class Scene:
         return {
             "crash": self.crash or None,
             "coverage": self.coverage,
+            "covered_m2": float(body["visited"] * CELL_M**2),
             "finished": finished,
             "pace": self._finish_s / (FINISH_COVERAGE * float(body["ideal_s"])) if finished else None,
             "seconds": round(int(body["tick"]) * TICK_S, 1),

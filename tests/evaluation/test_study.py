@@ -20,7 +20,6 @@ import coverdrone
 from coverdrone import InputError
 from coverdrone.core.files import locked
 from coverdrone.core.jit import CACHE_FOLDER
-from coverdrone.core.settings import write_changes
 from coverdrone.evaluation.budget import Budget
 from coverdrone.evaluation.score import Score
 from coverdrone.evaluation.study import workers
@@ -45,7 +44,7 @@ def scores(*episodes):
 
 
 def test_differences_are_paired_by_seed_or_allow_for_a_saved_pilots_noise():
-    one, other = plan_arms(["original", "lean"], [], [])
+    one, other = plan_arms(["original", "lean"], [], {})
     one.scores = {seed: RunScore(scores(value, value), 0, 0) for seed, value in enumerate([1.0, 5, 9, 77])}
     other.scores = {seed: RunScore(scores(value - 1, value + 1), 0, 0) for seed, value in enumerate([2.0, 7, 10])}
     paired = difference(other, one, lambda score: score.coverage[0])
@@ -55,15 +54,15 @@ def test_differences_are_paired_by_seed_or_allow_for_a_saved_pilots_noise():
 
 
 def test_sweeps_multiply_and_may_hold_lists():
-    arms = plan_arms(["default"], ["ppo.gamma=0.9, 0.8", "network.hidden_units=[8,8],[4]"], [])
+    arms = plan_arms(["default"], ["ppo.gamma=0.9, 0.8", "network.hidden_units=[8,8],[4]"], {})
     swept = [(arm.config.ppo.gamma, arm.config.network.hidden_units) for arm in arms]
     assert swept == [(0.9, (8, 8)), (0.9, (4,)), (0.8, (8, 8)), (0.8, (4,))]
     with pytest.raises(InputError, match="very same"):
-        plan_arms(["default"], ["ppo.gamma=0.9,0.90"], [])
+        plan_arms(["default"], ["ppo.gamma=0.9,0.90"], {})
 
 
 def tiny_arms(*recipes, **changes):
-    return plan_arms(recipes, [], write_changes(TINY | changes))
+    return plan_arms(recipes, [], TINY | changes)
 
 
 def in_process(jobs):
@@ -139,7 +138,7 @@ def test_a_run_is_not_reused_once_its_training_map_has_changed(tmp_path):
 
 def test_a_learning_curve_rises_from_the_untrained_policys_score_to_the_final_one(tmp_path):
     trial = Trial(coverdrone.load_maps("validation:6"), 2, [Budget(300), Budget(400)])
-    arms = plan_arms(["quick"], ["ppo.steps=0,50000"], [])
+    arms = plan_arms(["quick"], ["ppo.steps=0,50000"], {})
     run_study(arms, range(1), None, trial, tmp_path, in_process)
     results = study_report(arms, arms[0].name, arms[0], trial).to_json()
     untrained, *curve = results["learning_curves"]
@@ -150,7 +149,7 @@ def test_a_learning_curve_rises_from_the_untrained_policys_score_to_the_final_on
 
 
 def test_arms_with_no_seed_in_common_are_not_compared():
-    one, other = plan_arms(["original", "lean"], [], [])
+    one, other = plan_arms(["original", "lean"], [], {})
     for seed, arm in enumerate([one, other]):
         arm.scores[seed] = RunScore(scores(0.2, 0.4), 0, 0)
         arm.records[seed] = run.new_record(arm.config, seed, None, "")

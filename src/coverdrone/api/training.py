@@ -14,8 +14,11 @@ from coverdrone.core.files import locked
 from coverdrone.core.notices import notify
 
 if TYPE_CHECKING:
+    from coverdrone.core.rules import Rules, RulesName
     from coverdrone.pilots.policy_file import PolicyFile, PolicyRecord
     from coverdrone.reports.page import Report
+
+_OF_THE_GAME = ("lab", "drone", "world", "fence")  # the groups of settings that a baseline pilot must share
 
 
 def train(
@@ -28,7 +31,8 @@ def train(
     maps: Any = None,
     resolution: float | None = None,
     settings: dict[str, Any] | None = None,
-    rules: Literal["lab", "flight"] | None = None,
+    rules: "RulesName | None" = None,
+    effects: str | Sequence[str] | None = None,
     drone: str | Path | None = None,
     init: str | Path | None = None,
     resume: bool = False,
@@ -38,6 +42,7 @@ def train(
 ) -> Path:
     """Train as `coverdrone train` does, and return the policy file."""
     from coverdrone.core.extras import require_extra
+    from coverdrone.core.rules import Rules
     from coverdrone.pilots.load import POLICY_FILE_NAME
     from coverdrone.training.checkpoint import Checkpoint
     from coverdrone.training.config import parse_config
@@ -49,6 +54,7 @@ def train(
     require_extra("train", "training")
     if resume and (overwrite or not out):
         raise InputError("--resume goes on with the run in --out, so it needs that and takes no --overwrite")
+    asked = Rules.named(rules, effects) if rules or effects else None
     folder = Path(out) if out else None
     recipe = None if recipe is None else str(recipe)
     # A folder is locked before it is read. A new one is made, and locked, only once the input is known to be sound.
@@ -56,27 +62,28 @@ def train(
         earlier = find_run(folder) if folder and resume else None
         if folder and not (earlier or overwrite):
             require_no_run(folder, resume)
-        policy = _policy_file(init, rules) if init and not earlier else None
+        policy = _policy_file(init, asked) if init and not earlier else None
         base = earlier or policy
-        rules = rules or (base.record.rules if base else resolve(recipe or "default").rules if drone else None)
-        changes = _changes(settings, steps, seconds, drone, rules) | _map_changes(maps, resolution)
+        stored = parse_config(base.record.config, str(folder if earlier else init)) if base else None
+        under = asked or Rules.of(stored or resolve(recipe or "default"))
+        changes = _changes(settings, steps, seconds, drone, under) | _map_changes(maps, resolution)
 
         start: Checkpoint | PolicyRecord
-        if folder and earlier:
-            require_same_run(earlier.record, folder, recipe, rules, changes, seconds, seed)
+        if folder and earlier and stored:
+            require_same_run(earlier.record, folder, recipe, under, changes, seconds, seed)
             if not isinstance(earlier, Checkpoint):
                 notify(f"{folder} is finished already.")
                 return folder / POLICY_FILE_NAME
-            start, config = earlier, parse_config(earlier.record.config, str(folder))
+            start, config = earlier, stored
         else:
             if resume and not (recipe or policy or changes or seconds):
                 raise InputError(f"{folder} holds no run to resume")
-            if policy and not recipe:
-                config = parse_config(policy.record.config, str(init)).changed(changes)
+            if stored and not recipe:
+                config = stored.changed(under.preset | changes)
             else:
-                config = resolve(recipe := recipe or "default", changes, rules)
+                config = resolve(recipe := recipe or "default", changes, under)
             extras = [*(["--init", str(init)] if init else []), *(["--device", device] if device == "cuda" else [])]
-            command = train_command(recipe, config.rules, changes, seconds, seed or 0, *extras)
+            command = train_command(recipe, Rules.of(config), changes, seconds, seed or 0, *extras)
             start = new_record(config, seed or 0, seconds, command)
         plans = read_maps(config.maps.sources, config.maps.resolution_m or None) if config.maps.sources else None
         chosen, about = choose_device(device)
@@ -107,30 +114,34 @@ def study(
 ) -> "Report":
     """Run `coverdrone study`, and return its report. Its `failures` counts the runs that failed."""
     from coverdrone.core.extras import require_extra
-    from coverdrone.core.settings import write_changes
+    from coverdrone.core.rules import Rules
     from coverdrone.evaluation.score import score
     from coverdrone.evaluation.study.run import plan_arms, run_study
     from coverdrone.evaluation.study.workers import run_locally, run_on_ray
+    from coverdrone.pilots.load import load_pilot
     from coverdrone.reports.page import require_report_folder
     from coverdrone.reports.study import study_report
     from coverdrone.reports.table import pilot_label
     from coverdrone.training.map_pool import require_fit
+    from coverdrone.training.recipes import resolve
 
     asked = TrialOptions.of(options)
     require_report_folder(out)
     if seeds not in range(1, 10_001) or workers not in (None, *range(1, 10_001)):
         raise InputError("--seeds and --workers are whole numbers from 1 to 10,000")
-    changes = write_changes(_changes(settings, steps, seconds, asked.drone, asked.rules))
-    arms = plan_arms([str(recipe) for recipe in recipes] or ["default"], several(sweep), changes, asked.rules)
-    first = arms[0].config
+    names = [str(recipe) for recipe in recipes] or ["default"]
+    changes = _changes(settings, steps, seconds, asked.drone, asked.asked_rules or Rules.of(resolve(names[0])))
+    arms = plan_arms(names, several(sweep), changes, asked.asked_rules)
+    rules = Rules.of(arms[0].config)
     name = baseline or arms[0].name
-    trial = asked.trial(first, maps=["validation" if first.rules == "lab" else "validation-homes"])
+    trial = asked.trial(arms[0].config, maps=[rules.validation_suite])
     for each in arms:
         require_fit([*trial.plans, *(each.own_plans or [])], each.config)
     if not ray:
         require_extra("train", "training")
     if not (arm := next((arm for arm in arms if arm.name == name), None)):
-        (pilot,) = replace(asked, rules=first.rules).pilots([name])
+        game = {key: value for key, value in changes.items() if key.partition(".")[0] in _OF_THE_GAME}
+        pilot = load_pilot(name, rules, settings=game)
         name = pilot_label(pilot)
     reference = arm or score(pilot, trial)
     do_jobs = partial(run_on_ray, address=ray) if ray else partial(run_locally, workers=workers)
@@ -160,7 +171,7 @@ def _changes(
     steps: int | None,
     seconds: float | None,
     drone: str | Path | None,
-    rules: str | None,
+    rules: "Rules",
 ) -> dict[str, Any]:
     """A drone file is spelled out too, so that a run's command holds all of it."""
     from coverdrone.core.drone_file import drone_changes
@@ -169,7 +180,7 @@ def _changes(
     if steps is not None and seconds is not None:
         raise InputError("give --steps or --seconds, not both")
     length = {} if steps is None else {"ppo.steps": steps}
-    return drone_changes(drone, rules or "lab") | flatten(settings or {}) | length
+    return drone_changes(drone, rules.family) | flatten(settings or {}) | length
 
 
 def _map_changes(maps: Any, resolution_m: float | None) -> dict[str, Any]:
@@ -180,13 +191,13 @@ def _map_changes(maps: Any, resolution_m: float | None) -> dict[str, Any]:
     return {key: value for key, value in changes.items() if value is not None}
 
 
-def _policy_file(name: str | Path, rules: str | None) -> "PolicyFile":
+def _policy_file(name: str | Path, rules: "Rules | None") -> "PolicyFile":
     from coverdrone.pilots.load import find_pilot
     from coverdrone.pilots.policy_file import PolicyFile
 
-    file = getattr(find_pilot(name, rules or "lab"), "file", None)
+    file = getattr(find_pilot(name, rules), "file", None)
     if not isinstance(file, PolicyFile):
         raise InputError(f"--init {name}: that pilot has no policy file to take weights from")
-    if rules not in (None, file.record.rules):
+    if rules and rules.family != file.record.rules:
         raise InputError(f"--init {name}: that policy is for the {file.record.rules} rules, not the {rules} rules")
     return file

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter, validators
 
 from coverdrone.api import training
-from coverdrone.cli.options import Changes, DroneFile, Json, Resolution, Rules, Seconds, settings_of
+from coverdrone.cli.options import Changes, DroneFile, Effects, Json, Resolution, Rules, Seconds, settings_of
 from coverdrone.cli.output import print_json, progress_bar
 
 Steps = Annotated[
@@ -28,6 +28,7 @@ def train(
     resolution: Resolution = None,
     changes: Changes = (),
     rules: Rules = None,
+    effects: Effects = None,
     drone: DroneFile = None,
     init: str | None = None,
     resume: bool = False,
@@ -56,6 +57,7 @@ def train(
     device
         Where to simulate and learn. auto is the CPU.
     """
+    from coverdrone.core import rules as game
     from coverdrone.pilots.policy_file import PolicyFile
 
     with progress_bar("Training") as show:
@@ -69,6 +71,7 @@ def train(
             resolution=resolution,
             settings=settings_of(changes),
             rules=rules,
+            effects=effects,
             drone=drone,
             init=init,
             resume=resume,
@@ -76,10 +79,13 @@ def train(
             device=device,
             progress=show,
         )
-    record = PolicyFile(policy).record
+    file = PolicyFile(policy)
+    record = file.record
     if as_json:
         print_json({"policy": str(policy), "steps": record.steps, "seconds": record.seconds})
     else:
         state = "" if record.steps else ", untrained"
-        beside = "lawnmower" if record.rules == "lab" else "--rules flight"
-        print(f"Wrote {policy}{state}. To score it: coverdrone eval {shlex.quote(str(policy))} {beside}")
+        scoring = ["coverdrone", "eval", str(policy), "frontier", *game.Rules.of(file.settings).arguments]
+        print(
+            f"Wrote {policy}{state}. To score it: {shlex.join([*scoring, *(['--drone', str(drone)] if drone else [])])}"
+        )

@@ -6,12 +6,14 @@ from pydantic import Field, model_validator
 
 from coverdrone.core.settings import Settings, Share
 from coverdrone.maps.generate import Kind
+from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.onboard.lab.observation import GRID_SIDE
 from coverdrone.onboard.lab.settings import LabSettings
 from coverdrone.onboard.rules import AnySettings, fan_of, shape_of
 from coverdrone.task.flight import FlightReward
 from coverdrone.task.lab_rewards import Reward
+from coverdrone.world.flight.floor import floor_flags
 
 Side = Annotated[int, Field(ge=16, le=2000)]
 Units = Annotated[int, Field(ge=1, le=4096)]
@@ -86,9 +88,13 @@ class _Training(Settings):
         """How many steps in a row are learned from together."""
         return self.ppo.sequence_steps if self.network.recurrent_units else 1
 
+    def require_start(self, plan: FloorPlan) -> None:
+        """Refuse a plan that has no room for this drone to start in. A point fits anywhere."""
+
     @model_validator(mode="after")
     def _fits_in_batches(self) -> Self:
-        ppo, (inputs, _) = self.ppo, shape_of(cast(AnySettings, self))
+        ppo = self.ppo
+        inputs, _ = shape_of(cast(AnySettings, self))
         if not inputs:
             raise ValueError("every block of the observation is off")
         if ppo.rollout_steps % self.sequence_steps or ppo.minibatch % self.sequence_steps:
@@ -123,12 +129,17 @@ class FlightConfig(_Training, FlightSettings):
     reward: FlightReward = FlightReward()
     episodes: FlightEpisodes = FlightEpisodes()
 
+    def require_start(self, plan: FloorPlan) -> None:
+        floor_flags(plan, self.drone)
+
 
 Config = LabConfig | FlightConfig
+CONFIGS: dict[str, type[Config]] = {"lab": LabConfig, "flight": FlightConfig}
+"""For each family of rules."""
 
 
 def config_type(values: dict[str, Any]) -> type[Config]:
-    return FlightConfig if values.get("rules") == "flight" else LabConfig
+    return CONFIGS.get(str(values.get("rules")), LabConfig)  # which refuses unknown rules by name
 
 
 def parse_config(values: dict[str, Any], source: str) -> Config:

@@ -11,13 +11,12 @@ from coverdrone.maps.generate import generate_maps
 from coverdrone.maps.load import load_maps
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.maps.transform import orientations, random_crop
-from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.onboard.lab.observation import GRID_BLOCKS, GRID_SIDE
 from coverdrone.onboard.rules import AnySettings, channel_blocks
 from coverdrone.training.config import Config, Maps
-from coverdrone.world.flight.floor import floor_flags
 
-_FIRST_LESSON_SHARE = 0.25
+_FIRST_LESSON_SHARE = 0.25  # of the maps, which a curriculum begins with
+_ORIENTATIONS = 8  # four turns, each also mirrored
 _CROPS_PER_MAP = 8
 
 
@@ -36,17 +35,16 @@ def require_fit(plans: Sequence[FloorPlan], settings: AnySettings) -> None:
                 )
 
 
-def flyable(plans: Sequence[FloorPlan], settings: AnySettings) -> NDArray[np.bool_]:
+def flyable(plans: Sequence[FloorPlan], config: Config) -> NDArray[np.bool_]:
     """Which plans have room for a start. A generated or cropped one may not, and is passed over."""
     fits = np.ones(len(plans), bool)
-    if isinstance(settings, FlightSettings):
-        for number, plan in enumerate(plans):
-            try:
-                floor_flags(plan, settings.drone)
-            except InputError:
-                fits[number] = False
-        if not fits.any():
-            floor_flags(plans[0], settings.drone)
+    for number, plan in enumerate(plans):
+        try:
+            config.require_start(plan)
+        except InputError:
+            fits[number] = False
+    if not fits.any():
+        config.require_start(plans[0])
     return fits
 
 
@@ -61,13 +59,16 @@ class MapPool:
 
     def __init__(self, originals: list[FloorPlan], config: Config, seed: int) -> None:
         require_fit(originals, config)
-        maps, rng = config.maps, np.random.default_rng(seed)
+        maps = config.maps
+        rng = np.random.default_rng(seed)
         ranks = np.argsort(np.argsort([_clutter(plan) for plan in originals])) / len(originals)
         entries = []
         for plan, rank in zip(originals, ranks, strict=True):
             forms = [(plan, 1 - maps.turn_and_mirror)]
-            forms += [(form, maps.turn_and_mirror / 8) for form in orientations(plan) if maps.turn_and_mirror]
-            crops = _CROPS_PER_MAP // 8 if maps.turn_and_mirror else _CROPS_PER_MAP
+            forms += [
+                (form, maps.turn_and_mirror / _ORIENTATIONS) for form in orientations(plan) if maps.turn_and_mirror
+            ]
+            crops = _CROPS_PER_MAP // _ORIENTATIONS if maps.turn_and_mirror else _CROPS_PER_MAP
             for form, prob in forms:
                 if prob and maps.crop < 1:
                     entries.append((form, prob * (1 - maps.crop), rank))

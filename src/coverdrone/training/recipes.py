@@ -8,6 +8,7 @@ from typing import Any
 
 from coverdrone.core.errors import InputError
 from coverdrone.core.files import read_toml
+from coverdrone.core.rules import Rules
 from coverdrone.core.settings import flatten, write_changes
 from coverdrone.task.lab_rewards import RENAMED_TERMS
 from coverdrone.training.config import Config, config_type
@@ -39,7 +40,8 @@ def read_recipe(name: str) -> Recipe:
     if not path.is_file():
         raise InputError(f"no recipe {name!r}: give a TOML file or one of {', '.join(sorted(shipped))}")
     table = read_toml(path, "recipe", CONFIG_FORMAT)
-    about, base = str(table.pop("about", "")), table.pop("base", "default")
+    about = str(table.pop("about", ""))
+    base = table.pop("base", "default")
     if base not in (*_WHOLE, "none"):
         raise InputError(f"{path}: base must be 'default', 'flight', 'original' or 'none', not {base!r}")
     if base != "none" and not table:
@@ -48,23 +50,26 @@ def read_recipe(name: str) -> Recipe:
     return Recipe(name, about, None if base == "none" else base, settings)
 
 
-def resolve(expression: str, changes: dict[str, Any] | None = None, rules: str | None = None) -> Config:
-    """The settings of `first+second+...`, and then `changes`. Under flight rules, `default` means `flight`."""
+def resolve(expression: str, changes: dict[str, Any] | None = None, rules: str | Rules | None = None) -> Config:
+    """The settings of `first+second+...`, then those that `rules` preset, and then `changes`.
+
+    `default` means the rules' own recipe. Without `rules`, the recipe chooses them.
+    """
+    asked = Rules.named(rules)
     names = [expression] if Path(expression).is_file() else [name.strip() for name in expression.split("+")]
-    flying = rules == "flight"
-    recipes = [read_recipe("flight" if flying and name == "default" else name) for name in names]
+    recipes = [read_recipe(asked.recipe if name == "default" else name) for name in names]
     base = recipes[0].base
-    whole, *ideas = recipes if base is None else [read_recipe("flight" if flying else base), *recipes]
+    whole, *ideas = recipes if base is None else [read_recipe(asked.recipe if asked.flies else base), *recipes]
     config = config_type(whole.settings)().changed(whole.settings, whole.name)
-    if rules not in (None, config.rules):
-        raise InputError(f"{whole.name} is a recipe for the {config.rules} rules, not the {rules} rules")
+    if rules and asked.family != config.rules:
+        raise InputError(f"{whole.name} is a recipe for the {Rules.of(config)} rules, not the {asked} rules")
     for count, idea in enumerate(ideas):
         so_far = "+".join(recipe.name for recipe in [whole, *ideas[:count]])
         _refuse_clashes(idea, ideas[:count], so_far)
         before, config = config, config.changed(idea.settings, f"{so_far} with {idea.name}")
         if config == before and len(recipes) > 1:
             raise InputError(f"{idea.name} changes nothing in {so_far}")
-    return config.changed(changes or {})
+    return config.changed(asked.preset | (changes or {}))
 
 
 def _refuse_clashes(idea: Recipe, earlier: Sequence[Recipe], so_far: str) -> None:
@@ -77,9 +82,9 @@ def _refuse_clashes(idea: Recipe, earlier: Sequence[Recipe], so_far: str) -> Non
 
 
 def train_command(
-    recipe: str | None, rules: str, changes: dict[str, Any], seconds: float | None, seed: int, *extras: str
+    recipe: str | None, rules: Rules, changes: dict[str, Any], seconds: float | None, seed: int, *extras: str
 ) -> str:
     """The command that repeats a run."""
-    words = ["coverdrone", "train", *([recipe] if recipe else []), *(["--rules", rules] if rules != "lab" else [])]
+    words = ["coverdrone", "train", *([recipe] if recipe else []), *rules.arguments]
     words += [word for change in write_changes(changes) for word in ("--set", change)]
     return shlex.join([*words, *(["--seconds", f"{seconds:g}"] if seconds else []), "--seed", str(seed), *extras])

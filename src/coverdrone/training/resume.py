@@ -6,6 +6,7 @@ from typing import Any
 
 from coverdrone.core.errors import InputError
 from coverdrone.core.files import require_folder
+from coverdrone.core.rules import Rules
 from coverdrone.core.settings import flatten
 from coverdrone.pilots.load import POLICY_FILE_NAME
 from coverdrone.pilots.policy_file import PolicyFile, PolicyRecord
@@ -35,17 +36,21 @@ def require_same_run(
     record: PolicyRecord,
     out: Path,
     recipe: str | None,
-    rules: str | None,
+    rules: Rules,
     changes: dict[str, Any],
     seconds: float | None,
     seed: int | None,
 ) -> None:
     """What is left unsaid is as it was. What is said must agree."""
     config = parse_config(record.config, str(out))
-    is_new_recipe = recipe not in (None, *shlex.split(record.command)[2:3])
-    asked = resolve(recipe, changes, rules) if recipe and is_new_recipe else config.changed(changes)
-    was = flatten(config.model_dump()) | {"seconds": record.seconds_asked, "seed": record.seed}
-    now = flatten(asked.model_dump()) | {"rules": rules or asked.rules, "seed": record.seed if seed is None else seed}
+    was = flatten(config.model_dump()) | {"rules": str(Rules.of(config)), "seconds": record.seconds_asked}
+    was["seed"] = record.seed
+    now: dict[str, Any] = was | {"rules": str(rules)}
+    if rules.family == config.rules:
+        is_new_recipe = recipe not in (None, *shlex.split(record.command)[2:3])
+        asked = resolve(recipe, changes, rules) if recipe and is_new_recipe else config.changed(rules.preset | changes)
+        now = flatten(asked.model_dump()) | {"rules": str(Rules.of(asked))}
+    now["seed"] = record.seed if seed is None else seed
     now["seconds"] = seconds or (None if "ppo.steps" in changes else record.seconds_asked)
     for key, value in was.items():
         if now.get(key) != value:

@@ -1,13 +1,27 @@
 """The batch of episodes that a config describes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from coverdrone.task.batch import EpisodeConfig, Task
 from coverdrone.task.flight import FlightTask
 from coverdrone.task.lab import LabTask
-from coverdrone.training.config import Config, FlightConfig
+from coverdrone.training.config import Config, FlightConfig, LabConfig
 from coverdrone.training.map_pool import MapPool
 from coverdrone.world.flight.faults import Fault
+
+
+def _lab_task(config: LabConfig, pool: MapPool, seeds: Sequence[int], episodes: EpisodeConfig, fault: Fault) -> Task:
+    return LabTask(config, pool.plans, seeds, episodes, config.reward)
+
+
+def _flight_task(
+    config: FlightConfig, pool: MapPool, seeds: Sequence[int], episodes: EpisodeConfig, fault: Fault
+) -> Task:
+    share = config.episodes.fault_share
+    return FlightTask(config, pool.plans, seeds, episodes, config.reward, fault=fault, random_fault_share=share)
+
+
+_TASKS: dict[str, Callable[..., Task]] = {"lab": _lab_task, "flight": _flight_task}
 
 
 def build_task(
@@ -21,9 +35,4 @@ def build_task(
         discount=discount,
         planned=False,
     )
-    if isinstance(config, FlightConfig):
-        share = config.episodes.fault_share
-        return FlightTask(
-            config, pool.plans, seeds, episode_config, config.reward, fault=fault, random_fault_share=share
-        )
-    return LabTask(config, pool.plans, seeds, episode_config, config.reward)
+    return _TASKS[config.rules](config, pool, seeds, episode_config, fault)

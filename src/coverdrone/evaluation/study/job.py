@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from coverdrone.core.files import locked, write_atomically
+from coverdrone.core.rules import Rules
 from coverdrone.evaluation.score import Score, score
 from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.generate import fresh_maps
@@ -98,10 +99,11 @@ def _train(job: Job, plans: list[FloorPlan], for_s: float) -> None:
 
 def _score(job: Job, plans: list[FloorPlan]) -> RunScore:
     policy = job.folder / POLICY_FILE_NAME
+    rules = Rules.of(job.config)
 
     def mean_coverage(policy: Path, plans: list[FloorPlan], episodes: int) -> float:
         trial = replace(job.trial, plans=plans, episodes=episodes, budgets=job.trial.budgets[:1])
-        return float(score(load_pilot(policy, job.config.rules), trial).coverage.mean())
+        return float(score(load_pilot(policy, rules), trial).coverage.mean())
 
     maps = job.config.maps
     known = plans[:_GAP_MAPS]
@@ -113,4 +115,4 @@ def _score(job: Job, plans: list[FloorPlan]) -> RunScore:
     policies = snapshots_in(job.folder) | {PolicyFile(policy).record.steps: policy}
     episodes = min(job.trial.episodes, _MOST_CURVE_EPISODES)
     curve = [(steps, mean_coverage(each, scored, episodes)) for steps, each in policies.items()]
-    return RunScore(score(load_pilot(policy, job.config.rules), job.trial), trained_on, unseen, curve)
+    return RunScore(score(load_pilot(policy, rules), job.trial), trained_on, unseen, curve)

@@ -8,9 +8,11 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from coverdrone.core.errors import InputError
 from coverdrone.core.notices import notify
+from coverdrone.core.rules import Rules
 from coverdrone.core.settings import parse_changes
 from coverdrone.evaluation.study.job import MAPS_FILE_NAME, Job, RunScore
 from coverdrone.evaluation.study.workers import Results
@@ -32,7 +34,7 @@ class Arm:
     name: str
     config: Config
     recipe: str
-    changes: list[str]
+    changes: dict[str, Any]
     scores: dict[int, RunScore] = field(default_factory=dict)
     records: dict[int, PolicyRecord] = field(default_factory=dict)
     failures: dict[int, str] = field(default_factory=dict)
@@ -49,9 +51,9 @@ class Arm:
 
 
 def plan_arms(
-    recipes: Sequence[str], sweeps: Sequence[str], changes: Sequence[str], rules: str | None = None
+    recipes: Sequence[str], sweeps: Sequence[str], changes: dict[str, Any], rules: Rules | None = None
 ) -> list[Arm]:
-    """Each recipe with each combination of the `key=a,b,c` sweeps. `changes` are `key=value`, for all."""
+    """Each recipe with each combination of the `key=a,b,c` sweeps. `changes` are for all."""
     axes = []
     for sweep in sweeps:
         key, _, values = sweep.partition("=")
@@ -60,12 +62,12 @@ def plan_arms(
         axes.append([f"{key.strip()}={value.strip()}" for value in re.split(r",(?![^[]*\])", values)])
     arms: list[Arm] = []
     for recipe, *swept in itertools.product(recipes, *axes):
-        asked = [*changes, *swept]
-        arm = Arm(" ".join([recipe, *swept]), resolve(recipe, parse_changes(asked), rules), recipe, asked)
+        asked = changes | parse_changes(swept)
+        arm = Arm(" ".join([recipe, *swept]), resolve(recipe, asked, rules), recipe, asked)
         for other in arms:
             if other.config == arm.config:
                 raise InputError(f"{other.name} and {arm.name} have the very same settings")
-            if other.config.rules != arm.config.rules:
+            if Rules.of(other.config) != Rules.of(arm.config):
                 raise InputError(f"{other.name} and {arm.name} are for different rules")
         arms.append(arm)
     return arms
@@ -101,7 +103,7 @@ def run_study(
 
 
 def _job(arm: Arm, seed: int, seconds: float | None, trial: Trial, out: Path) -> Job:
-    command = train_command(arm.recipe, arm.config.rules, parse_changes(arm.changes), seconds, seed)
+    command = train_command(arm.recipe, Rules.of(arm.config), arm.changes, seconds, seed)
     return Job(arm.config, seed, seconds, command, arm.own_plans, trial, arm.folder(out, seed))
 
 

@@ -196,6 +196,33 @@ def test_the_command_compares_a_sweep_with_a_saved_pilot(cli):
     assert 100 * policy["coverage"]["50"] == pytest.approx(results["runs"][-1]["% at 50"])
 
 
+def test_a_study_under_the_field_rules_flies_its_drone_and_world_in_every_score(tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "run_locally", lambda jobs, workers: in_process(jobs))
+    trial = {"rules": "field", "drone": "crazyflie", "maps": "validation-homes:1", "episodes": 2, "budget": "10s"}
+    settings = TINY | {"ppo.steps": 0, "drone.tof_noise_m": 0.03}
+    report = coverdrone.study(out=tmp_path, seeds=1, baseline="frontier", settings=settings, **trial).to_json()
+    pilots = tmp_path / "runs/default/seed-0", "frontier"
+    scored = coverdrone.evaluate(*pilots, settings={"drone.tof_noise_m": 0.03}, **trial)
+    assert [row["% at 10s"] for row in report["coverage"]] == pytest.approx(
+        [100 * each["coverage"]["10s"] for each in scored]
+    )
+
+
+def test_a_study_in_format_1_keeps_its_finished_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(workers, "run_locally", lambda jobs, workers: in_process(jobs))
+    folder = shutil.copytree(Path(__file__).parents[1] / "stored/study-run-format-1", Path("runs/quick/seed-0"))
+    (folder / "room.npy").rename("room.npy")
+    policy = (folder / "policy.onnx").read_bytes()
+    stored = RunScore.from_json(next(folder.glob("score-*")).read_text())
+    options = {"maps": "validation:2", "budget": 50, "episodes": 2}
+    settings = TINY | {"ppo.steps": 1500, "ppo.precision": "float32", "maps.count": 3, "maps.sources": ["room.npy"]}
+    settings |= {"network.input_units": 8, "network.hidden_units": [8]}
+    report = coverdrone.study("quick", out=".", seeds=1, settings=settings, **options).to_json()
+    assert (folder / "policy.onnx").read_bytes() == policy
+    assert [point["% at 50"] for point in report["learning_curves"]] == [100 * stored.score.coverage.mean()]
+
+
 @pytest.fixture
 def ray_address(tmp_path_factory, monkeypatch):
     """A Ray of our own on loopback, in a folder where the study's relative paths lead nowhere."""

@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -17,6 +18,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import coverdrone
 from coverdrone import InputError, load_pilot
+from coverdrone.pilots.policy_file import PolicyFile
 from coverdrone.training import ppo, run
 from coverdrone.training.checkpoint import CHECKPOINT_FILE_NAME, Checkpoint
 from coverdrone.training.curves import read_metrics
@@ -238,3 +240,35 @@ def test_no_steps_gives_the_weights_that_training_starts_from(cli):
     start = run.Run(run.new_record(resolve("default", TINY), 3, None, ""))._trainer.arrays()
     assert weights("blank/policy.onnx")["logits.weight"] == start["network.logits.weight"].tobytes()
     assert (load_pilot("blank").file.record.steps, curve(Path("blank"))) == (0, [])
+
+
+def test_a_flight_run_interrupted_in_format_1_goes_on_and_is_scored(tmp_path):
+    out = shutil.copytree(STORED.with_name("flight-checkpoint-format-1"), tmp_path / "run")
+    stored, before = Checkpoint.read(out), curve(out)
+    resumed = run.Run(stored)._trainer.arrays()
+    for name in stored.arrays.keys() - {"journal.plans", "journal.streams"}:  # those depend on how the pilot flies
+        np.testing.assert_equal(resumed[name], stored.arrays[name])
+    policy = coverdrone.train("flight", out=out, resume=True)
+    assert load_pilot(policy, "flight").file.record.steps >= 1500 > stored.record.steps > 0
+    assert curve(out)[: len(before)] == before
+    (score,) = coverdrone.evaluate(policy, rules="flight", maps="validation-homes:1", episodes=1, budget="20s")
+    assert (score["crashes"], score["coverage"]["20s"] > 0.02) == (0, True)
+
+
+@pytest.mark.parametrize("drone", ["crazyflie", "lidar"])
+def test_the_field_rules_and_a_named_drone_last_through_resume_init_and_the_recorded_command(drone, cli):
+    small = TINY | {"ppo.steps": 64, "ppo.rollout_steps": 2, "ppo.minibatch": 16, "maps.count": 2}
+    out = interrupted(Path("field"), rules="field", drone=drone, settings=small)
+    for words, cause in ("--rules flight", "rules field, not flight"), ("--drone camera", "faces_course"):
+        cli("train", "--out", out, "--resume", *words.split(), status=2)
+        assert cause in cli.err
+    assert f"--rules field --drone {drone}" in cli("train", "--out", out, "--resume", "--drone", drone)
+    file = PolicyFile(out / "policy.onnx")
+    assert file.settings == load_pilot("frontier", "field", drone=drone).settings
+    cli(*shlex.split(file.record.command)[1:], "--out", "again")
+    assert weights("again/policy.onnx") == weights(file.path)
+    assert resolve("field/config.toml") == run.parse_config(file.record.config, "")
+    for rules in "field", "flight":
+        cli("train", "--init", out, "--steps", 0, "--out", f"on-{rules}", *["--rules", rules] * (rules == "flight"))
+        tuned = PolicyFile(Path(f"on-{rules}/policy.onnx"))
+        assert tuned.settings == load_pilot("frontier", rules, drone=drone).settings

@@ -1,5 +1,6 @@
 """Recipes: short TOML files of settings, joined with `+`."""
 
+import json
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import Any
 from coverdrone.core.errors import InputError
 from coverdrone.core.files import read_toml
 from coverdrone.core.rules import Rules
-from coverdrone.core.settings import flatten, write_changes
+from coverdrone.core.settings import flatten
 from coverdrone.task.lab_rewards import RENAMED_TERMS
 from coverdrone.training.config import Config, config_type
 
@@ -86,5 +87,7 @@ def train_command(
 ) -> str:
     """The command that repeats a run."""
     words = ["coverdrone", "train", *([recipe] if recipe else []), *rules.arguments]
-    words += [word for change in write_changes(changes) for word in ("--set", change)]
+    for key, value in flatten(changes).items():
+        # With = in its tables, such as a drone's sensors, JSON is the TOML that --set reads.
+        words += ["--set", f"{key}={json.dumps(value, ensure_ascii=False, default=str, separators=(', ', ' = '))}"]
     return shlex.join([*words, *(["--seconds", f"{seconds:g}"] if seconds else []), "--seed", str(seed), *extras])

@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from coverdrone.core.drone import FlightDrone
 from coverdrone.core.grid import VISITED
 from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, X_M, Y_M, Reading
 from coverdrone.core.sensors import SERVO_AHEAD_DEG
+from coverdrone.core.settings import Drone
 from coverdrone.core.units import CELL_M
+from coverdrone.evaluation.endings import take_off_of
 from coverdrone.evaluation.episodes import Episode, fly, mown_path, start
 from coverdrone.evaluation.trial import Trial
 from coverdrone.pilots.lawnmower import Lawnmower
@@ -17,10 +20,22 @@ from coverdrone.pilots.own import OwnPilot
 from coverdrone.pilots.pilot import Pilot
 from coverdrone.task.flight import FlightTask
 from coverdrone.task.lab import LabTask
+from coverdrone.world.flight.floor import Pose
 from coverdrone.world.flight.motion import apply_setpoint
+from coverdrone.world.flight.records import site_cells
 from coverdrone.world.flight.sensors import sense
+from coverdrone.world.floors import Cells
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What only a flight has."""
+
+    cells: Cells  # the flags of the floor: what is coverable, dark or glass
+    people_m: Floats  # (ticks, people, 2)
+    take_off: Pose
 
 
 @dataclass(frozen=True)
@@ -32,30 +47,37 @@ class Replay:
     path_m: Floats
     ray_ends_m: Floats  # (ticks, sensors, 2)
     first_visits: Floats  # (rows, columns): the tick on which each cell was covered, or `inf`
+    surroundings: Surroundings | None = None
 
 
 def replay(pilot: Pilot[Any], trial: Trial) -> Replay:
     """The trial's first episode, just as it is scored."""
     pilot = pilot.taped() if isinstance(pilot, OwnPilot) else pilot
-    episode, task = next(fly(pilot, trial)), start(pilot, trial, [(0, 0)])
+    episode = next(fly(pilot, trial))
+    task = start(pilot, trial, [(0, 0)])
     if isinstance(pilot, Lawnmower):
         path_m = (mown_path(pilot, task, 0)[: len(episode.log) + 1, ::-1] + 0.5) * CELL_M
         return Replay(pilot, episode, path_m, np.zeros((len(path_m), 0, 2)), _cells_crossed(episode, path_m))
-    drone: Any = pilot.settings.drone
     if isinstance(task, FlightTask):
         pilot.reset(trial.pilot_seed(0))
-        truths, first_visits = _fly_again(pilot, task, episode)
+        truths, first_visits, surroundings = _fly_again(pilot, task, episode)
     else:
-        truths = _act_again(task, episode)
+        truths, surroundings = _act_again(task, episode), None
         first_visits = _cells_crossed(episode, truths[:, [X_M, Y_M]])
-    is_tof = np.arange(len(drone.sensor_names)) < len(drone.tof_angles_deg)
-    bearings_deg = np.where(
-        is_tof, np.resize(drone.tof_angles_deg, len(is_tof)), truths[:, [SERVO_DEG]] - SERVO_AHEAD_DEG
-    )
-    lengths_m = np.minimum(truths[:, RANGES_M:], np.where(is_tof, drone.tof_reach_m, drone.luna_reach_m))
-    lengths_m += is_tof * (drone.tof_mount_m if isinstance(task, FlightTask) else 0)
-    rays, path_m = lengths_m * np.exp(1j * np.radians(truths[:, [HEADING_DEG]] + bearings_deg)), truths[:, [X_M, Y_M]]
-    return Replay(pilot, episode, path_m, path_m[:, None] + np.stack([rays.real, rays.imag], axis=-1), first_visits)
+    path_m = truths[:, [X_M, Y_M]]
+    return Replay(pilot, episode, path_m, _ray_ends_m(pilot.settings.drone, truths), first_visits, surroundings)
+
+
+def _ray_ends_m(drone: Drone | FlightDrone, truths: Floats) -> Floats:
+    if isinstance(drone, FlightDrone):
+        sensors = [(each.angle_deg, each.on_servo, each.mount_m, each.reach_m) for each in drone.sensor_list]
+    else:
+        sensors = [(angle_deg, False, 0, drone.tof_reach_m) for angle_deg in drone.tof_angles_deg]
+        sensors.append((0, True, 0, drone.luna_reach_m))
+    angles_deg, on_servo, mounts_m, reaches_m = np.transpose(sensors)
+    bearings_deg = truths[:, [HEADING_DEG]] + angles_deg + on_servo * (truths[:, [SERVO_DEG]] - SERVO_AHEAD_DEG)
+    rays = (mounts_m + np.minimum(truths[:, RANGES_M:], reaches_m)) * np.exp(1j * np.radians(bearings_deg))
+    return np.asarray(truths[:, None, [X_M, Y_M]] + np.stack([rays.real, rays.imag], axis=-1))
 
 
 def _act_again(task: LabTask, episode: Episode) -> Floats:
@@ -79,18 +101,21 @@ def _cells_crossed(episode: Episode, path_m: Floats) -> Floats:
     return first
 
 
-def _fly_again(pilot: Pilot[Any], task: FlightTask, episode: Episode) -> tuple[Floats, Floats]:
+def _fly_again(pilot: Pilot[Any], task: FlightTask, episode: Episode) -> tuple[Floats, Floats, Surroundings]:
     """Through `act`. Returns the readings with the true pose in place of the odometry, and the first visits."""
-    body, reading, (rows, columns) = task.world.bodies[0], task.computer.state.readings[0], episode.plan.free.shape
-    floor = task.world.floors[0, : rows * body["stride"]].reshape(rows, -1)[:, :columns]
-    first, truths, reach = np.full(floor.shape, np.inf), [], int(pilot.settings.drone.footprint_m / CELL_M) + 2
-    for tick in range(len(episode.log) + 1):
+    world, reading = task.world, task.computer.state.readings[0]
+    body, floor, people = world.bodies[0], site_cells(world, 0), world.discs[0, : world.sites[0]["discs"]]
+    reach = int(pilot.settings.drone.footprint_m / CELL_M) + 2
+    truths = np.zeros((len(episode.log) + 1, len(reading)))
+    people_m = np.zeros((len(truths), len(people), 2), np.float32)
+    first = np.full(floor.shape, np.inf, np.float32)
+    for tick in range(len(truths)):
         if tick:
-            apply_setpoint(task.world, 0, np.array(astuple(pilot.act(Reading.from_row(reading.tolist()))), float))
-            sense(task.world, 0, reading)
-        truths.append([body["x_m"], body["y_m"], body["heading_deg"], *reading[SERVO_DEG:]])
-        near = tuple(
-            slice(max(int(body[axis] / CELL_M) - reach, 0), int(body[axis] / CELL_M) + reach) for axis in ("y_m", "x_m")
-        )
+            apply_setpoint(world, 0, np.array(astuple(pilot.act(Reading.from_row(reading.tolist()))), float))
+            sense(world, 0, reading)
+        truths[tick] = body["x_m"], body["y_m"], body["heading_deg"], *reading[SERVO_DEG:]
+        people_m[tick].T[:] = people["x_m"], people["y_m"]
+        row, column = int(body["y_m"] / CELL_M), int(body["x_m"] / CELL_M)
+        near = np.s_[max(row - reach, 0) : row + reach, max(column - reach, 0) : column + reach]
         first[near] = np.where(floor[near] & VISITED, np.minimum(first[near], tick), np.inf)
-    return np.array(truths), first
+    return truths, first, Surroundings(floor, people_m, take_off_of(task, 0))

@@ -32,7 +32,8 @@ def marked(plan: FloorPlan, pose: Pose, drone: FlightDrone) -> MarkedPlan:
     needed_m = drone.radius_m + START_MARGIN_M
     if (found_m := _clearance_at_m(plan.free, x_m, y_m, needed_m)) < needed_m - ROUNDING:
         raise InputError(f"{place} has {found_m:.2f} m of clearance on {plan.name}, and a start needs {needed_m:g} m")
-    on_mark = MarkedPlan(**vars(plan) | {"mark": (x_m, y_m, (pose[2] - math.degrees(plan.frame.yaw_rad)) % 360)})
+    mark = x_m, y_m, (pose[2] - math.degrees(plan.frame.yaw_rad)) % 360
+    on_mark = MarkedPlan(plan.name, plan.free, plan.region, plan.frame, plan.free_m2, plan.notes, mark)
     if plan.region[on_mark.mark_cell]:
         return on_mark
     labels, _ = ndimage.label(plan.free)

@@ -53,7 +53,7 @@ def test_act_takes_the_very_actions_of_the_batch_while_the_map_grows(name, setti
         ({"y_m": 1e300}, "not a place"),
         ({"heading_deg": math.inf}, "not a place"),
         ({"ranges_m": (1.0,) * 6}, "has 7 ranges"),
-        ({"x_m": 1000.0}, "span more than"),
+        ({"x_m": 2000.0}, "span more than"),
     ],
 )
 def test_an_impossible_reading_is_refused_and_the_flight_goes_on(change, cause):

@@ -17,7 +17,11 @@ class Relay:
     """One of our pilots, seen only through the public interface."""
 
     def __init__(self, pilot):
-        self.reset, self.act = pilot.reset, pilot.act
+        self.reset, self.act, self._pilot = pilot.reset, pilot.act, pilot
+
+    @property
+    def pose(self):
+        return self._pilot.pose
 
 
 class Always:
@@ -33,6 +37,9 @@ def test_an_object_scores_what_the_pilot_inside_it_does(rules):
     ours, own = coverdrone.evaluate(
         "default", Relay(load_pilot("default", rules)), rules=rules, maps=maps, episodes=2, budget=300
     )
+    for theirs, mine in zip([own, *own["maps"]], [ours, *ours["maps"]], strict=True):
+        # An object is not asked to act on the last reading, so it has one pose fewer.
+        assert theirs.pop("pose_error_m", 0) == pytest.approx(mine.pop("pose_error_m", 0), rel=0.03)
     assert own == ours | {"pilot": "Relay"}
     assert 0.1 < own["coverage"]["300"] < 1
 

@@ -16,7 +16,7 @@ RIM_CELLS = 15
 """How far past its box of known cells a drone may write to its map."""
 BOX = {"west": "i8", "east": "i8", "south": "i8", "north": "i8", "ticks": "i8"}
 
-_WIDEST_CELLS = 8000
+_WIDEST_CELLS = 16_000  # with its headroom, within a side of 2¹⁴
 _DENSE_BYTES = 64 * 2**20
 _STAGGER_CELLS = 8  # rows a power of two apart would all fall in the same few cache sets
 

@@ -17,7 +17,7 @@ from coverdrone.world.flight.floor import COVERABLE, DARK_SURFACE, GLASS
 
 _MOST_BLOCKS = 700  # along a side; a larger plan is drawn in blocks of cells, so that each is at least a pixel wide
 _FLOOR, _UNCOVERABLE, _LEFT_OUT, _WALL, _DARK, _GLASS = range(6)  # within a block, the last of these wins
-_COLOURS = "#ffffff", "#f6cdb8", "#9aa3ad", INK, "#000000", "#008cff"
+_COLOURS = "#ffffff", "#f6cdb8", "#9aa3ad", INK, "#000000", "#1f4bff"
 # Beside dark walls, the others and the floor that is not flown must be pale.
 _PALE_COLOURS = *_COLOURS[:_LEFT_OUT], "#e3e6ea", "#a9b0b9", *_COLOURS[_DARK:]
 _LABELS = {_UNCOVERABLE: "does not count", _DARK: "dark wall", _GLASS: "glass"}

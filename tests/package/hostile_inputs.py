@@ -46,6 +46,9 @@ def settings_from(rng, rules):
         ends |= {"drone.draught_mps": (0, 1), "drone.odometry_walk_m": (0, 1), "drone.yaw_drift_dpm": (0, 360)}
         ends |= {"drone.tof_noise_m": (0, 1), "drone.tof_cone_deg": (10, 60), "drone.has_luna": (False, True)}
         ends |= {"shield.margin_m": (0.02, 0.5), "shield.comfort_m": (0, 0.5), "drone.endurance_s": (0, 10)}
+        ends |= {"drone.tilt_lag_s": (0, 1), "drone.gyro_scale_error": (0, 0.1), "drone.range_age_s": (0, 0.1)}
+        ends |= {"world.dark_share": (0.5, 1), "world.glass_share": (0.5, 1), "world.people_per_m2": (1e-9, 0.5)}
+        ends |= {"world.person_radius_m": (0.05, 0.3), "world.person_speed_mps": (0, 3)}
     return {key: pair[rng.integers(2)] for key, pair in ends.items() if rng.random() < 0.5}
 
 

@@ -27,9 +27,12 @@ def fenced_area(fence: Fence, take_off: Pose) -> shapely.Geometry:
 
 def cells_inside(area: shapely.Geometry, plan: FloorPlan) -> NDArray[np.bool_]:
     """By their centres."""
-    rows, columns = plan.free.shape
-    x_m, y_m = (np.arange(columns) + 0.5) * CELL_M, (np.arange(rows)[:, None] + 0.5) * CELL_M
-    return np.asarray(shapely.contains_xy(area, x_m, y_m))
+    west_m, south_m, east_m, north_m = area.bounds
+    y_m, x_m = ((np.arange(cells) + 0.5) * CELL_M for cells in plan.free.shape)
+    rows, columns = np.ix_((south_m < y_m) & (y_m < north_m), (west_m < x_m) & (x_m < east_m))
+    inside = np.zeros_like(plan.free)
+    inside[rows, columns] = shapely.contains_xy(area, x_m[columns], y_m[rows])
+    return inside
 
 
 def strayed_m(area: shapely.Geometry, trail: Records) -> float:

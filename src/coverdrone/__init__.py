@@ -1,14 +1,15 @@
 """Teach a small indoor drone to cover a floor it has never seen."""
 
-import os
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
+# ruff: noqa: E402 - the command must be ready for a Ctrl-C before the imports
 from coverdrone.cli.startup import prepare_if_command
 
 prepare_if_command()
 
-import gymnasium  # noqa: E402 - slow enough for a Ctrl-C to land in
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
 
 if TYPE_CHECKING:
     from coverdrone.api.calibrating import calibrate

@@ -143,7 +143,7 @@ def _true_distance(row: Row, true: Column) -> float:
 
 
 def _in_metres(values: Floats, series: Series, sensor: Sensor, notes: list[str]) -> Readings:
-    true, measured = values.T
+    true, measured = _with_thousands(values[:, 0], series.true), _with_thousands(values[:, 1], series.measured)
     known = ~np.isnan(true)
     if known.any() and not known.all():
         raise InputError(f"{np.count_nonzero(~known)} of {sensor.name}'s rows have no true distance: fill in every row")
@@ -153,6 +153,16 @@ def _in_metres(values: Floats, series: Series, sensor: Sensor, notes: list[str])
         raise InputError(f"a true distance of {true_m.max():g} m is beyond any sensor: check the column's unit")
     measured_m = _without_codes(measured / PER_METRE[measured_unit], true_m, sensor)
     return Readings(true_m if known.any() else None, measured_m)
+
+
+def _with_thousands(values: Floats, column: Column | None) -> Floats:
+    """Under no unit `1,034` was read as a fraction. If only such values are not whole, beside hundreds, it is 1034."""
+    is_fraction = np.nan_to_num(values) % 1 > 0
+    is_grouped = ((values >= 1) & (values < 10)) | np.isin(values, (32.767, 65.535))
+    has_hundreds = ((values >= 100) & (values < 8190)).any()
+    if column and not column.unit and has_hundreds and is_fraction.any() and is_grouped[is_fraction].all():
+        return np.where(is_grouped, np.rint(values * 1000), values)
+    return values
 
 
 def _units(series: Series, sensor: Sensor, true: Floats, measured: Floats, notes: list[str]) -> tuple[str, str]:

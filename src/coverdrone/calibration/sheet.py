@@ -3,10 +3,10 @@
 import csv
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import NamedTuple, TextIO
 
-from coverdrone.calibration.cells import is_number, words_and_unit
+from coverdrone.calibration.cells import PER_METRE, is_number, words_and_unit
 from coverdrone.calibration.columns import Row, known_headings
 from coverdrone.calibration.serial_text import serial_labels, serial_rows
 from coverdrone.core.errors import InputError
@@ -36,7 +36,13 @@ def read_sheet(file: TextIO, names: Sequence[str]) -> Sheet:
     if any("\0" in line for line in top):
         raise InputError("not UTF-8 text: save it as CSV UTF-8")
     if header := _find_header(top, names) or _find_lone_column(top, names):
-        return Sheet(header.headings, _rows(islice(_lines(file), header.line, None), header))
+        units = _units_below(header, top)
+        headings = [
+            f"{heading} {unit}" if unit and unit != words_and_unit(heading)[1] else heading
+            for heading, unit in zip_longest(header.headings, units, fillvalue="")
+        ]
+        header = header._replace(line=header.line + bool(units))
+        return Sheet(headings, _rows(islice(_lines(file), header.line, None), header))
     if serial_labels(top, names) and (labels := serial_labels(_lines(file), names)):
         return Sheet(list(labels.values()), serial_rows(_lines(file), list(labels), names))
     raise InputError(
@@ -52,6 +58,13 @@ def _lines(file: TextIO) -> Iterator[str]:
 
 def _cells(line: str, delimiter: str) -> list[str]:
     return next(csv.reader([line.strip(" \r\n")], delimiter=delimiter, skipinitialspace=True), [])
+
+
+def _units_below(header: _Header, top: list[str]) -> list[str]:
+    """A row of units under the headings, if there is one. Only lengths are kept."""
+    cells = _cells("".join(top[header.line : header.line + 1]), header.delimiter)[: len(header.headings)]
+    units = [unit if (unit := cell.strip(" ()[]").lower()) in PER_METRE else "" for cell in cells]
+    return units if any(units) and not any(map(is_number, cells)) else []
 
 
 def _find_header(top: list[str], names: Sequence[str]) -> _Header | None:
@@ -78,7 +91,8 @@ def _stands_over_numbers(below: list[str], delimiter: str, width: int, among_tex
         if any(map(is_number, cells)):
             is_prose = delimiter == " " and not all(cell[:1].isdigit() for cell in cells[among_text:])
             return len(cells) == width and (not is_prose or (among_text and not _LABELLED_NUMBER.search(line)))
-        if not among_text and not _NOT_A_ROW.fullmatch("".join(cells)):
+        is_units = any(cell.strip(" ()[]") in PER_METRE for cell in cells)
+        if not (among_text or is_units or _NOT_A_ROW.fullmatch("".join(cells))):
             return False
     return False
 

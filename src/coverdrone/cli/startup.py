@@ -5,22 +5,18 @@ import codecs
 import io
 import signal
 import sys
-import threading
-from contextlib import suppress
-from pathlib import PurePath
 
 _INTERRUPTED = 130
 _RETRY_S = 0.05
 _STAND_INS = {"█": "#", "▒": ":", "░": ".", "×": "x", "±": "+/-", "²": "2", "³": "3", "°": " deg", "σ": "sigma"}
-_STAND_INS |= {"−": "-", "–": "-", "…": "...", "∞": "inf", "→": "->"}
+_STAND_INS |= {"−": "-", "–": "-", "…": "...", "∞": "inf", "→": "->", "µ": "u", "·": ".", "÷": "/", "Σ": "sum"}
 
 
 def prepare_if_command() -> None:
     """Python imports the package before any entry point runs, so the package has to ask who is starting."""
-    program = PurePath(sys.argv[0] if sys.argv else "")
-    is_module = program.name == "-m" and sys.orig_argv[-len(sys.argv)] in ("coverdrone", "-mcoverdrone")
-    is_worker = program.parts[-2:] == ("coverdrone", "__main__.py")
-    if is_module or is_worker or program.name in ("coverdrone", "coverdrone.exe"):
+    program = "/" + "".join(sys.argv[:1]).replace("\\", "/")  # pathlib is itself slow to import
+    is_module = program == "/-m" and sys.orig_argv[-len(sys.argv)] in ("coverdrone", "-mcoverdrone")
+    if is_module or program.endswith(("/coverdrone", "/coverdrone.exe", "/coverdrone/__main__.py")):
         _end_quietly_on_interrupt()
         _write_in_any_encoding()
 
@@ -34,6 +30,9 @@ def _end_quietly_on_interrupt() -> None:
         raise KeyboardInterrupt
 
     def retry(swallowed: "sys.UnraisableHookArgs") -> None:
+        import threading
+        from contextlib import suppress
+
         if swallowed.exc_type is KeyboardInterrupt:
             timer = threading.Timer(_RETRY_S, _thread.interrupt_main)
             timer.daemon = True

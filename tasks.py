@@ -1,6 +1,6 @@
 """Set up a .venv beside this file with the locked versions, and run a task in it.
 
-python3 tasks.py demo    train a pilot, score it beside the lawnmower and write its animation
+python3 tasks.py demo    score a network before and after 20 s of training, and write an animation of each
 python3 tasks.py test    lint, type-check and test
 """
 
@@ -30,9 +30,12 @@ def set_up(extra):
 def demo():
     set_up("train")
     out = time.strftime("runs/demo-%Y%m%d-%H%M%S")
-    run("coverdrone", "train", "--seconds", "20", "--out", out)
-    run("coverdrone", "eval", out, "lawnmower")
-    run("coverdrone", "show", out, "lab/mixed-a", "--out", f"{out}/coverage.gif")
+    # Without the lookahead, which would do most of the work and hide what the network learns.
+    run("coverdrone", "train", "network-only", "--steps", "0", "--out", f"{out}/untrained")
+    run("coverdrone", "train", "network-only", "--seconds", "20", "--out", out)
+    run("coverdrone", "show", f"{out}/untrained", "lab/mixed-a", "--budget", "1000", "--out", f"{out}/untrained.gif")
+    run("coverdrone", "show", out, "lab/mixed-a", "--budget", "1000", "--out", f"{out}/coverage.gif")
+    run("coverdrone", "eval", f"{out}/untrained", out, "lawnmower")
 
 
 def test():

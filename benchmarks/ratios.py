@@ -1,17 +1,14 @@
 """coverdrone beside its peers. The two sides of a ratio take turns in one process."""
 
-import statistics
 
 import gymnasium as gym
 import numpy as np
 
 import coverdrone
 from benchmarks.features import single_play, single_work, task_work, vector_work
-from benchmarks.measure import apart, rates, rounded, run_python
+from benchmarks.measure import apart, rates, rounded
 from benchmarks.plain_env import PlainLabEnv
 
-ORIGINAL_STEPS = 1_000_000
-TARGET = {"1000": 0.66, "3000": 0.94}
 GPU_DRONES = 32_768
 
 
@@ -86,21 +83,9 @@ def original_training():
     return rates(training_work(trainer, 1), learning_work(original_on_sb3(trainer.pool.plans), 1), rounds=4)
 
 
-def quick_training(seed):
-    """Its seconds and the scores of its network alone. Nothing stops it early: the recipe fixes its steps."""
-    pilot = coverdrone.load_pilot(coverdrone.train("quick", seed=seed))
-    (score,) = coverdrone.evaluate(pilot, episodes=20, budget=list(TARGET))
-    return pilot.file.record.seconds, score["coverage"]
-
-
-def untrained_coverage():
-    policy = coverdrone.train("quick", steps=1, settings={"ppo.learning_rate": 1e-12})
-    return coverdrone.evaluate(policy, episodes=20, budget=list(TARGET))[0]["coverage"]
-
-
 def print_table(maps):
-    def row(name, ours, peer, ratio=None):
-        print(f"| {name} | {rounded(ours)} | {rounded(peer)} | {rounded(ratio or ours / peer)}× |", flush=True)
+    def row(name, ours, peer):
+        print(f"| {name} | {rounded(ours)} | {rounded(peer)} | {rounded(ours / peer)}× |", flush=True)
 
     print("| comparison | ours | peer | ratio |\n|---|--:|--:|--:|")
     plain, vector, single, grid = apart(simulators, maps["lab"]["small"])[0]
@@ -114,24 +99,7 @@ def print_table(maps):
     row("training steps/s: the same, with that network in our precision too", ours, halved)
     row("training steps/s: `default`, against its matrix products alone", ours, products)
     original, sb3 = apart(original_training)[0]
-    row("training steps/s: `default`, against `original` on Stable-Baselines3", ours, sb3)
-    row("training steps/s: our `original`, against the same", original, sb3)
-    runs = [apart(quick_training, seed)[0] for seed in range(5)]
-    worst = {budget: min(coverage[budget] for _, coverage in runs) for budget in TARGET}
-    seconds, whole = (
-        statistics.median(each for each, _ in runs),
-        run_python("-m", "coverdrone", "train", "quick")[1],
-    )
-    if all(worst[budget] >= least for budget, least in TARGET.items()):
-        for name, taken in ("training", seconds), ("the whole command", whole):
-            row(
-                f"seconds to 66 / 94%: {name}, against a million steps of that",
-                taken,
-                ORIGINAL_STEPS / sb3,
-                ORIGINAL_STEPS / sb3 / taken,
-            )
-    for name, coverage in ("the worst of five seeds", worst), ("untrained", apart(untrained_coverage)[0]):
-        print(f"\n`quick`, {name}:", " / ".join(f"{100 * each:.1f}" for each in coverage.values()) + "%")
+    row("training steps/s: `original`, against Stable-Baselines3 on the plain environment", original, sb3)
     print()
 
 

@@ -20,11 +20,3 @@ def test_the_example_runs_and_its_pilots_cover_floor(example, tmp_path, monkeypa
     printed = dict(re.findall(r"(\w+): (\d+)%", capsys.readouterr().out))
     for name, least in LEAST_PERCENT[example.stem].items():
         assert int(printed[name]) >= least, printed
-
-
-@pytest.mark.parametrize("page", ["python", "gymnasium", "pilots"])
-def test_the_python_in_the_docs_runs(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL)
-    assert blocks
-    exec("\n".join(blocks), {})

@@ -4,14 +4,16 @@ import math
 import os
 import re
 import statistics
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from coverdrone.calibration.bench_log import farthest_m, number_in, sensor_named
+from coverdrone.calibration.bench_log import longest_range_m
+from coverdrone.calibration.cells import number_in, sensor_named
 from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.errors import InputError
+from coverdrone.core.range_sensor import Sensor
 from coverdrone.vehicles import clock
 from coverdrone.vehicles.connect import connect
 from coverdrone.vehicles.vehicle import Vehicle
@@ -30,13 +32,14 @@ def record_bench_log(
     tell: Callable[[str], None],
 ) -> None:
     """Until an answer is empty. Each reading is written as it comes, so an interruption loses none."""
-    sensor = sensor and sensor_named(sensor, drone.sensor_names)
+    sensors = {each.name: each for each in drone.sensor_list}
+    sensor = sensor and sensor_named(sensor, list(sensors))
     if log.exists():
         raise InputError(f"{log} is there already: record to a new file, or drop --connect to fit this one")
     with connect(url, drone, clock.WallClock()) as vehicle, _new_log(log, tell) as file:
-        while answer := ask(_question(sensor)).strip():
+        while answer := ask(_question(sensor, example=next(iter(sensors)))).strip():
             try:
-                sensor, true_m = _target(answer, drone.sensor_names, sensor)
+                sensor, true_m = _target(answer, sensors, sensor)
             except InputError as error:
                 tell(str(error))
             else:
@@ -61,25 +64,27 @@ def _new_log(log: Path, tell: Callable[[str], None]) -> Iterator[TextIO]:
             log.unlink()
 
 
-def _question(sensor: str | None) -> str:
+def _question(sensor: str | None, example: str) -> str:
     wanted = f"Distance for {sensor} in metres, or another sensor's" if sensor else "Sensor and distance in metres"
-    return f"{wanted}, as in tof0 0.3 (Enter to finish): "
+    return f"{wanted}, as in {example} 0.3 (Enter to finish): "
 
 
-def _target(answer: str, names: Sequence[str], sensor: str | None) -> tuple[str, float]:
+def _target(answer: str, sensors: dict[str, Sensor], sensor: str | None) -> tuple[str, float]:
     """From `tof0 0.3`, `luna 150 cm`, or a distance alone for the same sensor as before."""
     if named := re.fullmatch(r"([a-z]\S*)\s+(.+)", answer, re.IGNORECASE):
-        sensor, answer = sensor_named(named[1], names), named[2]
+        sensor = sensor_named(named[1], list(sensors))
+        answer = named[2]
     if not sensor:
-        raise InputError(f"give the sensor too, one of {', '.join(names)}")
-    if not 0 < (true_m := number_in(answer, "m")) < farthest_m(sensor):
+        raise InputError(f"give the sensor too, one of {', '.join(sensors)}")
+    if not 0 < (true_m := number_in(answer, "m")) < longest_range_m(sensors[sensor]):
         raise InputError(f"{answer!r} is not a distance for {sensor}: write it as 0.3, 30 cm or 300 mm")
     return sensor, true_m
 
 
 def _record(file: TextIO, vehicle: Vehicle, sensor: str, true_m: float, seconds: float) -> str:
     """Returns how it went."""
-    ranges_m, heard = [], set()
+    ranges_m = []
+    heard = set()
     for name, range_m in vehicle.listen_to_ranges(seconds):
         heard.add(name)
         if name == sensor:

@@ -270,7 +270,8 @@ class Flight:
         result = FlightResult(ending.kind, ending.text, armed, landed and armed, seconds, self._checks, log)
         if not (armed and self._loop and self._path_m):
             return result
-        drone, path_m = self._loop.pilot.settings.drone, np.array(self._path_m)
+        drone = self._loop.pilot.settings.drone
+        path_m = np.array(self._path_m)
         floor = sensed_floor(self._loop.pilot.computer.known_map(), drone, path_m, len(path_m), self._orders.fence)
         ending = checked(ending, floor, drone.footprint_m)
         return replace(

@@ -163,7 +163,8 @@ def read_log(path: Path) -> FlightLog:
 def _read_header(path: Path, line: bytes) -> LogHeader:
     try:
         values = json.loads(line)
-        kind, written_in = values.pop("kind"), values.pop("format")
+        kind = values.pop("kind")
+        written_in = values.pop("format")
     except (AttributeError, KeyError, TypeError, ValueError, RecursionError):
         kind = written_in = None
     if kind != _KIND:

@@ -74,7 +74,8 @@ def debrief(log: FlightLog, pilot: Any = None) -> Debrief:
         poses.append(mapper.pose)
         causes.append((flier or mapper).computer.why_set_aside())
     landing = next((number for number, tick in enumerate(log.ticks) if tick.setpoint.land), len(log.ticks))
-    drone, path_m = header.settings.drone, np.array(poses)[:, :2]
+    drone = header.settings.drone
+    path_m = np.array(poses)[:, :2]
     floor = sensed_floor(mapper.computer.known_map(), drone, path_m, landing * header.armed, header.fence)
     outages = _outages(causes, drone)
     closest = closest_approach(readings, _trusted(len(readings), outages, drone), drone)

@@ -30,7 +30,8 @@ _OPENING_COLUMNS = {"x m": ".1f", "y m": ".1f", "seen beyond m²": ".1f", "open 
 
 
 def debrief_report(flight: Debrief) -> Report:
-    floor, times_s = flight.floor, flight.readings[:, TIME_S]
+    floor = flight.floor
+    times_s = flight.readings[:, TIME_S]
     covered_m2, missed_m2, out_of_reach_m2 = (
         np.count_nonzero(mask) * CELL_M**2 for mask in (floor.covered, floor.missed, floor.out_of_reach)
     )
@@ -107,7 +108,8 @@ def _openings_table(flight: Debrief) -> Table:
 
 
 def _sensor_tables(flight: Debrief) -> list[Table]:
-    times_s, names = flight.readings[:, TIME_S], flight.log.header.settings.drone.sensor_names
+    times_s = flight.readings[:, TIME_S]
+    names = flight.log.header.settings.drone.sensor_names
     rows: list[list[Cell]] = []
     for name, ranges_m in zip(names, flight.readings[:, RANGES_M:].T, strict=True):
         aside = [outage.last_tick + 1 - outage.first_tick for outage in flight.outages if outage.sensor == name]

@@ -33,7 +33,8 @@ def debrief_picture(flight: Debrief) -> bytes:
     pixels = np.tile(to_rgba_array(_UNSEEN), (*floor.free[thinned].shape, 1))
     for colour, mask in layers.values():
         pixels[mask[thinned]] = to_rgba_array(colour)
-    (west_m, south_m), size_m = floor.origin_m, np.array(floor.free.shape[::-1]) * CELL_M
+    (west_m, south_m) = floor.origin_m
+    size_m = np.array(floor.free.shape[::-1]) * CELL_M
     width_in, height_in = _PLOT_INCHES * size_m / size_m.max()
     figure = Figure(figsize=(max(width_in + 1, 7), height_in + 1.3))
     axes = figure.subplots()

@@ -55,7 +55,8 @@ class Track:
 
     def add(self, stamp_s: float, values: list[float], rates: list[float], now_s: float) -> bool:
         """Returns whether it was news: finite, in order, and not stuck while it claims to move."""
-        value, rate = np.array(values), np.array(rates)
+        value = np.array(values)
+        rate = np.array(rates)
         if not math.isfinite(sum(values) + sum(rates)):
             return False
         if self._samples:

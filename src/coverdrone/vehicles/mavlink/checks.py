@@ -28,7 +28,8 @@ def check_streams(telemetry: Telemetry, rates_hz: dict[str, float]) -> Iterator[
 
 def check_ranges(telemetry: Telemetry, drone: DroneFile, rates_hz: dict[str, float]) -> Iterator[Check]:
     """A long run of like sensors that fare alike has one line, which is its first sensor's."""
-    essential, ids = essential_sensors(drone), drone.sensor_ids
+    essential = essential_sensors(drone)
+    ids = drone.sensor_ids
     for _, group in groupby(drone.sensor_list, key=lambda sensor: sensor.group):
         checks = (
             _check_sensor(telemetry, each, ids[each.name], rates_hz[each.name], each.name in essential)

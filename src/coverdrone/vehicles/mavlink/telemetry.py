@@ -61,7 +61,8 @@ class Telemetry:
                 self.heartbeat_s = now_s
                 self.armed = bool(message.base_mode & mavlink.MAV_MODE_FLAG_SAFETY_ARMED)
             case "LOCAL_POSITION_NED":
-                place, velocity = [message.x, message.y, message.z], [message.vx, message.vy, message.vz]
+                place = [message.x, message.y, message.z]
+                velocity = [message.vx, message.vy, message.vz]
                 self._take_pose(self.position, message, place, velocity, now_s)
             case "ATTITUDE":
                 self._take_pose(self.yaw, message, [message.yaw], [message.yawspeed], now_s)

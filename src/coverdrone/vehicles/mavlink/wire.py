@@ -92,12 +92,15 @@ def udp_wire(host: str, port: int, listens: bool) -> SocketWire:
 
 def open_wire(url: str) -> Wire:
     """Addresses are written as for MAVProxy, where `udp` listens."""
-    network, port = _NETWORK.fullmatch(url.strip()), _SERIAL.fullmatch(url.strip())
+    network = _NETWORK.fullmatch(url.strip())
+    port = _SERIAL.fullmatch(url.strip())
     try:
         if port:
             return SerialWire(port[1], int(port[2] or _BAUD))
         if network and 0 < int(network[3]) < 2**16:
-            kind, host, number = network[1].lower(), network[2], int(network[3])
+            kind = network[1].lower()
+            host = network[2]
+            number = int(network[3])
             if kind != "tcp":
                 return udp_wire(host, number, listens=kind != "udpout")
             opened = socket.create_connection((host, number), _CONNECT_S)

@@ -65,7 +65,9 @@ class Airframe:
     def _read(self) -> None:
         x_m, y_m, z_m, w, x, y, z = self._data.qpos.tolist()
         east_mps, north_mps, self.climb_mps, *self.rates_rps = self._data.qvel.tolist()
-        self.place, self.velocity, self.height_m = complex(x_m, y_m), complex(east_mps, north_mps), z_m - _HALF_HEIGHT_M
+        self.place = complex(x_m, y_m)
+        self.velocity = complex(east_mps, north_mps)
+        self.height_m = z_m - _HALF_HEIGHT_M
         self.roll_rad = math.atan2(2 * (w * x + y * z), 1 - 2 * (x * x + y * y))  # left side up
         self.pitch_rad = math.asin(max(min(2 * (w * y - z * x), 1), -1))  # nose down
         self.heading_rad = math.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))

@@ -80,14 +80,16 @@ class Autopilot:
         return usable
 
     def _hold(self) -> None:
-        self._demand, self._target_s = Demand(), -math.inf
+        self._demand = Demand()
+        self._target_s = -math.inf
         self._goal: tuple[complex, float] | None = None
         self._goal_heading_rad: float | None = None
 
     def set_mode(self, mode: int) -> bool:
         known = mode in (STABILIZE, ALT_HOLD, GUIDED, LOITER, RTL, LAND, BRAKE)
         if known and mode != self.mode:
-            self.mode, self.scene.exploring = mode, False
+            self.mode = mode
+            self.scene.exploring = False
             self._hold()
         return known
 
@@ -121,20 +123,25 @@ class Autopilot:
         elif self.volts < self.parameters["BATT_LOW_VOLT"]:
             self.texts.append("PreArm: Battery failsafe")
         else:
-            self.armed, self._idle_s = True, 0.0
+            self.armed = True
+            self._idle_s = 0.0
         return self.armed
 
     def _disarm(self, forced: bool) -> bool:
         if forced or not self.flying:
-            self.armed, self._controller, self.scene.exploring = False, None, False
+            self.armed = False
+            self._controller = None
+            self.scene.exploring = False
         return not self.armed
 
     def _take_off(self, height_m: float) -> bool:
         if not (self.armed and self.mode == GUIDED and not self.flying and 0 < height_m < math.inf):
             return False
         estimate = self.scene.estimate()
-        self._controller, self._goal = Controller(self.parameters, estimate), (estimate.place, height_m)
-        self.has_flown, self._idle_s = True, 0.0
+        self._controller = Controller(self.parameters, estimate)
+        self._goal = (estimate.place, height_m)
+        self.has_flown = True
+        self._idle_s = 0.0
         return True
 
     def _set_servo(self, channel: float, pulse_us: float) -> bool:
@@ -152,7 +159,9 @@ class Autopilot:
         if self.mode != GUIDED or not self.flying:
             return
         self._hold()
-        mask, frame, estimate = target.type_mask, target.coordinate_frame, self.scene.estimate()
+        mask = target.type_mask
+        frame = target.coordinate_frame
+        estimate = self.scene.estimate()
         fields = {_NO_POSITION: (target.x, target.y, target.z), _NO_VELOCITY: (target.vx, target.vy, target.vz)}
         fields |= {_NO_YAW: (target.yaw, 0, 0), _NO_YAW_RATE: (target.yaw_rate, 0, 0)}
         given = {bits: values for bits, values in fields.items() if not mask & bits}
@@ -160,14 +169,16 @@ class Autopilot:
         if not usable or frame not in (mavlink.MAV_FRAME_LOCAL_NED, *_OFFSET_FRAMES, *_BODY_FRAMES):
             return
         x_axis = cmath.exp(1j * estimate.heading_rad) if frame in _BODY_FRAMES else 1j
-        velocity, (yaw_rate_rps, _, _) = given.get(_NO_VELOCITY, (0, 0, 0)), given.get(_NO_YAW_RATE, (0, 0, 0))
+        velocity = given.get(_NO_VELOCITY, (0, 0, 0))
+        (yaw_rate_rps, _, _) = given.get(_NO_YAW_RATE, (0, 0, 0))
         self._demand = Demand(complex(velocity[0], -velocity[1]) * x_axis, -velocity[2], -yaw_rate_rps)
         if _NO_POSITION in given:
             place, height_m = (estimate.place, self.scene.airframe.height_m) if frame in _OFFSET_FRAMES else (0j, 0.0)
             self._goal = place + complex(target.x, -target.y) * x_axis, height_m - target.z
         if _NO_YAW in given:
             self._goal_heading_rad = cmath.phase(x_axis) - target.yaw
-        self._target_s, self.scene.exploring = self.now_s, True
+        self._target_s = self.now_s
+        self.scene.exploring = True
 
     def _fail_safe(self, name: str, action: float, landing_action: int) -> None:
         if name in self._failsafes or not self.armed:
@@ -182,7 +193,8 @@ class Autopilot:
             self._pause_until_s = self.now_s + _LAND_PAUSE_S
 
     def _wanted(self) -> Demand:
-        estimate, height_m = self.scene.estimate(), self.scene.airframe.height_m
+        estimate = self.scene.estimate()
+        height_m = self.scene.airframe.height_m
         if self.mode == LAND:
             return Demand(climb_mps=-self.parameters["LAND_SPEED"] / 100 * (self.now_s >= self._pause_until_s))
         if self.mode == RTL:  # it climbs first, which indoors is as far as it gets
@@ -214,7 +226,8 @@ class Autopilot:
             is_down = scene.airframe.height_m < ON_THE_FLOOR_M and demand.climb_mps < 0
             self._idle_s = (self._idle_s + STEP_S) * is_down
             if self._idle_s >= _LAND_DETECTOR_S:
-                self._controller, scene.exploring = None, False
+                self._controller = None
+                scene.exploring = False
                 self._hold()
         elif self.armed:
             self._idle_s += STEP_S

@@ -45,11 +45,14 @@ class Controller:
 
     def __init__(self, parameters: dict[str, float], estimate: Estimate) -> None:
         self._parameters = parameters
-        self._place, self._velocity, self._acceleration = estimate.place, 0j, 0j
+        self._place = estimate.place
+        self._velocity = 0j
+        self._acceleration = 0j
         self._height_m = self._climb_mps = self._yaw_rate_rps = 0.0
 
     def _shape(self, demand: Demand) -> None:
-        most_mps2, most_mps3 = self._parameters["WPNAV_ACCEL"] / 100, self._parameters["PSC_JERK_XY"]
+        most_mps2 = self._parameters["WPNAV_ACCEL"] / 100
+        most_mps3 = self._parameters["PSC_JERK_XY"]
         wanted = limited((demand.velocity - self._velocity) * most_mps3 / most_mps2, most_mps2)
         self._acceleration += limited(wanted - self._acceleration, most_mps3 * STEP_S)
         self._velocity += self._acceleration * STEP_S

@@ -10,7 +10,8 @@ class Radio:
     """Each way, a packet is lost with its own probability, and otherwise comes `delay_s` late."""
 
     def __init__(self, wire: Wire, seed: int) -> None:
-        self._wire, self._random = wire, random.Random(seed)
+        self._wire = wire
+        self._random = random.Random(seed)
         self.loss_in = self.loss_out = self.delay_s = self.now_s = 0.0
         self._coming: deque[tuple[float, bytes, Peer]] = deque()
         self._going: deque[tuple[float, bytes, Peer]] = deque()

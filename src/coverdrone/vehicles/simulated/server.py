@@ -56,7 +56,8 @@ class SimulatedVehicle:
             self.step()
 
     def step(self) -> None:
-        autopilot, state = self.autopilot, (self.autopilot.mode, self.autopilot.armed)
+        autopilot = self.autopilot
+        state = (self.autopilot.mode, self.autopilot.armed)
         for message, peer in self._codec.receive():
             if peer not in self._codec.peers:
                 self._codec.peers = [*self._codec.peers, peer][-_MOST_PEERS:]
@@ -105,7 +106,8 @@ class SimulatedVehicle:
 
     def serve(self, clock: Clock, seconds: float) -> None:
         """In step with another clock, until a flight has ended or the time is up."""
-        start_s, end_s = clock.now_s() - self.now_s(), seconds
+        start_s = clock.now_s() - self.now_s()
+        end_s = seconds
         while self.now_s() < end_s:
             clock.sleep_until(start_s + self.now_s())
             self.step()

@@ -42,7 +42,8 @@ class Streams:
             "EKF_STATUS_REPORT": self._filter_status,
         }
         self._names = {getattr(mavlink, f"MAVLINK_MSG_ID_{name}"): name for name in self._senders}
-        self.intervals_s, self._sent_s = {"HEARTBEAT": 1.0}, dict.fromkeys(self._senders, -math.inf)
+        self.intervals_s = {"HEARTBEAT": 1.0}
+        self._sent_s = dict.fromkeys(self._senders, -math.inf)
         self.silenced: set[str] = set()
 
     def set_interval(self, number: float, interval_us: float) -> bool:
@@ -69,7 +70,8 @@ class Streams:
         self._send.heartbeat_send(*kind, flags, int(autopilot.mode), state)
 
     def _position(self, boot_ms: int) -> None:
-        (place, velocity, _), frame = self._scene.estimate(), self._scene.airframe
+        (place, velocity, _) = self._scene.estimate()
+        frame = self._scene.airframe
         self._send.local_position_ned_send(
             boot_ms, place.imag, place.real, -frame.height_m, velocity.imag, velocity.real, -frame.climb_mps
         )
@@ -96,7 +98,8 @@ class Streams:
         self._send.distance_sensor_send(boot_ms, *_DOWNWARD_LIMITS_CM, height_cm, laser, self._downward_id, down, 0)
 
     def _status(self, boot_ms: int) -> None:
-        millivolts, percent = round(1000 * self._autopilot.volts), round(100 * self._autopilot.charge)
+        millivolts = round(1000 * self._autopilot.volts)
+        percent = round(100 * self._autopilot.charge)
         self._send.sys_status_send(0, 0, 0, 0, millivolts, -1, percent, 0, 0, 0, 0, 0, 0)
 
     def _filter_status(self, boot_ms: int) -> None:

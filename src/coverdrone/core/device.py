@@ -1,26 +1,73 @@
 """Where kernels run, and where their arrays live."""
 
-import warnings
+import ctypes
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numba
 import numpy as np
-from numba.core.errors import NumbaExperimentalFeatureWarning
-from numba.core.types.function_type import CompileResultWAP
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from coverdrone.core.jit import threaded
+from coverdrone.core.jit import addressable, per_drone, threaded
 
 Kernel = Any
-"""An `over_drones` function: four arguments, the first drone and the end."""
+"""An `over_drones` function: its arguments, the first drone and the end."""
+
+# A kernel's arguments are hundreds of pointers and sizes, and any code that passes them on is slow to compile. So they
+# are stored in one block of memory, and the threads are handed two addresses: the kernel's and the block's.
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _write(_: Any, address: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        builder.store(values[1], builder.inttoptr(values[0], values[1].type.as_pointer()))
+
+    return numba.void(address, value), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _read(_: Any, address: Any, layout: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(builder.inttoptr(values[0], context.get_value_type(signature.return_type).as_pointer()))
+
+    return layout.instance_type(address, layout), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _call(_: Any, address: Any, block: Any, layout: Any, first: Any, end: Any) -> Any:
+    """Call the C function at an address."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        function = ir.FunctionType(ir.VoidType(), [value.type for value in values[1:]])
+        builder.call(builder.inttoptr(values[0], function.as_pointer()), values[1:])
+
+    return numba.void(address, block, layout, first, end), emit
+
+
+@per_drone
+def _store(block: int, arguments: tuple[Any, ...]) -> None:
+    _write(block, arguments)
+
+
+@cache
+def _from_block(kernel: Kernel) -> Any:
+    """The kernel, reading its arguments from a block. `layout` brings their type to the compiler, and has no value."""
+
+    def run(block: int, layout: Any, first: int, end: int) -> None:
+        kernel(*_read(block, layout), first, end)
+
+    run.__qualname__ = f"{kernel.__module__}.{kernel.__name__}"  # which names its cache files and its machine code
+    return addressable(run)
 
 
 @threaded
-def _share_out(kernel: Kernel, a: Any, b: Any, c: Any, d: Any, drones: int, threads: int) -> None:
-    """The arguments are spelled out, since Numba cannot hand nested tuples to its threads."""
+def _share_out(address: int, block: int, drones: int, threads: int) -> None:
     for thread in numba.prange(threads):
-        kernel(a, b, c, d, np.int64(thread) * drones // threads, (np.int64(thread) + 1) * drones // threads)
+        _call(address, block, None, np.int64(thread) * drones // threads, (np.int64(thread) + 1) * drones // threads)
 
 
 class Device:
@@ -38,19 +85,25 @@ class Device:
 
     def prepare(self, kernel: Kernel, drones: int, *examples: Any) -> Callable[..., None]:
         """Compile it, and return what runs it. That checks no types, so its arguments must be like the `examples`."""
-        types, counts = numba.typeof(examples), (numba.int64, numba.int64)
-        serial = _compiled(kernel, (*types, *counts))
-        # One drone starts no thread pool, which keeps a single environment safe to fork.
-        if drones == 1:
-            return lambda *arguments: serial.entry_point(*arguments, 0, 1)
-        # By its address: a parallel loop that named the kernel would compile all of it again, several times over.
-        address = CompileResultWAP(serial)
-        with warnings.catch_warnings(action="ignore", category=NumbaExperimentalFeatureWarning):
-            shared = _compiled(_share_out, (numba.typeof(address), *types, *counts)).entry_point
-        return lambda *arguments: shared(address, *arguments, drones, numba.get_num_threads())
+        types, integer, context = numba.typeof(examples), numba.int64, cpu_target.target_context
+        store = _compiled(_store, integer, types).entry_point
+        serial = _compiled(_from_block(kernel), integer, numba.types.TypeRef(types), integer, integer)
+        address = serial.library.get_pointer_to_function(serial.fndesc.llvm_cfunc_wrapper_name)
+        memory = ctypes.create_string_buffer(context.get_abi_sizeof(context.get_value_type(types)))
+
+        def run(*arguments: Any) -> None:
+            block = ctypes.addressof(memory)
+            store(block, arguments)
+            # One drone starts no thread pool, which keeps a single environment safe to fork.
+            if drones == 1:
+                serial.entry_point(block, None, 0, 1)
+            else:
+                _share_out(address, block, drones, numba.get_num_threads())
+
+        return run
 
 
-def _compiled(function: Any, types: tuple[Any, ...]) -> Any:
+def _compiled(function: Any, *types: Any) -> Any:
     function.compile(types)
     return function.overloads[types]
 

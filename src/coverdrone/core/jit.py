@@ -17,6 +17,7 @@ from numba.core import event
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
+from coverdrone.core.linking import Compiled
 from coverdrone.core.notices import notify
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -51,7 +52,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
         if not self.has_spoken and compilation.data["dispatcher"].py_func.__module__.startswith("coverdrone."):
             self.has_spoken = True
             how_often = "once" if CACHE_FOLDER else "each time, until NUMBA_CACHE_DIR names a writable folder"
-            notify(f"Compiling the kernels. This takes up to half a minute, {how_often}.")
+            notify(f"Compiling the kernels. This takes up to a minute, {how_often}.")
 
     def on_end(self, compilation: Any) -> None: ...
 
@@ -60,14 +61,17 @@ event.register("numba:compile", _Announcer())
 
 
 def _compile(function: Function, **options: bool | str) -> Function:
-    # Numba reads the folder as it decorates. The host program's own setting is put back.
-    host_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)
-    try:
-        # Without Numba's runtime there is no allocation, and no reference counting for threads to fight over.
-        shared = {"cache": bool(CACHE_FOLDER), "nogil": True, "error_model": "numpy", "_nrt": False}
-        return cast(Function, numba.njit(**shared, **{"no_cfunc_wrapper": True} | options)(function))
-    finally:
-        numba.config.CACHE_DIR = host_folder
+    # Without Numba's runtime there is no allocation, and no reference counting for threads to fight over.
+    shared = {"nopython": True, "nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+    compiled = Compiled(function, shared | options)
+    if CACHE_FOLDER:
+        # Numba reads the folder here. The host program's own setting is put back.
+        host_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)
+        try:
+            compiled.enable_caching()
+        finally:
+            numba.config.CACHE_DIR = host_folder
+    return cast(Function, compiled)
 
 
 def per_drone(function: Function) -> Function:
@@ -85,6 +89,11 @@ def spliced(function: Function) -> Function:
 
 
 def over_drones(function: Function) -> Function:
+    return _compile(function)
+
+
+def addressable(function: Function) -> Function:
+    """Also a C function, which compiled code can call by its address."""
     return _compile(function, no_cfunc_wrapper=False)
 
 

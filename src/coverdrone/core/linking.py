@@ -1,0 +1,107 @@
+"""Optimise a kernel once, as a whole.
+
+Left alone, Numba wraps each function for Python, optimises it and makes machine code of it, then does the last two
+again inside each of its callers. Here a function that a kernel calls is only translated to LLVM's code, as a *piece*.
+A function that Python calls is a *whole*: it is linked with its pieces, optimised and cached.
+
+This builds on Numba's internal classes. `tests/package/test_compilation.py` checks what it assumes of them.
+"""
+
+# mypy: allow-subclassing-any
+
+import gc
+from typing import Any
+
+from llvmlite import binding as llvm  # type: ignore[import-untyped]
+from numba.core import compiler
+from numba.core.codegen import JITCodeLibrary
+from numba.core.environment import lookup_environment
+from numba.core.registry import CPUDispatcher
+from numba.core.types.misc import unliteral
+
+_OBJECTS_PER_COLLECTION = 100_000  # at Python's own 700, collecting garbage is a tenth of a compilation
+
+
+class _Library(JITCodeLibrary):
+    def _optimize_functions(self, module: llvm.ModuleRef) -> None:
+        """Not one by one."""
+
+
+class _Piece(_Library):
+    def finalize(self) -> None:
+        self._finalized = True
+
+
+class _Whole(_Library):
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == llvm.Linkage.linkonce_odr:  # how Numba marks what it has linked in
+                function.linkage = llvm.Linkage.internal
+        optimiser, builder = self.codegen._module_pass_manager()
+        # Numba passes a tuple of arrays as hundreds of values, of which a piece reads few. Drop the others first.
+        pruner = llvm.create_new_module_pass_manager()
+        pruner.add_sroa_pass()
+        pruner.add_instruction_combine_pass()
+        pruner.add_dead_arg_elimination_pass()
+        pruner.run(self._final_module, builder)
+        optimiser.run(self._final_module, builder)
+
+    def _finalize_specific(self) -> None:
+        super()._finalize_specific()
+        # A piece needs its Python environment in order to `print`.
+        for variable in self._final_module.global_variables:
+            if environment := lookup_environment(variable.name):
+                self.codegen.set_env(variable.name, environment)
+
+
+class _PieceCompiler(compiler.Compiler):
+    def define_pipelines(self) -> Any:
+        state = self.state
+        state.library = _Piece(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.flags.no_compile = state.flags.no_cpython_wrapper = state.flags.no_cfunc_wrapper = True
+        return super().define_pipelines()
+
+
+class _WholeCompiler(compiler.Compiler):
+    def define_pipelines(self) -> Any:
+        state = self.state
+        state.library = _Whole(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.library.enable_object_caching()
+        return super().define_pipelines()
+
+
+class _Pieces(CPUDispatcher):
+    """A function's piece for each list of argument types."""
+
+    def add_overload(self, result: Any) -> None:
+        # A piece has linked nothing in, so its caller has to. With no machine code, it is known by its descriptor.
+        libraries = dict.fromkeys([result.library, *result.library._linking_libraries])
+        self.targetctx.insert_user_function(result.fndesc, result.fndesc, libraries)
+        self.overloads[tuple(result.signature.args)] = result._replace(entry_point=result.fndesc)
+
+
+class Compiled(CPUDispatcher):
+    """What `numba.njit` returns, but a whole to Python and a piece to compiled code. CUDA reads only its source."""
+
+    def __init__(self, function: Any, options: dict[str, Any]) -> None:
+        super().__init__(function, {}, options, _WholeCompiler)
+        self._pieces = _Pieces(function, {}, options, _PieceCompiler)
+
+    def compile(self, signature: Any) -> Any:
+        thresholds = gc.get_threshold()
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
+        try:
+            return super().compile(signature)
+        finally:
+            gc.set_threshold(*thresholds)
+
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        """Numba would make a piece for each constant that is passed, which LLVM can fold by itself."""
+        return self._pieces.get_call_template(tuple(map(unliteral, arguments)), keywords)
+
+    def get_overload(self, signature: Any) -> Any:
+        return self._pieces.get_overload(signature)
+
+    def __reduce__(self) -> str:
+        """By name, as a plain function is. Otherwise a closure over one is never found in the cache."""
+        return str(self.__qualname__)

@@ -25,7 +25,14 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 NEEDS_MORE = r"^coverdrone vehicle |--connect |--device cuda"
-SLOW = r"^coverdrone (study|analyze (channels|faults)|train(?! quick| --resume|.* --steps 0))\b|--episodes \d\d|--rules field"
+SLOW = "|".join(
+    [
+        r"^coverdrone (study|analyze channels|analyze faults)\b",
+        r"^coverdrone train\b(?! quick| --resume|.* --steps 0)",
+        r"--episodes \d\d",  # ten or more
+        r"--rules field",
+    ]
+)
 WORK = (
     "coverdrone.training.run.Run",
     "coverdrone.evaluation.study.run.run_study",

@@ -240,6 +240,8 @@ def test_no_steps_gives_the_weights_that_training_starts_from(cli):
     start = run.Run(run.new_record(resolve("default", TINY), 3, None, ""))._trainer.arrays()
     assert weights("blank/policy.onnx")["logits.weight"] == start["network.logits.weight"].tobytes()
     assert (load_pilot("blank").file.record.steps, curve(Path("blank"))) == (0, [])
+    cli("train", "--init", "blank", status=2)
+    assert "give --steps or --seconds" in cli.err
 
 
 def test_a_flight_run_interrupted_in_format_1_goes_on_and_is_scored(tmp_path):

@@ -79,6 +79,8 @@ def train(
             if resume and not (recipe or policy or changes or seconds):
                 raise InputError(f"{folder} holds no run to resume")
             if stored and not recipe:
+                if not (stored.ppo.steps or seconds or "ppo.steps" in changes):
+                    raise InputError(f"--init {init} was made with --steps 0: give --steps or --seconds")
                 config = stored.changed(under.preset | changes)
             else:
                 config = resolve(recipe := recipe or "default", changes, under)

@@ -84,7 +84,7 @@ def train(
     if as_json:
         print_json({"policy": str(policy), "steps": record.steps, "seconds": record.seconds})
     else:
-        state = "" if record.steps else ", untrained"
+        state = "" if record.steps or init else ", untrained"
         scoring = ["coverdrone", "eval", str(policy), "frontier", *game.Rules.of(file.settings).arguments]
         print(
             f"Wrote {policy}{state}. To score it: {shlex.join([*scoring, *(['--drone', str(drone)] if drone else [])])}"

@@ -37,7 +37,8 @@ class Checkpoint:
         path = run / CHECKPOINT_FILE_NAME
         try:
             with safe_open(path, "np") as file:
-                metadata, arrays = file.metadata() or {}, {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+                metadata = file.metadata() or {}
+                arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         except (SafetensorError, TypeError):
             raise InputError(f"{path}: not a checkpoint, or a damaged one: it does not load as safetensors") from None
         if metadata.get("format", _FORMAT) != _FORMAT:

@@ -51,4 +51,5 @@ class Journal:
         task.move_to(device)
         for options in arrays["options"]:
             task.advance(device.place(options.astype(np.int64)))
-        self._pages, self._ages = deque([arrays["options"]]), arrays["ages"]
+        self._pages = deque([arrays["options"]])
+        self._ages = arrays["ages"]

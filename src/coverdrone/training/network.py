@@ -10,7 +10,7 @@ from coverdrone.onboard.lab.observation import GRID_BLOCKS, GRID_SIDE
 from coverdrone.onboard.rules import channel_blocks, fan_of, shape_of
 from coverdrone.training.config import Config
 
-_FORBIDDEN_LOGIT = -1e4
+_FORBIDDEN_LOGIT = -1e4  # finite, so that a masked choice's p log p is 0 and not nan
 _GRID_UNITS = 64
 
 
@@ -49,7 +49,8 @@ class Network(nn.Module):
 
     def __init__(self, config: Config) -> None:
         super().__init__()
-        settings, (inputs, outputs) = config.network, shape_of(config)
+        settings = config.network
+        inputs, outputs = shape_of(config)
         self.grid_blocks = [block for name, block in channel_blocks(config).items() if name in GRID_BLOCKS]
         self.number_count = inputs - len(self.grid_blocks) * GRID_SIDE**2
         self.grids = nn.ModuleList(GridBranch() for _ in self.grid_blocks)

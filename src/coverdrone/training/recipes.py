@@ -67,7 +67,8 @@ def resolve(expression: str, changes: dict[str, Any] | None = None, rules: str |
     for count, idea in enumerate(ideas):
         so_far = "+".join(recipe.name for recipe in [whole, *ideas[:count]])
         _refuse_clashes(idea, ideas[:count], so_far)
-        before, config = config, config.changed(idea.settings, f"{so_far} with {idea.name}")
+        before = config
+        config = config.changed(idea.settings, f"{so_far} with {idea.name}")
         if config == before and len(recipes) > 1:
             raise InputError(f"{idea.name} changes nothing in {so_far}")
     return config.changed(asked.preset | (changes or {}))

@@ -40,7 +40,8 @@ class Rollout:
         self.observations = observed.new_zeros(steps + 1, *observed.shape, dtype=dtype)
         self.masks, self.outcomes = (each.new_zeros(steps, *each.shape) for each in (allowed, outcome))
         self.states = observed.new_zeros(steps + 1, drones, network.state_size)
-        self.values, self.log_probs = observed.new_zeros(steps + 1, drones), observed.new_zeros(steps, drones)
+        self.values = observed.new_zeros(steps + 1, drones)
+        self.log_probs = observed.new_zeros(steps, drones)
         self.choices = observed.new_zeros(steps, drones, dtype=torch.int64)
         self.options = observed.new_zeros(steps, drones, dtype=torch.int16)
 
@@ -50,7 +51,8 @@ class Rollout:
 
     @torch.inference_mode()
     def collect(self) -> None:
-        task, onboard = self.task, self.task.computer.state
+        task = self.task
+        onboard = task.computer.state
         observed, allowed, table = self._shared(onboard.observations, onboard.masks, onboard.options)
         logits, choices, log_probs = self._shared(self._logits, self._choices, self._log_probs)
         options, outcome = self._shared(self._options, task.state.outcomes)
@@ -91,7 +93,8 @@ class RewardScaler:
     """Divides rewards by the spread of the discounted return so far, as Stable-Baselines3 does."""
 
     def __init__(self, drones: int) -> None:
-        self.returns, self.moments = np.zeros(drones), np.zeros(3)
+        self.returns = np.zeros(drones)
+        self.moments = np.zeros(3)  # the count, the sum and the sum of squares
 
     def __call__(self, rewards: Floats, discounts: Floats, ended: NDArray[np.bool_]) -> Floats:
         returns = np.empty(rewards.shape)

@@ -1,6 +1,5 @@
 """coverdrone beside its peers. The two sides of a ratio take turns in one process."""
 
-
 import gymnasium as gym
 import numpy as np
 

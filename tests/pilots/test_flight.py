@@ -16,7 +16,7 @@ from coverdrone.evaluation.statistics import upper_bound
 from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.generate import validation_maps
 from coverdrone.maps.plan import FloorPlan
-from coverdrone.onboard.flight.controller import GO_TO
+from coverdrone.onboard.flight.control import GO_TO
 from coverdrone.world.flight.faults import SENSOR_KINDS, Fault
 from tests.support import TINY_ARGUMENTS, box
 

@@ -14,9 +14,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from coverdrone.calibration.cells import PER_METRE, find_sensor
-from coverdrone.calibration.cells import number_in as number_in
-from coverdrone.calibration.cells import sensor_named as sensor_named
+from coverdrone.calibration.cells import PER_METRE, find_sensor, number_in, sensor_named
 from coverdrone.calibration.columns import Column, Row, Series, find_series
 from coverdrone.calibration.sheet import Sheet, read_sheet
 from coverdrone.core.errors import InputError
@@ -62,10 +60,6 @@ def read_bench_log(
         raise InputError(f"{path}: {error}") from None
     except csv.Error as error:
         raise InputError(f"{path}: not valid CSV: {error}") from None
-
-
-def farthest_m(sensor: str) -> float:
-    return _FARTHEST_M if sensor == "luna" else _FARTHEST_CONE_M
 
 
 def longest_range_m(sensor: Sensor) -> float:

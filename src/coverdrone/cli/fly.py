@@ -13,7 +13,7 @@ from cyclopts import Parameter, validators
 
 from coverdrone.api import flying
 from coverdrone.cli.options import Changes, DroneFile, FaultName, Json, Resolution, Start, settings_of
-from coverdrone.cli.output import print_json
+from coverdrone.cli.output import print_json, print_lines
 from coverdrone.core.notices import notify
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ def fly(
     if as_json:
         print_json(result.to_json())
     elif result.armed:
-        print(result.summary)
+        print_lines(result.summary)
         if result.vehicle:
             print(_describe(result.vehicle))
     if result.log:

@@ -17,7 +17,7 @@ from coverdrone.cli.options import (
     WholeMission,
     settings_of,
 )
-from coverdrone.cli.output import print_json, print_tables
+from coverdrone.cli.output import print_json, print_lines, print_tables
 
 
 def evaluate(*pilots: str, options: Trial = TrialOptions(), changes: Changes = (), as_json: Json = False) -> None:
@@ -93,4 +93,4 @@ def show(
     episode = scoring.draw_flight(pilot, out, options, settings_of(changes)).episode
     if episode.ending:
         print(flight_story(episode))
-    print(f"Wrote {out}")
+    print_lines(f"Wrote {out}")

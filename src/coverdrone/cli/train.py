@@ -8,7 +8,7 @@ from cyclopts import Parameter, validators
 
 from coverdrone.api import training
 from coverdrone.cli.options import Changes, DroneFile, Effects, Json, Resolution, Rules, Seconds, settings_of
-from coverdrone.cli.output import print_json, progress_bar
+from coverdrone.cli.output import print_json, print_lines, progress_bar
 
 Steps = Annotated[
     int | None,
@@ -86,6 +86,6 @@ def train(
     else:
         state = "" if record.steps or init else ", untrained"
         scoring = ["coverdrone", "eval", str(policy), "frontier", *game.Rules.of(file.settings).arguments]
-        print(
+        print_lines(
             f"Wrote {policy}{state}. To score it: {shlex.join([*scoring, *(['--drone', str(drone)] if drone else [])])}"
         )

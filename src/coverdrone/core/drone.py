@@ -97,6 +97,11 @@ class FlightDrone(Settings):
         return tuple(sensor for group in self.sensor_groups for sensor in group.members())
 
     @property
+    def sensor_layout(self) -> str:
+        """In words: what sensors there are, where they point and how far they see."""
+        return " and ".join(group.layout for group in self.sensor_groups)
+
+    @property
     def sensor_names(self) -> list[str]:
         return [sensor.name for sensor in self.sensor_list]
 

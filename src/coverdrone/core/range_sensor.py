@@ -74,6 +74,12 @@ class SensorGroup(Settings):
         first, *rest = self.members()
         return f"{self.name}, {first.name} to {rest[-1].name}" if rest else self.name
 
+    @property
+    def layout(self) -> str:
+        angles = ", ".join(f"{angle:g}" for angle in self.angles_deg) + "°"
+        fan = f" in fans of {self.count} by {self.step_deg:g}°" * (self.count > 1)
+        return f"{self.name} on a servo" if self.on_servo else f"{self.name} at {angles}{fan} to {self.reach_m:g} m"
+
     def members(self) -> list[Sensor]:
         angles_deg = [first_deg + step * self.step_deg for first_deg in self.angles_deg for step in range(self.count)]
         shared = self.model_dump(exclude={"name", "angles_deg", "count", "step_deg"})

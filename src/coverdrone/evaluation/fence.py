@@ -11,18 +11,11 @@ from coverdrone.core.zones import Fence
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.world.flight.floor import Pose
 
-_QUARTER_CIRCLE_SIDES = 256  # within 2 mm of the largest circle that a fence may have
-
 
 def fenced_area(fence: Fence, take_off: Pose) -> shapely.Geometry:
     """Where the drone may be, from the plan's corner."""
-    area = shapely.Point(0, 0).buffer(fence.radius_m, quad_segs=_QUARTER_CIRCLE_SIDES)
-    if fence.stay_in:
-        area &= shapely.make_valid(shapely.Polygon(fence.stay_in))
-    for corners in fence.keep_out:
-        area -= shapely.make_valid(shapely.Polygon(corners))
     x_m, y_m, heading_deg = take_off
-    return affinity.translate(affinity.rotate(area, heading_deg, origin=(0, 0)), x_m, y_m)
+    return affinity.translate(affinity.rotate(fence.area, heading_deg, origin=(0, 0)), x_m, y_m)
 
 
 def cells_inside(area: shapely.Geometry, plan: FloorPlan) -> NDArray[np.bool_]:

@@ -110,12 +110,8 @@ def _centres_m(mask: Mask) -> Floats:
 
 
 def _outside(fence: Fence, free: Mask, origin_m: tuple[float, float]) -> Mask:
-    points_m = _centres_m(free) + origin_m
-    is_outside = np.hypot(*points_m.T) > fence.radius_m
-    if fence.stay_in or fence.keep_out:
-        is_outside[~is_outside] = [not fence.allows(x_m, y_m) for x_m, y_m in points_m[~is_outside].tolist()]
     outside = np.zeros_like(free)
-    outside[free] = is_outside
+    outside[free] = ~fence.allows(*(_centres_m(free) + origin_m).T)
     return outside
 
 

@@ -42,8 +42,6 @@ class ShieldedPilot:
         """`time_left_s` is how soon it must be down."""
         self._first_s = reading.time_s if self._first_s is None else self._first_s
         reading = replace(reading, time_s=round(reading.time_s - self._first_s, 3))
-        if fence := self.settings.fence:
-            reading = fence.as_walls(reading, self.settings.drone)
         self.computer.tell_time_left(time_left_s)
         setpoint: Setpoint = self.pilot.act(reading)
         self._odometry = Pose(reading.x_m, reading.y_m, reading.heading_deg)

@@ -15,9 +15,9 @@ from coverdrone.core.rays import cast_ray
 from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, TIME_S, X_M, Y_M
 from coverdrone.core.sensors import SERVO_AHEAD_DEG, ray_of
 from coverdrone.core.units import CELL_M
-from coverdrone.onboard.flight.memory import FORBIDDEN, is_passable
-from coverdrone.onboard.flight.mission import enter
-from coverdrone.onboard.flight.state import RETURNING, FlightState, map_of
+from coverdrone.onboard.flight.mapping import FORBIDDEN, is_passable
+from coverdrone.onboard.flight.mission import finish_exploring
+from coverdrone.onboard.flight.state import FlightState, map_of
 from coverdrone.onboard.lab.computer import perceive
 from coverdrone.onboard.lab.controller import command
 from coverdrone.onboard.lab.observation import GRID_SIDE
@@ -36,17 +36,17 @@ POINT = record(
 )
 _LOOKING, _MOVING, _READ, DUE = range(4)
 _LEASH_M = 0.12  # from where the body would stop
-_STALL_TICKS, _GIVE_UP_TICKS = 25, 900
+_GIVE_UP_TICKS = 900
 
 
 @inlined
 def _move(flight: FlightState, points: Records, i: int) -> bool:
     """Make the next unit move once the body has caught up. Returns whether the action is over."""
-    point, drone, grid = points[i], flight.drones[i], map_of(flight, i)
+    point, control, place, grid = points[i], flight.stages[i].control, flight.stages[i].place, map_of(flight, i)
     unit_x, unit_y = UNIT_X[point.direction_deg], UNIT_Y[point.direction_deg]
-    if length(drone.target_x_m - drone.stop_x_m, drone.target_y_m - drone.stop_y_m) > _LEASH_M:
+    if length(control.target_x_m - place.stop_x_m, control.target_y_m - place.stop_y_m) > _LEASH_M:
         point.waited += 1
-        if point.waited < _STALL_TICKS * flight.params[0].slowness:
+        if point.waited < flight.params[0].travel.stall_ticks:
             return False
         if point.moves:  # the shield has refused what the map allowed
             mark(grid, address(grid, point.x, point.y), FORBIDDEN, 0)
@@ -67,10 +67,10 @@ def _move(flight: FlightState, points: Records, i: int) -> bool:
 
 @inlined
 def _read(flight: FlightState, lab: LabState, points: Records, i: int) -> None:
-    point, drone, reading = points[i], flight.drones[i], lab.readings[i]
+    point, mission, reading = points[i], flight.stages[i].mission, lab.readings[i]
     # Take-off is the middle of the original study's grid.
-    reading[X_M] = (point.x / ONE_CELL - index_of(drone.home_x_m, CELL_M) + GRID_SIDE // 2) * CELL_M
-    reading[Y_M] = (point.y / ONE_CELL - index_of(drone.home_y_m, CELL_M) + GRID_SIDE // 2) * CELL_M
+    reading[X_M] = (point.x / ONE_CELL - index_of(mission.home_x_m, CELL_M) + GRID_SIDE // 2) * CELL_M
+    reading[Y_M] = (point.y / ONE_CELL - index_of(mission.home_y_m, CELL_M) + GRID_SIDE // 2) * CELL_M
     reading[HEADING_DEG], reading[SERVO_DEG], reading[TIME_S] = point.heading_deg, point.servo_deg, lab.drones[i].ticks
     for sensor in range(lab.rays.shape[1]):
         ray = ray_of(lab.rays, sensor, point.heading_deg, point.servo_deg)
@@ -81,20 +81,21 @@ def _read(flight: FlightState, lab: LabState, points: Records, i: int) -> None:
 def follow_points(flight: FlightState, lab: LabState, points: Records, drones: NDArray[np.int64]) -> None:
     """Go on with each action. Where one is over, give the lab pilot a reading and note if a decision is `DUE`."""
     for i in drones:
-        point, drone = points[i], flight.drones[i]
+        point, mission, control = points[i], flight.stages[i].mission, flight.stages[i].control
         if point.stage == _LOOKING:
             # Off the cell's centre, from which moves at 60° would land exactly on its neighbours' edges.
-            point.x = (index_of(drone.home_x_m, CELL_M) << FRACTION_BITS) + int(0.437 * ONE_CELL)
-            point.y = (index_of(drone.home_y_m, CELL_M) << FRACTION_BITS) + int(0.379 * ONE_CELL)
-            point.servo_deg, over = SERVO_AHEAD_DEG, drone.airborne_s >= flight.params[0].first_look_s
+            point.x = (index_of(mission.home_x_m, CELL_M) << FRACTION_BITS) + int(0.437 * ONE_CELL)
+            point.y = (index_of(mission.home_y_m, CELL_M) << FRACTION_BITS) + int(0.379 * ONE_CELL)
+            point.servo_deg = SERVO_AHEAD_DEG
+            over = flight.stages[i].motion.airborne_s >= flight.params[0].turning.first_look_s
         else:
             over = _move(flight, points, i)
-        drone.target_x_m, drone.target_y_m = point.x * (CELL_M / ONE_CELL), point.y * (CELL_M / ONE_CELL)
+        control.target_x_m, control.target_y_m = point.x * (CELL_M / ONE_CELL), point.y * (CELL_M / ONE_CELL)
         if over:
             _read(flight, lab, points, i)
             point.stage = DUE if perceive(lab, i) else _READ
-        if drone.idle_ticks > _GIVE_UP_TICKS:
-            enter(flight, i, RETURNING)
+        if mission.idle_ticks > _GIVE_UP_TICKS:
+            finish_exploring(mission)
 
 
 @per_drone

@@ -1,7 +1,6 @@
 """The part of a map's upkeep that allocates. A drone does not know the building's size, so its map grows."""
 
 import mmap
-from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ RIM_CELLS = 15
 BOX = {"west": "i8", "east": "i8", "south": "i8", "north": "i8", "ticks": "i8"}
 
 _WIDEST_CELLS = 16_000  # with its headroom, within a side of 2¹⁴
-_DENSE_BYTES = 64 * 2**20
+_DENSE_BYTES = 16 * 2**20
 _STAGGER_CELLS = 8  # rows a power of two apart would all fall in the same few cache sets
 
 
@@ -51,7 +50,7 @@ def _sparse_zeros(shape: tuple[int, int], dtype: np.dtype[Any]) -> NDArray[Any]:
     return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype).reshape(shape)
 
 
-class MapKeeper(ABC):
+class MapKeeper:
     """Owns a `state` whose `layers` are rings of cells, one for each drone, and grows them between kernel calls."""
 
     state: Any
@@ -62,9 +61,19 @@ class MapKeeper(ABC):
         self._headroom_cells, self._room_cells = headroom_cells + 2 * RIM_CELLS, 0
         self.make_room(first_cells)
 
+    @property
+    def boxes(self) -> Records:
+        """A row for each drone, with the fields of `BOX`."""
+        return self.state.drones  # type: ignore[no-any-return]
+
+    @property
+    def layout(self) -> Records:
+        """One row, with the `stride`."""
+        return self.state.params  # type: ignore[no-any-return]
+
     def span_with(self, x_m: float, y_m: float) -> int:
         """How wide the first drone's box of known cells would be if it held this point."""
-        drone, column, row = self.state.drones[0], int(x_m // CELL_M), int(y_m // CELL_M)
+        drone, column, row = self.boxes[0], int(x_m // CELL_M), int(y_m // CELL_M)
         reaches = column - drone["west"], drone["east"] - column, row - drone["south"], drone["north"] - row
         return int(max(reaches)) if drone["ticks"] else 0
 
@@ -76,27 +85,30 @@ class MapKeeper(ABC):
     def make_room(self, cells: int = 0) -> None:
         """Grow the maps if the next option could outrun them, or if they cannot hold a box this wide."""
         old = self.state
-        cells = max(cells, _widest_cells(old.drones))
+        cells = max(cells, _widest_cells(self.boxes))
         if cells <= self._room_cells:
             return
         if cells > _WIDEST_CELLS:
             raise InputError(f"the readings span more than {_WIDEST_CELLS * CELL_M:.0f} m, the most that a map holds")
         side = 1 << (cells + self._headroom_cells + _STAGGER_CELLS - 1).bit_length()
-        stride, drones = side - _STAGGER_CELLS, len(old.drones)
+        stride, drones = side - _STAGGER_CELLS, len(self.boxes)
         grown = {name: _sparse_zeros((drones, side * side), getattr(old, name).dtype) for name in self.layers}
-        for i in np.flatnonzero(old.drones["ticks"]):
-            drone = old.drones[i]
+        for i in np.flatnonzero(self.boxes["ticks"]):
+            drone = self.boxes[i]
             rows = np.arange(drone["south"] - RIM_CELLS, drone["north"] + RIM_CELLS + 1)[:, None]
             columns = np.arange(drone["west"] - RIM_CELLS, drone["east"] + RIM_CELLS + 1)
-            sources = (rows * old.params["stride"] + columns) % old.maps.shape[1]
+            sources = (rows * self.layout["stride"] + columns) % old.maps.shape[1]
             targets = (rows * stride + columns) % side**2
             for name, layer in grown.items():
                 kept = getattr(old, name)[i, sources]
                 layer[i, targets[kept != 0]] = kept[kept != 0]
             self._readdress(drone, sources, targets)
-        self.state = old._replace(**grown, queues=np.zeros((drones, 8 * side), old.queues.dtype))
-        old.params["stride"], self._room_cells = stride, stride - self._headroom_cells
+        self.state = old._replace(**grown, **self._scratch(side))
+        self.layout["stride"], self._room_cells = stride, stride - self._headroom_cells
 
-    @abstractmethod
+    def _scratch(self, side: int) -> dict[str, NDArray[Any]]:
+        """Any other arrays whose size goes with the maps' side."""
+        return {}
+
     def _readdress(self, drone: Any, sources: NDArray[np.int64], targets: NDArray[np.int64]) -> None:
         """Mend any addresses that a drone keeps, now that its cells have moved."""

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from coverdrone.core.errors import InputError
 from coverdrone.onboard.adapter import DUE, POINT, begin_actions, follow_points
 from coverdrone.onboard.flight.computer import FlightComputer
-from coverdrone.onboard.flight.controller import GO_TO, TRAVEL
+from coverdrone.onboard.flight.control import GO_TO, TRAVEL
 from coverdrone.onboard.flight.features import NEAR_NEW
 from coverdrone.onboard.flight.settings import COURSE_FEATURES, COURSES, FlightSettings
 from coverdrone.onboard.lab.computer import LabComputer

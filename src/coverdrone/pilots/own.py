@@ -18,7 +18,7 @@ from coverdrone.core.actions import ACTION_NAMES
 from coverdrone.core.errors import InputError
 from coverdrone.core.reading import Reading
 from coverdrone.core.rules import Rules
-from coverdrone.onboard.flight.controller import RAW_SETPOINT, SHIELDED_SETPOINT
+from coverdrone.onboard.flight.control import RAW_SETPOINT, SHIELDED_SETPOINT
 from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, LabSettings
 from coverdrone.onboard.rules import AnySettings

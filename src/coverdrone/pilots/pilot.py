@@ -19,6 +19,7 @@ Decide = Callable[[NDArray[np.int64]], NDArray[np.int64]]
 """Given the drones that are still flying, returns an option for every drone of the batch."""
 
 _FARTHEST_M = 1e7
+_FIRST_ROOM_CELLS = 3900  # growing a map takes longer than a tick, and a page that is never touched costs nothing
 
 
 class Pilot(ABC, Generic[FlownWith]):
@@ -69,6 +70,7 @@ class Pilot(ABC, Generic[FlownWith]):
         if self.knows_map:
             raise InputError(f"{self.name} needs the true map, so it can be scored and shown but not fed readings")
         computer = build_computer(self.settings, drones=1)
+        computer.make_room(_FIRST_ROOM_CELLS * isinstance(computer, FlightComputer))
         computer.restart(0)
         self._flight = computer, self.take_control(computer, [seed])
 

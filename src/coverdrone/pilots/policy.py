@@ -19,7 +19,7 @@ from coverdrone.pilots.planners import draw, looking_ahead
 from coverdrone.pilots.policy_file import Floats
 
 _LEAST_LOGIT = -8.0
-_BUILD = ("tof_angles_deg", "has_luna", "tof_reach_m", "radius_m", "footprint_m", "speed_mps")
+_BUILD = ("radius_m", "footprint_m", "speed_mps", "faces_course", "sensor_layout")
 """What a flight policy is trained for. Errors, lag and battery may differ."""
 
 
@@ -48,8 +48,9 @@ class PolicyPilot(Pilot[AnySettings]):
             )
         for key in _BUILD if isinstance(trained, FlightSettings) else ():
             if (was := getattr(trained.drone, key)) != (now := getattr(pilot.settings.drone, key)):
+                part = key.replace("_layout", "s")
                 raise InputError(
-                    f"{self.name} was trained for a drone with {key} {was}, not {now}: train one, or fly frontier"
+                    f"{self.name} was trained for a drone with {part} {was}, not {now}: train one, or fly frontier"
                 )
         return pilot
 

@@ -34,6 +34,10 @@ class PolicyRecord(Settings):
     seconds: float
     seconds_asked: float | None
 
+    def to_json(self) -> str:
+        """Pydantic's own writer refuses the name of a map that is not UTF-8."""
+        return json.dumps(self.model_dump(), separators=(",", ":"))
+
 
 class PolicyFile:
     def __init__(self, path: Path) -> None:
@@ -85,6 +89,6 @@ def read_record(path: Path, metadata: dict[str, str]) -> PolicyRecord:
         raise InputError(f"{path}: written in format {values['format']} by a newer coverdrone; upgrade to open it")
     record = PolicyRecord.parse(values, str(path))
     for part, version in record.versions.items():
-        if VERSIONS[record.rules].get(part) != version:
+        if version > VERSIONS[record.rules].get(part, 0):  # later code still serves the same features and options
             raise InputError(f"{path}: needs version {version} of the {part} code, which this coverdrone lacks")
     return record

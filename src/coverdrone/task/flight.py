@@ -10,12 +10,14 @@ from coverdrone.core.drone import TICK_S
 from coverdrone.core.jit import inlined, over_drones, per_drone
 from coverdrone.core.settings import Settings
 from coverdrone.maps.plan import FloorPlan
+from coverdrone.onboard.flight.command import command
 from coverdrone.onboard.flight.computer import FlightComputer
-from coverdrone.onboard.flight.controller import GO_TO, RAW_SETPOINT, TRAVEL, command, perceive, restart
-from coverdrone.onboard.flight.features import observe
+from coverdrone.onboard.flight.control import GO_TO, RAW_SETPOINT, TRAVEL
 from coverdrone.onboard.flight.health import is_working
+from coverdrone.onboard.flight.mission import EXPLORING
+from coverdrone.onboard.flight.perceive import observe, perceive, restart
 from coverdrone.onboard.flight.settings import COURSES, FlightSettings
-from coverdrone.onboard.flight.state import EXPLORING, FlightState
+from coverdrone.onboard.flight.state import FlightState
 from coverdrone.task.batch import (
     RESET,
     TERMS,
@@ -59,7 +61,7 @@ _NEW_CELL, _OUTLINE, _SHIELDED, _CRASH = range(len(FlightReward.model_fields))
 
 @inlined
 def _estimated_place(onboard: FlightState, i: int) -> tuple[float, float]:
-    return onboard.drones[i].x_m, onboard.drones[i].y_m
+    return onboard.stages[i].place.x_m, onboard.stages[i].place.y_m
 
 
 @inlined
@@ -69,19 +71,19 @@ def _is_trusted(onboard: FlightState, i: int, sensor: int) -> bool:
 
 @inlined
 def _was_shielded(onboard: FlightState, i: int) -> bool:
-    return bool(onboard.drones[i].shielded)
+    return bool(onboard.stages[i].shield.stepped_in)
 
 
 @inlined
 def _course(onboard: FlightState, i: int) -> int:
-    return int(onboard.drones[i].course)
+    return int(onboard.stages[i].control.course)
 
 
 @inlined
 def _manoeuvre(onboard: FlightState, i: int, last_course: int) -> int:
-    if onboard.drones[i].phase != EXPLORING:
+    if onboard.stages[i].mission.phase != EXPLORING:
         return _HOMING
-    if onboard.drones[i].option in (TRAVEL, GO_TO):
+    if onboard.stages[i].control.option in (TRAVEL, GO_TO):
         return _TRAVELLING
     return int(_MANOEUVRES[(_course(onboard, i) - last_course) % COURSES])
 
@@ -199,4 +201,4 @@ class FlightTask(Task):
     def fix_room(self) -> None:
         # The odometry's axes lie anyhow across a plan. Drift past this allowance wraps the map, and the shield holds.
         diagonal_cells = max(math.hypot(*plan.free.shape) for plan in self.plans)
-        self.computer.fix_room(int(1.2 * diagonal_cells) + int(self.computer.state.params["window_side"][0]), 0)
+        self.computer.fix_room(int(1.2 * diagonal_cells) + self.computer.window_side, 0)

@@ -26,7 +26,7 @@ class Checkpoint:
     def write(self, run: Path) -> None:
         from safetensors.numpy import save
 
-        metadata = {METADATA_KEY: self.record.model_dump_json(), "format": _FORMAT, "maps": self.maps_checksum}
+        metadata = {METADATA_KEY: self.record.to_json(), "format": _FORMAT, "maps": self.maps_checksum}
         metadata["checksum"] = _checksum(metadata[METADATA_KEY], self.arrays)
         write_atomically(run / CHECKPOINT_FILE_NAME, save(self.arrays, metadata))
 

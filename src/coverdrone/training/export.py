@@ -26,7 +26,7 @@ def export(weights: Weights, record: PolicyRecord, path: Path) -> None:
     slots = {each.name: each for each in model.graph.initializer}
     for name, values in weights.items():
         slots[name].CopyFrom(numpy_helper.from_array(values, name))
-    model.metadata_props.add(key=METADATA_KEY, value=record.model_dump_json())
+    model.metadata_props.add(key=METADATA_KEY, value=record.to_json())
     write_atomically(path, model.SerializeToString())
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import os
 import re
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -46,7 +47,7 @@ class Arm:
 
     def folder(self, out: Path, seed: int) -> Path:
         plain = re.sub(r"[^\w+=-]", "_", self.name, flags=re.ASCII)[:80]
-        suffix = "" if plain == self.name else "-" + hashlib.sha256(self.name.encode()).hexdigest()[:6]
+        suffix = "" if plain == self.name else "-" + hashlib.sha256(os.fsencode(self.name)).hexdigest()[:6]
         return out / "runs" / (plain + suffix) / f"seed-{seed}"
 
 

@@ -1,25 +1,51 @@
 """The onboard computers of a batch of flying drones."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from coverdrone.core.jit import Records
 from coverdrone.core.reading import LAND, RANGES_M, Setpoint
 from coverdrone.core.units import CELL_M
-from coverdrone.onboard.flight.controller import command, perceive, restart
-from coverdrone.onboard.flight.evidence import FINE_M
-from coverdrone.onboard.flight.features import sums_side
-from coverdrone.onboard.flight.health import is_working
-from coverdrone.onboard.flight.memory import FREE, WALL
-from coverdrone.onboard.flight.route import PATH_CELLS
+from coverdrone.onboard.flight.command import command
+from coverdrone.onboard.flight.control import CONTROL, control_params, slowness
+from coverdrone.onboard.flight.estimation import build_estimator
+from coverdrone.onboard.flight.evidence import EVIDENCE, transitions, window_side
+from coverdrone.onboard.flight.features import feature_params, sums_side
+from coverdrone.onboard.flight.fencing import fence_sides
+from coverdrone.onboard.flight.glass import PANE, PANES_KEPT, glass_params
+from coverdrone.onboard.flight.health import HEALTH, why_set_aside
+from coverdrone.onboard.flight.mapping import FREE, MAPPING, WALL, mapping_params, planned_footprint_m
+from coverdrone.onboard.flight.mission import ENDINGS, MISSION, PHASES, mission_params
+from coverdrone.onboard.flight.motion import MOTION, PLACE, motion_params
+from coverdrone.onboard.flight.perceive import perceive, restart
+from coverdrone.onboard.flight.records import one_row
+from coverdrone.onboard.flight.routes import HEAP_ENTRIES, PATH_CELLS, ROUTE, route_params
 from coverdrone.onboard.flight.settings import COURSES, FlightSettings
-from coverdrone.onboard.flight.shield import LIMIT_MPS, SECTORS
-from coverdrone.onboard.flight.state import DRONE, HEALTH, FlightState
+from coverdrone.onboard.flight.shield import SECTOR, SECTORS, SHIELD, shield_params
+from coverdrone.onboard.flight.sight import far_sight_m, sight_table
+from coverdrone.onboard.flight.state import FlightState
+from coverdrone.onboard.flight.travel import TRAVEL, travel_params
+from coverdrone.onboard.flight.turning import TURNING, turning_params
+from coverdrone.onboard.flight.watchdog import HITS_KEPT, WATCHDOG, watchdog_params
 from coverdrone.onboard.keeper import MapKeeper
 
-_FARTHEST_USEFUL_M = 1.25  # any further, and a cone is too wide to say where it hit
+_STAGES = one_row(
+    motion=MOTION,
+    evidence=EVIDENCE,
+    watchdog=WATCHDOG,
+    place=PLACE,
+    mapping=MAPPING,
+    mission=MISSION,
+    route=ROUTE,
+    travel=TRAVEL,
+    control=CONTROL,
+    turning=TURNING,
+    shield=SHIELD,
+)
+_HEADROOM_CELLS = 50  # that the map may widen by within one option
 
 
 class KnownMap(NamedTuple):
@@ -30,57 +56,79 @@ class KnownMap(NamedTuple):
     walls: NDArray[np.bool_]
 
 
+def stage_params(settings: FlightSettings, sensors: Records, forget_visits: bool = False) -> Records:
+    """What each stage is told of the drone. A drone that cannot be flown safely is refused."""
+    drone, sight_m = settings.drone, far_sight_m(sensors)
+    footprint_m = planned_footprint_m(drone, sight_m)
+    footprint_cells = round(footprint_m / CELL_M)
+    return one_row(
+        motion=motion_params(drone),
+        window_side=window_side(sight_m),
+        watchdog=watchdog_params(drone, sensors),
+        glass=glass_params(),
+        mapping=mapping_params(drone, sight_m, forget_visits),
+        fence_radius_m=float(settings.fence.radius_m if settings.fence else 0),
+        mission=mission_params(drone, settings.mission, footprint_m),
+        route=route_params(drone, footprint_cells),
+        travel=travel_params(slowness(drone)),
+        features=feature_params(drone, footprint_cells),
+        control=control_params(settings),
+        turning=turning_params(drone, sensors),
+        shield=shield_params(drone, settings.shield),
+    )
+
+
 class FlightComputer(MapKeeper):
     state: FlightState
     layers = ("maps", "crowding", "costs")
 
     def __init__(self, settings: FlightSettings, drones: int, *, forget_visits: bool = False) -> None:
-        self.settings, drone = settings, settings.drone
-        sight_m = min(drone.tof_reach_m, _FARTHEST_USEFUL_M)
-        window_side = 1 << int(2 * (drone.tof_mount_m + 1.1 * sight_m) / FINE_M + 4).bit_length()
-        # A pilot that counted on covering all that it can see would find no edge to follow.
-        footprint_m = max(min(drone.footprint_m, drone.tof_mount_m + sight_m - 0.3), drone.radius_m + CELL_M)
-        footprint_cells, half_cone = round(footprint_m / CELL_M), math.radians(drone.tof_cone_deg / 2)
-        params = drone.as_record(
-            **settings.shield.model_dump(),
-            stride=0,
-            footprint_m=footprint_m,
-            sight_m=float(sight_m),
-            window_side=window_side,
-            footprint_cells=footprint_cells,
-            goal_cells=min(max(footprint_cells - 2, 1), 3),  # any wider could reach through a thin wall
-            cone_cos=math.cos(half_cone),
-            cone_sin=math.sin(half_cone),
-            first_look_s=2 * drone.lag_s + 360 / drone.yaw_rate_dps,
-            slowness=max(1.0, 0.5 / drone.speed_mps, drone.lag_s / 0.5),
-            decision_ticks=settings.decision_ticks,
-            patience_ticks=settings.patience_ticks,
-            forget_visits=forget_visits,
-        )
+        self.settings, sensors = settings, sight_table(settings.drone)
+        params = stage_params(settings, sensors, forget_visits)
+        self.window_side = int(params["window_side"][0])
+        estimator = build_estimator(settings.drone, drones)
         self.state = FlightState(
             params=params,
-            tof_angles_deg=np.array(drone.tof_angles_deg),
+            fresh=one_row(stages=_STAGES, health=HEALTH),
+            sensors=sensors,
+            transitions=transitions(),
+            fence_sides=fence_sides(settings.fence),
             options=np.arange(COURSES + 1, dtype=np.int64),
-            drones=np.zeros(drones, DRONE),
-            health=np.zeros((drones, len(drone.sensor_names)), HEALTH),
-            evidence=np.zeros((drones, window_side**2), np.int8),
-            maps=np.zeros((drones, 0), np.uint8),
-            crowding=np.zeros((drones, 0), np.uint16),
-            costs=np.zeros((drones, 0), np.uint16),
-            queues=np.zeros((drones, 0), np.int64),
-            paths=np.zeros((drones, PATH_CELLS, 2), np.int32),
-            cone_cells=np.zeros((drones, window_side**2 // 4), np.uint32),
-            sums=np.zeros((drones, *[sums_side(footprint_cells)] * 2), np.int32),
-            nearest=np.zeros((drones, SECTORS, LIMIT_MPS + 1)),
-            readings=np.zeros((drones, RANGES_M + len(drone.sensor_names))),
+            readings=np.zeros((drones, RANGES_M + len(sensors))),
             setpoints=np.zeros((drones, LAND + 1)),
             observations=np.zeros((drones, settings.blocks()["motion"].stop), np.float32),
             masks=np.ones((drones, COURSES + 1), np.bool_),
+            stages=np.zeros(drones, _STAGES.dtype),
+            health=np.zeros((drones, len(sensors)), HEALTH.dtype),
+            panes=np.zeros((drones, PANES_KEPT), PANE.dtype),
+            hits=np.zeros((drones, HITS_KEPT, 2)),
+            evidence=np.zeros((drones, self.window_side**2), np.int8),
+            maps=np.zeros((drones, 0), np.uint16),
+            crowding=np.zeros((drones, 0), np.uint16),
+            costs=np.zeros((drones, 0), np.int32),
+            heaps=np.zeros((drones, HEAP_ENTRIES), np.int64),
+            paths=np.zeros((drones, PATH_CELLS, 2), np.int32),
+            usable=np.zeros((drones, len(sensors)), np.bool_),
+            wedge_cells=np.zeros((drones, self.window_side**2 // 4), np.uint32),
+            sums=np.zeros((drones, *[sums_side(int(params["features"]["footprint_cells"][0]))] * 2), np.int32),
+            sectors=np.zeros((drones, 3, 2 * SECTORS), SECTOR),
+            **dict(zip(FlightState._fields[-len(estimator) :], estimator, strict=True)),
         )
-        super().__init__(headroom_cells=50, first_cells=window_side)
+        super().__init__(_HEADROOM_CELLS, first_cells=self.window_side)
 
-    def _readdress(self, drone: Any, sources: NDArray[np.int64], targets: NDArray[np.int64]) -> None:
-        """Paths are kept as columns and rows, which do not move."""
+    @property
+    def boxes(self) -> Records:
+        return self.state.stages["mapping"]
+
+    @property
+    def layout(self) -> Records:
+        return self.state.params["mapping"]
+
+    def span_with(self, x_m: float, y_m: float) -> int:
+        """The point is the odometry's, which drifts away from the map, so only its step is counted."""
+        motion, place = self.state.stages[0]["motion"], self.state.stages[0]["place"]
+        step_m = math.hypot(x_m - motion["odometry_x_m"], y_m - motion["odometry_y_m"]) * motion["started"]
+        return super().span_with(place["x_m"], place["y_m"]) + int(step_m / CELL_M)
 
     def restart(self, i: int) -> None:
         restart(self.state, i)
@@ -98,38 +146,28 @@ class FlightComputer(MapKeeper):
     @property
     def pose(self) -> tuple[float, float, float]:
         """The best estimate of x_m, y_m and heading_deg."""
-        x_m, y_m, heading_deg = self.state.drones[0][["x_m", "y_m", "heading_deg"]].item()
+        x_m, y_m, heading_deg = self.state.estimates[0][["x_m", "y_m", "heading_deg"]].item()
         return x_m, y_m, heading_deg
 
     @property
     def phase(self) -> str:
-        return ("exploring", "going home", "settling", "landing")[int(self.state.drones["phase"][0])]
+        return PHASES[int(self.state.stages["mission"]["phase"][0])]
 
     @property
     def ending(self) -> str:
         """Why it stopped exploring, or "" until then."""
-        return ("", "done", "battery", "sensors", "no way home", "pilot")[int(self.state.drones["ending"][0])]
+        return ENDINGS[int(self.state.stages["mission"]["ending"][0])]
 
     def tell_time_left(self, seconds: float) -> None:
         """The battery's own word on how soon the drone must be down. The sooner of this and the endurance counts."""
-        if seconds < self.state.drones["time_left_s"][0] - 3:
-            self.state.drones["battery_check_s"] = 0
-        self.state.drones["time_left_s"] = seconds
+        self.state.stages["mission"]["time_left_s"] = seconds
 
     def why_set_aside(self) -> list[str]:
         """For each sensor, or "" while it is trusted."""
-        return [_why_set_aside(health) for health in self.state.health[0]]
+        return [why_set_aside(health) for health in self.state.health[0]]
 
     def known_map(self) -> KnownMap:
-        box = self.state.drones[0]
+        box = self.boxes[0]
         rows, columns = np.arange(box["south"], box["north"] + 1), np.arange(box["west"], box["east"] + 1)
-        flags = self.state.maps[0].take(rows[:, None] * self.state.params["stride"] + columns, mode="wrap")
+        flags = self.state.maps[0].take(rows[:, None] * self.layout["stride"] + columns, mode="wrap")
         return KnownMap((float(columns[0] * CELL_M), float(rows[0] * CELL_M)), flags & FREE > 0, flags & WALL > 0)
-
-
-def _why_set_aside(health: Any) -> str:
-    if is_working(health):
-        return ""
-    if health["silent_ticks"] > health["repeats"] and (health["trusted"] or health["silent_ticks"] > 1):
-        return "no valid readings"
-    return "frozen" if health["trusted"] else "contradicted the other sensors"

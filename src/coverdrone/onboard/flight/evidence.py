@@ -1,183 +1,158 @@
-"""What is clear around the drone right now: votes in a small window of 5 cm cells that moves with it.
+"""What is clear round the drone right now: an occupancy grid of 5 cm cells, in a window that moves with it.
 
-Whatever leaves the window is forgotten, so safety never rests on a sighting that drift has made stale.
+It lies in the local frame, and whatever leaves the window is forgotten, so safety never rests on a stale sighting.
+A cell holds votes, from clear to solid, and whether a close look gave them. A distant look could have missed a dark or
+thin thing, so it never erases what a close one saw, and what it alone has cleared is still *unverified*.
 """
 
-import math
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from coverdrone.core.jit import inlined
-from coverdrone.core.plane import index_of, rotated
+from coverdrone.core.jit import inlined, per_drone
+from coverdrone.core.plane import index_of
+from coverdrone.onboard.flight.records import one_row
 
 FINE_M = 0.05
-CLEAR_AT, SOLID_AT, _FIRM_AT = -4, 4, 12
+CLEAR_AT, SOLID_AT, FIRM_AT = -4, 4, 12
 
-# A wall outlasts one pass of a faulty sensor, while a new obstacle shows within two readings.
+# A wall outlasts one pass of a faulty sensor, while a new obstacle shows at once.
 _MOST_CLEAR, _MOST_SOLID = -9, 28
-_SURE_VOTE, _PROBABLE_VOTE, _EXPLAINED_VOTE, _ARC_VOTE, _SURPRISE_VOTE, _LUNA_VOTE = -4, -3, 1, 4, 6, 18
-_SURE_SHARE, _WELL_SHORT_SHARE = 0.6, 0.9  # of a range
+_SURE_VOTE, _PROBABLE_VOTE, _ARC_VOTE, _HIT_VOTE = -7, -3, 4, 18
+_EXPLAINED_VOTE = 1  # on a clear cell, when something else on the arc accounts for the echo
+_SURPRISE_VOTE = 6  # on a clear cell, when nothing does
+_PROBABLE_ERASING = -3
+_SHARED_VOTE = 4
+_THINNING_VOTE = -1
 
-_PLACE_BITS = 16
-_PLACE, _SURE, _INSIDE, _ON_ARC = (1 << _PLACE_BITS) - 1, *(bit << _PLACE_BITS for bit in (1, 2, 4))
-_BANDS = np.arange(8) << _PLACE_BITS
-_ON_THE_ARC = np.array([[_ARC_VOTE, _SURPRISE_VOTE], [_ARC_VOTE, _EXPLAINED_VOTE]])[..., None]
-_VOTES = np.where(_BANDS & _SURE, _SURE_VOTE, np.where(_BANDS & _ON_ARC, _ON_THE_ARC, _PROBABLE_VOTE))
-"""By whether the reading is explained, whether the cell was clear, and its bands."""
+SURE, PROBABLE, ARC = range(3)
+"""Where a cell lies in a reading: surely clear, clear unless something thin is there, or where the echo may be from."""
+CLOSE_BAND = 4
+BAND_SHIFT = 16
+PLACE_MASK = (1 << BAND_SHIFT) - 1
+"""A cell of a reading is one number: its band, plus `CLOSE_BAND` for a close look, above its place in the window."""
+
+EVIDENCE = one_row(column=0, row=0)  # the cell in the middle of the window
 
 
 class Window(NamedTuple):
-    votes: NDArray[np.int8]
+    cells: NDArray[np.int8]  # twice the votes, plus 1 after a close look
     side: int  # a power of two
 
 
-class Cone(NamedTuple):
-    x_m: float
-    y_m: float
-    right_x: float
-    right_y: float
-    left_x: float
-    left_y: float
+def window_side(sight_m: float) -> int:
+    return 1 << int(2 * 1.1 * sight_m / FINE_M + 4).bit_length()
 
 
-class Survey(NamedTuple):
-    """What the window held where a reading says something."""
+def _after_look(votes: int, was_close: bool, band: int, is_close: bool, explained: bool) -> tuple[int, bool]:
+    """The inverse sensor model: a cell's votes, and whether they rest on a close look, after one more reading."""
+    if band == ARC and votes > CLEAR_AT:
+        return votes + (_SHARED_VOTE if explained and votes < SOLID_AT else _ARC_VOTE), was_close or is_close
+    if band == ARC:
+        votes = votes + _EXPLAINED_VOTE if explained else SOLID_AT if is_close else votes + _SURPRISE_VOTE
+        return votes, was_close if votes <= CLEAR_AT else is_close
+    if band == SURE and is_close:
+        return votes + _SURE_VOTE, True
+    if was_close and votes > CLEAR_AT:
+        votes += _THINNING_VOTE * is_close
+        return votes, votes > CLEAR_AT
+    return votes + (
+        _SURE_VOTE if band == SURE else _PROBABLE_VOTE if votes < SOLID_AT else _PROBABLE_ERASING
+    ), was_close
 
-    solid_inside: int  # well short of the range
-    unclear_on_arc: int
-    solid_on_arc: int
+
+@cache
+def transitions() -> NDArray[np.int8]:
+    """`_after_look` as a table, by whether the echo is explained, the band, and the cell's byte."""
+    table = np.zeros((2, 2 * CLOSE_BAND, 256), np.int8)
+    for explained, band in np.ndindex(table.shape[:2]):
+        for cell in range(2 * _MOST_CLEAR, 2 * _MOST_SOLID + 2):
+            votes, close = _after_look(
+                cell >> 1, bool(cell & 1), band % CLOSE_BAND, band >= CLOSE_BAND, bool(explained)
+            )
+            table[explained, band, cell] = 2 * min(max(votes, _MOST_CLEAR), _MOST_SOLID) + close
+    return table
 
 
 @inlined
-def _place(window: Window, column: int, row: int) -> Any:
+def place_of(window: Window, column: int, row: int) -> Any:
     return np.uint64((row & (window.side - 1)) * window.side + (column & (window.side - 1)))
 
 
 @inlined
-def votes_at(window: Window, column: int, row: int) -> int:
-    return np.int64(window.votes[_place(window, column, row)])  # type: ignore[return-value]
+def evidence_at(window: Window, column: int, row: int) -> int:
+    return np.int64(window.cells[place_of(window, column, row)])  # type: ignore[return-value]
 
 
 @inlined
-def vote(window: Window, column: int, row: int, votes: int) -> None:
-    window.votes[_place(window, column, row)] = min(
-        max(votes_at(window, column, row) + votes, _MOST_CLEAR), _MOST_SOLID
-    )
+def evidence_near(window: Window, x_m: float, y_m: float) -> int:
+    return evidence_at(window, index_of(x_m, FINE_M), index_of(y_m, FINE_M))
 
 
 @inlined
-def follow(window: Window, drone: Any) -> None:
-    """Centre the window on the drone, and forget the rows and columns that now stand for other places."""
-    column, row, half = index_of(drone.x_m, FINE_M), index_of(drone.y_m, FINE_M), window.side // 2
-    west, south = min(column, drone.window_column) + half, min(row, drone.window_row) + half
-    for across in range(window.side):
-        for count in range(min(abs(column - drone.window_column), window.side)):
-            window.votes[_place(window, west + count, across)] = 0
-        for count in range(min(abs(row - drone.window_row), window.side)):
-            window.votes[_place(window, across, south + count)] = 0
-    drone.window_column, drone.window_row = column, row
+def is_clear(cell: int) -> bool:
+    return cell >> 1 <= CLEAR_AT
 
 
 @inlined
-def clear_under(window: Window, drone: Any, radius_m: float) -> None:
+def is_solid(cell: int) -> bool:
+    return cell >> 1 >= SOLID_AT
+
+
+@inlined
+def is_seen_closely(cell: int) -> bool:
+    return cell & 1 != 0
+
+
+@inlined
+def _vote(window: Window, column: int, row: int, votes: int, close: bool) -> None:
+    votes = min(max((evidence_at(window, column, row) >> 1) + votes, _MOST_CLEAR), _MOST_SOLID)
+    window.cells[place_of(window, column, row)] = 2 * votes + close
+
+
+@per_drone
+def follow(window: Window, evidence: Any, x_m: float, y_m: float) -> None:
+    """Centre the window on a point, and forget the rows and columns that now stand for other places."""
+    column, row, half = index_of(x_m, FINE_M), index_of(y_m, FINE_M), window.side // 2
+    west, south = min(column, evidence.column) + half, min(row, evidence.row) + half
+    for count in range(min(abs(column - evidence.column), window.side)):
+        for across in range(window.side):
+            window.cells[place_of(window, west + count, across)] = 0
+    for count in range(min(abs(row - evidence.row), window.side)):
+        for across in range(window.side):
+            window.cells[place_of(window, across, south + count)] = 0
+    evidence.column, evidence.row = column, row
+
+
+@per_drone
+def clear_under(window: Window, x_m: float, y_m: float, radius_m: float) -> None:
     """The body is there, so nothing else is."""
-    for row in range(index_of(drone.y_m - radius_m, FINE_M), index_of(drone.y_m + radius_m, FINE_M) + 1):
-        for column in range(index_of(drone.x_m - radius_m, FINE_M), index_of(drone.x_m + radius_m, FINE_M) + 1):
-            if ((column + 0.5) * FINE_M - drone.x_m) ** 2 + ((row + 0.5) * FINE_M - drone.y_m) ** 2 < radius_m**2:
-                vote(window, column, row, CLEAR_AT)
+    for row in range(index_of(y_m - radius_m, FINE_M), index_of(y_m + radius_m, FINE_M) + 1):
+        for column in range(index_of(x_m - radius_m, FINE_M), index_of(x_m + radius_m, FINE_M) + 1):
+            if ((column + 0.5) * FINE_M - x_m) ** 2 + ((row + 0.5) * FINE_M - y_m) ** 2 < radius_m**2:
+                _vote(window, column, row, CLEAR_AT, True)
 
 
 @inlined
-def cone_of(drone: Any, params: Any, angle_deg: float) -> Cone:
-    x, y = rotated(1.0, 0.0, drone.heading_deg + angle_deg)
-    cos, sin, mount_m = params.cone_cos, params.cone_sin, params.tof_mount_m
-    return Cone(
-        drone.x_m + mount_m * x,
-        drone.y_m + mount_m * y,
-        x * cos + y * sin,
-        y * cos - x * sin,
-        x * cos - y * sin,
-        y * cos + x * sin,
-    )
+def hold_unclear(window: Window, x_m: float, y_m: float, solid: bool) -> None:
+    """Raise a cell to unknown, or to barely solid, whatever the ranges have said of it."""
+    place = place_of(window, index_of(x_m, FINE_M), index_of(y_m, FINE_M))
+    window.cells[place] = max(window.cells[place], 2 * SOLID_AT + 1 if solid else 0)
 
 
 @inlined
-def _rows(cone: Cone, reach_m: float) -> tuple[int, int]:
-    top = 1.0 if cone.right_x > 0 > cone.left_x else max(cone.right_y, cone.left_y, 0.0)
-    bottom = -1.0 if cone.right_x < 0 < cone.left_x else min(cone.right_y, cone.left_y, 0.0)
-    return index_of(cone.y_m + bottom * reach_m, FINE_M), index_of(cone.y_m + top * reach_m, FINE_M) + 1
-
-
-@inlined
-def _columns(cone: Cone, north_m: float, reach_m: float) -> tuple[int, int]:
-    """The cells of one row whose centres are in the cone."""
-    east_m = math.sqrt(max(reach_m**2 - north_m**2, 0.0))
-    west_m = -east_m
-    for x, y in ((cone.right_x, cone.right_y), (-cone.left_x, -cone.left_y)):
-        edge_m = north_m * (x / (y + math.copysign(1e-9, y)))
-        east_m, west_m = (min(east_m, edge_m), west_m) if math.copysign(1.0, y) > 0 else (east_m, max(west_m, edge_m))
-    west_m = min(west_m, reach_m)
-    return index_of(cone.x_m + west_m + FINE_M / 2, FINE_M), index_of(
-        cone.x_m + max(east_m, west_m) + FINE_M / 2, FINE_M
-    )
-
-
-@inlined
-def _bands(range_m: float, params: Any) -> tuple[float, float, float]:
-    """Up to where a cone is surely clear, probably clear, and holds what was hit.
-
-    A range is a mean over the cone, so a thin leg in front of a wall can be much nearer than it says.
-    """
-    if range_m > params.sight_m:
-        reach_m = params.sight_m - FINE_M
-        return min(_SURE_SHARE * range_m, reach_m), reach_m, reach_m
-    blur_m = FINE_M * 0.75 + 0.035 * range_m
-    return min(_SURE_SHARE * range_m, range_m - blur_m), range_m - blur_m * 0.6, range_m + blur_m
-
-
-@inlined
-def list_cells(window: Window, cone: Cone, range_m: float, params: Any, cells: NDArray[np.uint32]) -> int:
-    """Each cell that a reading says something of, as its place in the window and its bands. Returns their number."""
-    sure_m, arc_m, reach_m = _bands(range_m, params)
-    sure_m, arc_m, count = max(sure_m, 0.0), max(arc_m, 0.0), 0
-    inside_m = max(min(arc_m, min(range_m, params.sight_m) * _WELL_SHORT_SHARE - FINE_M), 0.0)
-    first_row, end_row = _rows(cone, reach_m)
-    for row in range(first_row, end_row):
-        north_m = (row + 0.5) * FINE_M - cone.y_m
-        column, end = _columns(cone, north_m, reach_m)
-        while column < end:
-            squared = ((column + 0.5) * FINE_M - cone.x_m) ** 2 + north_m**2
-            bands = _SURE * (squared < sure_m**2) + _INSIDE * (squared < inside_m**2) + _ON_ARC * (squared >= arc_m**2)
-            cells[np.uint64(count)] = _place(window, column, row) + np.uint64(bands)
-            column, count = column + 1, count + 1
-    return count
-
-
-@inlined
-def survey(window: Window, cells: NDArray[np.uint32]) -> Survey:
-    solid_inside = unclear_on_arc = solid_on_arc = 0
+def weigh_cells(window: Window, cells: NDArray[np.uint32], table: NDArray[np.int8]) -> None:
+    """Vote with one reading. `table` is one half of `transitions()`."""
     for each in cells:
-        votes, on_arc = window.votes[each & _PLACE], each & _ON_ARC != 0
-        solid_inside += (each & _INSIDE != 0) & (votes >= _FIRM_AT)
-        unclear_on_arc += on_arc & (votes > CLEAR_AT)
-        solid_on_arc += on_arc & (votes >= SOLID_AT)
-    return Survey(solid_inside, unclear_on_arc, solid_on_arc)
+        window.cells[each & PLACE_MASK] = table[each >> BAND_SHIFT, np.uint8(window.cells[each & PLACE_MASK])]
 
 
 @inlined
-def weigh_cone(window: Window, cells: NDArray[np.uint32], explained: bool) -> None:
-    """Vote with one reading. If something on its arc `explained` it, the clear cells there are hardly blamed."""
-    for each in cells:
-        votes = window.votes[each & _PLACE]
-        change = _VOTES[np.uint64(explained), np.uint64(votes <= CLEAR_AT), each >> _PLACE_BITS]
-        window.votes[each & _PLACE] = min(max(votes + change, _MOST_CLEAR), _MOST_SOLID)
-
-
-@inlined
-def weigh_hit(window: Window, drone: Any, angle_deg: float, range_m: float) -> None:
-    """Vote with the TF-Luna, whose one ray places a thin obstacle better than any cone."""
-    if range_m < (window.side // 2 - 2) * FINE_M:
-        x_m, y_m = rotated(range_m + FINE_M / 2, 0.0, drone.heading_deg + angle_deg)
-        vote(window, index_of(drone.x_m + x_m, FINE_M), index_of(drone.y_m + y_m, FINE_M), _LUNA_VOTE)
+def weigh_hit(window: Window, evidence: Any, x_m: float, y_m: float, close: bool) -> None:
+    """Vote with the end of a single ray, which places a thin obstacle better than any cone."""
+    column, row = index_of(x_m, FINE_M), index_of(y_m, FINE_M)
+    if max(abs(column - evidence.column), abs(row - evidence.row)) < window.side // 2 - 1:
+        before = evidence_at(window, column, row)
+        _vote(window, column, row, _HIT_VOTE, close or (is_seen_closely(before) and not is_clear(before)))

@@ -1,109 +1,140 @@
-"""What overrules a pilot: stalls, a finished floor, the battery and failing sensors."""
+"""When to stop exploring, and why: a floor that is done, the battery or failing sensors. It overrules any pilot."""
 
-from coverdrone.core.grid import VISITED, cell, mark
-from coverdrone.core.jit import inlined, per_drone
-from coverdrone.core.plane import centre_of, length
+import math
+from typing import Any
+
+from coverdrone.core.drone import TICK_S, FlightDrone
+from coverdrone.core.jit import Records, inlined, per_drone
+from coverdrone.core.plane import length
 from coverdrone.core.units import CELL_M
-from coverdrone.onboard.flight.health import is_blind
-from coverdrone.onboard.flight.memory import FORBIDDEN
-from coverdrone.onboard.flight.route import appeal, is_path_spoiled, path_cell, plan_route
-from coverdrone.onboard.flight.state import EXPLORING, LANDING, RETURNING, SETTLING, FlightState, map_of
+from coverdrone.onboard.flight.records import one_row
+from coverdrone.onboard.flight.routes import Router, advance_search, search_for_place
+from coverdrone.onboard.flight.settings import Mission
+
+PHASES = ("exploring", "going home", "settling", "landing")
+EXPLORING, RETURNING, SETTLING, LANDING = range(len(PHASES))
+ENDINGS = ("", "done", "target", "battery", "sensors", "no way home", "pilot")
+DONE, TARGET, BATTERY, SENSORS, NO_WAY_HOME, PILOT = range(1, len(ENDINGS))
 
 _SETTLING_TICKS = 8  # to move clear of whatever is close, since a landing drone drifts blind
 _HOME_M = 0.3
-_STALL_TICKS = 20
-_DARES = 2
-_BATTERY_CHECK_S, _RESERVE_S, _LAST_GASP_S, _DETOUR = 3.0, 12.0, 4.0, 1.7
+_PROGRESS_CELLS = 2  # fewer new cells than this make a tick idle
+_PACE_TICKS = 20  # that the recent pace is averaged over
+
+_RESERVE_S, _LAST_GASP_S = 12.0, 4.0
+_DETOUR = 1.7  # the time of the trip home, over that of its route at full speed
+_LEAST_CHECK_S = 1.0
+
+# Diminishing returns: covering floor earns credit and flying spends it. When it runs out the drone becomes picky, and
+# goes only to large open places. When it runs out again, what is left is not worth the flight.
+_WORTH = 6.0  # seconds earned by the floor of one second at the ideal pace
+_FIRST_CREDIT_S, _CREDIT_SHARE = 60.0, 0.05  # the most that can be saved, and more for each second flown
+_LEAST_CREDIT_S = 20.0
+_PICKY_SHARE = 0.3
+_COMMUTE_SHARE = 0.25  # of the time on the way to a large place is charged
+_LARGE_APPEAL = 0.6
+
+MISSION = one_row(
+    phase=EXPLORING,
+    phase_ticks=0,
+    ending=0,
+    home_x_m=0.0,
+    home_y_m=0.0,
+    home_heading_deg=0.0,
+    idle_ticks=0,
+    recent_pace=0.0,  # new cells a tick
+    spent_s=0.0,  # of the credit
+    is_picky=False,
+    has_reached_target=False,
+    time_left_s=math.inf,  # by the battery's own reading
+    way_home_s=0.0,  # as last measured, and when
+    measured_s=0.0,
+    is_measuring=False,
+)
+
+
+def mission_params(drone: FlightDrone, settings: Mission, footprint_m: float) -> Records:
+    return one_row(
+        endurance_s=float(drone.endurance_s or math.inf),
+        home_cell_s=_DETOUR * CELL_M / drone.speed_mps * (1 + drone.faces_course / 2),
+        cell_worth_s=_WORTH * CELL_M**2 / (2 * footprint_m * drone.speed_mps),
+        first_credit_s=max(_FIRST_CREDIT_S * 0.25 / (drone.footprint_m * drone.speed_mps), _LEAST_CREDIT_S),
+        credit_share=_CREDIT_SHARE,
+        picky_share=_PICKY_SHARE,
+        large_appeal=_LARGE_APPEAL,
+        coverage_target=float(settings.coverage_target),
+        target_cells=(settings.target_m2 or math.inf) / CELL_M**2,
+    )
 
 
 @inlined
-def enter(state: FlightState, i: int, phase: int) -> None:
-    drone = state.drones[i]
-    if phase > drone.phase:
-        drone.phase, drone.phase_ticks, drone.path_cells, drone.dares, drone.anchor_tick = phase, 0, 0, 0, drone.ticks
+def enter(mission: Any, phase: int, ending: int) -> None:
+    """Phases only go forward. An `ending` of 0 keeps the one that there is."""
+    if phase > mission.phase:
+        mission.phase, mission.phase_ticks, mission.ending = phase, 0, ending or mission.ending
 
 
 @inlined
-def supervise(state: FlightState, i: int) -> None:
-    """The checks of every tick."""
-    drone, params = state.drones[i], state.params[0]
-    drone.phase_ticks += 1
-    left_s = params.endurance_s - drone.airborne_s if params.endurance_s else 1e9
-    left_s = min(left_s, drone.time_left_s)
-    at_home = length(drone.x_m - drone.home_x_m, drone.y_m - drone.home_y_m) < _HOME_M
-    if is_blind(state, i) or left_s < _LAST_GASP_S:
-        drone.ending = drone.ending if drone.phase > RETURNING else 3 if left_s >= _LAST_GASP_S else 2
-        enter(state, i, SETTLING)
-    if drone.phase == RETURNING and at_home:
-        enter(state, i, SETTLING)
-    if drone.phase == SETTLING and drone.phase_ticks >= _SETTLING_TICKS:
-        enter(state, i, LANDING)
-    if drone.phase == EXPLORING and params.endurance_s and drone.airborne_s >= drone.battery_check_s:
-        found = plan_route(state, i, True)
-        spare_s = left_s - _RESERVE_S - _DETOUR * drone.path_cells * CELL_M / params.speed_mps
-        # Flying straight away from home uses up the spare time 1 + detour times as fast as the clock.
-        drone.battery_check_s = drone.airborne_s + (max(spare_s / (1 + _DETOUR), 1.0) if found else _BATTERY_CHECK_S)
-        drone.path_cells = 0
-        if spare_s < 0:
-            drone.ending = 2
-            enter(state, i, RETURNING)
+def least_appeal(mission: Any, params: Any) -> float:
+    """Of a place that is worth travelling to."""
+    return float(params.large_appeal * (mission.is_picky or mission.has_reached_target))
 
 
 @inlined
-def _flag_around(state: FlightState, i: int, column: int, row: int, radius: int, flag: int) -> None:
-    grid = map_of(state, i)
-    for up in range(-radius, radius + 1):
-        for across in range(-radius, radius + 1):
-            mark(grid, (row + up) * grid.stride + column + across, flag, 0)
+def finish_exploring(mission: Any) -> None:
+    enter(mission, RETURNING, TARGET if mission.has_reached_target else DONE)
 
 
 @inlined
-def _pardon(state: FlightState, i: int) -> None:
-    drone, grid = state.drones[i], map_of(state, i)
-    drone.stalls = 0
-    for row in range(drone.south, drone.north + 1):
-        for column in range(drone.west, drone.east + 1):
-            if cell(grid, row * grid.stride + column) & FORBIDDEN:
-                mark(grid, row * grid.stride + column, 0, FORBIDDEN)
+def note_progress(mission: Any, params: Any, mapping: Any, new_cells: int) -> None:
+    mission.idle_ticks = 0 if new_cells >= _PROGRESS_CELLS else mission.idle_ticks + 1
+    mission.recent_pace += (new_cells - mission.recent_pace) / _PACE_TICKS
+    mission.spent_s = max(mission.spent_s - new_cells * params.cell_worth_s, 0.0)
+    mission.is_picky &= mission.spent_s > 0
+    mission.has_reached_target = params.coverage_target < 1 and (
+        mapping.covered_cells >= params.coverage_target * mapping.free_cells
+    )
+    if mapping.covered_cells >= params.target_cells:
+        enter(mission, RETURNING, TARGET)
+
+
+@inlined
+def spend_credit(mission: Any, params: Any, airborne_s: float, goal_appeal: float) -> None:
+    """For a tick on which the drone chose for itself where to go."""
+    mission.spent_s += TICK_S * (_COMMUTE_SHARE if goal_appeal >= params.large_appeal else 1.0)
+    credit_s = params.first_credit_s + params.credit_share * airborne_s
+    mission.is_picky |= mission.spent_s > credit_s * params.picky_share
+    if mission.spent_s > credit_s:
+        finish_exploring(mission)
+
+
+@inlined
+def _mind_battery(mission: Any, params: Any, router: Router, place: Any, airborne_s: float, left_s: float) -> None:
+    """Measure the way home whenever it could have grown too long, and turn for home if it has."""
+    since_s, route = airborne_s - mission.measured_s, router.route
+    may_be_late = left_s - _RESERVE_S < mission.way_home_s + _DETOUR * since_s
+    if may_be_late and since_s >= _LEAST_CHECK_S and not mission.is_measuring:
+        mission.is_measuring = True
+        search_for_place(router, place.x_m, place.y_m, mission.home_x_m, mission.home_y_m, True)
+    if mission.is_measuring and advance_search(router):
+        unknown_s = mission.way_home_s + _DETOUR * since_s
+        mission.way_home_s = route.path_cells * params.home_cell_s if route.path_cells else unknown_s
+        mission.is_measuring, mission.measured_s, route.path_cells = False, airborne_s, 0
+        if left_s - _RESERVE_S < mission.way_home_s + (1 + _DETOUR) * _LEAST_CHECK_S:
+            enter(mission, RETURNING, BATTERY)
 
 
 @per_drone
-def keep_travelling(state: FlightState, i: int) -> None:
-    """Have a route that is still good. With no open floor left, that is the way home."""
-    drone, params, grid = state.drones[i], state.params[0], map_of(state, i)
-    if drone.path_cells:
-        column, row = path_cell(state, i, drone.path_cells)
-        if drone.ticks - drone.anchor_tick > _STALL_TICKS * params.slowness:
-            # Stalled: the shield sees less room than the map does.
-            blocked_column, blocked_row = path_cell(state, i, 2)
-            _flag_around(state, i, blocked_column, blocked_row, 1, FORBIDDEN)
-            drone.dares, drone.daring = drone.dares + drone.daring, False
-            drone.stalls, drone.anchor_tick, drone.path_cells = drone.stalls + 1, drone.ticks, 0
-        elif drone.path_cells <= 2 and length(centre_of(column) - drone.x_m, centre_of(row) - drone.y_m) < 2 * CELL_M:
-            # Whatever still looks open here cannot be covered.
-            _flag_around(state, i, column, row, params.goal_cells, VISITED)
-            drone.path_cells = 0
-        elif is_path_spoiled(state, i) or (
-            drone.phase == EXPLORING and not appeal(grid, row * grid.stride + column, params.goal_cells)
-        ):
-            drone.path_cells = 0
-    # The first turn of the body is needed to see anywhere to go.
-    if drone.path_cells or drone.phase > RETURNING or drone.airborne_s < params.first_look_s:
-        return
-    home = drone.phase == RETURNING
-    was_daring, drone.daring = drone.daring, False
-    if plan_route(state, i, home):
-        return
-    # A door seen only in passing can look like a wall, so a last resort is to go and look again.
-    if drone.dares < _DARES * (1 + home):
-        if not was_daring and drone.dares % 2 == 0:
-            _pardon(state, i)
-        drone.daring = True
-        if plan_route(state, i, home):
-            return
-        if drone.stalls:
-            drone.dares += 1
-            _pardon(state, i)
-            return
-    drone.ending = 4 if home else 1
-    enter(state, i, drone.phase + 1)
+def supervise(mission: Any, params: Any, router: Router, place: Any, airborne_s: float, is_blind: bool) -> None:
+    """The checks of every tick."""
+    mission.phase_ticks += 1
+    left_s = min(params.endurance_s - airborne_s, mission.time_left_s)
+    if is_blind or left_s < _LAST_GASP_S:
+        enter(mission, SETTLING, SENSORS if is_blind else BATTERY)
+    if mission.phase == EXPLORING:
+        _mind_battery(mission, params, router, place, airborne_s, left_s)
+    mission.is_measuring &= mission.phase == EXPLORING
+    if mission.phase == RETURNING and length(place.x_m - mission.home_x_m, place.y_m - mission.home_y_m) < _HOME_M:
+        enter(mission, SETTLING, 0)
+    if mission.phase == SETTLING and mission.phase_ticks >= _SETTLING_TICKS:
+        enter(mission, LANDING, 0)

@@ -10,7 +10,8 @@ from coverdrone.core.settings import Settings, flatten
 from coverdrone.core.world_settings import WorldSettings
 from coverdrone.core.zones import Fence
 
-VERSIONS = {"flight memory": 1, "flight observation": 1, "flight controller": 1}
+VERSIONS = {"flight memory": 2, "flight observation": 1, "flight controller": 2}
+"""Raised whenever the same readings would give other setpoints. A log repeats only under the versions that flew it."""
 COURSES = 24
 COURSE_FEATURES = ("near_new", "near_edges", "near_rim", "far_new", "length", "distant_new")
 MOTION_FEATURES = 6
@@ -21,12 +22,18 @@ class Shield(Settings):
     comfort_m: float = Field(default=0.14, ge=0, le=0.5)
 
 
+class Mission(Settings):
+    coverage_target: float = Field(default=1, gt=0, le=1, description="the share of the floor that it has seen")
+    target_m2: float = Field(default=0, ge=0, description="0 is no limit")
+
+
 class FlightSettings(Settings):
     rules: Literal["flight"] = "flight"
     effects: tuple[str, ...] = Field(default=(), description="those of the field rules that `changed` has switched on")
     drone: FlightDrone = FlightDrone()
     world: WorldSettings = WorldSettings()  # for the simulator alone
     shield: Shield = Shield()
+    mission: Mission = Mission()
     fence: Fence | None = None
     decision_ticks: int = Field(default=4, ge=1, le=10)
     patience_ticks: int = Field(default=20, ge=1)

@@ -1,104 +1,176 @@
 """The safety shield between every pilot and the motors.
 
-It keeps the point where the body would come to rest inside the space that has been seen to be clear.
-Unseen space counts as solid, so nothing can hide in the gaps between the cones.
+It keeps the stopping point inside the space that has been seen to be clear. Unseen space counts as solid, so nothing
+can hide in the gaps between the cones. It is a control barrier function: a setpoint moves the stopping point at the
+setpoint's own velocity, so the nearest obstacle in each sector sets a limit on the velocity toward it, a half-plane.
+The wished velocity is projected onto those half-planes, the most violated first.
 """
 
 import math
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from coverdrone.core.jit import inlined, per_drone
-from coverdrone.core.plane import clipped, length
-from coverdrone.onboard.flight.evidence import CLEAR_AT, FINE_M, SOLID_AT, Window, votes_at
-from coverdrone.onboard.flight.state import FlightState
+from coverdrone.core.drone import FlightDrone
+from coverdrone.core.errors import InputError
+from coverdrone.core.grid import Grid, cell
+from coverdrone.core.jit import Records, inlined, per_drone, record
+from coverdrone.core.plane import centre_of, clipped, index_of, length
+from coverdrone.core.units import CELL_M
+from coverdrone.onboard.flight.evidence import FINE_M, Window, evidence_at, is_clear, is_seen_closely, is_solid
+from coverdrone.onboard.flight.mapping import FENCED
+from coverdrone.onboard.flight.motion import to_local
+from coverdrone.onboard.flight.records import one_row
+from coverdrone.onboard.flight.settings import Shield
 
 SECTORS = 24
-X, Y, DISTANCE_M, SOLID, LIMIT_MPS = range(5)
-"""For each sector: the direction of its nearest unclear cell, and the fastest that may be asked for that way."""
 CLOSING_S = 0.25  # the stopping point may use up its room in no less than this
-_PUSH_PER_S, _RETREAT_PER_S, _ANTICIPATION, _UNSEEN_PUSH = 2.5, 3.0, 0.8, 0.5
-_SLACK_MPS = 0.02
+_PROJECTIONS = 4
+_SLACK_MPS = 0.02  # by which a limit may be missed
+
+# Leaning away from what is near keeps the drone in the middle of doors, and off the limits.
+_LEAN_PER_S, _ANTICIPATION, _UNSEEN_LEAN = 2.5, 0.8, 0.5
+_RETREAT_PER_S = 3.0
+_STEPPED_IN_SHARE = 0.1  # of full speed
+
+# Unverified space is nearly always clear, so it is enough that braking hard would stop the body short of it.
+_BRAKED_SHARE = 0.4  # of the coast
+_UNVERIFIED_MARGIN_SHARE = 0.6
+_SQUEEZED_MARGIN_SHARE = 0.75
+
+_CALM_MPS = 0.02  # the draught that the margins allow for
+_GUST_S = 2.5  # more margin, for each m/s of draught beyond that
+_MOST_DRAUGHT_MPS, _MOST_DRAUGHT_SHARE = 0.06, 0.2  # of full speed
+
+SHIELD = one_row(stepped_in=False, least_gap_m=0.0)
+SECTOR = record(x="f8", y="f8", distance_m="f8", is_solid="?", limit_mps="f8")
+"""The direction of the nearest cell in a sector, and the fastest that may be asked for that way."""
+UNCLEAR, UNVERIFIED = range(2)
+
+
+def shield_params(drone: FlightDrone, settings: Shield) -> Records:
+    most_mps = max(min(_MOST_DRAUGHT_MPS, _MOST_DRAUGHT_SHARE * drone.speed_mps), _CALM_MPS)
+    if drone.draught_mps > most_mps:
+        raise InputError(
+            f"draught_mps {drone.draught_mps:g} would blow this drone into walls: at most {most_mps:g} can be held"
+        )
+    gust_m = _GUST_S * max(drone.draught_mps - _CALM_MPS, 0.0)
+    return one_row(
+        radius_m=float(drone.radius_m),
+        speed_mps=float(drone.speed_mps),
+        margin_m=settings.margin_m + gust_m,
+        comfort_m=settings.comfort_m + gust_m,
+        squeezed_share=_SQUEEZED_MARGIN_SHARE,
+        braked_share=_BRAKED_SHARE,
+        unverified_margin_share=_UNVERIFIED_MARGIN_SHARE,
+    )
 
 
 @inlined
-def _sector(x: float, y: float) -> int:
-    slope = y / (math.fabs(x) + math.fabs(y) + 1e-9)
-    return int((slope + 1 if x > 0 else 3 - slope) * (SECTORS / 4)) % SECTORS
+def _sight_m(params: Any, motion: Any) -> float:
+    """Nothing further away can limit the velocity."""
+    room_m = max(params.margin_m + params.speed_mps * CLOSING_S, params.comfort_m)
+    return float(params.radius_m + room_m + length(motion.coast_x_m, motion.coast_y_m))
 
 
 @inlined
-def _look_round(window: Window, drone: Any, sight_m: float, nearest: NDArray[np.float64]) -> None:
-    for sector in range(SECTORS):
-        nearest[sector, X], nearest[sector, Y], nearest[sector, DISTANCE_M] = 0.0, 0.0, sight_m**2
-    reach = min(int(sight_m / FINE_M) + 1, window.side // 2 - 1)
-    for row in range(drone.window_row - reach, drone.window_row + reach + 1):
-        for column in range(drone.window_column - reach, drone.window_column + reach + 1):
-            votes = votes_at(window, column, row)
-            if votes > CLEAR_AT:
-                x_m, y_m = (column + 0.5) * FINE_M - drone.x_m, (row + 0.5) * FINE_M - drone.y_m
-                found = nearest[_sector(x_m, y_m)]
-                if x_m**2 + y_m**2 < found[DISTANCE_M]:
-                    found[X], found[Y], found[DISTANCE_M], found[SOLID] = x_m, y_m, x_m**2 + y_m**2, votes >= SOLID_AT
-    for sector in range(SECTORS):
-        found = nearest[sector]
-        found[DISTANCE_M] = math.sqrt(found[DISTANCE_M]) + 1e-9
-        found[X], found[Y] = found[X] / found[DISTANCE_M], found[Y] / found[DISTANCE_M]
-
-
-@inlined
-def _excess(found: NDArray[np.float64], x_mps: float, y_mps: float) -> float:
-    return float(found[X] * x_mps + found[Y] * y_mps - found[LIMIT_MPS])
+def _note(sectors: Records, x_m: float, y_m: float, squared_m2: float, solid: bool) -> None:
+    slope = y_m / (math.fabs(x_m) + math.fabs(y_m) + 1e-9)  # rises with the angle, and needs no arctangent
+    sector = sectors[int((slope + 1 if x_m > 0 else 3 - slope) * (SECTORS / 4)) % SECTORS]
+    if squared_m2 < sector.distance_m:
+        sector.x, sector.y, sector.distance_m, sector.is_solid = x_m, y_m, squared_m2, solid
 
 
 @per_drone
-def shielded(state: FlightState, i: int, x_mps: float, y_mps: float) -> tuple[float, float]:
-    """The safe velocity nearest to the one wished for, which is also nudged away from anything close."""
-    drone, params, nearest = state.drones[i], state.params[0], state.nearest[i]
-    coast_x_m, coast_y_m = drone.stop_x_m - drone.x_m, drone.stop_y_m - drone.y_m
-    sight_m = (
-        params.radius_m
-        + max(params.margin_m + params.speed_mps * CLOSING_S, params.comfort_m)
-        + length(coast_x_m, coast_y_m)
-    )
-    _look_round(Window(state.evidence[i], params.window_side), drone, sight_m, nearest)
-    push_x = push_y = most_push = back_x_mps = back_y_mps = 0.0
-    for sector in range(SECTORS):
-        found = nearest[sector]
-        gap_m, coast_m = found[DISTANCE_M] - params.radius_m, found[X] * coast_x_m + found[Y] * coast_y_m
-        found[LIMIT_MPS] = (max(gap_m - params.margin_m, 0.0) - coast_m) / CLOSING_S
-        retreat_mps = max(params.margin_m - gap_m, 0.0) * found[SOLID] * _RETREAT_PER_S
-        back_x_mps, back_y_mps = back_x_mps - retreat_mps * found[X], back_y_mps - retreat_mps * found[Y]
-        push = max(params.comfort_m - gap_m + _ANTICIPATION * coast_m, 0.0) * max(found[SOLID], _UNSEEN_PUSH)
-        push_x, push_y, most_push = push_x - push**2 * found[X], push_y - push**2 * found[Y], most_push + push
-    gain = _PUSH_PER_S / max(most_push, 1e-9)
-    x_mps, y_mps = clipped(x_mps + gain * push_x, y_mps + gain * push_y, params.speed_mps)
-    wished_x_mps, wished_y_mps = x_mps, y_mps
+def look_round(sectors: Records, params: Any, window: Window, motion: Any) -> None:
+    """Find the nearest unclear and unverified cells. Until `shielded`, a sector holds metres and their square."""
+    sight_m = min(_sight_m(params, motion), (window.side // 2 - 2) * FINE_M)
+    for kind in range(2):
+        for number in range(SECTORS):
+            sector = sectors[kind, number]
+            sector.x, sector.y, sector.distance_m, sector.is_solid = 0.0, 0.0, math.inf, False
+    for row in range(index_of(motion.y_m - sight_m, FINE_M), index_of(motion.y_m + sight_m, FINE_M) + 1):
+        y_m = (row + 0.5) * FINE_M - motion.y_m
+        half_m = math.sqrt(max(sight_m**2 - y_m**2, 0.0))
+        for column in range(index_of(motion.x_m - half_m, FINE_M), index_of(motion.x_m + half_m, FINE_M) + 1):
+            found = evidence_at(window, column, row)
+            if not (is_clear(found) & is_seen_closely(found)):
+                x_m = (column + 0.5) * FINE_M - motion.x_m
+                _note(sectors[UNVERIFIED if is_clear(found) else UNCLEAR], x_m, y_m, x_m**2 + y_m**2, is_solid(found))
 
-    for _ in range(4):
-        worst = 0
-        for sector in range(SECTORS):
-            worst = sector if _excess(nearest[sector], x_mps, y_mps) > _excess(nearest[worst], x_mps, y_mps) else worst
-        excess = max(_excess(nearest[worst], x_mps, y_mps), 0.0)
-        x_mps, y_mps = clipped(x_mps - excess * nearest[worst, X], y_mps - excess * nearest[worst, Y], params.speed_mps)
-    # Braking to a halt where the body is now meets every limit, so go toward that as far as is still needed.
-    brake_x_mps, brake_y_mps, share = -coast_x_m / CLOSING_S, -coast_y_m / CLOSING_S, 1.0
-    for sector in range(SECTORS):
-        excess, spare = _excess(nearest[sector], x_mps, y_mps), -_excess(nearest[sector], brake_x_mps, brake_y_mps)
-        if excess > _SLACK_MPS:
-            share = min(share, max(spare + _SLACK_MPS, 0.0) / (spare + excess))
-    x_mps, y_mps = brake_x_mps + share * (x_mps - brake_x_mps), brake_y_mps + share * (y_mps - brake_y_mps)
-    drone.shielded = length(x_mps - wished_x_mps, y_mps - wished_y_mps) > 0.1 * params.speed_mps
-    # The limits only stop the body closing in. If a draught has carried it inside the margin, it must back out.
-    return clipped(x_mps + back_x_mps, y_mps + back_y_mps, params.speed_mps)
+
+@per_drone
+def look_for_fence(sectors: Records, params: Any, grid: Grid, motion: Any, place: Any) -> None:
+    """After `look_round`: the map may add obstacles, but never take one away."""
+    sight_m = _sight_m(params, motion)
+    for row in range(index_of(place.y_m - sight_m, CELL_M), index_of(place.y_m + sight_m, CELL_M) + 1):
+        for column in range(index_of(place.x_m - sight_m, CELL_M), index_of(place.x_m + sight_m, CELL_M) + 1):
+            if cell(grid, row * grid.stride + column) & FENCED:
+                x_m, y_m = to_local(place, centre_of(column) - place.x_m, centre_of(row) - place.y_m)
+                _note(sectors[UNCLEAR], x_m, y_m, x_m**2 + y_m**2, True)
 
 
 @inlined
-def is_close(state: FlightState, i: int) -> bool:
-    """Whether the shield's last look found anything unclear near enough to lean away from."""
-    params, least_m = state.params[0], math.inf
-    for sector in range(SECTORS):
-        least_m = min(least_m, state.nearest[i, sector, DISTANCE_M])
-    return bool(least_m < params.radius_m + params.comfort_m)
+def _set_limit(sector: Any, radius_m: float, margin_m: float, coast_x_m: float, coast_y_m: float) -> None:
+    sector.distance_m = math.sqrt(sector.distance_m) + 1e-9
+    sector.x, sector.y = sector.x / sector.distance_m, sector.y / sector.distance_m
+    room_m = max(sector.distance_m - radius_m - margin_m, 0.0)
+    sector.limit_mps = (room_m - sector.x * coast_x_m - sector.y * coast_y_m) / CLOSING_S
+
+
+@inlined
+def _excess_mps(sector: Any, x_mps: float, y_mps: float) -> float:
+    return float(sector.x * x_mps + sector.y * y_mps - sector.limit_mps)
+
+
+@inlined
+def _project(limits: Records, speed_mps: float, motion: Any, x_mps: float, y_mps: float) -> tuple[float, float]:
+    """The velocity within all the limits that is nearest to this one, near enough."""
+    for _ in range(_PROJECTIONS):
+        worst, excess_mps = 0, 0.0
+        for number in range(len(limits)):
+            if _excess_mps(limits[number], x_mps, y_mps) > excess_mps:
+                worst, excess_mps = number, _excess_mps(limits[number], x_mps, y_mps)
+        if not excess_mps:
+            return x_mps, y_mps
+        x_mps, y_mps = clipped(x_mps - excess_mps * limits[worst].x, y_mps - excess_mps * limits[worst].y, speed_mps)
+    # Braking to a halt where the body is now meets every limit, so go toward that as far as is still needed.
+    brake_x_mps, brake_y_mps, share = -motion.coast_x_m / CLOSING_S, -motion.coast_y_m / CLOSING_S, 1.0
+    for number in range(len(limits)):
+        excess_mps = _excess_mps(limits[number], x_mps, y_mps)
+        spare_mps = max(-_excess_mps(limits[number], brake_x_mps, brake_y_mps), 0.0)
+        if excess_mps > _SLACK_MPS:
+            share = min(share, (spare_mps + _SLACK_MPS) / (spare_mps + excess_mps))
+    return brake_x_mps + share * (x_mps - brake_x_mps), brake_y_mps + share * (y_mps - brake_y_mps)
+
+
+@per_drone
+def shielded(
+    shield: Any, params: Any, sectors: Records, motion: Any, x_mps: float, y_mps: float, squeezing: bool
+) -> tuple[float, float]:
+    """The safe velocity nearest to the one wished for. `squeezing` narrows the margins, to get back out of a gap."""
+    narrowing = params.squeezed_share if squeezing else 1.0
+    margin_m, comfort_m = narrowing * params.margin_m, narrowing * params.comfort_m
+    lean_x = lean_y = total_lean = back_x_mps = back_y_mps = 0.0
+    shield.least_gap_m, limits, count = math.inf, sectors[2], 0
+    for number in range(SECTORS):
+        sector = sectors[UNCLEAR, number]
+        if sector.distance_m < math.inf:
+            _set_limit(sector, params.radius_m, margin_m, motion.coast_x_m, motion.coast_y_m)
+            limits[count], count = sector, count + 1
+            gap_m = sector.distance_m - params.radius_m
+            shield.least_gap_m = min(shield.least_gap_m, gap_m)
+            retreat_mps = max(margin_m - gap_m, 0.0) * sector.is_solid * _RETREAT_PER_S
+            back_x_mps, back_y_mps = back_x_mps - retreat_mps * sector.x, back_y_mps - retreat_mps * sector.y
+            coast_m = sector.x * motion.coast_x_m + sector.y * motion.coast_y_m
+            lean = max(comfort_m - gap_m + _ANTICIPATION * coast_m, 0.0) * (1.0 if sector.is_solid else _UNSEEN_LEAN)
+            lean_x, lean_y, total_lean = lean_x - lean**2 * sector.x, lean_y - lean**2 * sector.y, total_lean + lean
+        sector = sectors[UNVERIFIED, number]
+        if sector.distance_m < math.inf:
+            braked_x_m, braked_y_m = params.braked_share * motion.coast_x_m, params.braked_share * motion.coast_y_m
+            _set_limit(sector, params.radius_m, params.unverified_margin_share * margin_m, braked_x_m, braked_y_m)
+            limits[count], count = sector, count + 1
+    gain = _LEAN_PER_S / max(total_lean, 1e-9)
+    wished_x_mps, wished_y_mps = clipped(x_mps + gain * lean_x, y_mps + gain * lean_y, params.speed_mps)
+    x_mps, y_mps = _project(limits[:count], params.speed_mps, motion, wished_x_mps, wished_y_mps)
+    shield.stepped_in = length(x_mps - wished_x_mps, y_mps - wished_y_mps) > _STEPPED_IN_SHARE * params.speed_mps
+    # The limits only stop the body closing in. If a draught has carried it inside the margin, it must back out.
+    return clipped(x_mps + back_x_mps, y_mps + back_y_mps, params.speed_mps)

@@ -68,6 +68,9 @@ class LabComputer(MapKeeper):
             max(sight_cells + settings.lab.sweep_moves, settings.lookahead.unseen_cells), max(sight_cells, GRID_SIDE)
         )
 
+    def _scratch(self, side: int) -> dict[str, NDArray[Any]]:
+        return {"queues": np.zeros((len(self.boxes), 8 * side), np.int32)}
+
     def _readdress(self, drone: Any, sources: NDArray[np.int64], targets: NDArray[np.int64]) -> None:
         if drone["stage"] == FOLLOWING:
             drone["goal"] = targets[sources == drone["goal"]][0]

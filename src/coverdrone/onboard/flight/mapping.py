@@ -1,0 +1,164 @@
+"""The map of the whole flight, in 10 cm cells, in the frame of the pose estimate. It guides the planning.
+
+Near the drone it is redrawn from the evidence window, which mends what drift has put out of place, and gives back the
+floor that a person stood on.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coverdrone.core.drone import FlightDrone
+from coverdrone.core.grid import BLOCKED, VISITED, Grid, cell, mark, slot
+from coverdrone.core.jit import Records, inlined, per_drone
+from coverdrone.core.plane import address_at, centre_of, index_of
+from coverdrone.core.units import CELL_M
+from coverdrone.onboard.flight.evidence import FINE_M, Window, evidence_at, is_clear, is_seen_closely, is_solid
+from coverdrone.onboard.flight.motion import to_local
+from coverdrone.onboard.flight.records import one_row
+from coverdrone.onboard.flight.wedges import Aim
+from coverdrone.onboard.keeper import BOX, widen
+
+# BLOCKED is too near an obstacle for the body's centre, and VISITED has been under the footprint.
+SEEN_CLOSELY = 1  # so only another close look may change it
+FORBIDDEN = 2  # the drone stalled on its way here
+TRAIL = 4  # the body's centre has been here
+TIGHT = 8  # the body fits, with little to spare
+WALL = 16
+FREE = 32
+FENCED = 256
+FENCE_DRAWN = 512
+PIERCED = 1024  # by a probe's ray
+OBSTACLE = WALL | FENCED
+
+_BLOCKED_M, _TIGHT_M = 0.09, 0.17  # from the body's edge to the middle of an obstacle's cell
+_TOO_NEAR = 256  # `crowding` counts the obstacles that are too near in its high byte, and the rest in its low one
+_UNCOVERED_RIM_M = 0.45  # a pilot that counted on covering all that it can see would find no edge to follow
+_THICK_WALL_M = 0.3  # as cones draw one
+_PROBE_M = 2.6  # of its ray, which stays within the rim of the map
+_GENEROUS_M = 0.02  # noting a little more than the footprint leaves no slivers to come back for
+
+MAPPING = one_row(**dict.fromkeys(BOX, 0), free_cells=0, covered_cells=0)
+
+
+class Chart(NamedTuple):
+    """One drone's map."""
+
+    grid: Grid
+    crowding: NDArray[np.uint16]  # laid out as the grid
+    mapping: Any
+    params: Any
+
+
+def planned_footprint_m(drone: FlightDrone, sight_m: float) -> float:
+    return max(min(drone.footprint_m, sight_m - _UNCOVERED_RIM_M), drone.radius_m + CELL_M)
+
+
+def mapping_params(drone: FlightDrone, sight_m: float, forget_visits: bool) -> Records:
+    return one_row(
+        stride=0,
+        reach_cells=math.ceil(sight_m / CELL_M) + 1,
+        blocked_cells=(drone.radius_m + _BLOCKED_M) / CELL_M,
+        tight_cells=(drone.radius_m + _TIGHT_M) / CELL_M,
+        footprint_m=planned_footprint_m(drone, sight_m) + _GENEROUS_M,
+        visited_flag=VISITED * (not forget_visits),
+    )
+
+
+@inlined
+def is_open(flags: int) -> bool:
+    """Floor that is still to be covered."""
+    return flags & (FREE | VISITED | FENCED) == FREE
+
+
+@inlined
+def is_passable(flags: int) -> bool:
+    return flags & (FREE | BLOCKED | FORBIDDEN) == FREE
+
+
+@per_drone
+def set_flags(chart: Chart, at: int, on: int, off: int) -> None:
+    """Change what a cell is. If an obstacle has come or gone, the cells round it are told."""
+    grid, params, before = chart.grid, chart.params, cell(chart.grid, at)
+    mark(grid, at, on, off)
+    after = cell(grid, at)
+    chart.mapping.free_cells += (after & (FREE | FENCED) == FREE) - (before & (FREE | FENCED) == FREE)
+    change = (after & OBSTACLE != 0) - (before & OBSTACLE != 0)
+    reach = int(params.tight_cells) if change else -1
+    for up in range(-reach, reach + 1):
+        for across in range(-reach, reach + 1):
+            if up**2 + across**2 <= params.tight_cells**2:
+                near = at + up * grid.stride + across
+                weight = _TOO_NEAR if up**2 + across**2 <= params.blocked_cells**2 else 1
+                count = chart.crowding[slot(grid, near)] + change * weight
+                chart.crowding[slot(grid, near)] = count
+                mark(grid, near, 0, BLOCKED | TIGHT)
+                mark(grid, near, BLOCKED * (count >= _TOO_NEAR) | TIGHT * (count > 0), 0)
+
+
+@inlined
+def flag_around(grid: Grid, column: int, row: int, radius: int, flag: int) -> None:
+    for up in range(-radius, radius + 1):
+        for across in range(-radius, radius + 1):
+            mark(grid, (row + up) * grid.stride + column + across, flag, 0)
+
+
+@per_drone
+def redraw(chart: Chart, window: Window, motion: Any, place: Any) -> None:
+    """Copy what the evidence window is sure of. Each cell is judged by the evidence under its four quarters."""
+    grid, reach = chart.grid, chart.params.reach_cells
+    middle_column, middle_row = index_of(place.x_m, CELL_M), index_of(place.y_m, CELL_M)
+    widen(chart.mapping, middle_column - reach, middle_row - reach)
+    widen(chart.mapping, middle_column + reach, middle_row + reach)
+    # Fixed-point numbers of fine cells, in the local frame.
+    one = 1 << 20
+    east_x, east_y = int(place.cos * one), int(-place.sin * one)
+    for row in range(middle_row - reach, middle_row + reach + 1):
+        half = int(math.sqrt(reach**2 - (row - middle_row) ** 2))
+        x_m, y_m = to_local(
+            place, (middle_column - half) * CELL_M + FINE_M / 2 - place.x_m, row * CELL_M + FINE_M / 2 - place.y_m
+        )
+        x, y = int((motion.x_m + x_m) * (one / FINE_M)), int((motion.y_m + y_m) * (one / FINE_M))
+        for at in range(row * grid.stride + middle_column - half, row * grid.stride + middle_column + half + 1):
+            solid = clear = close = 0
+            for quarter in range(4):
+                east, north = quarter & 1, quarter >> 1
+                found = evidence_at(
+                    window, (x + east * east_x - north * east_y) >> 20, (y + east * east_y + north * east_x) >> 20
+                )
+                solid, clear, close = solid + is_solid(found), clear + is_clear(found), close + is_seen_closely(found)
+            x, y = x + 2 * east_x, y + 2 * east_y
+            now, flags = (WALL if solid >= 2 else FREE if clear >= 3 else 0), cell(grid, at)
+            is_kept = flags & (WALL | SEEN_CLOSELY) == WALL | SEEN_CLOSELY and close < 3
+            if now and not is_kept:
+                now |= SEEN_CLOSELY * (close >= 2)
+                if flags & (WALL | FREE | SEEN_CLOSELY) != now:
+                    set_flags(chart, at, now, (WALL | FREE | SEEN_CLOSELY) ^ now)
+
+
+@per_drone
+def note_ray(grid: Grid, ray: Aim, range_m: float) -> None:
+    """Flag the cells that a probe's ray has passed. Where the map has a wall there, it may be a door."""
+    for step in range(int(min(range_m - _THICK_WALL_M, _PROBE_M) / CELL_M)):
+        mark(grid, address_at(grid, ray.x_m + step * CELL_M * ray.x, ray.y_m + step * CELL_M * ray.y), PIERCED, 0)
+
+
+@per_drone
+def note_footprint(chart: Chart, place: Any) -> int:
+    """Flag the cells under the footprint that no known wall hides. Returns how many of them were open."""
+    grid, footprint_m, x_m, y_m, new_cells = chart.grid, chart.params.footprint_m, place.x_m, place.y_m, 0
+    for row in range(index_of(y_m - footprint_m, CELL_M), index_of(y_m + footprint_m, CELL_M) + 1):
+        for column in range(index_of(x_m - footprint_m, CELL_M), index_of(x_m + footprint_m, CELL_M) + 1):
+            at, east_m, north_m = row * grid.stride + column, centre_of(column) - x_m, centre_of(row) - y_m
+            if is_open(cell(grid, at)) and east_m**2 + north_m**2 <= footprint_m**2:
+                between, steps = 0, int(footprint_m / CELL_M)
+                for step in range(steps // 3 + 1, steps):
+                    between |= cell(grid, address_at(grid, x_m + step / steps * east_m, y_m + step / steps * north_m))
+                if not between & WALL:
+                    mark(grid, at, chart.params.visited_flag, 0)
+                    new_cells += 1
+    mark(grid, address_at(grid, x_m, y_m), TRAIL, 0)
+    chart.mapping.covered_cells += new_cells
+    return new_cells

@@ -1,0 +1,152 @@
+"""The first half of a tick: the stages from a reading to an observation, in their order.
+
+    reading → health → estimation → motion → evidence → mapping → mission → features
+
+Only this file and `command` see all of a drone's state. Each stage is handed what it needs.
+"""
+
+import math
+
+from coverdrone.core.jit import inlined, per_drone
+from coverdrone.core.plane import index_of
+from coverdrone.core.reading import (
+    HEADING_DEG,
+    RANGES_M,
+    SERVO_DEG,
+    X_M,
+    Y_M,
+)
+from coverdrone.core.units import CELL_M
+from coverdrone.onboard.flight import estimation
+from coverdrone.onboard.flight.evidence import clear_under, follow
+from coverdrone.onboard.flight.features import observe_courses, observe_motion
+from coverdrone.onboard.flight.fencing import draw_fence
+from coverdrone.onboard.flight.glass import draw_panes, in_map, look_for_glass
+from coverdrone.onboard.flight.mapping import note_footprint, note_ray, redraw
+from coverdrone.onboard.flight.mission import (
+    EXPLORING,
+    note_progress,
+    supervise,
+)
+from coverdrone.onboard.flight.motion import locate, note_axes, take_odometry
+from coverdrone.onboard.flight.ranging import aim_of, screen_ranges, take_ranges
+from coverdrone.onboard.flight.routes import CELLS_A_TICK
+from coverdrone.onboard.flight.shield import look_for_fence, look_round
+from coverdrone.onboard.flight.state import (
+    FlightState,
+    chart_of,
+    estimator_of,
+    map_of,
+    ranging_of,
+    router_of,
+    view_of,
+    window_of,
+)
+from coverdrone.onboard.flight.travel import note_place
+from coverdrone.onboard.flight.watchdog import watch
+from coverdrone.onboard.keeper import wipe
+
+
+@per_drone
+def restart(state: FlightState, i: int) -> None:
+    """Forget the last flight."""
+    grid, box = map_of(state, i), state.stages[i].mapping
+    wipe(grid.cells, grid, box)
+    wipe(state.crowding[i], grid, box)
+    wipe(state.costs[i], grid, box)
+    for place in range(state.evidence.shape[1]):
+        state.evidence[i, place] = 0
+    for number in range(state.hits.shape[1]):
+        state.hits[i, number, 0] = state.hits[i, number, 1] = math.inf
+    for number in range(len(state.sensors)):
+        state.health[i, number] = state.fresh[0].health
+    for number in range(state.panes.shape[1]):
+        state.panes[i, number].echoes = 0
+    state.stages[i] = state.fresh[0].stages
+    estimation.reset(estimator_of(state), i)
+
+
+@inlined
+def _take_off(state: FlightState, i: int) -> None:
+    mission, box, reading = state.stages[i].mission, state.stages[i].mapping, state.readings[i]
+    mission.home_x_m, mission.home_y_m, mission.home_heading_deg = reading[X_M], reading[Y_M], reading[HEADING_DEG]
+    box.west = box.east = index_of(reading[X_M], CELL_M)
+    box.south = box.north = index_of(reading[Y_M], CELL_M)
+
+
+@inlined
+def _note_looks(state: FlightState, i: int) -> None:
+    own, params, reading, grid = state.stages[i], state.params[0], state.readings[i], map_of(state, i)
+    for number in range(len(state.sensors)):
+        sensor, range_m = state.sensors[number], reading[RANGES_M + number]
+        if not state.usable[i, number]:
+            continue
+        aim = aim_of(sensor, own.motion, reading[SERVO_DEG])
+        look = in_map(aim, own.motion, own.place)
+        if not sensor.spread_deg:
+            note_ray(grid, look, range_m)
+        if sensor.glass_deg:
+            look_for_glass(
+                state.panes[i],
+                params.glass,
+                window_of(state, i),
+                sensor,
+                state.health[i, number],
+                aim,
+                own.motion,
+                own.place,
+            )
+
+
+@per_drone
+def perceive(state: FlightState, i: int) -> bool:
+    """Take in a reading. Returns whether a decision is due, and if so prepares its observation."""
+    own, params, reading, estimate = state.stages[i], state.params[0], state.readings[i], state.estimates[i]
+    motion, place, mission, window, chart = own.motion, own.place, own.mission, window_of(state, i), chart_of(state, i)
+    if not own.mapping.ticks:
+        _take_off(state, i)
+    own.mapping.ticks += 1
+
+    screen_ranges(ranging_of(state, i), own.watchdog, reading)
+    estimation.update(estimator_of(state), i, reading, state.usable[i])
+    take_odometry(motion, params.motion, reading, estimate)
+    locate(place, motion, estimate)
+    note_axes(place, state.filters[i])
+    follow(window, own.evidence, motion.x_m, motion.y_m)
+    _note_looks(state, i)
+    take_ranges(ranging_of(state, i), own.watchdog, window, own.evidence, motion, reading)
+    draw_panes(state.panes[i], params.glass, window, motion, place)
+    clear_under(window, motion.x_m, motion.y_m, params.shield.radius_m)
+    watch(own.watchdog, params.watchdog, state.sensors, state.health[i], state.hits[i], motion)
+
+    due = own.control.option_ticks == 0
+    if due:
+        redraw(chart, window, motion, place)
+        if params.fence_radius_m:
+            draw_fence(chart, state.fence_sides, params.fence_radius_m, mission, estimate)
+    note_progress(mission, params.mission, own.mapping, note_footprint(chart, place))
+    note_place(own.travel, place)
+
+    look_round(state.sectors[i], params.shield, window, motion)
+    if params.fence_radius_m:
+        look_for_fence(state.sectors[i], params.shield, chart.grid, motion, place)
+
+    own.route.cells_left = CELLS_A_TICK
+    supervise(mission, params.mission, router_of(state, i), place, motion.airborne_s, own.watchdog.is_blind)
+    if due:
+        observe(state, i)
+    return bool(due)
+
+
+@inlined
+def may_choose(state: FlightState, i: int) -> bool:
+    """Whether the pilot may hold a course of its own, or else must travel."""
+    mission = state.stages[i].mission
+    return bool(mission.phase == EXPLORING and mission.idle_ticks < state.params[0].control.patience_ticks)
+
+
+@per_drone
+def observe(state: FlightState, i: int) -> None:
+    own, params, view = state.stages[i], state.params[0].features, view_of(state, i)
+    observe_courses(view, params, map_of(state, i), own.place, own.control.course, may_choose(state, i))
+    observe_motion(view, params, own.place, own.control.course, own.mission, own.route.path_cells)

@@ -1,0 +1,82 @@
+"""Turning the body and the servo, which is done for the sensors' sake alone.
+
+A drone whose ring has gaps spins, just fast enough to sweep them. One that must face its course swings its nose to
+either side of it, and one that sees all round does not turn.
+"""
+
+import math
+from typing import Any
+
+from coverdrone.core.drone import TICK_S, FlightDrone
+from coverdrone.core.jit import Records, inlined
+from coverdrone.core.plane import length
+from coverdrone.core.sensors import SERVO_AHEAD_DEG
+from coverdrone.onboard.flight.estimation import spin_sign
+from coverdrone.onboard.flight.records import one_row
+from coverdrone.onboard.flight.sight import widest_gap_deg
+
+_UNWATCHED_M = 0.19  # flown while a gap passes over the course
+_PROBING_DPS = 45.0  # at least, so that a probe sees walls all round
+
+_SWING_DEG = 26.0  # where the nose would stop, to each side of the course
+_ASKEW_DEG, _CRAWL_MPS = 38.0, 0.15  # with the nose further off than that, it flies no faster than this
+_FACING_PER_S = 4.0
+_SERVO_STEP_DEG = 9.0  # a tick, when it sweeps in place of the body
+
+TURNING = one_row(swing=1.0, servo_deg=float(SERVO_AHEAD_DEG), servo_way=1.0)
+
+
+def turning_params(drone: FlightDrone, sensors: Records) -> Records:
+    gap_deg, has_probe = widest_gap_deg(sensors), bool((sensors["spread_deg"] == 0).any())
+    spin_dps = min(max(gap_deg * drone.speed_mps / _UNWATCHED_M, _PROBING_DPS * has_probe), drone.yaw_rate_dps)
+    # Before it goes anywhere, each direction is seen by more than one sensor.
+    look_deg = min(360, 4 * (gap_deg + float(sensors["spread_deg"].max())))
+    return one_row(
+        spin_dps=float(spin_dps),
+        speed_mps=float(drone.speed_mps),
+        most_dps=float(drone.yaw_rate_dps),
+        faces_course=drone.faces_course,
+        swing_deg=min(_SWING_DEG, gap_deg),
+        askew_deg=_ASKEW_DEG,
+        crawl_mps=_CRAWL_MPS,
+        lag_s=float(drone.lag_s),
+        first_look_s=2 * drone.lag_s + (look_deg / spin_dps if gap_deg else 0),
+    )
+
+
+@inlined
+def _off_course_deg(course_deg: float, heading_deg: float) -> float:
+    return (heading_deg - course_deg + 180) % 360 - 180
+
+
+@inlined
+def facing_speed_mps(params: Any, motion: Any, x_mps: float, y_mps: float) -> float:
+    """The fastest that it may go this way, with its nose where it is."""
+    off_deg = _off_course_deg(math.degrees(math.atan2(y_mps, x_mps)), motion.heading_deg)
+    return float(
+        params.crawl_mps if params.faces_course and math.fabs(off_deg) > params.askew_deg else params.speed_mps
+    )
+
+
+@inlined
+def yaw_rate_dps(turning: Any, params: Any, motion: Any, x_mps: float, y_mps: float) -> float:
+    """Given the velocity that is wished for, in the local frame."""
+    if not params.faces_course or not length(x_mps, y_mps):
+        return float(params.spin_dps * spin_sign(motion.airborne_s))
+    stop_deg = motion.heading_deg + motion.yaw_rate_dps * (params.lag_s + TICK_S)
+    off_deg = _off_course_deg(math.degrees(math.atan2(y_mps, x_mps)), stop_deg)
+    if not params.swing_deg:
+        return float(min(max(-_FACING_PER_S * off_deg, -params.most_dps), params.most_dps))
+    if math.fabs(off_deg) > params.swing_deg:
+        turning.swing = -math.copysign(1.0, off_deg)
+    return float(turning.swing * params.most_dps)
+
+
+@inlined
+def servo_deg(turning: Any, params: Any) -> float:
+    """Straight ahead while the body turns. Otherwise from side to side."""
+    if params.faces_course:
+        turning.servo_deg += turning.servo_way * _SERVO_STEP_DEG
+        if not 0 < turning.servo_deg < 180:
+            turning.servo_way = -turning.servo_way
+    return float(turning.servo_deg)

@@ -1,0 +1,122 @@
+"""The cells of the evidence window that one reading says something of, and what it says."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coverdrone.core.jit import inlined, per_drone
+from coverdrone.core.plane import index_of
+from coverdrone.core.range_sensor import CONE_RAYS
+from coverdrone.onboard.flight.evidence import (
+    ARC,
+    BAND_SHIFT,
+    CLOSE_BAND,
+    FINE_M,
+    FIRM_AT,
+    PLACE_MASK,
+    SURE,
+    Window,
+    is_clear,
+    is_seen_closely,
+    is_solid,
+    place_of,
+)
+from coverdrone.onboard.flight.sight import THINNEST_M
+
+_CELL_BLUR_M = 0.75 * FINE_M
+_NEAR_BLUR_SHARE = 0.6  # an arc is thinner on its near side, or walls would close doors
+_GRAZING_SHARE = 0.9  # of a ray's range: beside the ray, a slanted wall is nearer
+
+
+class Aim(NamedTuple):
+    """Where a sensor was, and the unit vector along its axis."""
+
+    x_m: float
+    y_m: float
+    x: float
+    y: float
+
+
+class Bands(NamedTuple):
+    """Up to where a wedge is surely clear, probably clear, and holds what was hit."""
+
+    sure_m: float
+    probable_m: float
+    end_m: float
+
+
+class Survey(NamedTuple):
+    """What the window held where a reading says something."""
+
+    seen_through: int  # firm cells that the reading, from close by, says are surely clear
+    unverified_on_arc: int
+    solid_on_arc: int
+
+
+@inlined
+def bands_of(sensor: Any, range_m: float) -> Bands:
+    """A cone reads the mean of its rays, weighted by 1/d², so a thin leg before a wall is nearer than it says.
+
+    If n of its N rays hit the leg, the reading is at most (1 + √(N/n)) / 2 times the leg's distance.
+    """
+    furthest_m = sensor.sight_m - FINE_M
+    if range_m == math.inf:
+        return Bands(furthest_m, furthest_m, furthest_m)
+    blur_m = _CELL_BLUR_M + sensor.noise_m + sensor.noise_share * range_m
+    if not sensor.cone_deg:
+        clear_m = min(_GRAZING_SHARE * range_m, range_m - blur_m, furthest_m)
+        return Bands(clear_m, clear_m, clear_m)
+    rays = min(max(THINNEST_M / (range_m * sensor.ray_step), 1.0), CONE_RAYS)
+    sure_m = min(2 * range_m / (1 + math.sqrt(CONE_RAYS / rays)), range_m - blur_m, furthest_m)
+    if range_m > sensor.sight_m:
+        return Bands(sure_m, furthest_m, furthest_m)
+    return Bands(sure_m, range_m - _NEAR_BLUR_SHARE * blur_m, range_m + blur_m)
+
+
+@inlined
+def _between(edge_x: float, edge_y: float, north_m: float, west_m: float, east_m: float) -> tuple[float, float]:
+    """Cut a stretch of a row to what lies on the left of an edge through the origin."""
+    crossing_m = north_m * (edge_x / (edge_y + math.copysign(1e-9, edge_y)))
+    if math.copysign(1.0, edge_y) > 0:
+        return west_m, min(east_m, crossing_m)
+    return max(west_m, crossing_m), east_m
+
+
+@per_drone
+def list_cells(window: Window, sensor: Any, aim: Aim, bands: Bands, cells: NDArray[np.uint32]) -> int:
+    """Fill `cells` with those whose centres are in the wedge, row by row. Returns their number."""
+    cos, sin, end_m = sensor.half_cos, sensor.half_sin, max(bands.end_m, 0.0)
+    right_x, right_y = aim.x * cos + aim.y * sin, aim.y * cos - aim.x * sin
+    left_x, left_y = aim.x * cos - aim.y * sin, aim.y * cos + aim.x * sin
+    top = 1.0 if right_x > 0 > left_x else max(right_y, left_y, 0.0)
+    bottom = -1.0 if right_x < 0 < left_x else min(right_y, left_y, 0.0)
+    sure_m2, probable_m2, close_m2 = max(bands.sure_m, 0.0) ** 2, max(bands.probable_m, 0.0) ** 2, sensor.close_m**2
+    count = 0
+    for row in range(index_of(aim.y_m + bottom * end_m, FINE_M), index_of(aim.y_m + top * end_m, FINE_M) + 1):
+        north_m = (row + 0.5) * FINE_M - aim.y_m
+        half_m = math.sqrt(max(end_m**2 - north_m**2, 0.0))
+        west_m, east_m = _between(right_x, right_y, north_m, -half_m, half_m)
+        west_m, east_m = _between(-left_x, -left_y, north_m, west_m, east_m)
+        west_m = min(west_m, end_m)
+        column = index_of(aim.x_m + west_m + FINE_M / 2, FINE_M)
+        end = index_of(aim.x_m + max(east_m, west_m) + FINE_M / 2, FINE_M)
+        while column < end:
+            squared = ((column + 0.5) * FINE_M - aim.x_m) ** 2 + north_m**2
+            band = (squared >= sure_m2) + (squared >= probable_m2) + CLOSE_BAND * (squared < close_m2)
+            cells[np.uint64(count)] = place_of(window, column, row) + np.uint64(band << BAND_SHIFT)
+            column, count = column + 1, count + 1
+    return count
+
+
+@inlined
+def survey(window: Window, cells: NDArray[np.uint32]) -> Survey:
+    seen_through = unverified_on_arc = solid_on_arc = 0
+    for each in cells:
+        cell, band = int(window.cells[each & PLACE_MASK]), each >> BAND_SHIFT
+        on_arc = band & (CLOSE_BAND - 1) == ARC
+        seen_through += (band == CLOSE_BAND + SURE) & (cell >> 1 >= FIRM_AT)
+        unverified_on_arc += on_arc & ~(is_clear(cell) & is_seen_closely(cell))
+        solid_on_arc += on_arc & is_solid(cell)
+    return Survey(seen_through, unverified_on_arc, solid_on_arc)

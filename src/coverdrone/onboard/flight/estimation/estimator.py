@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from coverdrone.core.drone import TICK_S
 from coverdrone.core.jit import inlined, per_drone
-from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, TIME_S, X_M, Y_M
+from coverdrone.core.reading import RANGES_M, SERVO_DEG
+from coverdrone.onboard.flight.estimation.directions import align
 from coverdrone.onboard.flight.estimation.hits import hit_of, is_informative
 from coverdrone.onboard.flight.estimation.lines import find_line
-from coverdrone.onboard.flight.estimation.matching import match
-from coverdrone.onboard.flight.estimation.motion import note_odometry, predict
-from coverdrone.onboard.flight.estimation.segments import span_m
+from coverdrone.onboard.flight.estimation.matching import associate, correct
+from coverdrone.onboard.flight.estimation.motion import predict
 from coverdrone.onboard.flight.estimation.state import (
     DIRECTIONS,
     FLOW_SCALE,
@@ -39,8 +39,6 @@ MOST_HITS = 8
 """A tick takes in no more, which bounds its cost. The sensors of a scanner take turns."""
 SENSOR_STRIDE = 367
 """A prime above any number of sensors, so that stepping by it visits them all."""
-FARTHEST = 1e9
-"""No odometry or clock reads more."""
 
 
 @per_drone
@@ -57,8 +55,9 @@ def reset(estimator: Estimator, i: int) -> None:
     ekf.covariance[FLOW_SCALE, FLOW_SCALE] = priors.flow_scale**2
     ekf.covariance[RANGE_AGE, RANGE_AGE] = RANGE_AGE_SIGMA_S**2
     ekf.started = False
+    ekf.slip = 0.0
     ekf.x_mps = ekf.y_mps = ekf.yaw_rate = 0.0
-    ekf.next_sensor = ekf.next_hit = ekf.stored_walls = 0
+    ekf.steps = ekf.next_sensor = ekf.next_hit = ekf.stored_count = 0
     for number in range(DIRECTIONS):
         ekf.direction_support_m[number] = 0.0
     for slot in range(TRACKED_WALLS):
@@ -73,42 +72,30 @@ def reset(estimator: Estimator, i: int) -> None:
 @per_drone
 def update(estimator: Estimator, i: int, reading: NDArray[np.float64], usable: NDArray[np.bool_]) -> None:
     """Take in a row of `core.reading`. `usable` says which of its ranges to believe."""
-    ekf, priors = estimator.filters[i], estimator.priors[0]
-    if not abs(reading[X_M]) + abs(reading[Y_M]) + abs(reading[HEADING_DEG]) < FARTHEST:
+    ekf, walls, priors = estimator.filters[i], estimator.walls[i], estimator.priors[0]
+    if not predict(ekf, priors, reading):
         return
-    if not math.isfinite(reading[TIME_S]):
-        return
-    if ekf.started:
-        predict(ekf, priors, reading)
-    else:
-        note_odometry(ekf, reading)
-        ekf.mean[X], ekf.mean[Y] = reading[X_M], reading[Y_M]
-        ekf.mean[HEADING] = math.radians(ekf.odometry_heading_deg)
-        ekf.started = True
-    _observe(estimator, i, reading, usable)
-    _publish(ekf, priors, estimator.estimates[i])
-
-
-@inlined
-def _observe(estimator: Estimator, i: int, reading: NDArray[np.float64], usable: NDArray[np.bool_]) -> None:
-    ekf, walls = estimator.filters[i], estimator.walls[i]
     hits = 0
     for _ in range(len(estimator.sensors)):
         number = ekf.next_sensor = (ekf.next_sensor + SENSOR_STRIDE) % len(estimator.sensors)
         sensor, range_m = estimator.sensors[number], reading[RANGES_M + number]
         is_fresh = range_m != estimator.last_ranges_m[i, number]  # a frozen sensor would draw a wall along the course
-        is_aimed = not sensor.on_servo or abs(reading[SERVO_DEG]) <= 360
-        if not (usable[number] and is_fresh and is_aimed and is_informative(sensor, range_m)):
+        if not (usable[number] and is_fresh and is_informative(sensor, range_m, reading[SERVO_DEG])):
             continue
         estimator.last_ranges_m[i, number] = range_m
         hit = hit_of(ekf, sensor, range_m, reading[SERVO_DEG])
-        if not match(ekf, walls, hit):
+        slot, probability, has_no_rival = associate(ekf, walls, hit)
+        if slot >= 0:
+            correct(ekf, walls[slot], slot, hit, probability, has_no_rival)
+            align(ekf, walls[slot], slot)
+        else:
             line = find_line(ekf, estimator.loose_hits[i], hit)
-            if span_m(line):
+            if line.end_m > line.start_m:
                 add_wall(ekf, walls, estimator.stored_walls[i], line)
         hits += 1
         if hits == MOST_HITS:
             break
+    _publish(ekf, priors, estimator.estimates[i])
 
 
 @inlined

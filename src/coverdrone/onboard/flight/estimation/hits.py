@@ -11,42 +11,39 @@ NEAREST_M = 0.05
 """A sensor that has failed often reads 0."""
 CONE_REACH_SHARE = 0.9
 """Nearer its reach than this, a cone has lost its outer rays and reads short."""
-CONE_BLUR = 0.05
-"""A cone blends what lies across its width. This share of the width counts as noise."""
+
+SIGHTING = (X, Y, HEADING, RANGE_AGE)
+"""The states that place a hit."""
 
 
 class Hit(NamedTuple):
     x_m: float
     y_m: float
-    ray_x: float
+    ray_x: float  # a unit vector
     ray_y: float
-    distance_m: float  # from the drone's centre
     variance: float  # along the ray, in m²
+    half_width_m: float  # of a cone where it hit, and 0 for a ray
 
 
 @inlined
-def is_informative(sensor: Any, range_m: float) -> bool:
+def is_informative(sensor: Any, range_m: float, servo_deg: float) -> bool:
+    if sensor.on_servo and not abs(servo_deg) <= 360:
+        return False
     return bool(NEAREST_M < range_m < sensor.reach_m * (CONE_REACH_SHARE if sensor.cone_deg else 1.0))
 
 
 @inlined
 def hit_of(ekf: Any, sensor: Any, range_m: float, servo_deg: float) -> Hit:
-    """On a flat wall, a cone reads within 1% of the ray along its axis, up to 45° from head-on."""
+    """On a flat wall a cone reads within about 1% of the ray along its axis, up to 45° from head-on."""
     age_s = ekf.mean[RANGE_AGE]
     bearing_deg = sensor.angle_deg + (servo_deg - SERVO_AHEAD_DEG if sensor.on_servo else 0.0)
     angle = ekf.mean[HEADING] - age_s * ekf.yaw_rate + math.radians(bearing_deg)
     ray_x, ray_y = math.cos(angle), math.sin(angle)
-    distance_m = sensor.mount_m + range_m
-    x_m = ekf.mean[X] - age_s * ekf.x_mps + distance_m * ray_x
-    y_m = ekf.mean[Y] - age_s * ekf.y_mps + distance_m * ray_y
+    x_m = ekf.mean[X] - age_s * ekf.x_mps + (sensor.mount_m + range_m) * ray_x
+    y_m = ekf.mean[Y] - age_s * ekf.y_mps + (sensor.mount_m + range_m) * ray_y
     variance = (sensor.noise_m + sensor.noise_share * range_m) ** 2
     variance += sensor.offset_error_m**2 + (sensor.scale_error * range_m) ** 2
-    variance += (CONE_BLUR * math.radians(sensor.cone_deg) * range_m) ** 2
-    return Hit(x_m, y_m, ray_x, ray_y, distance_m, variance)
-
-
-SIGHTING = (X, Y, HEADING, RANGE_AGE)
-"""The states that place a hit."""
+    return Hit(x_m, y_m, ray_x, ray_y, variance, math.radians(sensor.cone_deg / 2) * range_m)
 
 
 @inlined

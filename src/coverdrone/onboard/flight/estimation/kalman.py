@@ -3,16 +3,17 @@
 A quantity that depends on a few states is given by their indices, `states`, and its derivatives by them, `jacobian`.
 """
 
+import math
 from typing import Any
 
-from coverdrone.core.jit import inlined, per_drone
+from coverdrone.core.jit import per_drone
 from coverdrone.onboard.flight.estimation.state import STATES
 
 Indices = tuple[int, ...]
 Jacobian = tuple[float, ...]
 
 
-@inlined
+@per_drone
 def variance_of(ekf: Any, states: Indices, jacobian: Jacobian) -> float:
     variance = 0.0
     for row in range(len(states)):
@@ -22,18 +23,14 @@ def variance_of(ekf: Any, states: Indices, jacobian: Jacobian) -> float:
 
 
 @per_drone
-def _add_row(ekf: Any, state: int, weight: float) -> None:
-    for other in range(STATES):
-        ekf.cross_covariance[other] += weight * ekf.covariance[state, other]
-
-
-@inlined
 def _project(ekf: Any, states: Indices, jacobian: Jacobian) -> float:
     """Fill in the quantity's covariance with every state, and return its own variance."""
     for other in range(STATES):
         ekf.cross_covariance[other] = 0.0
     for term in range(len(states)):
-        _add_row(ekf, states[term], jacobian[term])
+        state, weight = states[term], jacobian[term]
+        for other in range(STATES):
+            ekf.cross_covariance[other] += weight * ekf.covariance[state, other]
     variance = 0.0
     for term in range(len(states)):
         variance += jacobian[term] * ekf.cross_covariance[states[term]]
@@ -41,9 +38,10 @@ def _project(ekf: Any, states: Indices, jacobian: Jacobian) -> float:
 
 
 @per_drone
-def _correct(ekf: Any, innovation: float, variance: float) -> None:
+def fuse(ekf: Any, states: Indices, jacobian: Jacobian, innovation: float, noise_variance: float) -> None:
+    """Take in a measurement that came out `innovation` above what the mean predicts."""
     # Both factors of the outer product are scaled alike, which keeps the covariance exactly symmetric.
-    scale = variance**-0.5
+    scale = 1 / math.sqrt(_project(ekf, states, jacobian) + noise_variance)
     for state in range(STATES):
         ekf.cross_covariance[state] *= scale
         ekf.mean[state] += ekf.cross_covariance[state] * scale * innovation
@@ -51,12 +49,6 @@ def _correct(ekf: Any, innovation: float, variance: float) -> None:
         factor = ekf.cross_covariance[row]
         for column in range(STATES):
             ekf.covariance[row, column] -= factor * ekf.cross_covariance[column]
-
-
-@per_drone
-def fuse(ekf: Any, states: Indices, jacobian: Jacobian, innovation: float, noise_variance: float) -> None:
-    """Take in a measurement that came out `innovation` above what the mean predicts."""
-    _correct(ekf, innovation, max(_project(ekf, states, jacobian), 0.0) + noise_variance)
 
 
 @per_drone

@@ -6,30 +6,39 @@ from typing import Any
 from coverdrone.core.jit import Records, inlined, per_drone
 from coverdrone.core.plane import length
 from coverdrone.onboard.flight.estimation.hits import Hit
-from coverdrone.onboard.flight.estimation.segments import Segment, along_and_out, head_on
+from coverdrone.onboard.flight.estimation.segments import Segment, adjusted, along_and_out, head_on
 from coverdrone.onboard.flight.estimation.state import LOOSE_HITS
 
 LIFETIME_S = 10.0
 """An older hit was placed from a pose that has drifted since."""
 SAME_SPOT_M = 0.08
-NEIGHBOURHOOD_M = 1.8
-SHORTEST_BASE_M = 0.35
-"""Two hits nearer together than this give no direction."""
-MOST_TRIALS = 6
-BAND_M = 0.06
-FEWEST_INLIERS = 5
-SHORTEST_LINE_M = 0.6
-LEAST_FACING = 0.3
-WIDEST_SPACING_M = 0.45
-CLUTTER_M = 0.3
-CLUTTER_COST = 1.0
+"""Hits this close together count once, so that a post cannot outvote a wall."""
+NEIGHBOURHOOD_M = 2.5
 
-NO_LINE = Segment(0.0, 0.0, 1.0, 0.0, 0.0, 0.0)
+MOST_TRIALS = 6
+SHORTEST_BASE_M = 0.35
+"""Two hits that are nearer together give no direction to try."""
+BAND_M = 0.06
+"""A hit lies on a line within this, and its own noise."""
+# The cosines of the most glancing hits that can lie on a line.
+LEAST_FACING = 0.3
+LEAST_CONE_FACING = 0.6
+
+# A line's support is its inliers, less the hits just beside it. A ray's hit counts 1.
+LEAST_SUPPORT = 5.0
+CONE_SUPPORT = 0.7
+BESIDE_M = 0.3
+SHORTEST_LINE_M = 0.6
+WIDEST_SPACING_M = 0.7
+"""Between its inliers, on average. Table legs line up too, but far apart."""
+
+_NO_LINE = Segment(0.0, 0.0, 1.0, 0.0, 0.0, 0.0)
 
 
 @per_drone
-def remember(ekf: Any, loose_hits: Records, hit: Hit) -> int:
-    """Keep a hit in place of any on the same spot. Lists its neighbours, itself first, and returns their number."""
+def _remember(ekf: Any, loose_hits: Records, hit: Hit) -> int:
+    """Keep a hit in place of any on the same spot. List it and its neighbours, newest first, and count them."""
+    ekf.neighbours[0] = ekf.next_hit
     neighbours = 1
     for back in range(1, LOOSE_HITS):
         number = (ekf.next_hit - back) % LOOSE_HITS
@@ -43,8 +52,8 @@ def remember(ekf: Any, loose_hits: Records, hit: Hit) -> int:
     kept.x_m, kept.y_m = hit.x_m, hit.y_m
     kept.ray_x, kept.ray_y = hit.ray_x, hit.ray_y
     kept.variance = hit.variance
+    kept.half_width_m = hit.half_width_m
     kept.time_s = ekf.time_s
-    ekf.neighbours[0] = ekf.next_hit
     ekf.next_hit = (ekf.next_hit + 1) % LOOSE_HITS
     return neighbours
 
@@ -52,28 +61,24 @@ def remember(ekf: Any, loose_hits: Records, hit: Hit) -> int:
 @inlined
 def _lies_on(line: Segment, hit: Any) -> bool:
     _, out_m = along_and_out(line, hit.x_m, hit.y_m)
-    return bool((out_m**2 < BAND_M**2 + hit.variance) & (head_on(line, hit.ray_x, hit.ray_y) > LEAST_FACING))
-
-
-@inlined
-def _facing(x_m: float, y_m: float, cos: float, sin: float, hit: Any) -> Segment:
-    """The line through a point, directed so that its free side is the one that `hit` was seen from."""
-    sign = math.copysign(1.0, hit.ray_x * sin - hit.ray_y * cos)
-    return Segment(x_m, y_m, sign * cos, sign * sin, 0.0, 0.0)
+    least_facing = LEAST_CONE_FACING if hit.half_width_m else LEAST_FACING
+    return bool((out_m**2 < BAND_M**2 + hit.variance) & (head_on(line, hit) > least_facing))
 
 
 @per_drone
 def _consensus(ekf: Any, loose_hits: Records, neighbours: int) -> tuple[Segment, int]:
-    """The line from the newest hit to a neighbour that the most others lie on, and their number."""
+    """The line from the newest hit to a neighbour that the most hits lie on, and their number."""
     newest = loose_hits[ekf.neighbours[0]]
-    best, most, trials = NO_LINE, 0, 0
+    best = _NO_LINE
+    most = trials = 0
     for partner in range(1, neighbours):
         other = loose_hits[ekf.neighbours[partner]]
         x_m, y_m = other.x_m - newest.x_m, other.y_m - newest.y_m
-        base_m = length(x_m, y_m)
-        if base_m < SHORTEST_BASE_M:
+        if length(x_m, y_m) < SHORTEST_BASE_M:
             continue
-        line = _facing(newest.x_m, newest.y_m, x_m / base_m, y_m / base_m, newest)
+        # The sign puts free space on the side that the hit was seen from.
+        scale = math.copysign(1 / length(x_m, y_m), newest.ray_x * y_m - newest.ray_y * x_m)
+        line = Segment(newest.x_m, newest.y_m, scale * x_m, scale * y_m, 0.0, 0.0)
         inliers = 0
         for each in range(neighbours):
             inliers += _lies_on(line, loose_hits[ekf.neighbours[each]])
@@ -87,7 +92,7 @@ def _consensus(ekf: Any, loose_hits: Records, neighbours: int) -> tuple[Segment,
 
 @per_drone
 def _fitted(ekf: Any, loose_hits: Records, neighbours: int, guess: Segment) -> Segment:
-    """The least-squares line through the hits that lie on `guess`, from the first of them to the last."""
+    """The least-squares line through the hits that lie on `guess`, unless they are too bunched or too sparse."""
     count = sum_along = sum_out = sum_squares = sum_products = 0.0
     start_m, end_m = math.inf, -math.inf
     for each in range(neighbours):
@@ -97,44 +102,41 @@ def _fitted(ekf: Any, loose_hits: Records, neighbours: int, guess: Segment) -> S
             count += 1
             sum_along += along_m
             sum_out += out_m
-            sum_squares += along_m**2
+            sum_squares += along_m * along_m
             sum_products += along_m * out_m
-            start_m, end_m = min(start_m, along_m), max(end_m, along_m)
+            # A cone smears a post over its own width, so only what is longer than that counts.
+            start_m, end_m = min(start_m, along_m + hit.half_width_m), max(end_m, along_m - hit.half_width_m)
     if not SHORTEST_LINE_M < end_m - start_m < WIDEST_SPACING_M * (count - 1):
-        return NO_LINE
-    along_m, out_m = sum_along / count, sum_out / count
-    slope = (sum_products - sum_along * out_m) / (sum_squares - sum_along * along_m)
-    scale = (1 + slope**2) ** -0.5
-    return Segment(
-        guess.x_m + along_m * guess.cos - out_m * guess.sin,
-        guess.y_m + along_m * guess.sin + out_m * guess.cos,
-        scale * (guess.cos - slope * guess.sin),
-        scale * (guess.sin + slope * guess.cos),
-        start_m - along_m,
-        end_m - along_m,
-    )
+        return _NO_LINE
+    slope = (count * sum_products - sum_along * sum_out) / (count * sum_squares - sum_along * sum_along)
+    return adjusted(guess, (sum_out - slope * sum_along) / count, slope, start_m, end_m)
+
+
+@per_drone
+def _support(ekf: Any, loose_hits: Records, neighbours: int, line: Segment) -> float:
+    support = 0.0
+    for each in range(neighbours):
+        hit = loose_hits[ekf.neighbours[each]]
+        along_m, out_m = along_and_out(line, hit.x_m, hit.y_m)
+        if _lies_on(line, hit):
+            support += CONE_SUPPORT if hit.half_width_m else 1.0
+        elif line.start_m < along_m < line.end_m and abs(out_m) < BESIDE_M and head_on(line, hit) > LEAST_FACING:
+            support -= 1
+    return support
 
 
 @per_drone
 def find_line(ekf: Any, loose_hits: Records, hit: Hit) -> Segment:
-    """Take in a hit. If it completes a line, that uses up its hits. Otherwise the result has no length."""
-    neighbours = remember(ekf, loose_hits, hit)
-    if neighbours < FEWEST_INLIERS:
-        return NO_LINE
+    """Take in a hit. If it completes a line, that uses up its inliers. Otherwise the result has no length."""
+    neighbours = _remember(ekf, loose_hits, hit)
+    if neighbours < LEAST_SUPPORT:
+        return _NO_LINE
     guess, inliers = _consensus(ekf, loose_hits, neighbours)
-    if inliers < FEWEST_INLIERS:
-        return NO_LINE
+    if inliers < LEAST_SUPPORT:
+        return _NO_LINE
     line = _fitted(ekf, loose_hits, neighbours, guess)
-    support = 0.0
-    for each in range(neighbours):
-        other = loose_hits[ekf.neighbours[each]]
-        along_m, out_m = along_and_out(line, other.x_m, other.y_m)
-        if _lies_on(line, other):
-            support += 1
-        elif line.start_m < along_m < line.end_m and abs(out_m) < CLUTTER_M:
-            support -= CLUTTER_COST * (head_on(line, other.ray_x, other.ray_y) > LEAST_FACING)
-    if support < FEWEST_INLIERS or line.end_m == line.start_m:
-        return NO_LINE
+    if line.end_m == line.start_m or _support(ekf, loose_hits, neighbours, line) < LEAST_SUPPORT:
+        return _NO_LINE
     for each in range(neighbours):
         other = loose_hits[ekf.neighbours[each]]
         if _lies_on(line, other):

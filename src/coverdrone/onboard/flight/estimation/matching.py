@@ -1,10 +1,13 @@
-"""Data association: find the wall that a hit lies on, and correct the filter by the distance between them."""
+"""Probabilistic data association: find the wall that a hit lies on, and correct the filter by their distance.
+
+A hit may also be clutter: a table leg, a person, or the blend that a cone reads in a corner. So it counts only as much
+as it is likely to be the wall.
+"""
 
 import math
 from typing import Any
 
 from coverdrone.core.jit import Records, inlined, per_drone
-from coverdrone.onboard.flight.estimation.directions import align
 from coverdrone.onboard.flight.estimation.hits import SIGHTING, Hit, sighting_jacobian
 from coverdrone.onboard.flight.estimation.kalman import fuse, variance_of
 from coverdrone.onboard.flight.estimation.segments import along_and_out, head_on, states_of
@@ -12,15 +15,30 @@ from coverdrone.onboard.flight.estimation.state import TRACKED_WALLS
 
 GATE_SIGMAS = 3.0
 WIDEST_GATE_M = 0.6
-OVERHANG_M = 0.5
-"""A hit this far past a wall's end may still lie on it, and lengthens it."""
+"""However lost the filter is, a hit further from a wall than this is something else."""
+OVERHANG_M = 0.9
+"""A hit this far past a wall's end may still lie on it, as across a door."""
+GROWING_SIGMAS = 1.5
+"""A hit that is this near to one wall, and matches no other, lengthens it."""
+
+# The cosines of the most glancing hits that are used.
 LEAST_HEAD_ON = 0.3
-"""The cosine of the most glancing hit that is used."""
-ROUGHNESS_M = 0.03
+LEAST_CONE_HEAD_ON = 0.6
+
+ROUGHNESS_M = 0.025
 """How far a flat wall's face strays from its line."""
 NOISE_INFLATION = 2.0
-"""Hits on one wall share their errors, so each is worth less than it seems."""
-INLIER_SIGMAS = 1.5
+"""Hits on one wall share some of their errors, so each is worth less than it seems."""
+
+# The density of clutter, beside a Gaussian's exp(-sigmas² / 2) / sigma, and what multiplies it.
+RAY_CLUTTER_PER_M = 0.6
+CONE_CLUTTER_PER_M = 3.0
+CLUTTER_IN_FRONT = 3.0  # things stand in front of walls, not behind them
+CLUTTER_PAST_END = 6.0
+CLUTTER_UNALIGNED = 2.0  # a wall that follows no dominant direction may be no wall
+
+SLIP_GAIN = 0.01
+"""The innovations' autocorrelation is averaged over about 100 hits."""
 
 
 @inlined
@@ -36,41 +54,57 @@ def _linearise(ekf: Any, wall: Any, slot: int, hit: Hit, along_m: float) -> tupl
     """The residual's states, its Jacobian and its noise variance."""
     offset, slope = states_of(slot)
     normal_x, normal_y = -wall.sin - ekf.mean[slope] * wall.cos, wall.cos - ekf.mean[slope] * wall.sin
-    jacobian = sighting_jacobian(ekf, hit.x_m, hit.y_m, normal_x, normal_y) + (-1.0, -along_m)  # noqa: RUF005
-    noise_m2 = hit.variance * head_on(wall, hit.ray_x, hit.ray_y) ** 2 + ROUGHNESS_M**2
-    return SIGHTING + (offset, slope), jacobian, noise_m2  # noqa: RUF005 - Numba cannot unpack into a tuple
+    jacobian = (*sighting_jacobian(ekf, hit.x_m, hit.y_m, normal_x, normal_y), -1.0, -along_m)
+    return (*SIGHTING, offset, slope), jacobian, hit.variance * head_on(wall, hit) ** 2 + ROUGHNESS_M**2
+
+
+@inlined
+def _clutter_per_m(wall: Any, hit: Hit, residual_m: float, past_end_m: float) -> float:
+    density = CONE_CLUTTER_PER_M if hit.half_width_m else RAY_CLUTTER_PER_M
+    density *= CLUTTER_IN_FRONT if residual_m > 0 else 1.0
+    density *= CLUTTER_PAST_END if past_end_m + hit.half_width_m > 0 else 1.0
+    return density * (1.0 if wall.aligned else CLUTTER_UNALIGNED)
 
 
 @per_drone
-def match(ekf: Any, walls: Records, hit: Hit) -> bool:
-    """Whether any wall explains the hit. If two could, it corrects nothing."""
-    best, matches, best_sigmas, best_cost = 0, 0, 0.0, math.inf
+def associate(ekf: Any, walls: Records, hit: Hit) -> tuple[int, float, bool]:
+    """The slot of the likeliest wall or -1, the probability that the hit is on it, and whether it has no rival."""
+    best, matches = -1, 0
+    best_odds = all_odds = 0.0
     for slot in range(TRACKED_WALLS):
         wall = walls[slot]
         along_m, residual_m = _residual_m(ekf, wall, slot, hit)
-        is_near = (abs(residual_m) < WIDEST_GATE_M) & (wall.hits > 0)
-        is_near &= (along_m > wall.start_m - OVERHANG_M) & (along_m < wall.end_m + OVERHANG_M)
-        if not (is_near & (head_on(wall, hit.ray_x, hit.ray_y) > LEAST_HEAD_ON)):
+        past_end_m = max(wall.start_m - along_m, along_m - wall.end_m)
+        is_near = (wall.hits > 0) & (abs(residual_m) < WIDEST_GATE_M) & (past_end_m < OVERHANG_M)
+        if not is_near & (head_on(wall, hit) > LEAST_HEAD_ON):
             continue
         states, jacobian, noise_m2 = _linearise(ekf, wall, slot, hit, along_m)
-        variance = variance_of(ekf, states, jacobian) + noise_m2
-        sigmas = abs(residual_m) / math.sqrt(variance)
-        if sigmas < GATE_SIGMAS:
+        sigma_m = math.sqrt(variance_of(ekf, states, jacobian) + noise_m2)
+        sigmas = residual_m / sigma_m
+        if abs(sigmas) < GATE_SIGMAS:
+            odds = math.exp(-sigmas * sigmas / 2) / (sigma_m * _clutter_per_m(wall, hit, residual_m, past_end_m))
             matches += 1
-            cost = sigmas**2 + math.log(variance) + 10 * max(wall.start_m - along_m, along_m - wall.end_m, 0.0)
-            if cost < best_cost:
-                best, best_sigmas, best_cost = slot, sigmas, cost
-    if matches:
-        wall = walls[best]
-        along_m, residual_m = _residual_m(ekf, wall, best, hit)
-        states, jacobian, noise_m2 = _linearise(ekf, wall, best, hit, along_m)
-        fuse(
-            ekf, states, jacobian, -residual_m, noise_m2 * NOISE_INFLATION * max(1.0, best_sigmas / INLIER_SIGMAS) ** 2
-        )
-        wall.hits += 1
-        wall.seen_s = ekf.time_s
-        if best_sigmas < INLIER_SIGMAS and matches == 1:
-            wall.start_m, wall.end_m = min(wall.start_m, along_m), max(wall.end_m, along_m)
-        if not wall.aligned:
-            align(ekf, wall, best)
-    return matches > 0
+            all_odds += odds
+            if odds > best_odds:
+                best, best_odds = slot, odds
+    return best, best_odds / (1 + all_odds), matches == 1
+
+
+@per_drone
+def correct(ekf: Any, wall: Any, slot: int, hit: Hit, probability: float, has_no_rival: bool) -> None:
+    if hit.half_width_m and head_on(wall, hit) < LEAST_CONE_HEAD_ON:
+        return
+    along_m, residual_m = _residual_m(ekf, wall, slot, hit)
+    states, jacobian, noise_m2 = _linearise(ekf, wall, slot, hit, along_m)
+    predicted_m2 = variance_of(ekf, states, jacobian)
+    # This much noise scales the Kalman gain by the probability.
+    fuse(ekf, states, jacobian, -residual_m, (predicted_m2 + NOISE_INFLATION * noise_m2) / probability - predicted_m2)
+
+    wall.hits += 1
+    wall.seen_s = ekf.time_s
+    sigmas = residual_m / math.sqrt(predicted_m2 + noise_m2)
+    if has_no_rival and abs(sigmas) < GROWING_SIGMAS:
+        wall.start_m, wall.end_m = min(wall.start_m, along_m), max(wall.end_m, along_m)
+    if not hit.half_width_m:  # a cone's errors are alike from tick to tick in any case
+        ekf.slip += SLIP_GAIN * (sigmas * wall.last_sigmas - ekf.slip)
+        wall.last_sigmas = sigmas

@@ -2,9 +2,9 @@
 
 from coverdrone.core.jit import inlined
 
-REVERSAL_TIMES_S = (5.0, 14.0, 40.0)
+REVERSAL_TIMES_S = (5.0, 14.0, 30.0)
 """Since take-off. The ranges' age shows only when the yaw rate changes, and until then the whole map may be askew."""
-REVERSAL_PERIOD_S = 120.0
+REVERSAL_PERIOD_S = 30.0
 """From then on. A reversal tells the gyro's scale from its bias, and unwinds what is left of the scale's error."""
 
 

@@ -1,9 +1,11 @@
 """What the estimator remembers for a batch of drones. Inside it, angles are in radians."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from coverdrone.core.drone import FlightDrone
 from coverdrone.core.jit import Records, record
@@ -13,14 +15,17 @@ DIRECTIONS = 3
 """How many dominant directions a building may have. Each stands for walls both along it and square to it."""
 TRACKED_WALLS = 23
 """The walls in the filter. An update's cost grows with the square of this."""
-STORED_WALLS = 512
+STORED_WALLS = 1024
 """The walls kept outside the filter, for loop closure."""
 LOOSE_HITS = 64
-"""The latest hits that no wall explains, from which new walls are found."""
+"""The latest hits that no wall explains, among which new walls are found."""
+FLOW_DELAY_TICKS = 12
+"""Long enough for the walls to have corrected a step's noise. `motion._earlier_flow` says why."""
 
 # The state vector. The dominant directions follow the calibration, and then each wall's offset and slope.
-X, Y, HEADING, TURN_SCALE, TURN_BIAS, FLOW_SCALE, RANGE_AGE, FIRST_DIRECTION = range(8)
-FIRST_WALL = FIRST_DIRECTION + DIRECTIONS
+# These are NumPy's integers because Numba compiles a function anew for each plain one that it is called with.
+X, Y, HEADING, TURN_SCALE, TURN_BIAS, FLOW_SCALE, RANGE_AGE, FIRST_DIRECTION = cast(Sequence[int], np.arange(8))
+FIRST_WALL = int(FIRST_DIRECTION) + DIRECTIONS
 STATES = FIRST_WALL + 2 * TRACKED_WALLS
 
 ESTIMATE = record(
@@ -34,15 +39,16 @@ ESTIMATE = record(
     position_sigma_m="f8",
 )
 
-# Arrays inside a record have a length that the compiler knows, so it can unroll and vectorise the update.
+# An array inside a record has a length that the compiler knows, so it can vectorise the update.
 FILTER = record(
     covariance=("f8", (STATES, STATES)),
     mean=("f8", (STATES,)),
     cross_covariance=("f8", (STATES,)),  # scratch: of each state with one measurement
-    direction_support_m=("f8", (DIRECTIONS,)),  # the length of wall that runs along each
-    neighbours=("i8", (LOOSE_HITS,)),  # scratch for finding lines
+    direction_support_m=("f8", (DIRECTIONS,)),  # the length of wall that follows each
+    neighbours=("i8", (LOOSE_HITS,)),  # scratch: the loose hits near the newest
+    flow_steps_m=("f8", (FLOW_DELAY_TICKS, 2)),  # a ring of the latest
     started="?",
-    # The last reading's odometry, and the rates since the one before.
+    # The last reading's odometry, and the calibrated rates since the one before.
     odometry_x_m="f8",
     odometry_y_m="f8",
     odometry_heading_deg="f8",
@@ -50,30 +56,35 @@ FILTER = record(
     x_mps="f8",
     y_mps="f8",
     yaw_rate="f8",
+    slip="f8",  # the running autocorrelation of the innovations
+    steps="i8",
     next_sensor="i8",
     next_hit="i8",
-    stored_walls="i8",
+    stored_count="i8",
 )
 
-# A wall is one face, with axes of its own: `along` it from its anchor, and `out` to the left, into free space.
-# It lies where out = offset + slope × along, so a hit's distance from it is linear in those two states.
-_SEGMENT = {"x_m": "f8", "y_m": "f8", "cos": "f8", "sin": "f8", "start_m": "f8", "end_m": "f8"}
-WALL = record(**_SEGMENT, hits="i8", seen_s="f8", scatter_m2="f8", aligned="?", stored_as="i8")
-"""A slot with no hits is empty."""
-STORED_WALL = record(**_SEGMENT, offset_variance="f8", slope_variance="f8", tracked="?")
-
-LOOSE_HIT = record(x_m="f8", y_m="f8", ray_x="f8", ray_y="f8", variance="f8", time_s="f8")
+_SEGMENT = dict.fromkeys(("x_m", "y_m", "cos", "sin", "start_m", "end_m"), "f8")  # as `segments.Segment`
+WALL = record(
+    **_SEGMENT,
+    hits="i8",  # 0 in an empty slot
+    seen_s="f8",
+    last_sigmas="f8",  # the last innovation of a ray, in standard deviations
+    aligned="?",  # with a dominant direction
+    stored_as="i8",  # -1 if it is new
+)
+STORED_WALL = record(**_SEGMENT, tracked="?")
+LOOSE_HIT = record(**dict.fromkeys(("x_m", "y_m", "ray_x", "ray_y", "variance", "half_width_m", "time_s"), "f8"))
 
 
 class Estimator(NamedTuple):
-    priors: Records  # one row, shared by all drones
+    priors: Records  # one row of standard deviations, shared by all drones
     sensors: Records  # a row for each sensor
     estimates: Records  # a row for each drone: all that other stages read
     filters: Records
     walls: Records  # (drones, TRACKED_WALLS)
     stored_walls: Records  # (drones, STORED_WALLS)
     loose_hits: Records  # (drones, LOOSE_HITS)
-    last_ranges_m: Records  # (drones, sensors)
+    last_ranges_m: NDArray[np.float64]  # (drones, sensors)
 
 
 def build_estimator(drone: FlightDrone, drones: int) -> Estimator:

@@ -1,40 +1,36 @@
-"""The life of a wall: it enters the filter, is stored when its slot is needed, and closes a loop when seen again."""
+"""The life of a wall: it enters the filter, is stored when its slot is needed, and closes a loop when found again."""
 
 import math
 from typing import Any
 
-from coverdrone.core.jit import Records, inlined, per_drone
+from coverdrone.core.jit import Records, per_drone
 from coverdrone.onboard.flight.estimation.hits import SIGHTING, sighting_jacobian
-from coverdrone.onboard.flight.estimation.kalman import assign, fuse, variance_of
-from coverdrone.onboard.flight.estimation.segments import (
-    Segment,
-    along_and_out,
-    copy_segment,
-    span_m,
-    states_of,
-    tracked_segment,
-)
+from coverdrone.onboard.flight.estimation.kalman import assign, fuse
+from coverdrone.onboard.flight.estimation.segments import Segment, adjusted, along_and_out, copy_segment, states_of
 from coverdrone.onboard.flight.estimation.state import STORED_WALLS, TRACKED_WALLS
 
-NEW_OFFSET_M = 0.06
-NEW_END_PLAY_M = 0.12
-"""How wrong a new wall may be at its middle, and from end to end, as seen from the drone."""
-PROVEN_HITS = 10
-"""A wall with fewer may be a passer-by or a row of table legs. It makes way sooner, and is not stored."""
-PROVEN_BONUS_S = 15.0
+# How wrong a new wall may be, as seen from the drone: at its middle, and from end to end.
+NEW_OFFSET_M = 0.04
+NEW_END_PLAY_M = 0.08
 
+PROVEN_HITS = 10
+"""A wall with fewer may be a passer-by or a row of table legs. It is not stored, and makes way sooner."""
+PROVEN_BONUS_S = 30.0
+
+# A new wall is a stored one if they face the same way and overlap, as then one would hide the other.
 SAME_WALL_COS = math.cos(math.radians(10))
 SAME_WALL_M = 0.35
 LEAST_OVERLAP_M = 0.3
-CLOSURE_NOISE_M = 0.04
-CLOSURE_SHARE = 0.5
-CLOSURE_SIGMAS = 3.0
-OVERWRITE = 0
+
+# How wrong a stored wall may be: where it lies, from end to end, and in direction however long it is.
+STORED_OFFSET_M = 0.05
+STORED_END_PLAY_M = 0.1
+STORED_SLOPE = math.radians(0.6)
 
 
-@inlined
-def _free_slot(walls: Records) -> int:
-    """An empty slot, or else that of the wall which is least worth keeping."""
+@per_drone
+def _spare_slot(walls: Records) -> int:
+    """An empty slot, or else that of the wall which has been out of sight for longest."""
     best, least_s = 0, math.inf
     for slot in range(TRACKED_WALLS):
         wall = walls[slot]
@@ -48,63 +44,55 @@ def _free_slot(walls: Records) -> int:
 
 @per_drone
 def _store(ekf: Any, wall: Any, slot: int, stored_walls: Records) -> None:
+    """A wall stays where it was first stored, since that is where the planner's map has it."""
     if wall.stored_as >= 0:
         stored_walls[wall.stored_as].tracked = False
-    if wall.hits < PROVEN_HITS:
-        return
-    segment = tracked_segment(ekf, wall, slot)
-    if wall.stored_as >= 0:
-        stored = stored_walls[wall.stored_as]
-        if span_m(segment) < span_m(stored) * (0.7 if OVERWRITE else 1.5):
-            return
-    else:
-        stored = stored_walls[ekf.stored_walls % STORED_WALLS]
-        ekf.stored_walls += 1
-    copy_segment(segment, stored)
-    offset, slope = states_of(slot)
-    stored.offset_variance = variance_of(ekf, (offset, slope), (1.0, (wall.start_m + wall.end_m) / 2))
-    stored.tracked = False
-
-
-@inlined
-def _distance_m(line: Segment, other: Any) -> float:
-    """How far in front of `other` a line lies, or infinity if they cannot be one wall."""
-    along_m, out_m = along_and_out(other, line.x_m, line.y_m)
-    overlap_m = min(along_m + line.end_m, other.end_m) - max(along_m + line.start_m, other.start_m)
-    is_parallel = line.cos * other.cos + line.sin * other.sin > SAME_WALL_COS
-    return out_m if is_parallel & (overlap_m > LEAST_OVERLAP_M) else math.inf
+    elif wall.hits >= PROVEN_HITS:
+        # Once the store is full, its older half stays: that holds the walls round the take-off point.
+        half = STORED_WALLS // 2
+        stored = stored_walls[min(ekf.stored_count, half + ekf.stored_count % half)]
+        ekf.stored_count += 1
+        offset, slope = states_of(slot)
+        copy_segment(adjusted(wall, ekf.mean[offset], ekf.mean[slope], wall.start_m, wall.end_m), stored)
+        stored.tracked = False
 
 
 @per_drone
-def _close_loop(ekf: Any, wall: Any, slot: int, line: Segment, stored_walls: Records) -> None:
-    best, nearest_m = -1, math.inf
-    for number in range(min(ekf.stored_walls, STORED_WALLS)):
-        distance_m = _distance_m(line, stored_walls[number])
-        if abs(distance_m) < abs(nearest_m):
-            best, nearest_m = number, distance_m
-    if abs(nearest_m) > SAME_WALL_M:
-        return
-    stored = stored_walls[best]
-    offset, slope = states_of(slot)
-    noise_m2 = CLOSURE_NOISE_M**2 + CLOSURE_SHARE * stored.offset_variance
-    wall.stored_as = best
-    if not stored.tracked:
-        fuse(ekf, (offset, slope), (1.0, 0.0), -nearest_m, noise_m2)
-        stored.tracked = True
+def _recognise(ekf: Any, stored_walls: Records, line: Segment) -> tuple[int, float]:
+    """The stored wall that a line is, or -1, and how far in front of it the line lies."""
+    best, nearest_m = -1, SAME_WALL_M
+    for number in range(min(ekf.stored_count, STORED_WALLS)):
+        stored = stored_walls[number]
+        along_m, out_m = along_and_out(stored, line.x_m, line.y_m)
+        overlap_m = min(along_m + line.end_m, stored.end_m) - max(along_m + line.start_m, stored.start_m)
+        is_parallel = line.cos * stored.cos + line.sin * stored.sin > SAME_WALL_COS
+        if is_parallel & (overlap_m > LEAST_OVERLAP_M) & (abs(out_m) < abs(nearest_m)):
+            best, nearest_m = number, out_m
+    return best, nearest_m
 
 
 @per_drone
 def add_wall(ekf: Any, walls: Records, stored_walls: Records, line: Segment) -> None:
-    slot = _free_slot(walls)
+    slot = _spare_slot(walls)
     wall = walls[slot]
     if wall.hits:
         _store(ekf, wall, slot, stored_walls)
     copy_segment(line, wall)
     wall.hits = 1
     wall.seen_s = ekf.time_s
+    wall.last_sigmas = 0.0
     wall.aligned = False
-    wall.stored_as = -1
     offset, slope = states_of(slot)
     assign(ekf, offset, 0.0, SIGHTING, sighting_jacobian(ekf, line.x_m, line.y_m, -line.sin, line.cos), NEW_OFFSET_M**2)
-    assign(ekf, slope, 0.0, SIGHTING, (0.0, 0.0, 1.0, -ekf.yaw_rate), (NEW_END_PLAY_M / span_m(line)) ** 2)
-    _close_loop(ekf, wall, slot, line, stored_walls)
+    slope_variance = (NEW_END_PLAY_M / (line.end_m - line.start_m)) ** 2
+    assign(ekf, slope, 0.0, SIGHTING, (0.0, 0.0, 1.0, -ekf.yaw_rate), slope_variance)
+
+    wall.stored_as, out_m = _recognise(ekf, stored_walls, line)
+    if wall.stored_as >= 0 and not stored_walls[wall.stored_as].tracked:
+        # Loop closure: the stored wall measures the new one, which pulls the pose and the other walls along.
+        stored = stored_walls[wall.stored_as]
+        stored.tracked = True
+        fuse(ekf, (offset, slope), (1.0, 0.0), -out_m, STORED_OFFSET_M**2)
+        skew = line.sin * stored.cos - line.cos * stored.sin + ekf.mean[slope]
+        slope_variance = (STORED_END_PLAY_M / (stored.end_m - stored.start_m)) ** 2 + STORED_SLOPE**2
+        fuse(ekf, (offset, slope), (0.0, 1.0), -skew, slope_variance)

@@ -70,7 +70,11 @@ def python(tmp_path_factory):
 
 
 def test_threads_share_out_nested_tuples_and_a_second_run_compiles_nothing(python):
-    first, second = python("print(sums_of(7, 8))"), python("print(sums_of(7, 8))")
+    first = python("print(sums_of(7, 8))")
+    second = python(
+        "from numba.core import event; event.register('numba:compile', seen := event.RecordingListener()); "
+        "print(sums_of(7, 8)); assert not seen.buffer"
+    )
     assert first.stdout == second.stdout == f"{[0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 0.0]}\n", first.stderr
     assert second.stderr == ""
 

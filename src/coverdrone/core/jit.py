@@ -43,14 +43,19 @@ def _cache_folder() -> Path | None:
 CACHE_FOLDER = _cache_folder()
 
 
+_FUNCTIONS_WORTH_A_NOTICE = 12  # fewer compile in a second or two
+
+
 class _Announcer(event.Listener):  # type: ignore[misc]
     """Numba starts a compilation only for what is not in the cache."""
 
-    has_spoken = False
+    functions = 0
 
     def on_start(self, compilation: Any) -> None:
-        if not self.has_spoken and compilation.data["dispatcher"].py_func.__module__.startswith("coverdrone."):
-            self.has_spoken = True
+        if not compilation.data["dispatcher"].py_func.__module__.startswith("coverdrone."):
+            return
+        self.functions += 1
+        if self.functions == (_FUNCTIONS_WORTH_A_NOTICE if CACHE_FOLDER else 1):
             how_often = "once" if CACHE_FOLDER else "each time, until NUMBA_CACHE_DIR names a writable folder"
             notify(f"Compiling the kernels. This takes up to a minute, {how_often}.")
 

@@ -9,7 +9,7 @@ from coverdrone.onboard.flight.estimation.state import HEADING, RANGE_AGE, X, Y
 
 NEAREST_M = 0.05
 """A sensor that has failed often reads 0."""
-CONE_REACH_SHARE = 0.9
+CONE_REACH_SHARE = 0.8
 """Nearer its reach than this, a cone has lost its outer rays and reads short."""
 
 SIGHTING = (X, Y, HEADING, RANGE_AGE)

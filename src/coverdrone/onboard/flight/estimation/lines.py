@@ -25,8 +25,8 @@ LEAST_FACING = 0.3
 LEAST_CONE_FACING = 0.6
 
 # A line's support is its inliers, less the hits just beside it. A ray's hit counts 1.
-LEAST_SUPPORT = 5.0
-CONE_SUPPORT = 0.7
+LEAST_SUPPORT = 4.0
+CONE_SUPPORT = 0.55
 BESIDE_M = 0.3
 SHORTEST_LINE_M = 0.6
 WIDEST_SPACING_M = 0.7

@@ -13,7 +13,7 @@ from coverdrone.onboard.flight.estimation.kalman import fuse, variance_of
 from coverdrone.onboard.flight.estimation.segments import along_and_out, head_on, states_of
 from coverdrone.onboard.flight.estimation.state import TRACKED_WALLS
 
-GATE_SIGMAS = 3.0
+GATE_SIGMAS = 3.5
 WIDEST_GATE_M = 0.6
 """However lost the filter is, a hit further from a wall than this is something else."""
 OVERHANG_M = 0.9
@@ -32,13 +32,13 @@ NOISE_INFLATION = 2.0
 
 # The density of clutter, beside a Gaussian's exp(-sigmas² / 2) / sigma, and what multiplies it.
 RAY_CLUTTER_PER_M = 0.6
-CONE_CLUTTER_PER_M = 3.0
-CLUTTER_IN_FRONT = 3.0  # things stand in front of walls, not behind them
+CONE_CLUTTER_PER_M = 4.0
+CLUTTER_IN_FRONT = 2.0  # things stand in front of walls, not behind them
 CLUTTER_PAST_END = 6.0
 CLUTTER_UNALIGNED = 2.0  # a wall that follows no dominant direction may be no wall
 
-SLIP_GAIN = 0.01
-"""The innovations' autocorrelation is averaged over about 100 hits."""
+SLIP_GAIN = 0.02
+"""The innovations' autocorrelation is averaged over about 50 hits."""
 
 
 @inlined
@@ -53,8 +53,8 @@ def _residual_m(ekf: Any, wall: Any, slot: int, hit: Hit) -> tuple[float, float]
 def _linearise(ekf: Any, wall: Any, slot: int, hit: Hit, along_m: float) -> tuple[Any, Any, float]:
     """The residual's states, its Jacobian and its noise variance."""
     offset, slope = states_of(slot)
-    normal_x, normal_y = -wall.sin - ekf.mean[slope] * wall.cos, wall.cos - ekf.mean[slope] * wall.sin
-    jacobian = (*sighting_jacobian(ekf, hit.x_m, hit.y_m, normal_x, normal_y), -1.0, -along_m)
+    # A first-estimates Jacobian: with the latest normal, a wall would seem to tell where along it the drone is.
+    jacobian = (*sighting_jacobian(ekf, hit.x_m, hit.y_m, -wall.sin, wall.cos), -1.0, -along_m)
     return (*SIGHTING, offset, slope), jacobian, hit.variance * head_on(wall, hit) ** 2 + ROUGHNESS_M**2
 
 

@@ -25,12 +25,12 @@ from coverdrone.onboard.flight.estimation.state import (
 HEADING_WALK = math.radians(0.03)
 TURN_SCALE_WALK = 0.00001
 TURN_BIAS_WALK = math.radians(0.001)
-FLOW_SCALE_WALK = 0.0005
+FLOW_SCALE_WALK = 0.0003
 HOVER_WALK_M = 0.003
 
-USUAL_SLIP = 0.3
+USUAL_SLIP = 0.4
 """Innovations that are more alike than this from one hit to the next show that the flow is worse than it claims."""
-SLIP_INFLATION = 30.0
+SLIP_INFLATION = 40.0
 """The flow's variance grows by this factor for each unit of slip beyond that."""
 
 # Past these, the odometry or the clock has jumped.

@@ -162,6 +162,6 @@ def test_show_draws_what_is_there_and_reports_the_take_off(cli):
     assert drawn("--rules", "field", "--fence", "fence.toml", "--set", "world.glass_share=1") == {*colours, "dark"}
 
 
-def test_a_map_a_kilometre_long_is_scored():
+def test_the_longest_map_that_can_be_read_is_scored():
     for rules in "lab", "flight":
-        assert score("frontier", box(15, 10_000), rules=rules, budget=60, settings={})["metres"]["60"] > 0
+        assert score("frontier", box(15, 15_000 - 2), rules=rules, budget=60, settings={})["metres"]["60"] > 0

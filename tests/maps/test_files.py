@@ -108,7 +108,8 @@ def test_a_damaged_ros_image_is_named_too(ros_map, refusal):
 def test_the_size_limit_admits_what_the_manual_promises():
     check_size(6000, 6000, 0.1)
     check_size(15_000, 10_000, 0.04)
-    for past in [(6001, 6000, 0.1), (15_001, 10_000, 0.04), (100_001, 1, 0.1)]:
+    check_size(15_000, 1, 0.1)
+    for past in [(6001, 6000, 0.1), (15_001, 10_000, 0.04), (15_001, 1, 0.1)]:
         with pytest.raises(InputError, match="over the limit"):
             check_size(*past)
 

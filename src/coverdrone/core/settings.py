@@ -1,6 +1,5 @@
 """The base of every group of settings, and the settings of the game itself."""
 
-import json
 import tomllib
 from collections.abc import Sequence
 from typing import Annotated, Any, Self
@@ -66,11 +65,6 @@ def parse_changes(texts: Sequence[str]) -> dict[str, Any]:
         except tomllib.TOMLDecodeError:
             changes[key] = value
     return changes
-
-
-def write_changes(changes: dict[str, Any]) -> list[str]:
-    """The inverse of `parse_changes`."""
-    return [f"{key}={json.dumps(value, ensure_ascii=False, default=str)}" for key, value in flatten(changes).items()]
 
 
 class LabRules(Settings):

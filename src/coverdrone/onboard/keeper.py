@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 from coverdrone.core.errors import InputError
 from coverdrone.core.grid import Grid, slot
 from coverdrone.core.jit import Records, inlined, per_drone
-from coverdrone.core.units import CELL_M
+from coverdrone.core.units import CELL_M, LONGEST_SIDE_M
 
 RIM_CELLS = 15
 """How far past its box of known cells a drone may write to its map."""
 BOX = {"west": "i8", "east": "i8", "south": "i8", "north": "i8", "ticks": "i8"}
 
-_WIDEST_CELLS = 16_000  # with its headroom, within a side of 2¹⁴
+_ASKEW_M = 100  # more, for a plan's diagonal and the odometry's drift
+_WIDEST_CELLS = round((LONGEST_SIDE_M + _ASKEW_M) / CELL_M)  # with its headroom, within a side of 2¹⁴
 _DENSE_BYTES = 16 * 2**20
 _STAGGER_CELLS = 8  # rows a power of two apart would all fall in the same few cache sets
 

@@ -80,7 +80,7 @@ def _adapted(pilot: Pilot[Any], rules: Rules, changes: dict[str, Any]) -> Pilot[
         raise InputError(f"{pilot.name} is made for the flight rules: ask for those, with --rules flight or field")
     flown = {key: value for key, value in changes.items() if key.partition(".")[0] in FlightSettings.model_fields}
     lab_pilot = pilot.with_settings({key: value for key, value in changes.items() if key not in flown})
-    return AdaptedPilot(pilot.name, FlightSettings().changed(flown), lab_pilot)
+    return AdaptedPilot(pilot.name, FlightSettings(), lab_pilot).with_settings(flown)
 
 
 def find_pilot(name: Any, rules: str | Rules | None) -> Pilot[Any]:

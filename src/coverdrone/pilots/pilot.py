@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 
 from coverdrone.core.errors import InputError
 from coverdrone.core.reading import HEADING_DEG, RANGES_M, X_M, Y_M, Reading
-from coverdrone.onboard.flight.computer import FlightComputer
+from coverdrone.onboard.flight.computer import FlightComputer, stage_params
+from coverdrone.onboard.flight.settings import FlightSettings
+from coverdrone.onboard.flight.sight import sight_table
 from coverdrone.onboard.rules import AnyComputer, AnySettings, build_computer
 
 FlownWith = TypeVar("FlownWith", bound=AnySettings)
@@ -40,6 +42,8 @@ class Pilot(ABC, Generic[FlownWith]):
     def with_settings(self, changes: dict[str, Any]) -> Self:
         pilot = copy.copy(self)
         pilot.settings, pilot._flight = cast(FlownWith, self.settings.changed(changes)), None
+        if isinstance(settings := pilot.settings, FlightSettings):
+            stage_params(settings, sight_table(settings.drone))  # which refuses a drone that cannot be flown safely
         return pilot
 
     def behind_shield(self) -> "Pilot[Any]":

@@ -112,7 +112,7 @@ class TrialOptions:
         rules = Rules.of(first.settings)
         others = [load_pilot(name, rules, drone=self.drone, settings=settings) for name in names[1:]]
         if self.fence and rules.flies:
-            first, *others = (pilot.with_settings(self._fence_changes(settings)) for pilot in (first, *others))
+            first, *others = (pilot.with_settings(self.fence_changes(settings)) for pilot in (first, *others))
         for pilot in others if rules.flies else ():
             for group, remedy in ("drone", "--drone"), ("world", "--set"), ("fence", "--fence"):
                 if getattr(pilot.settings, group) != getattr(first.settings, group):
@@ -121,12 +121,14 @@ class TrialOptions:
                     )
         return [first, *others]
 
-    def _fence_changes(self, settings: dict[str, Any] | None) -> dict[str, Any]:
+    def fence_changes(self, settings: dict[str, Any] | None) -> dict[str, Any]:
         """The file's keys, but for those that a single setting has the last word on."""
         from coverdrone.core.settings import flatten
         from coverdrone.core.zones import read_fence
 
-        changes = flatten({"fence": read_fence(Path(str(self.fence))).model_dump(mode="json")})
+        if not self.fence:
+            return {}
+        changes = flatten({"fence": read_fence(Path(self.fence)).model_dump(mode="json", exclude_none=True)})
         return {key: value for key, value in changes.items() if key not in flatten(settings or {})}
 
     def trial(
@@ -160,8 +162,6 @@ class TrialOptions:
         from coverdrone.world.flight.faults import Fault
         from coverdrone.world.flight.marks import marked
 
-        if self.fence and not settings.fence:
-            raise InputError("--fence is for eval, show and analyze: a run takes its fence as --set fence.KEY=VALUE")
         if self.take_off:
             x_m, y_m, heading_deg = _numbers(
                 self.take_off, "--take-off", "X,Y,HEADING in metres and degrees", "-1.5,2,90"

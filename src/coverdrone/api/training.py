@@ -132,7 +132,9 @@ def study(
     if seeds not in range(1, 10_001) or workers not in (None, *range(1, 10_001)):
         raise InputError("--seeds and --workers are whole numbers from 1 to 10,000")
     names = [str(recipe) for recipe in recipes] or ["default"]
-    changes = _changes(settings, steps, seconds, asked.drone, asked.asked_rules or Rules.of(resolve(names[0])))
+    under = asked.asked_rules or Rules.of(resolve(names[0]))
+    changes = _changes(settings, steps, seconds, asked.drone, under)
+    changes |= asked.fence_changes(settings) if under.flies else {}
     arms = plan_arms(names, several(sweep), changes, asked.asked_rules)
     rules = Rules.of(arms[0].config)
     name = baseline or arms[0].name

@@ -32,13 +32,17 @@ def _coverage(budget: int, maps: slice = slice(None)) -> Measure:
     return lambda score: 100 * score.coverage[budget, maps]
 
 
+def _gain(arm: Arm, baseline: Arm | Score, budget: int, maps: slice = slice(None)) -> Estimate:
+    return difference(arm, baseline, _coverage(budget, maps)).within(-100, 100)
+
+
 def _score_row(name: str, scores: Sequence[Score], coverage: Sequence[Cell]) -> list[Cell]:
     metres = float(np.mean([score.metres[-1] for score in scores]))
     if not scores[0].outcomes:
         return [name, len(scores), *coverage, metres, float(np.median([score.t95 for score in scores]))]
     flights = {key: np.ravel([score.outcomes[key] for score in scores]) for key in scores[0].outcomes}
     paces = np.array([np.median(score.outcomes["pace"]) for score in scores])
-    pace = mean(paces) if np.isfinite(paces).all() else np.inf
+    pace = mean(paces).within(0, np.inf) if np.isfinite(paces).all() else np.inf
     return [name, len(scores), *coverage, metres, *flight_cells(flights)[:-1], pace]
 
 
@@ -46,7 +50,7 @@ def study_report(arms: Sequence[Arm], baseline_name: str, baseline: Arm | Score,
     budgets = range(len(trial.budgets))
     done = [arm for arm in arms if arm.scores]
     others = [arm for arm in done if arm is not baseline and is_comparable(arm, baseline)]
-    changes = {arm.name: [difference(arm, baseline, _coverage(budget)) for budget in budgets] for arm in others}
+    changes = {arm.name: [_gain(arm, baseline, budget) for budget in budgets] for arm in others}
     summary = [f"Each run: {trial_note(trial)} Intervals are 95% t-intervals over training seeds."]
     summary += [f"{arm.name}, seed {seed}, failed: {why}" for arm in arms for seed, why in arm.failures.items()]
     for name, estimates in changes.items():
@@ -65,7 +69,7 @@ def study_report(arms: Sequence[Arm], baseline_name: str, baseline: Arm | Score,
         _score_row(
             arm.name,
             [run.score for run in arm.scores.values()],
-            [over_seeds(arm, _coverage(b)) for b in budgets],
+            [over_seeds(arm, _coverage(b)).within(0, 100) for b in budgets],
         )
         for arm in done
     ]
@@ -100,7 +104,7 @@ def study_report(arms: Sequence[Arm], baseline_name: str, baseline: Arm | Score,
 
 def _difference_tables(arms: Sequence[Arm], name: str, baseline: Arm | Score, trial: Trial) -> tuple[Table, Table]:
     def cells(arm: Arm, maps: slice) -> list[Cell]:
-        changes = [difference(arm, baseline, _coverage(budget, maps)) for budget in range(len(trial.budgets))]
+        changes = [_gain(arm, baseline, budget, maps) for budget in range(len(trial.budgets))]
         return [cell for change in changes for cell in (change, verdict(change))]
 
     columns = change_columns(trial)
@@ -118,7 +122,7 @@ def _difference_tables(arms: Sequence[Arm], name: str, baseline: Arm | Score, tr
 def _gap_table(arms: Sequence[Arm], trial: Trial) -> Table:
     rows: list[list[Cell]] = []
     for arm in arms:
-        gap: Estimate = generalisation_gap(arm).scaled(100)
+        gap: Estimate = generalisation_gap(arm).within(-1, 1).scaled(100)
         trained_on, fresh = 100 * np.mean([(run.trained_on, run.fresh) for run in arm.scores.values()], axis=0)
         words = {"better": "better on its own maps", "worse": "worse on its own maps"}
         rows.append([arm.name, trained_on, fresh, gap, words.get(verdict(gap), verdict(gap))])

@@ -74,6 +74,7 @@ def test_lab_grid_is_the_original_game():
         for key in "distances", "servo_angle":
             np.testing.assert_allclose(seen[key], expected[key], atol=1e-6)
         assert reward == plain_reward == info["new_cell"] - info["bump"]
+        assert info["boundary"] == info["outline"]
         assert info["coverage"] == pytest.approx(plain.visited_cells / plain.free_cells)
     assert truncated
 

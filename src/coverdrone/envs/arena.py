@@ -14,6 +14,7 @@ from coverdrone.envs.games import set_up
 from coverdrone.envs.spaces import Observer
 from coverdrone.task.batch import COVERAGE, OPTION_TICKS, TERMS
 from coverdrone.task.flight import FlightTask
+from coverdrone.task.lab_rewards import RENAMED_TERMS
 from coverdrone.training.map_pool import MapPool
 from coverdrone.training.tasks import build_task
 
@@ -38,6 +39,9 @@ class Arena:
             name: column
             for column, (name, weight) in enumerate(config.reward, TERMS)
             if weight or name not in _MEASURED_IF_WEIGHED
+        }
+        self.info_columns |= {
+            was: self.info_columns[now] for was, now in RENAMED_TERMS.items() if now in self.info_columns
         }
 
     def seed(self, i: int, rng: np.random.Generator) -> None:

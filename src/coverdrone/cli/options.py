@@ -29,7 +29,10 @@ Changes = Annotated[
 Json = Annotated[bool, Parameter(name="--json", help="Print JSON and nothing else.", show_default=False)]
 Resolution = Annotated[float | None, Parameter(help="Metres per pixel of a bare image.")]
 Start = Annotated[str | None, Parameter(help="X,Y in the map's own frame: fly the region that holds this point.")]
-Steps = Annotated[int | None, Parameter(help="Train for this many decisions.", validator=validators.Number(gt=0))]
+Steps = Annotated[
+    int | None,
+    Parameter(help="Train for this many decisions. 0 gives the untrained policy.", validator=validators.Number(gte=0)),
+]
 Seconds = Annotated[float | None, Parameter(help="Train for this long instead.", validator=validators.Number(gt=0))]
 Trial = Annotated[TrialOptions, Parameter(name="*")]
 

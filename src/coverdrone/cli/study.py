@@ -4,9 +4,8 @@ from pathlib import Path
 
 from coverdrone.api import training
 from coverdrone.api.options import TrialOptions
-from coverdrone.cli.options import Changes, Json, Seconds, Trial, settings_of
+from coverdrone.cli.options import Changes, Json, Seconds, Steps, Trial, settings_of
 from coverdrone.cli.output import progress_bar, publish
-from coverdrone.cli.train import Steps
 from coverdrone.core.notices import notify
 
 

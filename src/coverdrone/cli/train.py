@@ -2,18 +2,11 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated, Literal
-
-from cyclopts import Parameter, validators
+from typing import Literal
 
 from coverdrone.api import training
-from coverdrone.cli.options import Changes, DroneFile, Effects, Json, Resolution, Rules, Seconds, settings_of
+from coverdrone.cli.options import Changes, DroneFile, Effects, Json, Resolution, Rules, Seconds, Steps, settings_of
 from coverdrone.cli.output import print_json, print_lines, progress_bar
-
-Steps = Annotated[
-    int | None,
-    Parameter(help="Train for this many decisions. 0 gives the untrained policy.", validator=validators.Number(gte=0)),
-]
 
 
 def train(

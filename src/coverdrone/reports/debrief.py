@@ -7,6 +7,7 @@ import numpy as np
 
 from coverdrone.core.drone import TICK_S
 from coverdrone.core.files import write_atomically
+from coverdrone.core.notices import printable
 from coverdrone.core.reading import RANGES_M, TIME_S, Setpoint
 from coverdrone.core.units import CELL_M
 from coverdrone.maps.ros_writer import write_ros_map
@@ -14,7 +15,7 @@ from coverdrone.missions.replay import Debrief
 from coverdrone.missions.sensed_floor import describe_openings
 from coverdrone.reports.debrief_picture import debrief_picture
 from coverdrone.reports.page import Plot, Report
-from coverdrone.reports.table import Cell, Table, printable
+from coverdrone.reports.table import Cell, Table
 
 FILES = ["report.html", "results.json", "floor.png", "map.yaml", "map.pgm"]
 FILES += [f"{name}.csv" for name in ("path", "flight", "openings", "sensors", "faults", "events")]

@@ -10,7 +10,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from coverdrone.core.errors import InputError
-from coverdrone.reports.table import printable
+from coverdrone.core.notices import printable
 
 INK = "#2b3440"
 SIGNATURE = "drawn by coverdrone"

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from coverdrone.core.notices import printable
 from coverdrone.core.units import CELL_M
 from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.plan import FloorPlan
-from coverdrone.reports.table import Cell, Table, printable
+from coverdrone.reports.table import Cell, Table
 from coverdrone.world.flight.floor import ROUTE_MARGIN_M, coverable_cells
 
 _MOSTLY = 0.9  # an ordinary flat loses a few percent to corners and to gaps behind furniture

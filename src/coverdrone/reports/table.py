@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from coverdrone.core.notices import printable as printable
+from coverdrone.core.notices import printable
 from coverdrone.evaluation.statistics import Estimate
 from coverdrone.pilots.pilot import Pilot
 

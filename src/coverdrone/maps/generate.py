@@ -8,7 +8,10 @@ from numpy.typing import NDArray
 
 from coverdrone.maps.plan import FloorPlan
 
-Kind = Literal["open", "obstacles", "corridors", "rooms", "scanned", "home", "furnished"]
+Kind = Literal[
+    "open", "obstacles", "corridors", "rooms", "scanned", "home", "furnished",
+    "posts", "legs", "passages", "hall", "offices",
+]  # fmt: skip
 Cells = NDArray[np.bool_]
 
 # Separate streams, so that no training seed can produce a validation map.
@@ -70,16 +73,21 @@ def _rooms(rng: np.random.Generator, rows: int, columns: int) -> Cells:
     return free
 
 
-def _scanned(rng: np.random.Generator, rows: int, columns: int) -> Cells:
-    """A furnished building as a laser mapper saves it: thick ragged walls, table legs, often askew."""
-    from scipy import ndimage
-
+def _cluttered_rooms(rng: np.random.Generator, rows: int, columns: int) -> Cells:
     free = _box(rows, columns)
     _divide(free[1:-1, 1:-1], rng, narrowest=int(rng.integers(20, 45)), door=(8, 16), wall=2)
     for _ in range(round(rng.uniform(2, 8) * free.size / 10_000)):
         _block(free, rng, *rng.integers(4, 18, size=2))
     for _ in range(round(rng.uniform(0, 40) * free.size / 10_000)):
         _block(free, rng, *rng.integers(1, 3, size=2))
+    return free
+
+
+def _scanned(rng: np.random.Generator, rows: int, columns: int) -> Cells:
+    """A furnished building as a laser mapper saves it: thick ragged walls, table legs, often askew."""
+    from scipy import ndimage
+
+    free = _cluttered_rooms(rng, rows, columns)
     free = ndimage.rotate(free, rng.choice([0, rng.normal(0, 2), rng.uniform(0, 90)]), order=0, reshape=False)
     return _ragged(free, rng)
 
@@ -123,6 +131,59 @@ def _furnished(rng: np.random.Generator, rows: int, columns: int) -> Cells:
     return _askew(free, rng)
 
 
+def _posts(rng: np.random.Generator, rows: int, columns: int) -> Cells:
+    """A room with posts one cell thick: scattered, and half the time in a row too close to fly through."""
+    free = _box(rows, columns)
+    for _ in range(round(rng.uniform(10, 45) * free.size / 10_000)):
+        _block(free, rng, 1, 1)
+    if rng.random() < 0.5:
+        free[rng.integers(1, 4) :: rng.integers(3, 6), rng.integers(2 * columns // 3, columns - 5)] = False
+    return _askew(free, rng)
+
+
+def _legs(rng: np.random.Generator, rows: int, columns: int) -> Cells:
+    """A room with legs across each corner, whose gaps a drone only just fits through."""
+    free = _box(rows, columns)
+    for corner in free, free[::-1], free[:, ::-1], free[::-1, ::-1]:
+        row, column = rng.integers(6, 9, size=2)
+        corner[row, column] = corner[row + rng.integers(4, 8), column + rng.integers(-1, 2)] = False
+    return _askew(free, rng)
+
+
+def _passages(rng: np.random.Generator, rows: int, columns: int) -> Cells:
+    """Long bare corridors: one alone, or up to four that cross."""
+    free = np.zeros((rows, columns), dtype=bool)
+    for number in range(rng.integers(1, 5)):
+        lanes, width = free.T if number % 2 else free, rng.integers(12, 21)
+        first = rng.integers(1, len(lanes) - width)
+        lanes[first : first + width, 1:-1] = True
+    return free
+
+
+def _hall(rng: np.random.Generator, rows: int, columns: int) -> Cells:
+    """An open floor whose walls are mostly out of sight, half the time with a grid of pillars."""
+    free = _box(rows, columns)
+    if rng.random() < 0.5:
+        bay, pillar = rng.integers(50, 80), rng.integers(3, 6)
+        free[np.ix_(*(np.arange(side) % bay >= bay - pillar for side in free.shape))] = False
+    return _askew(free, rng)
+
+
+def _offices(rng: np.random.Generator, rows: int, columns: int) -> Cells:
+    """A building too large for one battery: blocks of furnished rooms, between corridors."""
+    block, corridor = int(rng.integers(90, 160)), int(rng.integers(15, 26))
+    pitch = block + corridor
+    free = _box(round(rows / pitch) * pitch + corridor, round(columns / pitch) * pitch + corridor)
+    for row in range(corridor, free.shape[0], pitch):
+        for column in range(corridor, free.shape[1], pitch):
+            rooms = free[row : row + block, column : column + block]
+            rooms[:] = _cluttered_rooms(rng, block, block)
+            for side in rooms, rooms[::-1], rooms.T, rooms.T[::-1]:
+                for door in rng.integers(1, block - 11, size=2):
+                    side[0, door : door + 10] = True
+    return _ragged(free, rng)
+
+
 _GENERATORS: dict[Kind, Callable[[np.random.Generator, int, int], Cells]] = {
     "open": _open,
     "obstacles": _obstacles,
@@ -131,6 +192,27 @@ _GENERATORS: dict[Kind, Callable[[np.random.Generator, int, int], Cells]] = {
     "scanned": _scanned,
     "home": _home,
     "furnished": _furnished,
+    "posts": _posts,
+    "legs": _legs,
+    "passages": _passages,
+    "hall": _hall,
+    "offices": _offices,
+}
+
+_LAB: list[Kind] = ["obstacles", "corridors", "obstacles", "open", "obstacles"]
+VALIDATION_SETS: dict[str, tuple[list[Kind], tuple[int, int], int]] = {
+    # The kinds that take turns, the range of their sides in cells, and the seed.
+    "all": ([each for open_kind in _LAB for each in (open_kind, "rooms")], (64, 64), 0),
+    "lab": (_LAB, (64, 64), 0),
+    "rooms": (["rooms"], (64, 64), 0),
+    "buildings": (["scanned"], (70, 170), 1),
+    "homes": (["home"], (60, 110), 2),
+    "furnished": (["furnished"], (60, 110), 2),
+    "posts": (["posts"], (45, 85), 3),
+    "legs": (["legs"], (45, 85), 4),
+    "passages": (["passages"], (300, 600), 5),
+    "halls": (["hall"], (150, 250), 6),
+    "offices": (["offices"], (500, 1000), 7),
 }
 
 
@@ -152,15 +234,7 @@ def fresh_maps(kinds: Sequence[Kind], count: int, side_cells: tuple[int, int], s
     return generate_maps(kinds, count, side_cells, seed, _FRESH_STREAM)
 
 
-def validation_maps(
-    kind: Literal["lab", "rooms", "buildings", "homes", "furnished", "all"], count: int = 10
-) -> list[FloorPlan]:
-    """Fixed plans of the same kinds as the scoring maps, which no run trains on."""
-    lab: list[Kind] = ["obstacles", "corridors", "obstacles", "open", "obstacles"]
-    if kind == "buildings":
-        return generate_maps(["scanned"], count, (70, 170), seed=1, stream=_VALIDATION_STREAM)
-    if kind in ("homes", "furnished"):
-        return generate_maps(["home" if kind == "homes" else "furnished"], count, (60, 110), 2, _VALIDATION_STREAM)
-    mixed: list[Kind] = [each for open_kind in lab for each in (open_kind, "rooms")]
-    kinds: dict[str, list[Kind]] = {"lab": lab, "rooms": ["rooms"], "all": mixed}
-    return generate_maps(kinds[kind], count, (64, 64), seed=0, stream=_VALIDATION_STREAM)
+def validation_maps(name: str, count: int = 10) -> list[FloorPlan]:
+    """Fixed plans of one of the `VALIDATION_SETS`, which no run trains on."""
+    kinds, side_cells, seed = VALIDATION_SETS[name]
+    return generate_maps(kinds, count, side_cells, seed, _VALIDATION_STREAM)

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from coverdrone.core.errors import InputError
 from coverdrone.maps.folder import find_maps
+from coverdrone.maps.generate import VALIDATION_SETS, validation_maps
 from coverdrone.maps.movingai import read_movingai
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.maps.read import read_plan
@@ -18,7 +18,7 @@ Source = str | Path | FloorPlan
 
 SUITES = ("lab", "rooms", "homes")
 _SUITES_FOLDER = Path(__file__).parent / "suites"
-_VALIDATION = re.compile(r"validation(?:-(?P<kind>lab|rooms|buildings|homes|furnished))?(?::(?P<count>.*))?")
+_VALIDATION = re.compile(rf"validation(?:-(?P<kind>{'|'.join(VALIDATION_SETS)}))?(?::(?P<count>.*))?")
 
 
 def load_maps(
@@ -71,11 +71,9 @@ def _shipped(path: Path, name: str, start_m: tuple[float, float] | None) -> Floo
 
 
 def _validation(source: re.Match[str], start_m: tuple[float, float] | None) -> list[FloorPlan]:
-    from coverdrone.maps.generate import validation_maps
-
     if start_m is not None:
         raise InputError(f"{source[0]}: --start does not apply to generated maps")
-    kind: Any = source["kind"] or "all"
+    kind = source["kind"] or "all"
     if source["count"] is None:
         return validation_maps(kind)
     if not re.fullmatch(r"[1-9][0-9]{0,3}", source["count"]):

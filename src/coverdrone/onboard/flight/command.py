@@ -38,6 +38,7 @@ from coverdrone.onboard.flight.motion import to_local, to_map
 from coverdrone.onboard.flight.perceive import may_choose
 from coverdrone.onboard.flight.settings import COURSES
 from coverdrone.onboard.flight.shield import shielded
+from coverdrone.onboard.flight.square_flight import squared_up
 from coverdrone.onboard.flight.state import (
     FlightState,
     chart_of,
@@ -99,6 +100,7 @@ def _wish(state: FlightState, i: int) -> tuple[float, float]:
     if control.option == TRAVEL:
         return _travel(state, i)
     east, north = course_direction(control.course)
+    east, north = squared_up(own.place, east, north)
     return east * params.control.speed_mps, north * params.control.speed_mps
 
 

@@ -15,7 +15,7 @@ from coverdrone.onboard.flight.estimation import build_estimator
 from coverdrone.onboard.flight.evidence import EVIDENCE, transitions, window_side
 from coverdrone.onboard.flight.features import feature_params, sums_side
 from coverdrone.onboard.flight.fencing import fence_sides
-from coverdrone.onboard.flight.glass import PANE, PANES_KEPT, glass_params
+from coverdrone.onboard.flight.glass import glass_params
 from coverdrone.onboard.flight.health import HEALTH, why_set_aside
 from coverdrone.onboard.flight.mapping import FREE, MAPPING, WALL, mapping_params, planned_footprint_m
 from coverdrone.onboard.flight.mission import ENDINGS, MISSION, PHASES, mission_params
@@ -65,7 +65,7 @@ def stage_params(settings: FlightSettings, sensors: Records, forget_visits: bool
         motion=motion_params(drone),
         window_side=window_side(sight_m),
         watchdog=watchdog_params(drone, sensors),
-        glass=glass_params(),
+        glass=glass_params(drone.radius_m),
         mapping=mapping_params(drone, sight_m, forget_visits),
         fence_radius_m=float(settings.fence.radius_m if settings.fence else 0),
         mission=mission_params(drone, settings.mission, footprint_m),
@@ -80,13 +80,12 @@ def stage_params(settings: FlightSettings, sensors: Records, forget_visits: bool
 
 class FlightComputer(MapKeeper):
     state: FlightState
-    layers = ("maps", "crowding", "costs")
+    layers = ("maps", "crowding", "glass", "costs")
 
     def __init__(self, settings: FlightSettings, drones: int, *, forget_visits: bool = False) -> None:
         self.settings, sensors = settings, sight_table(settings.drone)
         params = stage_params(settings, sensors, forget_visits)
         self.window_side = int(params["window_side"][0])
-        estimator = build_estimator(settings.drone, drones)
         self.state = FlightState(
             params=params,
             fresh=one_row(stages=_STAGES, health=HEALTH),
@@ -99,8 +98,9 @@ class FlightComputer(MapKeeper):
             observations=np.zeros((drones, settings.blocks()["motion"].stop), np.float32),
             masks=np.ones((drones, COURSES + 1), np.bool_),
             stages=np.zeros(drones, _STAGES.dtype),
+            estimator=build_estimator(settings.drone, drones),
             health=np.zeros((drones, len(sensors)), HEALTH.dtype),
-            panes=np.zeros((drones, PANES_KEPT), PANE.dtype),
+            glass=np.zeros((drones, 0), np.int8),
             hits=np.zeros((drones, HITS_KEPT, 2)),
             evidence=np.zeros((drones, self.window_side**2), np.int8),
             maps=np.zeros((drones, 0), np.uint16),
@@ -112,7 +112,6 @@ class FlightComputer(MapKeeper):
             wedge_cells=np.zeros((drones, self.window_side**2 // 4), np.uint32),
             sums=np.zeros((drones, *[sums_side(int(params["features"]["footprint_cells"][0]))] * 2), np.int32),
             sectors=np.zeros((drones, 3, 2 * SECTORS), SECTOR),
-            **dict(zip(FlightState._fields[-len(estimator) :], estimator, strict=True)),
         )
         super().__init__(_HEADROOM_CELLS, first_cells=self.window_side)
 
@@ -146,7 +145,7 @@ class FlightComputer(MapKeeper):
     @property
     def pose(self) -> tuple[float, float, float]:
         """The best estimate of x_m, y_m and heading_deg."""
-        x_m, y_m, heading_deg = self.state.estimates[0][["x_m", "y_m", "heading_deg"]].item()
+        x_m, y_m, heading_deg = self.state.estimator.estimates[0][["x_m", "y_m", "heading_deg"]].item()
         return x_m, y_m, heading_deg
 
     @property

@@ -136,13 +136,6 @@ def clear_under(window: Window, x_m: float, y_m: float, radius_m: float) -> None
 
 
 @inlined
-def hold_unclear(window: Window, x_m: float, y_m: float, solid: bool) -> None:
-    """Raise a cell to unknown, or to barely solid, whatever the ranges have said of it."""
-    place = place_of(window, index_of(x_m, FINE_M), index_of(y_m, FINE_M))
-    window.cells[place] = max(window.cells[place], 2 * SOLID_AT + 1 if solid else 0)
-
-
-@inlined
 def weigh_cells(window: Window, cells: NDArray[np.uint32], table: NDArray[np.int8]) -> None:
     """Vote with one reading. `table` is one half of `transitions()`."""
     for each in cells:

@@ -1,83 +1,46 @@
-"""Glass, which a sensor sees only head-on. Every slanted look passes through a pane, and would erase it.
+"""Glass, which a sensor sees only head-on. Every slanted look passes through a pane, and erases it from the evidence.
 
-So a head-on echo with open space behind it is kept as a *pane*: a stretch of line along one of the building's axes, in
-the map's frame. Once slanted looks from close by have cleared it, it is no dark wall, and is written back into the
-evidence window on every tick. It may run on past its echoes, until a head-on look gets through beside it. A head-on
-look that gets through the pane itself shows that it was a person.
+Panes are taken to follow the building's axes. A layer of the map counts only the looks along those: which cells have
+echoed, and which have been looked through. An echo that slanted looks have cleared, with nothing opaque beside it, is
+glass. The shield is told of it, and of a stretch to each side that has not been looked through, where it may run on.
 """
 
 import math
 from typing import Any
 
-from coverdrone.core.drone import TICK_S
+from coverdrone.core.grid import Grid, cell, slot
 from coverdrone.core.jit import Records, inlined, per_drone
-from coverdrone.core.plane import rotated
-from coverdrone.onboard.flight.evidence import FINE_M, Window, evidence_near, hold_unclear, is_clear, is_seen_closely
+from coverdrone.core.plane import address_at, centre_of, index_of, length
+from coverdrone.core.units import CELL_M
+from coverdrone.onboard.flight.evidence import FINE_M, Window, evidence_near, is_clear, is_seen_closely
+from coverdrone.onboard.flight.mapping import GLASS, Chart, set_flags
 from coverdrone.onboard.flight.motion import to_local, to_map
 from coverdrone.onboard.flight.records import one_row
+from coverdrone.onboard.flight.shield import note_obstacle
 from coverdrone.onboard.flight.wedges import Aim, bands_of
 
-PANES_KEPT = 48
-_HEAD_ON_DEG = 6.5  # a sensor's own limit, less the error in the building's axes
-_USUAL_WIDTH_M, _LEAST_WIDTH_M = 0.7, 0.6
-_LEAST_RUN_ON_M = 0.35  # a spinning drone flies about so far between two looks along one axis
-_SAME_LINE_M = 0.18  # a pane's thickness, and the error of a range
-_SAME_PANE_M = 0.55  # between echoes
-_SAME_RANGE_M = 0.12
-_EDGE_M = 0.06  # how well the ends are known
-_TRIM_M = 0.25
-_ALL = False
-_BEHIND_M = 0.2  # an echo, where a plain wall would hide the floor
-_APART_M = 0.08  # from anything solid, which might have given the echo
+# A cell of the layer is its count of echoes, times `_ECHO`, plus these flags. Below 0 it has been looked through.
+_CLOSE = 1  # the count rests on a close look
+_FACES_SECOND_AXIS = 2
+_OPAQUE = 4  # a ray that cannot see glass has hit it
+_ECHO = 8
+_LOOKED_THROUGH, _MOST_ECHOES = -3, 6  # a door's jamb echoes up to 3 times in one sweep of a cone
 
-PANE = one_row(
-    echoes=0,  # 0 is an empty slot
-    is_glass=False,
-    is_bright=False,
-    seen_s=0.0,
-    # Points are measured along its unit normal, and across: along the pane, to the normal's left.
-    x=0.0,
-    y=0.0,
-    offset_m=0.0,
-    low_m=0.0,  # the stretch that has echoed
-    high_m=0.0,
-    low_end_m=-math.inf,  # where looks have got through
-    high_end_m=math.inf,
-)
+_AXIS_ERROR_DEG = 2.0
+_CENTRAL_DEG = 9.0  # a cone that points further off the axis more likely hears a side wall
+_DEPTH_M, _SLACK_M = 0.07, 0.04  # round an echo's arc, which is enough to take in a cell's centre
+_ARC_DEPTHS_M, _BEHIND_DEPTHS_M = (0.0, 0.08), (0.18, 0.26)  # past an echo's range
+_APART_M = 0.14  # from anything solid, which would explain the echo
+_OPAQUE_M = 0.25
+_RUN_ON_M = 0.45  # more than a spinning drone flies between two looks along one axis
+_MARGIN_M = 0.05  # since a pane's edge is placed less well than a wall's
+_NEAR_CELLS = 12  # further from the drone, no pane can run on to where it limits the velocity
 
 
-def glass_params() -> Records:
+def glass_params(radius_m: float) -> Records:
     return one_row(
-        usual_width_m=_USUAL_WIDTH_M,
-        least_width_m=_LEAST_WIDTH_M,
-        least_run_on_m=_LEAST_RUN_ON_M,
-        head_on_cos=math.cos(math.radians(_HEAD_ON_DEG)),
-        edge_m=_TRIM_M,
-        all_lines=_ALL,
-        apart_m=_APART_M,
-        behind_m=_BEHIND_M,
+        radius_m=float(radius_m), run_on_m=_RUN_ON_M, apart_m=_APART_M, margin_m=_MARGIN_M, opaque_m=_OPAQUE_M
     )
-
-
-@inlined
-def axis_along(params: Any, place: Any, x: float, y: float) -> tuple[float, float]:
-    """The building's axis that a unit vector follows, or else zeros."""
-    axis_x, axis_y = place.axis_x, place.axis_y
-    for _ in range(4):
-        if axis_x * x + axis_y * y > params.head_on_cos:
-            return axis_x, axis_y
-        axis_x, axis_y = -axis_y, axis_x
-    return 0.0, 0.0
-
-
-@inlined
-def _crossing(pane: Any, look: Aim) -> tuple[float, float]:
-    """How far along a look it meets the pane's line, and where across. A look at another angle never does."""
-    facing = pane.x * look.x + pane.y * look.y
-    if not pane.echoes or math.fabs(facing) < 0.9:
-        return math.inf, 0.0
-    distance_m = (pane.offset_m - pane.x * look.x_m - pane.y * look.y_m) / facing
-    return distance_m, (look.y_m + distance_m * look.y) * pane.x - (look.x_m + distance_m * look.x) * pane.y
 
 
 @inlined
@@ -88,122 +51,162 @@ def in_map(aim: Aim, motion: Any, place: Any) -> Aim:
 
 
 @inlined
-def _look_through(panes: Records, params: Any, look: Aim, clear_m: float) -> None:
-    for number in range(len(panes)):
-        pane = panes[number]
-        distance_m, across_m = _crossing(pane, look)
-        if not 0 < distance_m < clear_m:
-            continue
-        if across_m < (pane.low_m + pane.high_m) / 2:
-            pane.low_end_m = max(pane.low_end_m, across_m)
-            pane.low_m = max(pane.low_m, across_m + params.edge_m)
-        else:
-            pane.high_end_m = min(pane.high_end_m, across_m)
-            pane.high_m = min(pane.high_m, across_m - params.edge_m)
-        if pane.high_m < pane.low_m or pane.high_end_m - pane.low_end_m < params.least_width_m:
-            pane.echoes = 0
+def nearest_axis(place: Any, x: float, y: float) -> tuple[float, float, bool]:
+    """The unit vector along an axis that is nearest to a direction, and whether that is the second axis."""
+    along, across = x * place.axis_x + y * place.axis_y, y * place.axis_x - x * place.axis_y
+    if math.fabs(along) >= math.fabs(across):
+        return math.copysign(1.0, along) * place.axis_x, math.copysign(1.0, along) * place.axis_y, False
+    return -math.copysign(1.0, across) * place.axis_y, math.copysign(1.0, across) * place.axis_x, True
 
 
 @inlined
-def _worth_keeping(pane: Any) -> float:
-    return float((pane.echoes > 0) * (pane.seen_s + 30 * pane.is_glass * min(pane.echoes, 10)))
+def is_looked_through(layer: Grid, at: int) -> bool:
+    return cell(layer, at) < 0
 
 
 @inlined
-def _take_echo(
-    panes: Records, look: Aim, axis_x: float, axis_y: float, range_m: float, time_s: float, is_bright: bool
-) -> None:
-    """Add it to the pane that it is from, or else make it one."""
-    found, is_new = 0, True
-    for number in range(len(panes)):
-        pane = panes[number]
-        distance_m, across_m = _crossing(pane, look)
-        low_m = max(pane.low_m - _SAME_PANE_M, pane.low_end_m - 2 * _EDGE_M)
-        high_m = min(pane.high_m + _SAME_PANE_M, pane.high_end_m + 2 * _EDGE_M)
-        if low_m < across_m < high_m and math.fabs(distance_m - range_m) < _SAME_LINE_M:
-            found, is_new = number, False
-            break
-        if _worth_keeping(pane) < _worth_keeping(panes[found]):
-            found = number
-    pane = panes[found]
-    if is_new:
-        pane.x, pane.y, pane.echoes, pane.is_glass = axis_x, axis_y, 0, False
-        pane.is_bright = False
-        pane.low_m = pane.high_end_m = math.inf
-        pane.high_m = pane.low_end_m = -math.inf
-    x_m, y_m = look.x_m + range_m * look.x, look.y_m + range_m * look.y
-    pane.is_bright = is_bright
-    pane.echoes, pane.seen_s = pane.echoes + 1, time_s
-    pane.offset_m += (pane.x * x_m + pane.y * y_m - pane.offset_m) / min(pane.echoes, 4)
-    pane.low_m = min(pane.low_m, y_m * pane.x - x_m * pane.y)
-    pane.high_m = max(pane.high_m, y_m * pane.x - x_m * pane.y)
-
-
-@per_drone
-def look_for_glass(
-    panes: Records, params: Any, window: Window, sensor: Any, health: Any, aim: Aim, motion: Any, place: Any
-) -> None:
-    """Take in a sensor's last range, which is usable."""
-    range_m, look = health.last_m, in_map(aim, motion, place)
-    axis_x, axis_y = axis_along(params, place, look.x, look.y)
-    if axis_x or axis_y:
-        _look_through(panes, params, look, min(bands_of(sensor, range_m).sure_m - FINE_M, sensor.close_m))
-    if sensor.cone_deg:
-        # A cone's echo may come from its edge. Three alike in a row, as it turns, come from the middle one's axis.
-        if not math.fabs(health.step_m) + math.fabs(health.step_before_m) < _SAME_RANGE_M + 0.1 * range_m:
-            return
-        x, y = rotated(aim.x, aim.y, -motion.yaw_rate_dps * TICK_S)
-        aim = Aim(aim.x_m - motion.x_mps * TICK_S, aim.y_m - motion.y_mps * TICK_S, x, y)
-        range_m, look = range_m - health.step_m, in_map(aim, motion, place)
-        axis_x, axis_y = axis_along(params, place, look.x, look.y)
-    behind_m = range_m + params.behind_m
-    if (axis_x or axis_y) and range_m < sensor.sight_m:
-        is_open = is_clear(evidence_near(window, aim.x_m + behind_m * aim.x, aim.y_m + behind_m * aim.y))
-        if is_open or params.all_lines:
-            _take_echo(
-                panes,
-                look,
-                axis_x,
-                axis_y,
-                range_m + FINE_M,
-                motion.airborne_s,
-                range_m > sensor.dark_reach_m + 0.1 and is_open,
-            )
+def _note_echo(layer: Grid, at: int, is_close: bool, is_second: bool) -> None:
+    before = cell(layer, at)
+    echoes = before // _ECHO
+    if is_close and not before & _CLOSE:  # a distant look may have missed dark glass
+        echoes = max(echoes, 0)
+    flags = before & (_CLOSE | _OPAQUE) | _CLOSE * is_close | _FACES_SECOND_AXIS * is_second
+    layer.cells[slot(layer, at)] = min(echoes + 1, _MOST_ECHOES) * _ECHO | flags
 
 
 @inlined
-def _is_seen_through(window: Window, params: Any, x_m: float, y_m: float, is_bright: bool) -> bool:
-    """Whether a close look has cleared this point, and nothing solid is near it."""
-    if not (is_bright or is_seen_closely(evidence_near(window, x_m, y_m))):
-        return False
-    for up in range(-2, 3):
-        for across in range(-2, 3):
-            if not is_clear(evidence_near(window, x_m + across * params.apart_m / 2, y_m + up * params.apart_m / 2)):
+def _note_gap(layer: Grid, chart: Chart, at: int, is_close: bool) -> None:
+    if is_close or not cell(layer, at) & _CLOSE:
+        layer.cells[slot(layer, at)] = _LOOKED_THROUGH * _ECHO | _CLOSE * is_close
+        if cell(chart.grid, at) & GLASS:
+            set_flags(chart, at, 0, GLASS)
+
+
+@inlined
+def note_opaque(layer: Grid, ray: Aim, range_m: float) -> None:
+    """The hit of a ray that passes through glass."""
+    at = address_at(layer, ray.x_m + (range_m + FINE_M) * ray.x, ray.y_m + (range_m + FINE_M) * ray.y)
+    layer.cells[slot(layer, at)] |= _OPAQUE
+
+
+@inlined
+def _are_arcs_clear(window: Window, sensor: Any, aim: Aim, range_m: float, depths_m: tuple[float, float]) -> bool:
+    for depth_m in depths_m:
+        for step in range(-2, 3):
+            left, radius_m = step * 0.6 * sensor.half_sin, range_m + depth_m
+            x_m, y_m = aim.x_m + radius_m * (aim.x - left * aim.y), aim.y_m + radius_m * (aim.y + left * aim.x)
+            if not is_clear(evidence_near(window, x_m, y_m)):
                 return False
     return True
 
 
+@inlined
+def _from_drone(place: Any, column: int, row: int) -> tuple[float, float]:
+    """To a cell of the map, in the local frame."""
+    return to_local(place, centre_of(column) - place.x_m, centre_of(row) - place.y_m)
+
+
 @per_drone
-def draw_panes(panes: Records, params: Any, window: Window, motion: Any, place: Any) -> None:
-    """After the ranges have voted: what has echoed is solid, and where a pane may run on is not clear."""
-    reach_m = (window.side // 2 - 4) * FINE_M
-    for number in range(len(panes)):
-        pane = panes[number]
-        ahead_m = pane.offset_m - pane.x * place.x_m - pane.y * place.y_m
-        if not pane.echoes or math.fabs(ahead_m) > reach_m:
-            continue
-        x, y = to_local(place, pane.x, pane.y)
-        beside_m, half_m = place.y_m * pane.x - place.x_m * pane.y, math.sqrt(reach_m**2 - ahead_m**2)
-        run_on_m = max(params.usual_width_m - (pane.high_m - pane.low_m), params.least_run_on_m) * pane.is_glass
-        across_m = max(pane.low_m - run_on_m, min(pane.low_end_m, pane.low_m), beside_m - half_m)
-        end_m = min(pane.high_m + run_on_m, max(pane.high_end_m, pane.high_m), beside_m + half_m)
-        while across_m <= end_m:
-            left_m = across_m - beside_m
-            x_m, y_m = motion.x_m + ahead_m * x - left_m * y, motion.y_m + ahead_m * y + left_m * x
-            if not pane.is_glass:
-                pane.is_glass = _is_seen_through(window, params, x_m, y_m, pane.is_bright)
-            else:
-                has_echoed = pane.low_m - FINE_M < across_m < pane.high_m + FINE_M
-                for side in (-FINE_M / 2, FINE_M / 2):
-                    hold_unclear(window, x_m + side * x, y_m + side * y, has_echoed)
-            across_m += FINE_M * 0.7
+def note_look(
+    layer: Grid, chart: Chart, window: Window, motion: Any, place: Any, sensor: Any, aim: Aim, range_m: float
+) -> None:
+    """Take in the part of a reading that is head-on to one of the axes, if any is. It must not have voted yet."""
+    look = in_map(aim, motion, place)
+    x, y, is_second = nearest_axis(place, look.x, look.y)
+    off_deg = math.degrees(math.asin(min(max(x * look.y - y * look.x, -1.0), 1.0)))
+    right_deg = max(off_deg - sensor.spread_deg / 2, -sensor.glass_deg)
+    left_deg = min(off_deg + sensor.spread_deg / 2, sensor.glass_deg)
+    if right_deg >= left_deg or not (x or y):
+        return
+    right, left = math.tan(math.radians(right_deg)), math.tan(math.radians(left_deg))
+    surely = math.tan(math.radians(sensor.glass_deg - _AXIS_ERROR_DEG))
+    clear_m = bands_of(sensor, range_m).sure_m - FINE_M
+    has_echo = range_m < sensor.sight_m
+    # Slanted looks have cleared where it is from, or else what it would hide if it were opaque.
+    is_from_open_space = has_echo and (
+        _are_arcs_clear(window, sensor, aim, range_m, _ARC_DEPTHS_M)
+        or _are_arcs_clear(window, sensor, aim, range_m, _BEHIND_DEPTHS_M)
+    )
+    echo_m = range_m + FINE_M if is_from_open_space or (has_echo and math.fabs(off_deg) < _CENTRAL_DEG) else -1.0
+
+    end_m = max(clear_m, echo_m + _DEPTH_M)
+    end_x_m, end_y_m, half_m = look.x_m + end_m * x, look.y_m + end_m * y, max(left, -right) * end_m + _SLACK_M
+    west, east = index_of(min(look.x_m, end_x_m - half_m), CELL_M), index_of(max(look.x_m, end_x_m + half_m), CELL_M)
+    south, north = index_of(min(look.y_m, end_y_m - half_m), CELL_M), index_of(max(look.y_m, end_y_m + half_m), CELL_M)
+    for row in range(south, north + 1):
+        for column in range(west, east + 1):
+            east_m, north_m = centre_of(column) - look.x_m, centre_of(row) - look.y_m
+            along_m, left_m = east_m * x + north_m * y, north_m * x - east_m * y
+            if (
+                math.fabs(along_m - echo_m) < _DEPTH_M
+                and right * along_m - _SLACK_M < left_m < left * along_m + _SLACK_M
+            ):
+                x_m, y_m = _from_drone(place, column, row)
+                if is_from_open_space or not is_clear(evidence_near(window, motion.x_m + x_m, motion.y_m + y_m)):
+                    _note_echo(layer, row * layer.stride + column, range_m < sensor.close_m, is_second)
+            elif along_m < clear_m and max(right, -surely) * along_m < left_m < min(left, surely) * along_m:
+                _note_gap(layer, chart, row * layer.stride + column, along_m < sensor.close_m)
+
+
+@inlined
+def _is_clear_round(window: Window, x_m: float, y_m: float, apart_m: float) -> bool:
+    for up in range(-2, 3):
+        for across in range(-2, 3):
+            if not is_clear(evidence_near(window, x_m + across * apart_m / 2, y_m + up * apart_m / 2)):
+                return False
+    return True
+
+
+@inlined
+def _is_beside_opaque(layer: Grid, at: int, opaque_m: float) -> bool:
+    for up in range(-3, 4):
+        for across in range(-3, 4):
+            if cell(layer, at + up * layer.stride + across) & _OPAQUE and (up**2 + across**2) * CELL_M**2 < opaque_m**2:
+                return True
+    return False
+
+
+@inlined
+def _run_on(sectors: Records, layer: Grid, params: Any, place: Any, start: Aim, is_close: bool) -> None:
+    """From a cell of glass, along the pane one way, until a look has got through that is as good as the echo's."""
+    for step in range(int(params.run_on_m / FINE_M) + 1):
+        x_m, y_m = start.x_m + step * FINE_M * start.x, start.y_m + step * FINE_M * start.y
+        found = cell(layer, address_at(layer, x_m, y_m))
+        if found & _OPAQUE or (found < 0 and (found & _CLOSE or not is_close)):
+            return
+        x_m, y_m = to_local(place, x_m - place.x_m, y_m - place.y_m)
+        nearer = max(1 - params.margin_m / (length(x_m, y_m) + 1e-9), 0.5)
+        note_obstacle(sectors, nearer * x_m, nearer * y_m)
+
+
+@per_drone
+def look_for_glass(
+    sectors: Records, layer: Grid, chart: Chart, params: Any, window: Window, motion: Any, place: Any
+) -> None:
+    """After the shield's own look round. Glass that has been seen through from close by also goes on the map."""
+    middle_column, middle_row = index_of(place.x_m, CELL_M), index_of(place.y_m, CELL_M)
+    for row in range(middle_row - _NEAR_CELLS, middle_row + _NEAR_CELLS + 1):
+        half = int(math.sqrt(_NEAR_CELLS**2 - (row - middle_row) ** 2))
+        for column in range(middle_column - half, middle_column + half + 1):
+            at = row * layer.stride + column
+            if cell(layer, at) < _ECHO or (cell(layer, at) & _OPAQUE and not cell(chart.grid, at) & GLASS):
+                continue
+            x_m, y_m = _from_drone(place, column, row)
+            if length(x_m, y_m) < params.radius_m:
+                _note_gap(layer, chart, at, True)
+                continue
+            x_m, y_m, is_mapped = motion.x_m + x_m, motion.y_m + y_m, cell(chart.grid, at) & GLASS != 0
+            if not (is_mapped or _is_clear_round(window, x_m, y_m, params.apart_m)):
+                continue
+            if _is_beside_opaque(layer, at, params.opaque_m):
+                if is_mapped:
+                    set_flags(chart, at, 0, GLASS)
+                continue
+            if not is_mapped and is_seen_closely(evidence_near(window, x_m, y_m)):  # so it is no dark wall
+                set_flags(chart, at, GLASS, 0)
+            x, y = (
+                (place.axis_x, place.axis_y) if cell(layer, at) & _FACES_SECOND_AXIS else (-place.axis_y, place.axis_x)
+            )
+            for way in (-1.0, 1.0):
+                start = Aim(centre_of(column), centre_of(row), way * x, way * y)
+                _run_on(sectors, layer, params, place, start, cell(layer, at) & _CLOSE != 0)

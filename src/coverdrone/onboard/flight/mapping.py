@@ -31,7 +31,9 @@ FREE = 32
 FENCED = 256
 FENCE_DRAWN = 512
 PIERCED = 1024  # by a probe's ray
-OBSTACLE = WALL | FENCED
+GLASS = 2048
+BARRIER = FENCED | GLASS  # which no second look can open
+OBSTACLE = WALL | BARRIER
 
 _BLOCKED_M, _TIGHT_M = 0.09, 0.17  # from the body's edge to the middle of an obstacle's cell
 _TOO_NEAR = 256  # `crowding` counts the obstacles that are too near in its high byte, and the rest in its low one
@@ -70,7 +72,7 @@ def mapping_params(drone: FlightDrone, sight_m: float, forget_visits: bool) -> R
 @inlined
 def is_open(flags: int) -> bool:
     """Floor that is still to be covered."""
-    return flags & (FREE | VISITED | FENCED) == FREE
+    return flags & (FREE | VISITED | BARRIER) == FREE
 
 
 @inlined
@@ -84,7 +86,7 @@ def set_flags(chart: Chart, at: int, on: int, off: int) -> None:
     grid, params, before = chart.grid, chart.params, cell(chart.grid, at)
     mark(grid, at, on, off)
     after = cell(grid, at)
-    chart.mapping.free_cells += (after & (FREE | FENCED) == FREE) - (before & (FREE | FENCED) == FREE)
+    chart.mapping.free_cells += (after & (FREE | BARRIER) == FREE) - (before & (FREE | BARRIER) == FREE)
     change = (after & OBSTACLE != 0) - (before & OBSTACLE != 0)
     reach = int(params.tight_cells) if change else -1
     for up in range(-reach, reach + 1):

@@ -21,7 +21,7 @@ from coverdrone.onboard.flight import estimation
 from coverdrone.onboard.flight.evidence import clear_under, follow
 from coverdrone.onboard.flight.features import observe_courses, observe_motion
 from coverdrone.onboard.flight.fencing import draw_fence
-from coverdrone.onboard.flight.glass import draw_panes, in_map, look_for_glass
+from coverdrone.onboard.flight.glass import in_map, look_for_glass, note_look, note_opaque
 from coverdrone.onboard.flight.mapping import note_footprint, note_ray, redraw
 from coverdrone.onboard.flight.mission import (
     EXPLORING,
@@ -32,10 +32,11 @@ from coverdrone.onboard.flight.motion import locate, note_axes, take_odometry
 from coverdrone.onboard.flight.ranging import aim_of, screen_ranges, take_ranges
 from coverdrone.onboard.flight.routes import CELLS_A_TICK
 from coverdrone.onboard.flight.shield import look_for_fence, look_round
+from coverdrone.onboard.flight.square_flight import forbid_blind_courses
 from coverdrone.onboard.flight.state import (
     FlightState,
     chart_of,
-    estimator_of,
+    glass_of,
     map_of,
     ranging_of,
     router_of,
@@ -46,6 +47,8 @@ from coverdrone.onboard.flight.travel import note_place
 from coverdrone.onboard.flight.watchdog import watch
 from coverdrone.onboard.keeper import wipe
 
+_OPAQUE_WITHIN_M = 2.5  # further off, a small error of heading puts a hit in the wrong place
+
 
 @per_drone
 def restart(state: FlightState, i: int) -> None:
@@ -53,6 +56,7 @@ def restart(state: FlightState, i: int) -> None:
     grid, box = map_of(state, i), state.stages[i].mapping
     wipe(grid.cells, grid, box)
     wipe(state.crowding[i], grid, box)
+    wipe(state.glass[i], grid, box)
     wipe(state.costs[i], grid, box)
     for place in range(state.evidence.shape[1]):
         state.evidence[i, place] = 0
@@ -60,10 +64,8 @@ def restart(state: FlightState, i: int) -> None:
         state.hits[i, number, 0] = state.hits[i, number, 1] = math.inf
     for number in range(len(state.sensors)):
         state.health[i, number] = state.fresh[0].health
-    for number in range(state.panes.shape[1]):
-        state.panes[i, number].echoes = 0
     state.stages[i] = state.fresh[0].stages
-    estimation.reset(estimator_of(state), i)
+    estimation.reset(state.estimator, i)
 
 
 @inlined
@@ -76,46 +78,40 @@ def _take_off(state: FlightState, i: int) -> None:
 
 @inlined
 def _note_looks(state: FlightState, i: int) -> None:
-    own, params, reading, grid = state.stages[i], state.params[0], state.readings[i], map_of(state, i)
+    """What the ranges say to the map itself: where glass, opaque things and doors may be."""
+    motion, place, reading = state.stages[i].motion, state.stages[i].place, state.readings[i]
+    chart, layer = chart_of(state, i), glass_of(state, i)
     for number in range(len(state.sensors)):
         sensor, range_m = state.sensors[number], reading[RANGES_M + number]
         if not state.usable[i, number]:
             continue
-        aim = aim_of(sensor, own.motion, reading[SERVO_DEG])
-        look = in_map(aim, own.motion, own.place)
+        aim = aim_of(sensor, motion, reading[SERVO_DEG])
         if not sensor.spread_deg:
-            note_ray(grid, look, range_m)
-        if sensor.glass_deg:
-            look_for_glass(
-                state.panes[i],
-                params.glass,
-                window_of(state, i),
-                sensor,
-                state.health[i, number],
-                aim,
-                own.motion,
-                own.place,
-            )
+            ray = in_map(aim, motion, place)
+            note_ray(chart.grid, ray, range_m)
+            if not sensor.glass_deg and range_m < _OPAQUE_WITHIN_M:
+                note_opaque(layer, ray, range_m)
+        elif sensor.glass_deg:
+            note_look(layer, chart, window_of(state, i), motion, place, sensor, aim, range_m)
 
 
 @per_drone
 def perceive(state: FlightState, i: int) -> bool:
     """Take in a reading. Returns whether a decision is due, and if so prepares its observation."""
-    own, params, reading, estimate = state.stages[i], state.params[0], state.readings[i], state.estimates[i]
+    own, params, reading, estimate = state.stages[i], state.params[0], state.readings[i], state.estimator.estimates[i]
     motion, place, mission, window, chart = own.motion, own.place, own.mission, window_of(state, i), chart_of(state, i)
     if not own.mapping.ticks:
         _take_off(state, i)
     own.mapping.ticks += 1
 
     screen_ranges(ranging_of(state, i), own.watchdog, reading)
-    estimation.update(estimator_of(state), i, reading, state.usable[i])
+    estimation.update(state.estimator, i, reading, state.usable[i])
     take_odometry(motion, params.motion, reading, estimate)
     locate(place, motion, estimate)
-    note_axes(place, state.filters[i])
+    note_axes(place, state.estimator.filters[i])
     follow(window, own.evidence, motion.x_m, motion.y_m)
     _note_looks(state, i)
     take_ranges(ranging_of(state, i), own.watchdog, window, own.evidence, motion, reading)
-    draw_panes(state.panes[i], params.glass, window, motion, place)
     clear_under(window, motion.x_m, motion.y_m, params.shield.radius_m)
     watch(own.watchdog, params.watchdog, state.sensors, state.health[i], state.hits[i], motion)
 
@@ -128,6 +124,7 @@ def perceive(state: FlightState, i: int) -> bool:
     note_place(own.travel, place)
 
     look_round(state.sectors[i], params.shield, window, motion)
+    look_for_glass(state.sectors[i], glass_of(state, i), chart, params.glass, window, motion, place)
     if params.fence_radius_m:
         look_for_fence(state.sectors[i], params.shield, chart.grid, motion, place)
 
@@ -149,4 +146,6 @@ def may_choose(state: FlightState, i: int) -> bool:
 def observe(state: FlightState, i: int) -> None:
     own, params, view = state.stages[i], state.params[0].features, view_of(state, i)
     observe_courses(view, params, map_of(state, i), own.place, own.control.course, may_choose(state, i))
+    is_first_look = own.motion.airborne_s < state.params[0].turning.first_look_s
+    forbid_blind_courses(view.mask, glass_of(state, i), own.place, own.control.course, is_first_look)
     observe_motion(view, params, own.place, own.control.course, own.mission, own.route.path_cells)

@@ -14,7 +14,7 @@ from coverdrone.core.jit import Records, inlined, per_drone
 from coverdrone.core.plane import index_of
 from coverdrone.core.units import CELL_M
 from coverdrone.onboard.flight.mapping import (
-    FENCED,
+    BARRIER,
     FORBIDDEN,
     FREE,
     OBSTACLE,
@@ -33,6 +33,7 @@ CELLS_A_TICK = 20_000
 _STEP_COST, _DIAGONAL_COST = 5, 7
 _TIGHT_TOLL, _TRAIL_TOLL, _SQUEEZE_TOLL, _WALL_TOLL = 3, 8, 20, 60  # in ordinary steps
 _HOPELESS_SHARE = 0.75  # of the body's radius: with a wall so near, not even a squeeze could get it there
+_GLASS_GAP_CELLS = 2.3  # half of what may lie between two echoes from one pane
 _UNPIERCED = 0.0
 _LEAST_OPEN = 0.36  # the share of a goal's cells
 _NEAR_ENOUGH_M = 1.4  # added to every trip, so that the nearest scrap does not always win
@@ -109,16 +110,16 @@ def toll(flags: int, near_start: bool, ignore_walls: bool) -> int:
     if flags & TRAIL or (near_start and not flags & WALL):
         return _TRAIL_TOLL
     # Cones make walls look thick, so a gap that seems too narrow may be a door. The shield will judge it.
-    if flags & (FREE | FENCED) == FREE or (ignore_walls and flags & (PIERCED | FENCED) == PIERCED):
+    if flags & (FREE | BARRIER) == FREE or (ignore_walls and flags & (PIERCED | BARRIER) == PIERCED):
         return _SQUEEZE_TOLL
     return _WALL_TOLL if ignore_walls and flags & OBSTACLE == WALL else 0
 
 
 @inlined
-def _is_hopeless(grid: Grid, at: int, radius_cells: float) -> bool:
+def _is_hopeless(grid: Grid, at: int, radius_cells: float, obstacles: int) -> bool:
     for up in range(-int(radius_cells), int(radius_cells) + 1):
         for across in range(-int(radius_cells), int(radius_cells) + 1):
-            if up**2 + across**2 <= radius_cells**2 and cell(grid, at + up * grid.stride + across) & OBSTACLE:
+            if up**2 + across**2 <= radius_cells**2 and cell(grid, at + up * grid.stride + across) & obstacles:
                 return True
     return False
 
@@ -212,8 +213,9 @@ def _expand(router: Router, entry: int) -> bool:
     nearness = 1 / ((cost - route.base) * CELL_M / _STEP_COST + params.near_enough_m)
     if nearness <= route.best:
         return True
-    hopeless = flags & (BLOCKED | TRAIL) == BLOCKED and _is_hopeless(grid, at, params.hopeless_cells)
-    if hopeless and not (near_start or route.ignore_walls):
+    hopeless = flags & (BLOCKED | TRAIL) == BLOCKED and _is_hopeless(grid, at, params.hopeless_cells, OBSTACLE)
+    may_look = route.ignore_walls and not (hopeless and _is_hopeless(grid, at, _GLASS_GAP_CELLS, BARRIER))
+    if hopeless and not (near_start or may_look):
         costs[slot(grid, at)] = route.base
         return False
     if route.has_destination:

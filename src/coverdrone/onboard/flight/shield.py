@@ -97,15 +97,20 @@ def look_round(sectors: Records, params: Any, window: Window, motion: Any) -> No
                 _note(sectors[UNVERIFIED if is_clear(found) else UNCLEAR], x_m, y_m, x_m**2 + y_m**2, is_solid(found))
 
 
+@inlined
+def note_obstacle(sectors: Records, x_m: float, y_m: float) -> None:
+    """After `look_round`: the map may add obstacles, so far from the body, but it never takes one away."""
+    _note(sectors[UNCLEAR], x_m, y_m, x_m**2 + y_m**2, True)
+
+
 @per_drone
 def look_for_fence(sectors: Records, params: Any, grid: Grid, motion: Any, place: Any) -> None:
-    """After `look_round`: the map may add obstacles, but never take one away."""
     sight_m = _sight_m(params, motion)
     for row in range(index_of(place.y_m - sight_m, CELL_M), index_of(place.y_m + sight_m, CELL_M) + 1):
         for column in range(index_of(place.x_m - sight_m, CELL_M), index_of(place.x_m + sight_m, CELL_M) + 1):
             if cell(grid, row * grid.stride + column) & FENCED:
                 x_m, y_m = to_local(place, centre_of(column) - place.x_m, centre_of(row) - place.y_m)
-                _note(sectors[UNCLEAR], x_m, y_m, x_m**2 + y_m**2, True)
+                note_obstacle(sectors, x_m, y_m)
 
 
 @inlined

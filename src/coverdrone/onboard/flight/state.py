@@ -30,12 +30,13 @@ class FlightState(NamedTuple):
     masks: NDArray[np.bool_]
     # What each drone remembers.
     stages: Records  # a field for each stage's record
+    estimator: Estimator
     health: Records  # (drones, sensors)
-    panes: Records
     hits: NDArray[np.float64]
     evidence: NDArray[np.int8]  # (drones, window side²)
     maps: NDArray[np.uint16]  # (drones, ring length)
     crowding: NDArray[np.uint16]  # laid out as `maps`
+    glass: NDArray[np.int8]  # laid out as `maps`
     costs: NDArray[np.int32]  # laid out as `maps`
     heaps: NDArray[np.int64]
     paths: NDArray[np.int32]
@@ -44,28 +45,16 @@ class FlightState(NamedTuple):
     wedge_cells: NDArray[np.uint32]
     sums: NDArray[np.int32]
     sectors: Records
-    # The fields of the `Estimator`, since Numba cannot hand a tuple within a tuple to its threads.
-    priors: Records
-    estimated_sensors: Records
-    estimates: Records
-    filters: Records
-    walls: Records
-    stored_walls: Records
-    loose_hits: Records
-    last_ranges_m: Records
-
-
-_ESTIMATOR = FlightState._fields.index("priors")
-
-
-@spliced
-def estimator_of(state: FlightState) -> Estimator:
-    return Estimator(*state[_ESTIMATOR:])
 
 
 @inlined
 def map_of(state: FlightState, i: int) -> Grid:
     return Grid(state.maps[i], state.params[0].mapping.stride)
+
+
+@inlined
+def glass_of(state: FlightState, i: int) -> Grid:
+    return Grid(state.glass[i], state.params[0].mapping.stride)
 
 
 @spliced

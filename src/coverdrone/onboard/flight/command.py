@@ -31,7 +31,6 @@ from coverdrone.onboard.flight.mission import (
     RETURNING,
     SETTLING,
     enter,
-    least_appeal,
     spend_credit,
 )
 from coverdrone.onboard.flight.motion import to_local, to_map
@@ -41,7 +40,6 @@ from coverdrone.onboard.flight.shield import shielded
 from coverdrone.onboard.flight.square_flight import squared_up
 from coverdrone.onboard.flight.state import (
     FlightState,
-    chart_of,
     router_of,
 )
 from coverdrone.onboard.flight.travel import check_route, drop_route, find_route, waypoint
@@ -62,7 +60,7 @@ def _begin_option(state: FlightState, i: int, option: int) -> None:
     if option < COURSES:
         control.course, own.travel.anchored_ticks = (control.course + option) % COURSES, 0
     if option == TRAVEL:
-        check_route(own.travel, params.travel, router_of(state, i), own.place)
+        check_route(own.travel, params.travel, router_of(state, i), mission, own.place)
     elif not mission.is_measuring:
         drop_route(own.travel, own.route)
 
@@ -72,12 +70,11 @@ def _travel(state: FlightState, i: int) -> tuple[float, float]:
     own, params, router = state.stages[i], state.params[0], router_of(state, i)
     travel, mission = own.travel, own.mission
     if travel.phase != mission.phase:
-        travel.phase, travel.failed_looks, travel.anchored_ticks = mission.phase, 0, 0
+        travel.phase, travel.failures, travel.anchored_ticks = mission.phase, 0, 0
         drop_route(travel, own.route)
     may_search = own.motion.airborne_s >= params.turning.first_look_s and not mission.is_measuring
     if not own.route.path_cells and may_search:
-        wanted = least_appeal(mission, params.mission)
-        find_route(travel, params.travel, router, chart_of(state, i), mission, own.place, wanted)
+        find_route(travel, params.travel, router, mission, params.mission, own.place)
     if not own.route.path_cells:
         travel.anchored_ticks = 0
         return 0.0, 0.0
@@ -129,7 +126,7 @@ def command(state: FlightState, i: int, option: int) -> None:
         east_mps, north_mps = _wish(state, i)
         x_mps, y_mps = to_local(place, east_mps, north_mps)
         yaw_dps = 0.0
-        x_mps, y_mps = clipped(x_mps, y_mps, facing_speed_mps(params.turning, motion, x_mps, y_mps))
+        x_mps, y_mps = clipped(x_mps, y_mps, facing_speed_mps(own.turning, params.turning, motion, x_mps, y_mps))
 
     safe_x_mps, safe_y_mps = shielded(own.shield, params.shield, sectors, motion, x_mps, y_mps, own.travel.is_squeezing)
     # Close to anything, the shield needs the turning: it keeps the evidence fresh, and looks into the ring's gaps.

@@ -27,6 +27,7 @@ from coverdrone.onboard.flight.settings import COURSES, FlightSettings
 from coverdrone.onboard.flight.shield import SECTOR, SECTORS, SHIELD, shield_params
 from coverdrone.onboard.flight.sight import far_sight_m, sight_table
 from coverdrone.onboard.flight.state import FlightState
+from coverdrone.onboard.flight.terrain import terrain_params
 from coverdrone.onboard.flight.travel import TRAVEL, travel_params
 from coverdrone.onboard.flight.turning import TURNING, turning_params
 from coverdrone.onboard.flight.watchdog import HITS_KEPT, WATCHDOG, watchdog_params
@@ -66,10 +67,11 @@ def stage_params(settings: FlightSettings, sensors: Records, forget_visits: bool
         window_side=window_side(sight_m),
         watchdog=watchdog_params(drone, sensors),
         glass=glass_params(drone.radius_m),
-        mapping=mapping_params(drone, sight_m, forget_visits),
+        mapping=mapping_params(drone, sensors, forget_visits),
         fence_radius_m=float(settings.fence.radius_m if settings.fence else 0),
         mission=mission_params(drone, settings.mission, footprint_m),
-        route=route_params(drone, footprint_cells),
+        terrain=terrain_params(drone, footprint_cells),
+        route=route_params(),
         travel=travel_params(slowness(drone)),
         features=feature_params(drone, footprint_cells),
         control=control_params(settings),

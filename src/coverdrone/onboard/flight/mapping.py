@@ -18,8 +18,9 @@ from coverdrone.core.units import CELL_M
 from coverdrone.onboard.flight.evidence import FINE_M, Window, evidence_at, is_clear, is_seen_closely, is_solid
 from coverdrone.onboard.flight.motion import to_local
 from coverdrone.onboard.flight.records import one_row
+from coverdrone.onboard.flight.sight import far_sight_m
 from coverdrone.onboard.flight.wedges import Aim
-from coverdrone.onboard.keeper import BOX, widen
+from coverdrone.onboard.keeper import BOX, RIM_CELLS, widen
 
 # BLOCKED is too near an obstacle for the body's centre, and VISITED has been under the footprint.
 SEEN_CLOSELY = 1  # so only another close look may change it
@@ -30,8 +31,10 @@ WALL = 16
 FREE = 32
 FENCED = 256
 FENCE_DRAWN = 512
-PIERCED = 1024  # by a probe's ray
-GLASS = 2048
+GLASS = 1024
+PIERCED = 2048  # a ray has passed through
+STRUCK = 4096  # a ray has ended here
+_STALL_SHIFT, _MOST_STALLS = 13, 7  # the top bits count the stalls on the way here
 BARRIER = FENCED | GLASS  # which no second look can open
 OBSTACLE = WALL | BARRIER
 
@@ -39,8 +42,11 @@ _BLOCKED_M, _TIGHT_M = 0.09, 0.17  # from the body's edge to the middle of an ob
 _TOO_NEAR = 256  # `crowding` counts the obstacles that are too near in its high byte, and the rest in its low one
 _UNCOVERED_RIM_M = 0.45  # a pilot that counted on covering all that it can see would find no edge to follow
 _THICK_WALL_M = 0.3  # as cones draw one
-_PROBE_M = 2.6  # of its ray, which stays within the rim of the map
+_CONE_STRIKE_M = 0.8  # any further, and a cone's echo may be from well off its axis
 _GENEROUS_M = 0.02  # noting a little more than the footprint leaves no slivers to come back for
+_THIN_WALLS_WITHIN_M = 0.6
+_THICKENING = 0.15
+_SHRINK_M = 0.0
 
 MAPPING = one_row(**dict.fromkeys(BOX, 0), free_cells=0, covered_cells=0)
 
@@ -58,13 +64,19 @@ def planned_footprint_m(drone: FlightDrone, sight_m: float) -> float:
     return max(min(drone.footprint_m, sight_m - _UNCOVERED_RIM_M), drone.radius_m + CELL_M)
 
 
-def mapping_params(drone: FlightDrone, sight_m: float, forget_visits: bool) -> Records:
+def mapping_params(drone: FlightDrone, sensors: Records, forget_visits: bool) -> Records:
+    sight_m, is_cone = far_sight_m(sensors), sensors["cone_deg"] > 0
+    reach_cells, footprint_m = math.ceil(sight_m / CELL_M) + 1, planned_footprint_m(drone, sight_m) + _GENEROUS_M
+    thickening_m = _SHRINK_M + _THICKENING * max(sensors["close_m"][is_cone].max(initial=0) - _THIN_WALLS_WITHIN_M, 0)
     return one_row(
         stride=0,
-        reach_cells=math.ceil(sight_m / CELL_M) + 1,
+        reach_cells=reach_cells,
+        ray_m=(reach_cells + RIM_CELLS) * CELL_M - _THICK_WALL_M - drone.radius_m / 2,  # stays within the map's rim
+        has_only_cones=bool(is_cone.all()),
         blocked_cells=(drone.radius_m + _BLOCKED_M) / CELL_M,
         tight_cells=(drone.radius_m + _TIGHT_M) / CELL_M,
-        footprint_m=planned_footprint_m(drone, sight_m) + _GENEROUS_M,
+        footprint_m=footprint_m,
+        wall_footprint_m=float(max(footprint_m - thickening_m, drone.radius_m + CELL_M)),
         visited_flag=VISITED * (not forget_visits),
     )
 
@@ -107,6 +119,24 @@ def flag_around(grid: Grid, column: int, row: int, radius: int, flag: int) -> No
             mark(grid, (row + up) * grid.stride + column + across, flag, 0)
 
 
+@inlined
+def stalls_at(flags: int) -> int:
+    return flags >> _STALL_SHIFT
+
+
+@per_drone
+def note_stall(grid: Grid, column: int, row: int, radius: int) -> None:
+    """Forbid the cells next to this one, and those within the radius that are no plain floor."""
+    for up in range(-radius, radius + 1):
+        for across in range(-radius, radius + 1):
+            at = (row + up) * grid.stride + column + across
+            flags = cell(grid, at)
+            if max(abs(up), abs(across)) <= 1 or not (is_passable(flags) or flags & TRAIL):
+                stalls = min(stalls_at(flags) + 1, _MOST_STALLS)
+                mark(grid, at, 0, _MOST_STALLS << _STALL_SHIFT)
+                mark(grid, at, FORBIDDEN | stalls << _STALL_SHIFT, 0)
+
+
 @per_drone
 def redraw(chart: Chart, window: Window, motion: Any, place: Any) -> None:
     """Copy what the evidence window is sure of. Each cell is judged by the evidence under its four quarters."""
@@ -141,10 +171,16 @@ def redraw(chart: Chart, window: Window, motion: Any, place: Any) -> None:
 
 
 @per_drone
-def note_ray(grid: Grid, ray: Aim, range_m: float) -> None:
-    """Flag the cells that a probe's ray has passed. Where the map has a wall there, it may be a door."""
-    for step in range(int(min(range_m - _THICK_WALL_M, _PROBE_M) / CELL_M)):
+def note_ray(grid: Grid, params: Any, sensor: Any, ray: Aim, range_m: float) -> None:
+    """Flag the cells that a ray has passed, and the one that it struck. With no rays, a cone's axis must do."""
+    if sensor.cone_deg and not params.has_only_cones:
+        return
+    most_m = min(params.ray_m, sensor.dark_reach_m if sensor.cone_deg else sensor.reach_m)
+    for step in range(int(min(range_m - _THICK_WALL_M, most_m) / CELL_M)):
         mark(grid, address_at(grid, ray.x_m + step * CELL_M * ray.x, ray.y_m + step * CELL_M * ray.y), PIERCED, 0)
+    if range_m < (_CONE_STRIKE_M if sensor.cone_deg else most_m):
+        inside_m = range_m + CELL_M / 2
+        mark(grid, address_at(grid, ray.x_m + inside_m * ray.x, ray.y_m + inside_m * ray.y), STRUCK, 0)
 
 
 @per_drone
@@ -154,13 +190,14 @@ def note_footprint(chart: Chart, place: Any) -> int:
     for row in range(index_of(y_m - footprint_m, CELL_M), index_of(y_m + footprint_m, CELL_M) + 1):
         for column in range(index_of(x_m - footprint_m, CELL_M), index_of(x_m + footprint_m, CELL_M) + 1):
             at, east_m, north_m = row * grid.stride + column, centre_of(column) - x_m, centre_of(row) - y_m
-            if is_open(cell(grid, at)) and east_m**2 + north_m**2 <= footprint_m**2:
+            reach_m = chart.params.wall_footprint_m if cell(grid, at) & BLOCKED else footprint_m
+            if is_open(cell(grid, at)) and east_m**2 + north_m**2 <= reach_m**2:
                 between, steps = 0, int(footprint_m / CELL_M)
                 for step in range(steps // 3 + 1, steps):
                     between |= cell(grid, address_at(grid, x_m + step / steps * east_m, y_m + step / steps * north_m))
                 if not between & WALL:
                     mark(grid, at, chart.params.visited_flag, 0)
                     new_cells += 1
-    mark(grid, address_at(grid, x_m, y_m), TRAIL, 0)
+    mark(grid, address_at(grid, x_m, y_m), TRAIL, FORBIDDEN)
     chart.mapping.covered_cells += new_cells
     return new_cells

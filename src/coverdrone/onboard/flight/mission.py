@@ -10,6 +10,7 @@ from coverdrone.core.units import CELL_M
 from coverdrone.onboard.flight.records import one_row
 from coverdrone.onboard.flight.routes import Router, advance_search, search_for_place
 from coverdrone.onboard.flight.settings import Mission
+from coverdrone.onboard.flight.terrain import PAST_STALLS
 
 PHASES = ("exploring", "going home", "settling", "landing")
 EXPLORING, RETURNING, SETTLING, LANDING = range(len(PHASES))
@@ -33,6 +34,7 @@ _LEAST_CREDIT_S = 20.0
 _PICKY_SHARE = 0.3
 _COMMUTE_SHARE = 0.25  # of the time on the way to a large place is charged
 _LARGE_APPEAL = 0.6
+_TRAVEL_SLOWER = 1.2
 
 MISSION = one_row(
     phase=EXPLORING,
@@ -44,6 +46,7 @@ MISSION = one_row(
     idle_ticks=0,
     recent_pace=0.0,  # new cells a tick
     spent_s=0.0,  # of the credit
+    credit_s=math.inf,
     is_picky=False,
     has_reached_target=False,
     time_left_s=math.inf,  # by the battery's own reading
@@ -60,6 +63,8 @@ def mission_params(drone: FlightDrone, settings: Mission, footprint_m: float) ->
         cell_worth_s=_WORTH * CELL_M**2 / (2 * footprint_m * drone.speed_mps),
         first_credit_s=max(_FIRST_CREDIT_S * 0.25 / (drone.footprint_m * drone.speed_mps), _LEAST_CREDIT_S),
         credit_share=_CREDIT_SHARE,
+        commute_share=_COMMUTE_SHARE,
+        cell_s=CELL_M / drone.speed_mps * _TRAVEL_SLOWER,
         picky_share=_PICKY_SHARE,
         large_appeal=_LARGE_APPEAL,
         coverage_target=float(settings.coverage_target),
@@ -99,10 +104,21 @@ def note_progress(mission: Any, params: Any, mapping: Any, new_cells: int) -> No
 
 
 @inlined
+def charge_for(params: Any, goal_appeal: float) -> float:
+    """The share of the time on the way to a goal that is charged."""
+    return float(params.commute_share if goal_appeal >= params.large_appeal else 1.0)
+
+
+@inlined
+def can_afford(mission: Any, params: Any, path_cells: int, goal_appeal: float) -> bool:
+    return bool(mission.spent_s + path_cells * params.cell_s * charge_for(params, goal_appeal) <= mission.credit_s)
+
+
+@inlined
 def spend_credit(mission: Any, params: Any, airborne_s: float, goal_appeal: float) -> None:
     """For a tick on which the drone chose for itself where to go."""
-    mission.spent_s += TICK_S * (_COMMUTE_SHARE if goal_appeal >= params.large_appeal else 1.0)
-    credit_s = params.first_credit_s + params.credit_share * airborne_s
+    mission.spent_s += TICK_S * charge_for(params, goal_appeal)
+    mission.credit_s = credit_s = params.first_credit_s + params.credit_share * airborne_s
     mission.is_picky |= mission.spent_s > credit_s * params.picky_share
     if mission.spent_s > credit_s:
         finish_exploring(mission)
@@ -115,7 +131,7 @@ def _mind_battery(mission: Any, params: Any, router: Router, place: Any, airborn
     may_be_late = left_s - _RESERVE_S < mission.way_home_s + _DETOUR * since_s
     if may_be_late and since_s >= _LEAST_CHECK_S and not mission.is_measuring:
         mission.is_measuring = True
-        search_for_place(router, place.x_m, place.y_m, mission.home_x_m, mission.home_y_m, True)
+        search_for_place(router, place.x_m, place.y_m, mission.home_x_m, mission.home_y_m, PAST_STALLS)
     if mission.is_measuring and advance_search(router):
         unknown_s = mission.way_home_s + _DETOUR * since_s
         mission.way_home_s = route.path_cells * params.home_cell_s if route.path_cells else unknown_s

@@ -86,9 +86,9 @@ def _note_looks(state: FlightState, i: int) -> None:
         if not state.usable[i, number]:
             continue
         aim = aim_of(sensor, motion, reading[SERVO_DEG])
+        ray = in_map(aim, motion, place)
+        note_ray(chart.grid, chart.params, sensor, ray, range_m)
         if not sensor.spread_deg:
-            ray = in_map(aim, motion, place)
-            note_ray(chart.grid, ray, range_m)
             if not sensor.glass_deg and range_m < _OPAQUE_WITHIN_M:
                 note_opaque(layer, ray, range_m)
         elif sensor.glass_deg:

@@ -76,8 +76,10 @@ def ranging_of(state: FlightState, i: int) -> Ranging:
 
 @spliced
 def router_of(state: FlightState, i: int) -> Router:
-    route, params = state.stages[i].route, state.params[0].route
-    return Router(route, params, map_of(state, i), state.costs[i], state.heaps[i], state.paths[i])
+    own, params, grid = state.stages[i], state.params[0], map_of(state, i)
+    return Router(
+        own.route, params.route, params.terrain, grid, own.mapping, state.costs[i], state.heaps[i], state.paths[i]
+    )
 
 
 @inlined

@@ -2,27 +2,46 @@
 
 from typing import Any
 
-from coverdrone.core.grid import VISITED, Grid, cell, mark
+from coverdrone.core.grid import VISITED, Grid, beside, cell
 from coverdrone.core.jit import Records, inlined, per_drone
 from coverdrone.core.plane import address_at, centre_of, length
 from coverdrone.core.units import CELL_M
-from coverdrone.onboard.flight.mapping import FORBIDDEN, FREE, TIGHT, TRAIL, Chart, flag_around
-from coverdrone.onboard.flight.mission import EXPLORING, NO_WAY_HOME, RETURNING, SETTLING, enter, finish_exploring
+from coverdrone.onboard.flight.mapping import FORBIDDEN, FREE, PIERCED, TIGHT, TRAIL, flag_around, note_stall
+from coverdrone.onboard.flight.mission import (
+    EXPLORING,
+    NO_WAY_HOME,
+    RETURNING,
+    SETTLING,
+    can_afford,
+    enter,
+    finish_exploring,
+    least_appeal,
+)
 from coverdrone.onboard.flight.records import one_row
-from coverdrone.onboard.flight.routes import (
-    Router,
-    advance_search,
+from coverdrone.onboard.flight.routes import Router, advance_search, path_cell, search_for_floor, search_for_place
+from coverdrone.onboard.flight.terrain import (
+    OVER_FLOOR,
+    PAST_STALLS,
+    THROUGH_GAPS,
+    THROUGH_WALLS,
     appeal,
-    path_cell,
-    search_for_floor,
-    search_for_place,
+    is_dead_end,
     toll,
 )
 
 _ANCHOR_M, _STALL_TICKS = 0.25, 20  # a drone that stays so close to one point for so long has stalled
 _STRAYED_M = 0.6
 _NEXT_CELLS, _AHEAD_CELLS = 2, 12  # the least and the most that it looks along the route
-_SECOND_LOOKS, _SECOND_LOOKS_HOME = 5, 16  # that may fail before it gives up
+_GAP_CELLS = (3, 7)  # the stretch of a route that lies in a gap at which the drone has stalled
+_LOOKED_CELLS = 4  # the radius of what a failed second look rules out
+
+_GAP_LOOKS, _SECOND_LOOKS = 3, 6  # that may fail: through gaps, and in all
+_GUESS_SHARE = 0.2
+_LOOK_APPEAL = 0.5  # only a large place is worth a second look
+
+_PATIENT_STALLS, _MOST_HOME_STALLS = 6, 24  # with no headway: before it doubts the walls, and before it lands
+_HEADWAY_CELLS = 20
+_NEARLY_HOME_CELLS = 5  # if it stalls so near, it lands
 
 TRAVEL = one_row(
     phase=EXPLORING,  # that the route is for
@@ -30,14 +49,19 @@ TRAVEL = one_row(
     anchor_y_m=0.0,
     anchored_ticks=0,
     is_squeezing=False,
-    stalls=0,  # since the forbidden cells were last cleared
-    failed_looks=0,
+    failures=0,  # second looks, or stalls on the way home since it last made headway
+    nearest_home_cells=1 << 30,  # the shortest way home from any such stall
     goal_appeal=0.0,
 )
 
 
 def travel_params(slowness: float) -> Records:
-    return one_row(stall_ticks=round(_STALL_TICKS * slowness), second_looks=_SECOND_LOOKS)
+    return one_row(
+        stall_ticks=round(_STALL_TICKS * slowness),
+        second_looks=_SECOND_LOOKS,
+        gap_looks=_GAP_LOOKS,
+        look_appeal=_LOOK_APPEAL,
+    )
 
 
 @inlined
@@ -55,102 +79,134 @@ def drop_route(travel: Any, route: Any) -> None:
 
 
 @inlined
-def _clear_forbidden(travel: Any, chart: Chart) -> None:
-    grid, box = chart.grid, chart.mapping
-    for row in range(box.south, box.north + 1 if travel.stalls else box.south):
-        for column in range(box.west, box.east + 1):
-            if cell(grid, row * grid.stride + column) & FORBIDDEN:
-                mark(grid, row * grid.stride + column, 0, FORBIDDEN)
-    travel.stalls = 0
-
-
-@inlined
 def _distance_m(router: Router, ahead: int, x_m: float, y_m: float) -> float:
     column, row = path_cell(router, ahead)
     return length(centre_of(column) - x_m, centre_of(row) - y_m)
 
 
 @inlined
-def _flags_ahead(router: Router, ahead: int) -> int:
+def _address_ahead(router: Router, ahead: int) -> int:
     column, row = path_cell(router, ahead)
-    return cell(router.grid, row * router.grid.stride + column)
+    return row * router.grid.stride + column
 
 
 @inlined
 def _is_spoiled(router: Router, place: Any) -> bool:
     """Whether a wall has appeared on the next stretch, or the drone has strayed from it."""
+    grid, daring = router.grid, router.route.daring
     for ahead in range(_NEXT_CELLS + 1, min(router.route.path_cells, _AHEAD_CELLS)):
-        if not toll(_flags_ahead(router, ahead), False, router.route.ignore_walls):
+        at = _address_ahead(router, ahead)
+        if not toll(cell(grid, at), False, daring):
+            return True
+        if daring == THROUGH_GAPS and is_dead_end(grid, at, router.terrain, daring):
             return True
     return _distance_m(router, 0, place.x_m, place.y_m) > _STRAYED_M
 
 
 @inlined
-def _stall(travel: Any, router: Router) -> None:
+def _came_this_way(router: Router) -> bool:
+    """Whether the trail runs through the gap ahead."""
+    for ahead in range(*_GAP_CELLS):
+        flags = 0
+        for side in beside(router.grid, _address_ahead(router, ahead)):
+            flags |= cell(router.grid, side)
+        if not flags & TRAIL:
+            return False
+    return True
+
+
+@inlined
+def _stall_on_way_home(travel: Any, route: Any, mission: Any) -> None:
+    if route.daring == PAST_STALLS and route.path_cells < travel.nearest_home_cells - _HEADWAY_CELLS:
+        travel.nearest_home_cells, travel.failures = route.path_cells, 0
+    travel.failures += 1
+    if route.path_cells <= _NEARLY_HOME_CELLS:
+        enter(mission, SETTLING, 0)
+    elif travel.failures > _MOST_HOME_STALLS:
+        enter(mission, SETTLING, NO_WAY_HOME)
+
+
+@inlined
+def _stall(travel: Any, router: Router, mission: Any) -> None:
     """The shield sees less room than the map does. A gap that the drone came in by is tried with narrower margins."""
-    travel.anchored_ticks = 0
-    came_this_way = (_flags_ahead(router, 4) | _flags_ahead(router, 5) | _flags_ahead(router, 6)) & TRAIL != 0
-    travel.is_squeezing = came_this_way and not travel.is_squeezing
-    if not travel.is_squeezing:
-        column, row = path_cell(router, _NEXT_CELLS)
-        flag_around(router.grid, column, row, 1, FORBIDDEN)
-        travel.failed_looks += router.route.ignore_walls
-        travel.stalls += 1
-        router.route.ignore_walls = False
-        drop_route(travel, router.route)
+    route, travel.anchored_ticks = router.route, 0
+    travel.is_squeezing = _came_this_way(router) and not travel.is_squeezing
+    if travel.is_squeezing:
+        return
+    is_second_look = route.daring >= THROUGH_GAPS
+    column, row = path_cell(router, _NEXT_CELLS)
+    note_stall(router.grid, column, row, _LOOKED_CELLS if is_second_look else 1)
+    if travel.phase == RETURNING:
+        _stall_on_way_home(travel, route, mission)
+    else:
+        travel.failures += is_second_look
+    drop_route(travel, route)
+
+
+@inlined
+def _goal_appeal(router: Router) -> float:
+    """A guess at a door that no ray has been through counts as no more than a scrap."""
+    at = _address_ahead(router, router.route.path_cells)
+    is_guess = router.route.daring == THROUGH_GAPS and not cell(router.grid, at) & PIERCED
+    return appeal(router.grid, at, router.terrain) * (_GUESS_SHARE if is_guess else 1.0)
 
 
 @per_drone
-def check_route(travel: Any, params: Any, router: Router, place: Any) -> None:
+def check_route(travel: Any, params: Any, router: Router, mission: Any, place: Any) -> None:
     """Drop the route if it has stalled, arrived, been spoiled or lost its point."""
     route = router.route
     if not route.path_cells:
         return
-    column, row = path_cell(router, route.path_cells)
     if travel.phase == EXPLORING:
-        travel.goal_appeal = appeal(router.grid, row * router.grid.stride + column, router.params)
+        travel.goal_appeal = _goal_appeal(router)
     if travel.anchored_ticks > params.stall_ticks:
-        _stall(travel, router)
+        _stall(travel, router, mission)
     elif route.path_cells <= _NEXT_CELLS and _distance_m(router, _NEXT_CELLS, place.x_m, place.y_m) < 2 * CELL_M:
-        flag_around(router.grid, column, row, router.params.goal_cells, VISITED)  # what still looks open is not
+        column, row = path_cell(router, route.path_cells)
+        flag_around(router.grid, column, row, router.terrain.goal_cells, VISITED)  # what still looks open is not
         drop_route(travel, route)
     elif _is_spoiled(router, place) or (travel.phase == EXPLORING and not travel.goal_appeal):
         drop_route(travel, route)
 
 
 @inlined
-def _begin_search(router: Router, mission: Any, place: Any, least_appeal: float, ignore_walls: bool) -> None:
-    if mission.phase == RETURNING:
-        search_for_place(router, place.x_m, place.y_m, mission.home_x_m, mission.home_y_m, ignore_walls)
-    else:
-        search_for_floor(router, place.x_m, place.y_m, least_appeal, ignore_walls)
+def _find_way_home(travel: Any, router: Router, mission: Any, place: Any) -> None:
+    """Back along known floor. If that keeps failing, drift may have moved a door, so the walls are doubted too."""
+    route = router.route
+    if not route.is_searching:
+        daring = THROUGH_WALLS if travel.failures > _PATIENT_STALLS and travel.failures % 2 else PAST_STALLS
+        search_for_place(router, place.x_m, place.y_m, mission.home_x_m, mission.home_y_m, daring)
+    while advance_search(router) and not route.path_cells:
+        if route.daring == THROUGH_WALLS:
+            enter(mission, SETTLING, NO_WAY_HOME)
+            return
+        search_for_place(router, place.x_m, place.y_m, mission.home_x_m, mission.home_y_m, THROUGH_WALLS)
+
+
+@inlined
+def _find_floor(travel: Any, params: Any, router: Router, mission: Any, limits: Any, place: Any) -> None:
+    """A door seen only in passing can look like a wall, so the last resort is a second look."""
+    route, wanted = router.route, least_appeal(mission, limits)
+    if not route.is_searching:
+        search_for_floor(router, place.x_m, place.y_m, wanted, OVER_FLOOR)
+    while advance_search(router):
+        if route.path_cells and can_afford(mission, limits, route.path_cells, _goal_appeal(router)):
+            return
+        route.path_cells = 0
+        if route.daring == THROUGH_WALLS or travel.failures >= params.second_looks:
+            finish_exploring(mission)
+            return
+        daring = THROUGH_GAPS if route.daring == OVER_FLOOR and travel.failures < params.gap_looks else THROUGH_WALLS
+        search_for_floor(router, place.x_m, place.y_m, max(wanted, params.look_appeal), daring)
 
 
 @per_drone
-def find_route(
-    travel: Any, params: Any, router: Router, chart: Chart, mission: Any, place: Any, least_appeal: float
-) -> None:
-    """Search, or go on searching, for a route to open floor or home. With none to be had, the mission moves on.
-
-    A door seen only in passing can look like a wall, so the last resort is to go and look again.
-    """
-    route, is_homing = router.route, mission.phase == RETURNING
-    if not route.is_searching:
-        _begin_search(router, mission, place, least_appeal, False)
-    while advance_search(router) and not route.path_cells:
-        may_look = travel.failed_looks < (_SECOND_LOOKS_HOME if is_homing else params.second_looks)
-        if may_look and travel.stalls and (is_homing or route.ignore_walls or not travel.failed_looks % 2):
-            travel.failed_looks += route.ignore_walls or is_homing
-            _clear_forbidden(travel, chart)
-            _begin_search(router, mission, place, least_appeal, True)
-        elif may_look and not route.ignore_walls:
-            _begin_search(router, mission, place, least_appeal, True)
-        elif is_homing:
-            enter(mission, SETTLING, NO_WAY_HOME)
-            return
-        else:
-            finish_exploring(mission)
-            return
+def find_route(travel: Any, params: Any, router: Router, mission: Any, limits: Any, place: Any) -> None:
+    """Search, or go on searching, for a route to open floor or home. With none to be had, the mission moves on."""
+    if mission.phase == RETURNING:
+        _find_way_home(travel, router, mission, place)
+    else:
+        _find_floor(travel, params, router, mission, limits, place)
 
 
 @inlined

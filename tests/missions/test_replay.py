@@ -140,10 +140,10 @@ def test_a_faulty_sensor_is_named_and_makes_up_no_close_approach(tmp_path, kind,
 
 def test_a_tf_luna_that_is_blank_for_a_turn_of_its_servo_has_no_fault(tmp_path):
     log = read_log(logged(simulate(ticks=150), tmp_path / "log"))
-    for number in (*range(9), *range(60, 100)):
+    for number in (*range(9), *range(60, 130)):
         reading, setpoint, *_ = log.ticks[number]
         log.ticks[number] = Tick(replace(reading, ranges_m=(*reading.ranges_m[:-1], np.nan)), setpoint)
-    assert debrief(log).outages == [("luna", 63, 99, "no valid readings")]
+    assert debrief(log).outages == [("luna", 99, 129, "no valid readings")]
 
 
 def test_the_first_command_that_differs_is_named(cli):
@@ -222,6 +222,19 @@ def test_a_log_in_format_1_opens_whole_and_gives_its_report_map_and_path(cli):
     path = np.genfromtxt("out/path.csv", delimiter=",", names=True)
     assert (path["x_m"][-1], path["y_m"][-1]) == pytest.approx((0.53, -0.26), abs=0.1)
     assert figures["covered m²"] > 1 and load_maps(["out/map.yaml"])[0].free.sum() > 200
+
+
+def test_a_log_in_format_2_opens_whole():
+    stored = STORED.with_name("flight-log-format-2.jsonl")
+    log, (header, *lines) = read_log(stored), map(json.loads, stored.read_text().splitlines())
+    assert (log.header.versions, log.header.started) == (header["versions"], header["started"])
+    assert (log.header.fence.radius_m, log.header.settings.drone.radius_m) == (1.5, 0.07)
+    ticks = [line for line in lines if "reading" in line]
+    assert [(list(tick.pose), tick.time_left_s) for tick in log.ticks] == [(t["pose"], t["time_left_s"]) for t in ticks]
+    assert len(log.events) == len(lines) - len(ticks) > 0
+    replayed = debrief(log)
+    assert replayed.poses[-1, :2] == pytest.approx(ticks[-1]["pose"][:2], abs=0.1)
+    assert replayed.floor.covered_m2[-1] > 1
 
 
 def test_a_log_from_other_onboard_code_is_reported_on_but_its_commands_are_not_checked(cli):

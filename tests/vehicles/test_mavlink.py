@@ -75,6 +75,7 @@ def distance(cm, number=0, orientation=0, limits_cm=(20, 120), quaternion=(0, 0,
         (distance(57), {"tof0": 0.57}),
         (distance(15, 3, orientation=4), {"tof3": 0.15}),
         (distance(121), {"tof0": INF}),
+        (distance(150, limits_cm=(20, 200)), {"tof0": 1.5}),  # past its reach, which shows that it reads too far
         (distance(819, limits_cm=(0, 0)), {"tof0": INF}),
         (distance(3276, limits_cm=(4, 4000)), {"tof0": INF}),
         *[(distance(cm), {"tof0": NAN}) for cm in (0, 1, 6553, 65535)],

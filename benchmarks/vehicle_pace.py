@@ -1,6 +1,7 @@
 """Fly the MuJoCo vehicle over loopback sockets, in lockstep, and the simulator from the same starts.
 
 python benchmarks/vehicle_pace.py [PILOT] [--maps homes] [--episodes 4] [--loss 0.2] [--delay 0.2] [--param NAME=VALUE]
+    [--drone lidar]
 """
 
 import argparse
@@ -10,7 +11,7 @@ from contextlib import closing
 from statistics import median
 
 from coverdrone import load_pilot
-from coverdrone.core.drone_file import DroneFile
+from coverdrone.core.drone_file import DroneFile, read_drone_file
 from coverdrone.core.settings import parse_changes
 from coverdrone.evaluation.budget import parse_budgets
 from coverdrone.evaluation.score import score
@@ -23,12 +24,13 @@ from coverdrone.vehicles.simulated.server import SimulatedVehicle
 
 
 def fly_vehicle(pilot, trial, plan, episode, options):
-    with closing(SimulatedVehicle(plan, DroneFile(), trial.world_seed(plan, episode))) as vehicle:
+    drone = read_drone_file(options.drone) if options.drone else DroneFile()
+    with closing(SimulatedVehicle(plan, drone, trial.world_seed(plan, episode))) as vehicle:
         vehicle.set_parameters(parse_changes(options.param))
         vehicle.radio.loss_in = vehicle.radio.loss_out = options.loss
         vehicle.radio.delay_s = options.delay
         orders = Orders(arm=True, seed=trial.pilot_seed(episode), time_limit_s=options.time_limit)
-        with connect(vehicle.url, DroneFile(), vehicle) as connected:
+        with connect(vehicle.url, drone, vehicle) as connected:
             result = Flight(connected, pilot, orders, Watcher()).run()
         return vehicle.outcome() | {"ending": result.ending, "went_well": result.went_well}
 
@@ -37,13 +39,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pilot", nargs="?", default="default")
     parser.add_argument("--maps", default="homes")
+    parser.add_argument("--drone")
     parser.add_argument("--episodes", type=int, default=4, help="on each map")
     parser.add_argument("--loss", type=float, default=0, help="each way")
     parser.add_argument("--delay", type=float, default=0, help="seconds, each way")
     parser.add_argument("--time-limit", type=float, default=Orders().time_limit_s)
     parser.add_argument("--param", action="append", default=[])
     options = parser.parse_args()
-    pilot = load_pilot(options.pilot, "flight")
+    pilot = load_pilot(options.pilot, "flight", drone=options.drone)
     trial = Trial(load_maps([options.maps]), options.episodes, parse_budgets(["4x"]), drone=pilot.settings.drone)
     flights = []
     for plan in trial.plans:

@@ -57,6 +57,9 @@ class Puck:
         self.tick()
         return [Check("radio", "ok", "heard")]
 
+    def agile_speed_mps(self):
+        return math.inf
+
     def expected_lag_s(self):
         return 0.3
 

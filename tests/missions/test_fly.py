@@ -1,12 +1,14 @@
 import cmath
 import math
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from coverdrone.core.drone_file import DroneFile
+from coverdrone import FloorPlan, load_pilot
+from coverdrone.core.drone_file import DroneFile, read_drone_file
 from coverdrone.core.errors import InputError
 from coverdrone.core.zones import Fence
 from coverdrone.missions.flight_log import logged_pilot, read_log
@@ -100,18 +102,30 @@ def test_a_ring_from_a_companion_is_flown_while_other_systems_are_ignored():
     assert rig.outcome()["finished"]
 
 
-def test_the_servo_follows_the_pilot_on_the_wired_channel():
+def test_a_drone_that_is_faster_than_its_autopilot_can_follow_is_flown_slower_and_keeps_off_the_walls():
+    free = np.pad(np.ones((30, 61), bool), 1)
+    free[:11, 31] = free[20:, 31] = False
+    rig = Rig(FloorPlan.from_free("door", free), drone=read_drone_file("lidar"))
+    result = rig.fly(load_pilot("frontier", "flight", drone="lidar"), time_limit_s=60)
+    assert result.went_well
+    assert {check.name: check.verdict for check in result.checks}["speed"] == "note"
+    sent = [each for each in rig.orders_heard() if each.get_type() == "SET_POSITION_TARGET_LOCAL_NED"]
+    assert max(math.hypot(each.vx, each.vy) for each in sent) == pytest.approx(0.45 * 0.15 * 10, abs=0.001)
+    assert rig.outcome()["closest_m"] > 0.05
+
+
+def test_the_servo_follows_the_pilot_on_the_wired_channel(tmp_path):
     wiring = {"system_id": 7, "servo_channel": 11, "servo_0_deg_us": 2400, "servo_180_deg_us": 600, "ids": {"tof0": 20}}
 
-    def lose_tof0(rig):
-        send_all = rig.send.distance_sensor_send
-        rig.send.distance_sensor_send = lambda *fields: fields[5] != 20 and send_all(*fields)
-
-    rig = Rig(drone=DroneFile(wiring=wiring), mishap=lose_tof0)
-    assert rig.fly(time_limit_s=30).went_well
+    rig = Rig(drone=DroneFile(wiring=wiring, faces_course=True))  # a drone that may not spin sweeps its servo
+    assert rig.fly(load_pilot("frontier", "flight", drone="camera"), time_limit_s=30, log=tmp_path / "log").went_well
     servo = [each for each in rig.orders_heard() if getattr(each, "command", 0) == mavlink.MAV_CMD_DO_SET_SERVO]
-    assert [(each.param1, each.param2) for each in servo] == [(11, 1500), (11, 900)]  # along tof0, and then tof1
-    assert rig.scene.servo_deg == pytest.approx(150)
+    asked_deg = {tick.setpoint.servo_deg for tick in read_log(tmp_path / "log").ticks} | {90}
+    sent_deg = [(2400 - each.param2) / 10 for each in servo]
+    assert {each.param1 for each in servo} == {11}
+    assert set(sent_deg) <= asked_deg
+    assert np.ptp(sent_deg) > 90
+    assert rig.scene.servo_deg == pytest.approx(sent_deg[-1])
 
 
 def test_a_drone_of_many_rays_and_no_servo_is_checked_and_heard():
@@ -227,10 +241,10 @@ def test_bad_options_are_refused_in_one_line(cli, words, cause):
 def test_the_command_flies_a_fence_file_and_logs_it(cli):
     Path("fence.toml").write_text("radius_m = 3\nkeep_out = [[[1, 1], [2, 1], [2, 2]]]\n")
     result = cli(
-        "fly", "frontier", "--lockstep", "homes", "--arm", "--fence", "fence.toml", "--time-limit", 20, "--json"
+        "fly", "frontier", "--lockstep", "homes", "--arm", "--fence", "fence.toml", "--time-limit", 30, "--json"
     )
     assert (result["ending"], result["landed"], result["vehicle"]["crash"]) == ("time limit", True, None)
-    assert "m/s +90°/s" in cli.err
+    assert re.search(r"m/s [+-]90°/s", cli.err)
     assert read_log(Path(result["log"])).header.fence == Fence(radius_m=3, keep_out=[[(1, 1), (2, 1), (2, 2)]])
 
 

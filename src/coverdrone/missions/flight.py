@@ -230,7 +230,7 @@ class Flight:
             guard_flying(state, first, orders)
             if must_hover(state):
                 doing = "waiting"
-                loop.hover()
+                vehicle.move()
                 continue
             left_s = {"battery": battery.time_left_s(state.time_s, state.battery_percent)}
             left_s["time limit"] = orders.time_limit_s - self._flown_s
@@ -243,7 +243,7 @@ class Flight:
                 prompt_s = state.time_s
                 loop.send(reading, setpoint)
             elif vehicle.clock.now_s() - prompt_s < _SLOW_PILOT_S:
-                loop.hover()
+                vehicle.move()
             else:
                 return Ending("pilot error", f"the pilot has not answered within a tick for {_SLOW_PILOT_S:g} s")
 

@@ -65,6 +65,12 @@ class ArduPilot(Copter):
         shaping_s = self._values.get("WPNAV_ACCEL", 0) / 100 / (self._values.get("PSC_JERK_XY") or math.inf)
         return round(max(self.drone.lag_s + _TILTING_S, shaping_s + _TILTING_S / 3), 2)
 
+    def agile_speed_mps(self) -> float:
+        """Through the two lags, a step of v asks for an acceleration of v ÷ lag, and that within the time of a tilt."""
+        most_mps2 = (self._values.get("WPNAV_ACCEL") or math.inf) / 100
+        most_mps3 = self._values.get("PSC_JERK_XY") or math.inf
+        return self.expected_lag_s() * min(most_mps2, most_mps3 * _TILTING_S)
+
     def check_parameters(self) -> Iterator[Check]:
         yield from self._check_failsafes()
         yield from self._check_response()
@@ -91,6 +97,10 @@ class ArduPilot(Copter):
         lag_s = self.expected_lag_s()
         advice = f"at most {_SLOWEST_LAG_S:g} s can be flown with; raise {names.get('PSC_JERK_XY', 'PSC_JERK_XY')}"
         yield check("lag", lag_s <= max(_SLOWEST_LAG_S, drone.lag_s + _TILTING_S), f"{lag_s:g} s", advice)
+        speed_mps = min(self.agile_speed_mps(), drone.speed_mps)
+        limits = " and ".join(names.get(name, name) for name in ("PSC_JERK_XY", "WPNAV_ACCEL"))
+        advice = f"{limits} allow no more, so it will not fly at {drone.speed_mps:g} m/s"
+        yield check("speed", speed_mps == drone.speed_mps, f"{speed_mps:.2g} m/s", advice, essential=False)
         if slew_dps := self._values.get("ATC_SLEW_YAW", 0) / 100:
             advice = f"raise {names['ATC_SLEW_YAW']}, since the sensors sweep best at {drone.yaw_rate_dps:g}°/s"
             yield check("yaw rate", slew_dps >= drone.yaw_rate_dps, f"{slew_dps:g}°/s", advice, essential=False)

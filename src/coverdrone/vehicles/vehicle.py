@@ -77,6 +77,9 @@ class Vehicle(Protocol):
     def expected_lag_s(self) -> float:
         """The time constant with which it follows a velocity."""
 
+    def agile_speed_mps(self) -> float:
+        """The largest change of velocity that it follows with that lag. A faster drone is flown at this speed."""
+
     def set_home(self) -> None:
         """Start the take-off frame here."""
 

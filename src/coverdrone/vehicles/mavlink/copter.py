@@ -66,6 +66,9 @@ class Copter(Vehicle, ABC):
     def expected_lag_s(self) -> float: ...
 
     @abstractmethod
+    def agile_speed_mps(self) -> float: ...
+
+    @abstractmethod
     def take_control(self) -> Iterator[Step]: ...
 
     @abstractmethod

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import re
 
 import gymnasium as gym
 import numba
@@ -11,10 +12,24 @@ import pytest
 import coverdrone
 from coverdrone import FloorPlan, InputError, Reading, Setpoint, load_pilot
 from coverdrone.core.device import Device
+from coverdrone.core.rules import FIELD_EFFECTS
 from coverdrone.task.batch import RESET
 
 ODD = [math.nan, math.inf, -math.inf, -1, 0, -0.0, 1e-300, 0.05, 0.31, 1.2, 8, 1e3, 1e18, -1e18, 1e308]
 IDS = ["coverdrone:Lab-v0", "coverdrone:LabGrid-v0", "coverdrone:Flight-v0"]
+RAYS = {"name": "ray", "cone_deg": 0, "mount_m": 0, "reach_m": 20, "invalid_on_dark": True}
+SENSORS = [
+    [RAYS | {"count": 360, "step_deg": 1}],
+    [RAYS | {"count": 2, "step_deg": -10, "glass_deg": 90, "noise_m": 1}],
+    [{"name": "cone", "cone_deg": 60, "mount_m": 0, "reach_m": 20, "noise_share": 1}],
+    [{"name": "cone", "angles_deg": [0, 0, 1e9], "cone_deg": 1e-9, "blind_m": 1}, RAYS | {"angles_deg": [-90, 90]}],
+    [{"name": "cone", "count": 8, "step_deg": 45}, {"name": "turret", "on_servo": True, "cone_deg": 60, "reach_m": 20}],
+]
+SLIVER = [[0.9, -1000], [0.9 + 1e-9, -1000], [0.9, 1000]]
+FENCES = (
+    {"radius_m": 0.9},
+    {"radius_m": 300, "stay_in": [[-9, -9], [1e3, -1], [-1, 1e3]], "keep_out": [SLIVER] * 50},
+)
 
 
 @pytest.fixture(autouse=True)
@@ -34,7 +49,7 @@ def plan_from(rng, rules):
     return FloorPlan.from_free("drawn", free)
 
 
-def settings_from(rng, rules):
+def any_settings_from(rng, rules):
     """The ends of each setting's range."""
     ends = {"drone.tof_angles_deg": ([0, 1e9, -77.7], list(range(24)))}
     if rules == "lab":
@@ -43,13 +58,32 @@ def settings_from(rng, rules):
     else:
         ends |= {"drone.radius_m": (0.1, 0.39), "drone.footprint_m": (0.7, 1.5), "drone.tof_reach_m": (0.9, 4)}
         ends |= {"drone.speed_mps": (0.05, 2), "drone.lag_s": (0.01, 2), "drone.yaw_rate_dps": (10, 360)}
-        ends |= {"drone.draught_mps": (0, 1), "drone.odometry_walk_m": (0, 1), "drone.yaw_drift_dpm": (0, 360)}
+        ends |= {"drone.draught_mps": (0, 0.06), "drone.odometry_walk_m": (0, 1), "drone.yaw_drift_dpm": (0, 360)}
         ends |= {"drone.tof_noise_m": (0, 1), "drone.tof_cone_deg": (10, 60), "drone.has_luna": (False, True)}
         ends |= {"shield.margin_m": (0.02, 0.5), "shield.comfort_m": (0, 0.5), "drone.endurance_s": (0, 10)}
         ends |= {"drone.tilt_lag_s": (0, 1), "drone.gyro_scale_error": (0, 0.1), "drone.range_age_s": (0, 0.1)}
         ends |= {"world.dark_share": (0.5, 1), "world.glass_share": (0.5, 1), "world.people_per_m2": (1e-9, 0.5)}
         ends |= {"world.person_radius_m": (0.05, 0.3), "world.person_speed_mps": (0, 3)}
+        ends |= {"effects": (["glass"], list(FIELD_EFFECTS)), "drone.faces_course": (False, True)}
+        ends |= {"mission.coverage_target": (1e-9, 1), "mission.target_m2": (1e-9, 1e9), "decision_ticks": (1, 10)}
+        ends |= {"patience_ticks": (1, 10**6), "fence": FENCES}
+        if rng.random() < 0.5:
+            ends = {key: pair for key, pair in ends.items() if not re.search("tof_|luna", key)}
+            return ends_from(rng, ends) | {"drone.sensors": SENSORS[rng.integers(len(SENSORS))]}
+    return ends_from(rng, ends)
+
+
+def ends_from(rng, ends):
     return {key: pair[rng.integers(2)] for key, pair in ends.items() if rng.random() < 0.5}
+
+
+def settings_from(rng, rules):
+    """Some combinations are refused, as a drone that cannot be flown."""
+    for _ in range(100):
+        with contextlib.suppress(InputError):
+            load_pilot("frontier", rules, settings=(settings := any_settings_from(rng, rules)))
+            return settings
+    pytest.fail("every combination was refused")
 
 
 def test_the_checking_is_on_and_can_fail():
@@ -110,6 +144,8 @@ class Erratic:
         ("frontier", "flight"),
         ("lab-frontier", "flight"),
         (Erratic, "flight"),
+        ("default", "field"),
+        ("frontier", "field"),
     ],
 )
 @pytest.mark.parametrize("seed", range(4))
@@ -129,6 +165,15 @@ def test_any_reading_gives_a_command_or_an_input_error(name, rules, seed):
             assert command in range(8) if rules == "lab" else np.isfinite(list(vars(command).values())).all()
             commands += 1
     assert commands > 150
+
+
+@pytest.mark.parametrize("drone", [None, "crazyflie", "camera", "lidar"])
+@pytest.mark.parametrize("fault", ["none", "garbage:all", "drift"])
+def test_whole_missions_under_the_field_rules_stay_in_bounds(drone, fault):
+    settings = {"world.glass_share": 0.5, "fence.radius_m": 4}
+    options = {"drone": drone, "fault": fault, "maps": "validation-homes:2", "episodes": 1, "budget": 500}
+    (flown,) = coverdrone.evaluate("frontier", rules="field", settings=settings, **options)
+    assert flown["flights"] == 2
 
 
 def test_any_setpoint_can_be_scored():

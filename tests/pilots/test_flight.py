@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from coverdrone import InputError, Reading, Setpoint, load_pilot
+from coverdrone import InputError, Reading, Setpoint, evaluate, load_pilot
 from coverdrone.core.drone import FlightDrone
 from coverdrone.evaluation.budget import Budget
 from coverdrone.evaluation.episodes import fly, start
@@ -18,9 +18,13 @@ from coverdrone.maps.generate import validation_maps
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.flight.control import GO_TO
 from coverdrone.world.flight.faults import SENSOR_KINDS, Fault
+from coverdrone.world.flight.motion import apply_setpoint
+from coverdrone.world.flight.sensors import sense
 from tests.support import TINY_ARGUMENTS, box
 
+STORED = Path(__file__).parents[1] / "stored"
 HOMES = validation_maps("homes", 6)
+SPOTTED_S = {"dark": 0.3, "zero": 0.3, "frozen": 0.7, "garbage": 2.4, "clear": 4, "biased": 4}
 FOUR_TOF = "tof_angles_deg = [0, 90, 180, 270]\nhas_luna = false\n"
 
 
@@ -56,10 +60,10 @@ def test_the_shield_holds_a_pilot_that_flies_at_walls_and_thin_legs():
     pilot, rng = load_pilot("frontier", "flight"), np.random.default_rng(0)
     trial = trial_for(pilot, validation_maps("furnished", 6), budget="1000")
     task = start(pilot, trial, [(plan, episode) for plan in range(6) for episode in range(4)])
-    drones = task.computer.state.drones
+    control = task.computer.state.stages["control"]
     for tick in range(1000):
         if tick % 50 == 0:
-            drones["target_x_m"], drones["target_y_m"] = rng.normal(0, 1000, (2, 24))
+            control["target_x_m"], control["target_y_m"] = rng.normal(0, 1000, (2, 24))
         task.step(np.full(24, GO_TO))
     assert not task.world.bodies["crashed"].any()
     assert task.world.bodies["flown_m"].mean() > 10
@@ -67,11 +71,11 @@ def test_the_shield_holds_a_pilot_that_flies_at_walls_and_thin_legs():
 
 
 @pytest.mark.parametrize("kind", SENSOR_KINDS)
-def test_a_faulty_tof_is_spotted_and_the_flight_goes_on(kind):
-    outcomes = flights(fault=Fault(kind, "tof2"))
+def test_a_faulty_tof_is_spotted_in_its_documented_time_and_the_flight_goes_on(kind):
+    outcomes = flights(fault=Fault(kind, "tof2"), episodes=3)
     assert not outcomes["crashed"].any()
     assert outcomes["finished"].mean() > 0.8
-    assert np.median(outcomes["spotted_s"]) < 15
+    assert np.median(outcomes["spotted_s"]) <= SPOTTED_S[kind] + 1e-9
 
 
 @pytest.mark.parametrize("kind", ["dark", "zero", "garbage"])
@@ -81,9 +85,10 @@ def test_it_lands_at_once_when_every_sensor_fails(kind):
     assert (outcomes["minutes"] * 60 < outcomes["ideal_s"] + 6).all()
 
 
-def test_it_mostly_lands_when_every_sensor_suddenly_reads_clear():
+def test_it_lands_and_does_not_crash_when_every_sensor_suddenly_reads_clear():
     outcomes = flights(fault=Fault("clear", "all"), episodes=10)
-    assert outcomes["landed"].mean() > 0.5
+    assert outcomes["crashed"].mean() <= 0.04
+    assert outcomes["landed"].mean() > 0.7
 
 
 def test_it_is_home_before_the_battery_is_flat():
@@ -109,12 +114,13 @@ def test_frontier_flies_other_drones(drone):
 @pytest.mark.parametrize("key", FlightDrone.model_fields)
 def test_each_setting_of_the_drone_takes_effect(key):
     special = {"tof_angles_deg": [0, 120, 240], "has_luna": False, "endurance_s": 15, "luna_reach_m": 1}
-    special |= {"luna_blind_m": 0.9, "servo_rate_dps": 1}
+    special |= {"luna_blind_m": 0.9, "servo_rate_dps": 1, "tilt_lag_s": 0.1, "faces_course": True}
+    special |= {"gyro_scale_error": 0.01, "range_age_s": 0.1, "sensors": [{"name": "tof", "count": 6, "step_deg": 60}]}
     changed = special[key] if key in special else getattr(FlightDrone(), key) * 0.8
 
     def last_readings(**drone):
         # With no ToF straight ahead, the servo has to move.
-        drone = {"tof_angles_deg": [30, 90, 150, 210, 270, 330]} | drone
+        drone = drone if "sensors" in drone else {"tof_angles_deg": [30, 90, 150, 210, 270, 330]} | drone
         pilot = load_pilot("frontier", "flight", settings={f"drone.{name}": value for name, value in drone.items()})
         task = start(pilot, trial_for(pilot, [box(30, 30)]), [(0, 0)])
         decide, readings = pilot.take_control(task.computer, [0]), []
@@ -134,6 +140,43 @@ def test_act_flies_the_very_flight_that_is_scored(name):
     ticks = flight.first_visits[np.isfinite(flight.first_visits)].astype(int)
     np.testing.assert_array_equal(np.bincount(ticks, minlength=601)[1:], scored.log["new_cells"])
     assert scored.log["new_cells"].sum() > 200
+
+
+@pytest.mark.parametrize("name", ["default", "frontier"])
+def test_a_pilot_cannot_tell_which_rules_it_was_loaded_for_and_its_pose_beats_the_odometry(name):
+    field, flight = (load_pilot(name, rules) for rules in ("field", "flight"))
+    trial = trial_for(field, budget="1500", effects=field.settings.effects)
+    errors_m = []
+    for plan in range(2):
+        task = start(field, trial, [(plan, 0)])
+        body, row = task.world.bodies[0], task.computer.state.readings[0]
+        origin, turn = complex(body["x_m"], body["y_m"]), np.exp(-1j * np.radians(body["heading_deg"]))
+        field.reset(seed=3), flight.reset(seed=3)
+        while body["tick"] < 1500 and not (body["crashed"] or body["landing_ticks"]):
+            reading = Reading.from_row(row.tolist())
+            setpoint = field.act(reading)
+            assert (setpoint, field.pose) == (flight.act(reading), flight.pose)
+            true_m = (complex(body["x_m"], body["y_m"]) - origin) * turn
+            errors_m.append((abs(complex(*field.pose[:2]) - true_m), abs(complex(reading.x_m, reading.y_m) - true_m)))
+            apply_setpoint(task.world, 0, np.array(astuple(setpoint), float))
+            sense(task.world, 0, row)
+    pose_m, odometry_m = np.mean(errors_m, axis=0)
+    assert len(errors_m) > 1000
+    assert pose_m < min(odometry_m, 0.3)
+
+
+def test_a_fence_holds_under_the_field_rules(tmp_path):
+    (fence := tmp_path / "fence.toml").write_text("radius_m = 3\nkeep_out = [[[1, -1], [2, -1], [2, 0], [1, 0]]]")
+    for flown in evaluate("default", "frontier", rules="field", maps=[*HOMES, box(90, 90)], episodes=2, fence=fence):
+        assert flown["strayed_m"] == 0
+        assert flown["coverage"]["4x"] > 0.7
+
+
+@pytest.mark.parametrize("command", ["eval default", "show default", "study default --out s"])
+def test_a_fence_that_crosses_itself_is_refused(cli, command):
+    Path("bow.toml").write_text("stay_in = [[-2, -2], [6, 3], [6, -2], [-2, 3]]")
+    cli(*command.split(), "--rules", "field", "--fence", "bow.toml", status=2)
+    assert "bow.toml: stay_in crosses itself" in cli.err
 
 
 def test_a_lab_pilot_flies_behind_the_shield():
@@ -158,8 +201,8 @@ def test_nonsense_readings_give_finite_setpoints_within_the_limits_and_then_a_la
 
 def test_a_policy_refuses_a_drone_that_it_does_not_fit_and_one_can_be_trained_for_it(cli):
     Path("four.toml").write_text(FOUR_TOF)
-    with pytest.raises(InputError, match=r"tof_angles_deg \(0.0, 60.0.*not \(0.0, 90.0"):
-        load_pilot("default", "flight", drone="four.toml")
+    with pytest.raises(InputError, match=r"sensors tof at 0, 60, .*not tof at 0, 90, "):
+        load_pilot(STORED / "flight-run-format-1", "flight", drone="four.toml")
     cli("train", "--rules", "flight", "--drone", "four.toml", "--out", "four", *TINY_ARGUMENTS)
     assert (
         load_pilot("four", "flight", drone="four.toml").act(Reading((math.inf,) * 4, 90, 0, 0, 0, 0)).yaw_rate_dps == 90
@@ -204,7 +247,10 @@ def test_every_command_works_under_flight_rules(cli):
     }
     assert (faults["any, one sensor"]["flights"], faults["dark, all sensors"]["landed %"]) == (42, 100)
     assert faults["dark, one sensor"]["seconds to spot"] == pytest.approx(0.3)
+    Path("fence.toml").write_text("radius_m = 1.5")
+    where += "--fence", "fence.toml"
     study = cli(
         "study", "default", "--seeds", 1, "--baseline", "frontier", "--out", "s", *where, *TINY_ARGUMENTS, "--json"
     )
     assert [row["crashes"] for row in study["coverage"]] == [0, 0]
+    assert load_pilot(next(Path("s").rglob("policy.onnx")), "flight").settings.fence.radius_m == 1.5

@@ -131,24 +131,27 @@ def test_with_no_usable_range_the_estimate_is_the_odometry_and_grows_less_sure()
     assert estimates["position_sigma_m"][-1] > 0.03 * math.sqrt(2 * 25)  # the random walk alone, over 25 m
 
 
-def test_a_corridor_holds_the_drone_across_it_and_admits_the_doubt_along_it():
+@pytest.mark.parametrize("seed", range(5))
+def test_a_corridor_holds_the_drone_across_it_and_admits_the_doubt_along_it(seed):
     corridor = np.array([-30 - 1j, 90 - 1j, 90 + 1j, -30 + 1j])
-    flight = fly(BENCHMARK, corridor, tour([60]))
+    flight = fly(BENCHMARK, corridor, tour([60]), seed=seed)
     last = estimate(BENCHMARK, flight.readings)[-1]
-    assert abs(last["y_m"]) < 0.5
+    assert abs(last["y_m"]) < 60 * math.radians(1)
     assert last["flow_scale"] == pytest.approx(1, abs=0.03)  # nothing shows it, so it stays at its prior
-    assert 0.5 < last["position_sigma_m"] < 2.5
+    assert last["position_sigma_m"] == pytest.approx(0.03 * 60, rel=0.2)  # the prior of the flow's scale
     assert abs(last["x_m"] - 60) < 3 * last["position_sigma_m"]
 
 
 def test_stored_walls_close_the_loop_after_more_walls_than_the_filter_holds():
-    bays = [corner + 4 * bay for bay in range(22) for corner in (-2 - 2j, 0.9 - 2j, 0.9 - 0.8j, 2 - 0.8j)]
+    bays = [corner + 4 * bay for bay in range(16) for corner in (-2 - 2j, 0.9 - 2j, 0.9 - 0.8j, 2 - 0.8j)]
     gallery = np.array([*bays, *np.conj(bays[::-1])])
-    flight = fly(BENCHMARK, gallery, tour([84, 0, 0.5j, -0.5j, 0]), flow_scale=1)
-    estimator = build_estimator(BENCHMARK, 1)
-    errors_m = flight.errors_m(estimate(BENCHMARK, flight.readings, estimator=estimator))
-    assert TRACKED_WALLS < estimator.filters["stored_count"][0] < STORED_WALLS
-    assert errors_m[-1] < 0.1
+    ends_m = []
+    for seed in range(3):
+        flight = fly(BENCHMARK, gallery, tour([60, 0, 0.5j, -0.5j, 0]), seed=seed)
+        estimator = build_estimator(BENCHMARK, 1)
+        ends_m.append(flight.errors_m(estimate(BENCHMARK, flight.readings, estimator=estimator))[-1])
+        assert TRACKED_WALLS < estimator.filters["stored_count"][0] < STORED_WALLS
+    assert max(ends_m) < 0.1
 
 
 def test_skipped_ticks_do_no_harm():

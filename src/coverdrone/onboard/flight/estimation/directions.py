@@ -17,7 +17,8 @@ FEWEST_HITS = 10
 SETTLED_SLOPE = math.radians(1.5)
 
 SHORTEST_FOUNDER_M = 2.0
-ALIGNMENT_SIGMAS = 2.5
+"""A shorter wall is as likely a cupboard as a part of the building."""
+ALIGNMENT_SIGMAS = 3.0
 END_PLAY_M = 0.03
 """How far a wall that follows a direction may stray from it, from end to end."""
 

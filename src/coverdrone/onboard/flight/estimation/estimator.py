@@ -91,7 +91,7 @@ def update(estimator: Estimator, i: int, reading: NDArray[np.float64], usable: N
         else:
             line = find_line(ekf, estimator.loose_hits[i], hit)
             if line.end_m > line.start_m:
-                add_wall(ekf, walls, estimator.stored_walls[i], line)
+                add_wall(ekf, walls, estimator.stored_walls[i], line, hit.variance)
         hits += 1
         if hits == MOST_HITS:
             break

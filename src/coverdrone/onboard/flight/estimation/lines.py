@@ -14,8 +14,10 @@ LIFETIME_S = 10.0
 SAME_SPOT_M = 0.08
 """Hits this close together count once, so that a post cannot outvote a wall."""
 NEIGHBOURHOOD_M = 2.5
+"""It holds enough hits of a far wall, which a spinning ray meets only every half metre or so."""
 
 MOST_TRIALS = 6
+"""Of lines for one hit. The next hit on the same wall brings as many again."""
 SHORTEST_BASE_M = 0.35
 """Two hits that are nearer together give no direction to try."""
 BAND_M = 0.06
@@ -26,9 +28,9 @@ LEAST_CONE_FACING = 0.6
 
 # A line's support is its inliers, less the hits just beside it. A ray's hit counts 1.
 LEAST_SUPPORT = 4.0
-CONE_SUPPORT = 0.55
+CONE_SUPPORT = 0.5
 BESIDE_M = 0.3
-SHORTEST_LINE_M = 0.6
+SHORTEST_LINE_M = 0.5
 WIDEST_SPACING_M = 0.7
 """Between its inliers, on average. Table legs line up too, but far apart."""
 

@@ -9,11 +9,13 @@ from typing import Any
 
 from coverdrone.core.jit import Records, inlined, per_drone
 from coverdrone.onboard.flight.estimation.hits import SIGHTING, Hit, sighting_jacobian
-from coverdrone.onboard.flight.estimation.kalman import fuse, variance_of
+from coverdrone.onboard.flight.estimation.kalman import assign, fuse, variance_of
 from coverdrone.onboard.flight.estimation.segments import along_and_out, head_on, states_of
-from coverdrone.onboard.flight.estimation.state import TRACKED_WALLS
+from coverdrone.onboard.flight.estimation.state import TRACKED_WALLS, X, Y
 
 GATE_SIGMAS = 3.5
+CONE_GATE_SIGMAS = 2.5
+"""Narrower, since much of what a cone reads just short of a wall is a blend with something nearer."""
 WIDEST_GATE_M = 0.6
 """However lost the filter is, a hit further from a wall than this is something else."""
 OVERHANG_M = 0.9
@@ -53,9 +55,22 @@ def _residual_m(ekf: Any, wall: Any, slot: int, hit: Hit) -> tuple[float, float]
 def _linearise(ekf: Any, wall: Any, slot: int, hit: Hit, along_m: float) -> tuple[Any, Any, float]:
     """The residual's states, its Jacobian and its noise variance."""
     offset, slope = states_of(slot)
-    # A first-estimates Jacobian: with the latest normal, a wall would seem to tell where along it the drone is.
-    jacobian = (*sighting_jacobian(ekf, hit.x_m, hit.y_m, -wall.sin, wall.cos), -1.0, -along_m)
+    normal_x, normal_y = -wall.sin - wall.linear_slope * wall.cos, wall.cos - wall.linear_slope * wall.sin
+    jacobian = (*sighting_jacobian(ekf, hit.x_m, hit.y_m, normal_x, normal_y), -1.0, -along_m)
     return (*SIGHTING, offset, slope), jacobian, hit.variance * head_on(wall, hit) ** 2 + ROUGHNESS_M**2
+
+
+@inlined
+def _relinearise(ekf: Any, wall: Any, slot: int) -> None:
+    """Turn the wall's normal to its latest slope, and the covariance of its offset with it.
+
+    Shifting the drone and the map together must change no residual. If the normal were left behind, or turned alone,
+    the walls of a corridor would seem to tell how far along it the drone is.
+    """
+    offset, slope = states_of(slot)
+    turn = ekf.mean[slope] - wall.linear_slope
+    assign(ekf, offset, ekf.mean[offset], (offset, X, Y), (1.0, -turn * wall.cos, -turn * wall.sin), 0.0)
+    wall.linear_slope = ekf.mean[slope]
 
 
 @inlined
@@ -81,7 +96,7 @@ def associate(ekf: Any, walls: Records, hit: Hit) -> tuple[int, float, bool]:
         states, jacobian, noise_m2 = _linearise(ekf, wall, slot, hit, along_m)
         sigma_m = math.sqrt(variance_of(ekf, states, jacobian) + noise_m2)
         sigmas = residual_m / sigma_m
-        if abs(sigmas) < GATE_SIGMAS:
+        if abs(sigmas) < (CONE_GATE_SIGMAS if hit.half_width_m else GATE_SIGMAS):
             odds = math.exp(-sigmas * sigmas / 2) / (sigma_m * _clutter_per_m(wall, hit, residual_m, past_end_m))
             matches += 1
             all_odds += odds
@@ -94,6 +109,7 @@ def associate(ekf: Any, walls: Records, hit: Hit) -> tuple[int, float, bool]:
 def correct(ekf: Any, wall: Any, slot: int, hit: Hit, probability: float, has_no_rival: bool) -> None:
     if hit.half_width_m and head_on(wall, hit) < LEAST_CONE_HEAD_ON:
         return
+    _relinearise(ekf, wall, slot)
     along_m, residual_m = _residual_m(ekf, wall, slot, hit)
     states, jacobian, noise_m2 = _linearise(ekf, wall, slot, hit, along_m)
     predicted_m2 = variance_of(ekf, states, jacobian)

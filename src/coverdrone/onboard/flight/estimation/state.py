@@ -68,6 +68,7 @@ WALL = record(
     **_SEGMENT,
     hits="i8",  # 0 in an empty slot
     seen_s="f8",
+    linear_slope="f8",  # the slope that its Jacobians are taken at
     last_sigmas="f8",  # the last innovation of a ray, in standard deviations
     aligned="?",  # with a dominant direction
     stored_as="i8",  # -1 if it is new

@@ -9,13 +9,14 @@ from coverdrone.onboard.flight.estimation.kalman import assign, fuse
 from coverdrone.onboard.flight.estimation.segments import Segment, adjusted, along_and_out, copy_segment, states_of
 from coverdrone.onboard.flight.estimation.state import STORED_WALLS, TRACKED_WALLS
 
-# How wrong a new wall may be, as seen from the drone: at its middle, and from end to end.
-NEW_OFFSET_M = 0.04
-NEW_END_PLAY_M = 0.08
+# How wrong a new wall may be, as seen from the drone: at its middle, and from end to end. Its hits' noise is added.
+NEW_OFFSET_M = 0.035
+NEW_END_PLAY_M = 0.07
 
 PROVEN_HITS = 10
 """A wall with fewer may be a passer-by or a row of table legs. It is not stored, and makes way sooner."""
 PROVEN_BONUS_S = 30.0
+"""How much longer a proven wall may stay out of sight."""
 
 # A new wall is a stored one if they face the same way and overlap, as then one would hide the other.
 SAME_WALL_COS = math.cos(math.radians(10))
@@ -72,7 +73,7 @@ def _recognise(ekf: Any, stored_walls: Records, line: Segment) -> tuple[int, flo
 
 
 @per_drone
-def add_wall(ekf: Any, walls: Records, stored_walls: Records, line: Segment) -> None:
+def add_wall(ekf: Any, walls: Records, stored_walls: Records, line: Segment, hit_variance: float) -> None:
     slot = _spare_slot(walls)
     wall = walls[slot]
     if wall.hits:
@@ -80,11 +81,13 @@ def add_wall(ekf: Any, walls: Records, stored_walls: Records, line: Segment) -> 
     copy_segment(line, wall)
     wall.hits = 1
     wall.seen_s = ekf.time_s
+    wall.linear_slope = 0.0
     wall.last_sigmas = 0.0
     wall.aligned = False
     offset, slope = states_of(slot)
-    assign(ekf, offset, 0.0, SIGHTING, sighting_jacobian(ekf, line.x_m, line.y_m, -line.sin, line.cos), NEW_OFFSET_M**2)
-    slope_variance = (NEW_END_PLAY_M / (line.end_m - line.start_m)) ** 2
+    jacobian = sighting_jacobian(ekf, line.x_m, line.y_m, -line.sin, line.cos)
+    assign(ekf, offset, 0.0, SIGHTING, jacobian, NEW_OFFSET_M**2 + hit_variance)
+    slope_variance = (NEW_END_PLAY_M**2 + 2 * hit_variance) / (line.end_m - line.start_m) ** 2
     assign(ekf, slope, 0.0, SIGHTING, (0.0, 0.0, 1.0, -ekf.yaw_rate), slope_variance)
 
     wall.stored_as, out_m = _recognise(ekf, stored_walls, line)

@@ -15,7 +15,6 @@ from coverdrone.onboard.flight.estimation import build_estimator
 from coverdrone.onboard.flight.evidence import EVIDENCE, transitions, window_side
 from coverdrone.onboard.flight.features import feature_params, sums_side
 from coverdrone.onboard.flight.fencing import fence_sides
-from coverdrone.onboard.flight.glass import glass_params
 from coverdrone.onboard.flight.health import HEALTH, why_set_aside
 from coverdrone.onboard.flight.mapping import FREE, MAPPING, WALL, mapping_params, planned_footprint_m
 from coverdrone.onboard.flight.mission import ENDINGS, MISSION, PHASES, mission_params
@@ -66,7 +65,6 @@ def stage_params(settings: FlightSettings, sensors: Records, forget_visits: bool
         motion=motion_params(drone),
         window_side=window_side(sight_m),
         watchdog=watchdog_params(drone, sensors),
-        glass=glass_params(drone.radius_m),
         mapping=mapping_params(drone, sensors, forget_visits),
         fence_radius_m=float(settings.fence.radius_m if settings.fence else 0),
         mission=mission_params(drone, settings.mission, footprint_m),

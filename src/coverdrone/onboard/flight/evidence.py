@@ -23,9 +23,7 @@ _MOST_CLEAR, _MOST_SOLID = -9, 28
 _SURE_VOTE, _PROBABLE_VOTE, _ARC_VOTE, _HIT_VOTE = -7, -3, 4, 18
 _EXPLAINED_VOTE = 1  # on a clear cell, when something else on the arc accounts for the echo
 _SURPRISE_VOTE = 6  # on a clear cell, when nothing does
-_PROBABLE_ERASING = -3
-_SHARED_VOTE = 4
-_THINNING_VOTE = -1
+_THINNING_VOTE = -1  # on a wall's near side, which arcs have drawn too thick
 
 SURE, PROBABLE, ARC = range(3)
 """Where a cell lies in a reading: surely clear, clear unless something thin is there, or where the echo may be from."""
@@ -49,18 +47,17 @@ def window_side(sight_m: float) -> int:
 def _after_look(votes: int, was_close: bool, band: int, is_close: bool, explained: bool) -> tuple[int, bool]:
     """The inverse sensor model: a cell's votes, and whether they rest on a close look, after one more reading."""
     if band == ARC and votes > CLEAR_AT:
-        return votes + (_SHARED_VOTE if explained and votes < SOLID_AT else _ARC_VOTE), was_close or is_close
+        return votes + _ARC_VOTE, was_close or is_close
     if band == ARC:
-        votes = votes + _EXPLAINED_VOTE if explained else SOLID_AT if is_close else votes + _SURPRISE_VOTE
+        surprised = SOLID_AT if is_close else votes + _SURPRISE_VOTE
+        votes = votes + _EXPLAINED_VOTE if explained else surprised
         return votes, was_close if votes <= CLEAR_AT else is_close
     if band == SURE and is_close:
         return votes + _SURE_VOTE, True
     if was_close and votes > CLEAR_AT:
         votes += _THINNING_VOTE * is_close
         return votes, votes > CLEAR_AT
-    return votes + (
-        _SURE_VOTE if band == SURE else _PROBABLE_VOTE if votes < SOLID_AT else _PROBABLE_ERASING
-    ), was_close
+    return votes + (_SURE_VOTE if band == SURE else _PROBABLE_VOTE), was_close
 
 
 @cache

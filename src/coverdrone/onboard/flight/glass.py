@@ -15,7 +15,6 @@ from coverdrone.core.units import CELL_M
 from coverdrone.onboard.flight.evidence import FINE_M, Window, evidence_near, is_clear, is_seen_closely
 from coverdrone.onboard.flight.mapping import GLASS, Chart, set_flags
 from coverdrone.onboard.flight.motion import to_local, to_map
-from coverdrone.onboard.flight.records import one_row
 from coverdrone.onboard.flight.shield import note_obstacle
 from coverdrone.onboard.flight.wedges import Aim, bands_of
 
@@ -25,22 +24,18 @@ _FACES_SECOND_AXIS = 2
 _OPAQUE = 4  # a ray that cannot see glass has hit it
 _ECHO = 8
 _LOOKED_THROUGH, _MOST_ECHOES = -3, 6  # a door's jamb echoes up to 3 times in one sweep of a cone
+_FLOWN_THROUGH = -15
 
 _AXIS_ERROR_DEG = 2.0
 _CENTRAL_DEG = 9.0  # a cone that points further off the axis more likely hears a side wall
 _DEPTH_M, _SLACK_M = 0.07, 0.04  # round an echo's arc, which is enough to take in a cell's centre
 _ARC_DEPTHS_M, _BEHIND_DEPTHS_M = (0.0, 0.08), (0.18, 0.26)  # past an echo's range
 _APART_M = 0.14  # from anything solid, which would explain the echo
-_OPAQUE_M = 0.25
+_OPAQUE_M = 0.25  # likewise from anything opaque
 _RUN_ON_M = 0.45  # more than a spinning drone flies between two looks along one axis
+_NARROWEST_M = 0.5  # of a pane, as the layer shows it
 _MARGIN_M = 0.05  # since a pane's edge is placed less well than a wall's
 _NEAR_CELLS = 12  # further from the drone, no pane can run on to where it limits the velocity
-
-
-def glass_params(radius_m: float) -> Records:
-    return one_row(
-        radius_m=float(radius_m), run_on_m=_RUN_ON_M, apart_m=_APART_M, margin_m=_MARGIN_M, opaque_m=_OPAQUE_M
-    )
 
 
 @inlined
@@ -65,6 +60,11 @@ def is_looked_through(layer: Grid, at: int) -> bool:
 
 
 @inlined
+def is_opaque(layer: Grid, at: int) -> bool:
+    return cell(layer, at) & _OPAQUE != 0
+
+
+@inlined
 def _note_echo(layer: Grid, at: int, is_close: bool, is_second: bool) -> None:
     before = cell(layer, at)
     echoes = before // _ECHO
@@ -75,9 +75,9 @@ def _note_echo(layer: Grid, at: int, is_close: bool, is_second: bool) -> None:
 
 
 @inlined
-def _note_gap(layer: Grid, chart: Chart, at: int, is_close: bool) -> None:
+def _note_gap(layer: Grid, chart: Chart, at: int, is_close: bool, count: int) -> None:
     if is_close or not cell(layer, at) & _CLOSE:
-        layer.cells[slot(layer, at)] = _LOOKED_THROUGH * _ECHO | _CLOSE * is_close
+        layer.cells[slot(layer, at)] = min(cell(layer, at) // _ECHO, count) * _ECHO | _CLOSE * is_close
         if cell(chart.grid, at) & GLASS:
             set_flags(chart, at, 0, GLASS)
 
@@ -145,68 +145,97 @@ def note_look(
                 if is_from_open_space or not is_clear(evidence_near(window, motion.x_m + x_m, motion.y_m + y_m)):
                     _note_echo(layer, row * layer.stride + column, range_m < sensor.close_m, is_second)
             elif along_m < clear_m and max(right, -surely) * along_m < left_m < min(left, surely) * along_m:
-                _note_gap(layer, chart, row * layer.stride + column, along_m < sensor.close_m)
+                _note_gap(layer, chart, row * layer.stride + column, along_m < sensor.close_m, _LOOKED_THROUGH)
 
 
 @inlined
-def _is_clear_round(window: Window, x_m: float, y_m: float, apart_m: float) -> bool:
+def _is_clear_round(window: Window, x_m: float, y_m: float) -> bool:
     for up in range(-2, 3):
         for across in range(-2, 3):
-            if not is_clear(evidence_near(window, x_m + across * apart_m / 2, y_m + up * apart_m / 2)):
+            if not is_clear(evidence_near(window, x_m + across * _APART_M / 2, y_m + up * _APART_M / 2)):
                 return False
     return True
 
 
 @inlined
-def _is_beside_opaque(layer: Grid, at: int, opaque_m: float) -> bool:
+def _is_beside_opaque(layer: Grid, at: int) -> bool:
     for up in range(-3, 4):
         for across in range(-3, 4):
-            if cell(layer, at + up * layer.stride + across) & _OPAQUE and (up**2 + across**2) * CELL_M**2 < opaque_m**2:
+            if (
+                cell(layer, at + up * layer.stride + across) & _OPAQUE
+                and (up**2 + across**2) * CELL_M**2 < _OPAQUE_M**2
+            ):
                 return True
     return False
 
 
 @inlined
-def _run_on(sectors: Records, layer: Grid, params: Any, place: Any, start: Aim, is_close: bool) -> None:
-    """From a cell of glass, along the pane one way, until a look has got through that is as good as the echo's."""
-    for step in range(int(params.run_on_m / FINE_M) + 1):
+def _unchecked_m(layer: Grid, start: Aim, is_close: bool) -> float:
+    """How far a pane could run from a cell: to something opaque, or to a look that is as good as the echo's."""
+    for step in range(1, int(_NARROWEST_M / FINE_M) + 1):
         x_m, y_m = start.x_m + step * FINE_M * start.x, start.y_m + step * FINE_M * start.y
         found = cell(layer, address_at(layer, x_m, y_m))
         if found & _OPAQUE or (found < 0 and (found & _CLOSE or not is_close)):
-            return
-        x_m, y_m = to_local(place, x_m - place.x_m, y_m - place.y_m)
-        nearer = max(1 - params.margin_m / (length(x_m, y_m) + 1e-9), 0.5)
-        note_obstacle(sectors, nearer * x_m, nearer * y_m)
+            return (step - 1) * FINE_M
+    return _NARROWEST_M
+
+
+@inlined
+def _has_room(layer: Grid, place: Any, x_m: float, y_m: float, is_close: bool) -> bool:
+    """For a pane along either axis, since an echo may be from its edge."""
+    for x, y in ((place.axis_x, place.axis_y), (-place.axis_y, place.axis_x)):
+        room_m = _unchecked_m(layer, Aim(x_m, y_m, x, y), is_close) + _unchecked_m(
+            layer, Aim(x_m, y_m, -x, -y), is_close
+        )
+        if room_m >= _NARROWEST_M:
+            return True
+    return False
+
+
+@inlined
+def _tell_shield(sectors: Records, layer: Grid, place: Any, column: int, row: int) -> None:
+    """Of a cell of glass, and of where its pane may run on."""
+    found, x_m, y_m = cell(layer, row * layer.stride + column), centre_of(column), centre_of(row)
+    x, y = (place.axis_x, place.axis_y) if found & _FACES_SECOND_AXIS else (-place.axis_y, place.axis_x)
+    for way in (-1.0, 1.0):
+        run_on_m = min(_unchecked_m(layer, Aim(x_m, y_m, way * x, way * y), found & _CLOSE != 0), _RUN_ON_M)
+        for step in range(int(run_on_m / FINE_M + 0.5) + 1):
+            along_m = way * step * FINE_M
+            east_m, north_m = to_local(place, x_m + along_m * x - place.x_m, y_m + along_m * y - place.y_m)
+            nearer = max(1 - _MARGIN_M / (length(east_m, north_m) + 1e-9), 0.5)
+            note_obstacle(sectors, nearer * east_m, nearer * north_m)
+
+
+@inlined
+def _is_glass(layer: Grid, chart: Chart, window: Window, motion: Any, place: Any, column: int, row: int) -> bool:
+    """Of a cell that has echoed. Once it has been seen through from close by, it is no dark wall, and is mapped."""
+    at, (x_m, y_m) = row * layer.stride + column, _from_drone(place, column, row)
+    is_mapped = cell(chart.grid, at) & GLASS != 0
+    if not (is_mapped or _is_clear_round(window, motion.x_m + x_m, motion.y_m + y_m)):
+        return False
+    is_close = cell(layer, at) & _CLOSE != 0
+    if _is_beside_opaque(layer, at) or not _has_room(layer, place, centre_of(column), centre_of(row), is_close):
+        set_flags(chart, at, 0, GLASS)
+        return False
+    if is_seen_closely(evidence_near(window, motion.x_m + x_m, motion.y_m + y_m)):
+        set_flags(chart, at, GLASS, 0)
+    return True
 
 
 @per_drone
 def look_for_glass(
-    sectors: Records, layer: Grid, chart: Chart, params: Any, window: Window, motion: Any, place: Any
+    sectors: Records, layer: Grid, chart: Chart, radius_m: float, window: Window, motion: Any, place: Any
 ) -> None:
-    """After the shield's own look round. Glass that has been seen through from close by also goes on the map."""
+    """After the shield's own look round."""
     middle_column, middle_row = index_of(place.x_m, CELL_M), index_of(place.y_m, CELL_M)
+    under = int(radius_m / CELL_M) + 1
+    for row in range(middle_row - under, middle_row + under + 1):
+        for column in range(middle_column - under, middle_column + under + 1):
+            if (centre_of(column) - place.x_m) ** 2 + (centre_of(row) - place.y_m) ** 2 < radius_m**2:
+                _note_gap(layer, chart, row * layer.stride + column, True, _FLOWN_THROUGH)
     for row in range(middle_row - _NEAR_CELLS, middle_row + _NEAR_CELLS + 1):
         half = int(math.sqrt(_NEAR_CELLS**2 - (row - middle_row) ** 2))
         for column in range(middle_column - half, middle_column + half + 1):
-            at = row * layer.stride + column
-            if cell(layer, at) < _ECHO or (cell(layer, at) & _OPAQUE and not cell(chart.grid, at) & GLASS):
-                continue
-            x_m, y_m = _from_drone(place, column, row)
-            if length(x_m, y_m) < params.radius_m:
-                _note_gap(layer, chart, at, True)
-                continue
-            x_m, y_m, is_mapped = motion.x_m + x_m, motion.y_m + y_m, cell(chart.grid, at) & GLASS != 0
-            if not (is_mapped or _is_clear_round(window, x_m, y_m, params.apart_m)):
-                continue
-            if _is_beside_opaque(layer, at, params.opaque_m):
-                if is_mapped:
-                    set_flags(chart, at, 0, GLASS)
-                continue
-            if not is_mapped and is_seen_closely(evidence_near(window, x_m, y_m)):  # so it is no dark wall
-                set_flags(chart, at, GLASS, 0)
-            x, y = (
-                (place.axis_x, place.axis_y) if cell(layer, at) & _FACES_SECOND_AXIS else (-place.axis_y, place.axis_x)
-            )
-            for way in (-1.0, 1.0):
-                start = Aim(centre_of(column), centre_of(row), way * x, way * y)
-                _run_on(sectors, layer, params, place, start, cell(layer, at) & _CLOSE != 0)
+            has_echoed = cell(layer, row * layer.stride + column) >= _ECHO
+            if has_echoed and _is_glass(layer, chart, window, motion, place, column, row):
+                _tell_shield(sectors, layer, place, column, row)

@@ -22,13 +22,15 @@ _IMAGINING, _CONFIRMING, _FORGETTING = 0.6, 0.4, 0.05
 _PEER_WEIGHT = 2.0  # the bar rises by so many times the usual doubt
 SEEN_THROUGH_CELLS = 3
 
-# Near walls are smooth, so a ray whose near ranges keep jumping is not seeing walls.
-_JUMP_M, _NEAR_M, _STEADYING = 0.15, 1.25, 0.6
+# Near walls are smooth, so a sensor whose near ranges keep jumping is not seeing walls. A jump counts 1.
+_NEAR_M, _JUMP_M, _JUMP_SHARE = 1.25, 0.15, 0.2
+_STEADYING, _RANDOM_AT = 0.6, 6.0
 
 HEALTH = one_row(
     is_live=False,  # on this tick
     trusted=True,
     doubt=0.0,
+    jumps=0.0,
     invalid_ticks=0,
     repeats=0,
     last_m=math.inf,  # the last valid range, and the two steps that led to it
@@ -48,6 +50,10 @@ def take_range(health: Any, sensor: Any, range_m: float) -> bool:
     is_noisy = sensor.noise_m + sensor.noise_share > 0
     health.repeats = health.repeats + 1 if is_noisy and range_m == health.last_m and range_m < math.inf else 0
     health.step_before_m, health.step_m = health.step_m, range_m - health.last_m
+    nearer_m = min(range_m, health.last_m)
+    has_jumped = max(range_m, health.last_m) < _NEAR_M and math.fabs(health.step_m) > _JUMP_M + _JUMP_SHARE * nearer_m
+    health.jumps = min(max(health.jumps + (1.0 if has_jumped else -_STEADYING), 0.0), _MOST_DOUBT)
+    health.trusted = health.jumps < _RANDOM_AT if health.trusted else not health.doubt + health.jumps
     health.last_m, health.invalid_ticks = range_m, 0
     return bool(health.repeats < _FROZEN_REPEATS)
 
@@ -65,21 +71,20 @@ def usual_doubt(healths: Records) -> float:
 @inlined
 def _add_doubt(health: Any, change: float, usual: float) -> None:
     health.doubt = min(max(health.doubt + change, 0.0), _MOST_DOUBT)
-    health.trusted = health.doubt < _DISTRUST_AT + _PEER_WEIGHT * usual if health.trusted else health.doubt == 0
+    health.trusted &= health.doubt < _DISTRUST_AT + _PEER_WEIGHT * usual
 
 
 @inlined
-def judge_ray(health: Any, range_m: float) -> None:
-    jumps = range_m < _NEAR_M and math.fabs(health.step_m) > _JUMP_M
-    _add_doubt(health, 1.0 if jumps else -_STEADYING, 0.0)
+def set_aside(health: Any) -> None:
+    health.trusted, health.doubt = False, _MOST_DOUBT
 
 
 @inlined
-def judge_cone(health: Any, found: Survey, has_arc: bool, usual: float) -> None:
+def judge_cone(health: Any, sensor: Any, found: Survey, range_m: float, usual: float) -> None:
     if found.seen_through >= SEEN_THROUGH_CELLS:
-        _add_doubt(health, 1.0, usual)
-    elif has_arc and not found.unverified_on_arc:
-        _add_doubt(health, _IMAGINING, usual)
+        _add_doubt(health, sensor.doubt_weight, usual)
+    elif range_m <= sensor.sight_m and not found.unverified_on_arc:
+        _add_doubt(health, _IMAGINING * sensor.doubt_weight, usual)
     else:
         _add_doubt(health, -_CONFIRMING if found.solid_on_arc else -_FORGETTING * health.trusted, usual)
 
@@ -100,4 +105,6 @@ def why_set_aside(health: Any) -> str:
         return "no valid readings"
     if health["repeats"] >= _FROZEN_REPEATS:
         return "frozen"
+    if not health["trusted"] and health["jumps"] > health["doubt"]:
+        return "reads at random"
     return "" if health["trusted"] else "contradicted the other sensors"

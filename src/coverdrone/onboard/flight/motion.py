@@ -14,7 +14,6 @@ from coverdrone.core.drone import TICK_S, FlightDrone, lag_gain
 from coverdrone.core.jit import Records, inlined, per_drone
 from coverdrone.core.plane import clipped, length, rotated
 from coverdrone.core.reading import HEADING_DEG, TIME_S, X_M, Y_M
-from coverdrone.onboard.flight.estimation.state import DIRECTIONS, FIRST_DIRECTION
 from coverdrone.onboard.flight.records import one_row
 
 _USUAL_TILT_S = 0.15  # assumed of any drone; a quicker one is found out in flight
@@ -132,18 +131,6 @@ def to_map(place: Any, x: float, y: float) -> tuple[float, float]:
 @inlined
 def to_local(place: Any, x: float, y: float) -> tuple[float, float]:
     return x * place.cos + y * place.sin, y * place.cos - x * place.sin
-
-
-@inlined
-def note_axes(place: Any, ekf: Any) -> None:
-    """The building's first axis: the direction that most walls follow or are square to. It is 0 until one is found."""
-    best = 0
-    for number in range(DIRECTIONS):
-        best = number if ekf.direction_support_m[number] > ekf.direction_support_m[best] else best
-    if ekf.direction_support_m[best]:
-        last = math.atan2(place.axis_y, place.axis_x)
-        angle = last + (ekf.mean[FIRST_DIRECTION + best] - last + math.pi / 4) % (math.pi / 2) - math.pi / 4
-        place.axis_x, place.axis_y = math.cos(angle), math.sin(angle)
 
 
 @inlined

@@ -18,6 +18,7 @@ from coverdrone.core.reading import (
 )
 from coverdrone.core.units import CELL_M
 from coverdrone.onboard.flight import estimation
+from coverdrone.onboard.flight.estimation.axes import first_axis
 from coverdrone.onboard.flight.evidence import clear_under, follow
 from coverdrone.onboard.flight.features import observe_courses, observe_motion
 from coverdrone.onboard.flight.fencing import draw_fence
@@ -28,11 +29,11 @@ from coverdrone.onboard.flight.mission import (
     note_progress,
     supervise,
 )
-from coverdrone.onboard.flight.motion import locate, note_axes, take_odometry
+from coverdrone.onboard.flight.motion import locate, take_odometry
 from coverdrone.onboard.flight.ranging import aim_of, screen_ranges, take_ranges
 from coverdrone.onboard.flight.routes import CELLS_A_TICK
 from coverdrone.onboard.flight.shield import look_for_fence, look_round
-from coverdrone.onboard.flight.square_flight import forbid_blind_courses
+from coverdrone.onboard.flight.square_flight import forbid_blind_courses, keep_to_the_jamb
 from coverdrone.onboard.flight.state import (
     FlightState,
     chart_of,
@@ -108,7 +109,8 @@ def perceive(state: FlightState, i: int) -> bool:
     estimation.update(state.estimator, i, reading, state.usable[i])
     take_odometry(motion, params.motion, reading, estimate)
     locate(place, motion, estimate)
-    note_axes(place, state.estimator.filters[i])
+    ekf, walls = state.estimator.filters[i], state.estimator.walls[i]
+    place.axis_x, place.axis_y = first_axis(ekf, walls, place.axis_x, place.axis_y)
     follow(window, own.evidence, motion.x_m, motion.y_m)
     _note_looks(state, i)
     take_ranges(ranging_of(state, i), own.watchdog, window, own.evidence, motion, reading)
@@ -124,7 +126,8 @@ def perceive(state: FlightState, i: int) -> bool:
     note_place(own.travel, place)
 
     look_round(state.sectors[i], params.shield, window, motion)
-    look_for_glass(state.sectors[i], glass_of(state, i), chart, params.glass, window, motion, place)
+    look_for_glass(state.sectors[i], glass_of(state, i), chart, params.shield.radius_m, window, motion, place)
+    keep_to_the_jamb(state.sectors[i], glass_of(state, i), chart.grid, place)
     if params.fence_radius_m:
         look_for_fence(state.sectors[i], params.shield, chart.grid, motion, place)
 

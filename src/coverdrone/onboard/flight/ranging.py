@@ -14,7 +14,6 @@ from coverdrone.onboard.flight.evidence import FINE_M, Window, weigh_cells, weig
 from coverdrone.onboard.flight.health import (
     SEEN_THROUGH_CELLS,
     judge_cone,
-    judge_ray,
     may_erase,
     take_range,
     usual_doubt,
@@ -64,8 +63,6 @@ def screen_ranges(ranging: Ranging, watchdog: Any, reading: NDArray[np.float64])
         sensor, health, range_m = ranging.sensors[number], ranging.healths[number], reading[RANGES_M + number]
         is_aimed = not sensor.on_servo or 0 <= reading[SERVO_DEG] <= 180
         health.is_live = take_range(health, sensor, range_m) and is_aimed
-        if health.is_live and not sensor.cone_deg:
-            judge_ray(health, range_m)
         ranging.usable[number] = health.is_live and health.trusted and not health.repeats
         has_probe |= not sensor.spread_deg
         if ranging.usable[number] and sensor.spread_deg and range_m < math.inf:
@@ -85,12 +82,13 @@ def _weigh_wedges(ranging: Ranging, watchdog: Any, window: Window, motion: Any, 
             continue
         if not (sensor.cone_deg or is_usable):
             range_m = _range_across_hole(ranging, reading[RANGES_M:], number)
+            health.invalid_ticks *= not range_m  # a hole with good rays on both sides is no fault
         aim = aim_of(sensor, motion, reading[SERVO_DEG])
         cells = ranging.cells[: list_cells(window, sensor, aim, bands_of(sensor, range_m), ranging.cells)]
         found = survey(window, cells)
         if sensor.cone_deg:
             if not (watchdog.no_echo_ticks and found.seen_through):  # that is the whole ring's case
-                judge_cone(health, found, range_m <= sensor.sight_m, usual)
+                judge_cone(health, sensor, found, range_m, usual)
             if not is_usable:
                 continue
             sees_through = found.seen_through >= SEEN_THROUGH_CELLS

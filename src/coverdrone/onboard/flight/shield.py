@@ -99,8 +99,11 @@ def look_round(sectors: Records, params: Any, window: Window, motion: Any) -> No
 
 @inlined
 def note_obstacle(sectors: Records, x_m: float, y_m: float) -> None:
-    """After `look_round`: the map may add obstacles, so far from the body, but it never takes one away."""
-    _note(sectors[UNCLEAR], x_m, y_m, x_m**2 + y_m**2, True)
+    """After `look_round`: the map may add obstacles, so far from the body, but it never takes one away.
+
+    They may be imagined, so the drone does not back away from them into a real one.
+    """
+    _note(sectors[UNCLEAR], x_m, y_m, x_m**2 + y_m**2, False)
 
 
 @per_drone

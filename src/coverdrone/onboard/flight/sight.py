@@ -23,6 +23,7 @@ _MOST_SIGHT_M = 2.8
 _LOOK_AHEAD_S = 1.3  # of flight at full speed
 _PAST_FOOTPRINT_M = 0.5  # of floor seen but not covered, which is the edge that a pilot follows
 _WIDEST_FAN_STEP_DEG = 10.0
+_UNCHECKED_DOUBT = 0.3  # a cone that does not spin keeps to its own part of the scene, and may contradict only itself
 _LEAST_CLOSE_M = 0.15  # past the body
 
 
@@ -31,7 +32,7 @@ def sight_table(drone: FlightDrone) -> Records:
     wanted_m = max(drone.radius_m + _LOOK_AHEAD_S * drone.speed_mps, drone.footprint_m + _PAST_FOOTPRINT_M)
     sensors = drone.sensor_list
     rows = zip(sensors, sensor_table(sensors), strict=True)
-    table = np.concatenate([_row(sensor, numbers, sensors, wanted_m, drone.radius_m) for sensor, numbers in rows])
+    table = np.concatenate([_row(sensor, numbers, sensors, wanted_m, drone) for sensor, numbers in rows])
     if close_sight_m(table) < drone.radius_m + _LEAST_CLOSE_M:
         raise InputError(
             f"this drone has too little sight to fly safely: it needs cones, or rays at most {_WIDEST_FAN_STEP_DEG:g}° "
@@ -40,7 +41,7 @@ def sight_table(drone: FlightDrone) -> Records:
     return table
 
 
-def _row(sensor: Sensor, numbers: Any, sensors: tuple[Sensor, ...], wanted_m: float, radius_m: float) -> Records:
+def _row(sensor: Sensor, numbers: Any, sensors: tuple[Sensor, ...], wanted_m: float, drone: FlightDrone) -> Records:
     left, left_deg = _neighbour(sensor, sensors, 1)
     right, right_deg = _neighbour(sensor, sensors, -1)
     step_deg = min(left_deg, right_deg)
@@ -56,7 +57,8 @@ def _row(sensor: Sensor, numbers: Any, sensors: tuple[Sensor, ...], wanted_m: fl
         sight_m=float(sight_m),  # as far as its readings are used
         # Within this, a *close look*, nothing can hide from it by being dark or thin.
         close_m=float(min(sight_m, sensor.dark_reach_m, THINNEST_M / max(ray_step, 1e-9))),
-        least_m=max((radius_m - sensor.mount_m) / 3, 1e-3),  # anything nearer would be well inside the body
+        least_m=max((drone.radius_m - sensor.mount_m) / 3, 1e-3),  # anything nearer would be well inside the body
+        doubt_weight=_UNCHECKED_DOUBT if drone.faces_course else 1.0,
         left=left,
         right=right,
     )

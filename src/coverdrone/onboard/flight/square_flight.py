@@ -2,6 +2,7 @@
 
 The free edge of a pane returns nothing to a drone that has never been in front of it. Flying along an axis keeps what
 lies ahead in a head-on look, so courses may slant only into space that such a look has already been through.
+That look is narrower than the body, so in an opening the drone keeps to the side where it has seen a jamb.
 """
 
 import math
@@ -10,15 +11,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from coverdrone.core.grid import Grid
-from coverdrone.core.jit import inlined, per_drone
+from coverdrone.core.grid import Grid, cell
+from coverdrone.core.jit import Records, inlined, per_drone
 from coverdrone.core.plane import address_at
+from coverdrone.core.units import CELL_M
 from coverdrone.onboard.flight.features import course_direction
-from coverdrone.onboard.flight.glass import is_looked_through, nearest_axis
+from coverdrone.onboard.flight.glass import is_looked_through, is_opaque, nearest_axis
+from coverdrone.onboard.flight.mapping import WALL
+from coverdrone.onboard.flight.motion import to_local
 from coverdrone.onboard.flight.settings import COURSES
+from coverdrone.onboard.flight.shield import note_obstacle
+from coverdrone.onboard.flight.wedges import Aim
 
 _SQUARE_COS = math.cos(math.radians(180 / COURSES + 0.1))  # one course is always this near to each axis
 _AHEAD_M, _ASIDE_M = 0.55, 0.25  # of the stopping point: the front corner of what a course soon sweeps
+
+_FIRST_ROW, _LAST_ROW = 2, 7  # of the cells ahead, in which an opening is looked for
+_NEAREST_JAMB_CELLS, _THICKEST_JAMB_CELLS = 4, 4
+_NARROWEST_DOOR_CELLS, _WIDEST_DOOR_CELLS, _NARROWEST_PANE_CELLS = 7, 11, 6
 
 
 @inlined
@@ -53,3 +63,61 @@ def squared_up(place: Any, east: float, north: float) -> tuple[float, float]:
     """A course's direction, or the axis that it stands for."""
     x, y, _ = nearest_axis(place, east, north)
     return (x, y) if x * east + y * north >= _SQUARE_COS else (east, north)
+
+
+@inlined
+def _address_of(grid: Grid, path: Aim, ahead: int, left: int) -> int:
+    """So many cells along a path and to its left."""
+    x, y = ahead * path.x - left * path.y, ahead * path.y + left * path.x
+    return address_at(grid, path.x_m + CELL_M * x, path.y_m + CELL_M * y)
+
+
+@inlined
+def _is_blocked(layer: Grid, grid: Grid, at: int) -> bool:
+    return is_opaque(layer, at) or cell(grid, at) & WALL != 0
+
+
+@inlined
+def _cells_to_jamb(layer: Grid, grid: Grid, path: Aim, ahead: int, side: int) -> int:
+    """Across to the first thing on one side, if that is opaque and stands out from what comes before it. Or else 0."""
+    for jamb in range(_NEAREST_JAMB_CELLS, _WIDEST_DOOR_CELLS):
+        at = _address_of(grid, path, ahead, side * jamb)
+        if _is_blocked(layer, grid, at):
+            for across in range(jamb - 1, jamb + 2):
+                if _is_blocked(layer, grid, _address_of(grid, path, ahead - _THICKEST_JAMB_CELLS, side * across)):
+                    return 0
+            return jamb * (is_opaque(layer, at) or is_opaque(layer, _address_of(grid, path, ahead, side * (jamb + 1))))
+    return 0
+
+
+@inlined
+def _cells_to_unchecked_edge(layer: Grid, path: Aim, ahead: int, side: int, first: int) -> int:
+    """Across to where a pane could begin that no look has crossed, if that is in the body's way. Or else −1."""
+    edge = first
+    while edge < _NEAREST_JAMB_CELLS and is_looked_through(layer, _address_of(layer, path, ahead, side * edge)):
+        edge += 1
+    for across in range(edge, edge + _NARROWEST_PANE_CELLS):
+        at = _address_of(layer, path, ahead, side * across)
+        if edge >= _NEAREST_JAMB_CELLS or is_opaque(layer, at) or is_looked_through(layer, at):
+            return -1
+    return edge
+
+
+@per_drone
+def keep_to_the_jamb(sectors: Records, layer: Grid, grid: Grid, place: Any) -> None:
+    """An opening with a jamb on one side only may have glass on the other. The shield is told where it could begin."""
+    x, y, _ = nearest_axis(place, place.x_mps, place.y_mps)
+    path = Aim(place.x_m, place.y_m, x, y)
+    for ahead in range(_FIRST_ROW, _LAST_ROW + 1 if x or y else 0):
+        for side in (-1, 1):
+            jamb = _cells_to_jamb(layer, grid, path, ahead, side)
+            edge = (
+                _cells_to_unchecked_edge(layer, path, ahead, -side, max(_NARROWEST_DOOR_CELLS - jamb, 0))
+                if jamb
+                else -1
+            )
+            if edge >= 0:
+                x_m, y_m = to_local(
+                    place, CELL_M * (ahead * x + side * edge * y), CELL_M * (ahead * y - side * edge * x)
+                )
+                note_obstacle(sectors, x_m, y_m)

@@ -12,30 +12,34 @@ from numpy.typing import NDArray
 
 from coverdrone.core.drone import TICK_S, FlightDrone
 from coverdrone.core.jit import Records, inlined, per_drone
-from coverdrone.onboard.flight.health import is_working
+from coverdrone.onboard.flight.health import is_working, set_aside
 from coverdrone.onboard.flight.records import one_row
 from coverdrone.onboard.flight.sight import close_sight_m, far_sight_m
 
 HITS_KEPT = 48  # a probe's, which is more than one turn of the body
 _SILENT_TICKS = 2  # one could be a dropout
 _DEAF_TICKS = 3
+_VANISHED_M = 4.0  # a wall so near cannot have left a probe's reach within one turn
 _PROOF_TURNS = 1.6
 _SHELTER_TICKS = 20  # for which walls are kept although every sensor contradicts them
 
 # A sensor cannot measure past its reach, so a range well past it is too long. `overreach` counts those for each sensor.
-_OVERREACH_SIGMAS = 2.6
-_MOST_OVERREACH, _OVERREACH_DECAY = 1.5, 0.985
-_HOLD_AT, _BLIND_AT = 1.6, 4.0  # summed over the ring, so no one sensor is enough
+_OVERREACH_SIGMAS = 2.3
+_OVERREACH_DECAY = 0.985  # a tick
+_HOLD_AT = 0.8  # so one such range holds the drone for 1.5 s
+_SET_ASIDE_AT = 2.5
+_MOST_OF_ONE, _BLIND_AT = 1.5, 4.0  # summed over the ring, so that no one sensor is enough
 _PROOF_TICKS = 25
 
 # Sensors that have all become noisy overreach too. Roughness is a running median of the second difference of ranges,
 # in units of its standard deviation under the described noise.
-_ROUGHNESS_STEP, _ROUGH_AT = 0.08, 1.7
+_ROUGHNESS_STEP, _ROUGH_AT = 0.1, 1.5
 
 WATCHDOG = one_row(
     no_echo_ticks=0,  # of the ring
     no_hit_ticks=0,  # of the probes
-    next_hit=0,
+    hits_kept=0,
+    has_lost_probes=False,
     contradicted_ticks=0,
     roughness=1.0,
     held_ticks=0,
@@ -47,7 +51,7 @@ def watchdog_params(drone: FlightDrone, sensors: Records) -> Records:
     return one_row(
         close_m=close_sight_m(sensors),
         far_m=far_sight_m(sensors),
-        proof_ticks=round(_PROOF_TURNS * 360 / drone.yaw_rate_dps / TICK_S),
+        turn_ticks=round(360 / drone.yaw_rate_dps / TICK_S),
     )
 
 
@@ -67,7 +71,9 @@ def note_echo(watchdog: Any, health: Any, sensor: Any, range_m: float) -> None:
         watchdog.roughness = max(watchdog.roughness + (_ROUGHNESS_STEP if is_rough else -_ROUGHNESS_STEP), 0.0)
     error_m = math.sqrt(noise_m**2 + sensor.offset_error_m**2 + (sensor.scale_error * sensor.reach_m) ** 2)
     if range_m > sensor.reach_m + _OVERREACH_SIGMAS * error_m:
-        health.overreach = min(health.overreach + 1, _MOST_OVERREACH)
+        health.overreach += 1
+        if health.overreach >= _SET_ASIDE_AT and watchdog.roughness < _ROUGH_AT:
+            set_aside(health)
 
 
 @inlined
@@ -83,10 +89,13 @@ def note_agreement(watchdog: Any, contradicted: bool, confirmed: bool) -> None:
 def note_hit(watchdog: Any, hits: NDArray[np.float64], x_m: float, y_m: float) -> None:
     """Take in where a probe's ray ended. With no hit, the point is `inf`."""
     watchdog.no_hit_ticks = 0 if x_m < math.inf else watchdog.no_hit_ticks + 1
+    # If the ring has outlived the probes, then its silence is not part of their fault.
+    has_outlived = watchdog.no_hit_ticks > _DEAF_TICKS and not watchdog.no_echo_ticks
+    watchdog.has_lost_probes = watchdog.no_hit_ticks > 0 and (watchdog.has_lost_probes or has_outlived)
     # While nothing at all is heard, the last hits are all that is known.
-    if not (watchdog.no_hit_ticks and watchdog.no_echo_ticks):
-        hits[watchdog.next_hit, 0], hits[watchdog.next_hit, 1] = x_m, y_m
-        watchdog.next_hit = (watchdog.next_hit + 1) % len(hits)
+    if watchdog.has_lost_probes or not (watchdog.no_hit_ticks and watchdog.no_echo_ticks):
+        hits[watchdog.hits_kept % len(hits), 0], hits[watchdog.hits_kept % len(hits), 1] = x_m, y_m
+        watchdog.hits_kept += 1
 
 
 @inlined
@@ -94,8 +103,11 @@ def _misses_a_wall(watchdog: Any, params: Any, hits: NDArray[np.float64], motion
     """Whether the ring has no echo although a wall is known to be near."""
     if watchdog.no_echo_ticks < _SILENT_TICKS:
         return False
-    is_deaf = watchdog.no_hit_ticks >= _DEAF_TICKS
+    is_deaf = watchdog.no_hit_ticks >= _DEAF_TICKS and not watchdog.has_lost_probes
     near_m = params.far_m if is_deaf else params.close_m
+    # Walls do not vanish all round. Nor are the kept hits all round, in the first turn.
+    if is_deaf and min(watchdog.no_hit_ticks, watchdog.no_echo_ticks) > min(params.turn_ticks, watchdog.hits_kept / 2):
+        near_m = _VANISHED_M
     for number in range(len(hits)):
         if (hits[number, 0] - motion.x_m) ** 2 + (hits[number, 1] - motion.y_m) ** 2 < near_m**2:
             return True
@@ -108,13 +120,16 @@ def watch(
 ) -> None:
     """Once a tick, after the ranges: decide whether to hold still, and whether the ring is blind."""
     ring = failed = 0
-    overreach = 0.0
+    misses_a_wall = _misses_a_wall(watchdog, params, hits, motion)
+    overreach, in_doubt = 0.0, misses_a_wall
     for number in range(len(sensors)):
+        health = healths[number]
         if sensors[number].spread_deg:
-            ring, failed = ring + 1, failed + (not is_working(healths[number]))
-            healths[number].overreach *= _OVERREACH_DECAY * (watchdog.roughness < _ROUGH_AT)
-            overreach += healths[number].overreach
-    in_doubt = overreach >= _HOLD_AT or _misses_a_wall(watchdog, params, hits, motion)
+            ring, failed = ring + 1, failed + (not is_working(health))
+            health.overreach *= _OVERREACH_DECAY * (watchdog.roughness < _ROUGH_AT)
+            overreach += min(health.overreach, _MOST_OF_ONE)
+            in_doubt |= health.trusted and health.overreach >= _HOLD_AT
     watchdog.held_ticks = (watchdog.held_ticks + 1) * in_doubt
-    proof_ticks = _PROOF_TICKS if overreach >= _BLIND_AT else params.proof_ticks
-    watchdog.is_blind |= 2 * failed >= ring or watchdog.held_ticks > proof_ticks
+    reads_far = overreach >= _BLIND_AT and watchdog.held_ticks > _PROOF_TICKS
+    reads_clear = misses_a_wall and watchdog.held_ticks > _PROOF_TURNS * params.turn_ticks
+    watchdog.is_blind |= 2 * failed >= ring or reads_far or reads_clear

@@ -27,6 +27,7 @@ from coverdrone.onboard.flight.sight import THINNEST_M
 
 _CELL_BLUR_M = 0.75 * FINE_M
 _NEAR_BLUR_SHARE = 0.6  # an arc is thinner on its near side, or walls would close doors
+_EDGE_M = 0.03  # inside a cone's edge
 _GRAZING_SHARE = 0.9  # of a ray's range: beside the ray, a slanted wall is nearer
 
 
@@ -42,6 +43,7 @@ class Aim(NamedTuple):
 class Bands(NamedTuple):
     """Up to where a wedge is surely clear, probably clear, and holds what was hit."""
 
+    edge_m: float  # beside the wedge's edges, where a leg may catch only one ray
     sure_m: float
     probable_m: float
     end_m: float
@@ -63,16 +65,17 @@ def bands_of(sensor: Any, range_m: float) -> Bands:
     """
     furthest_m = sensor.sight_m - FINE_M
     if range_m == math.inf:
-        return Bands(furthest_m, furthest_m, furthest_m)
+        return Bands(furthest_m, furthest_m, furthest_m, furthest_m)
     blur_m = _CELL_BLUR_M + sensor.noise_m + sensor.noise_share * range_m
     if not sensor.cone_deg:
         clear_m = min(_GRAZING_SHARE * range_m, range_m - blur_m, furthest_m)
-        return Bands(clear_m, clear_m, clear_m)
+        return Bands(clear_m, clear_m, clear_m, clear_m)
     rays = min(max(THINNEST_M / (range_m * sensor.ray_step), 1.0), CONE_RAYS)
     sure_m = min(2 * range_m / (1 + math.sqrt(CONE_RAYS / rays)), range_m - blur_m, furthest_m)
+    edge_m = min(2 * range_m / (1 + math.sqrt(CONE_RAYS)), sure_m)
     if range_m > sensor.sight_m:
-        return Bands(sure_m, furthest_m, furthest_m)
-    return Bands(sure_m, range_m - _NEAR_BLUR_SHARE * blur_m, range_m + blur_m)
+        return Bands(edge_m, sure_m, furthest_m, furthest_m)
+    return Bands(edge_m, sure_m, range_m - _NEAR_BLUR_SHARE * blur_m, range_m + blur_m)
 
 
 @inlined
@@ -93,7 +96,7 @@ def list_cells(window: Window, sensor: Any, aim: Aim, bands: Bands, cells: NDArr
     top = 1.0 if right_x > 0 > left_x else max(right_y, left_y, 0.0)
     bottom = -1.0 if right_x < 0 < left_x else min(right_y, left_y, 0.0)
     sure_m2, probable_m2, close_m2 = max(bands.sure_m, 0.0) ** 2, max(bands.probable_m, 0.0) ** 2, sensor.close_m**2
-    count = 0
+    edge_m2, count = max(bands.edge_m, 0.0) ** 2, 0
     for row in range(index_of(aim.y_m + bottom * end_m, FINE_M), index_of(aim.y_m + top * end_m, FINE_M) + 1):
         north_m = (row + 0.5) * FINE_M - aim.y_m
         half_m = math.sqrt(max(end_m**2 - north_m**2, 0.0))
@@ -103,8 +106,16 @@ def list_cells(window: Window, sensor: Any, aim: Aim, bands: Bands, cells: NDArr
         column = index_of(aim.x_m + west_m + FINE_M / 2, FINE_M)
         end = index_of(aim.x_m + max(east_m, west_m) + FINE_M / 2, FINE_M)
         while column < end:
-            squared = ((column + 0.5) * FINE_M - aim.x_m) ** 2 + north_m**2
-            band = (squared >= sure_m2) + (squared >= probable_m2) + CLOSE_BAND * (squared < close_m2)
+            x_m = (column + 0.5) * FINE_M - aim.x_m
+            squared, inside_m = (
+                x_m**2 + north_m**2,
+                min(north_m * right_x - x_m * right_y, x_m * left_y - north_m * left_x),
+            )
+            band = (
+                (squared >= (sure_m2 if inside_m > _EDGE_M else edge_m2))
+                + (squared >= probable_m2)
+                + CLOSE_BAND * (squared < close_m2)
+            )
             cells[np.uint64(count)] = place_of(window, column, row) + np.uint64(band << BAND_SHIFT)
             column, count = column + 1, count + 1
     return count

@@ -19,8 +19,10 @@ _INVALID_ON_DARK_TICKS = 40  # for a sensor that has no valid reading of a far, 
 # Doubt is counted in readings that see through a wall.
 _SUSPECT_AT, _DISTRUST_AT, _MOST_DOUBT = 3.5, 10.0, 30.0
 _IMAGINING, _CONFIRMING, _FORGETTING = 0.6, 0.4, 0.05
+_PASSING = 0.7  # a wall from further off, which may be dark
 _PEER_WEIGHT = 2.0  # the bar rises by so many times the usual doubt
 SEEN_THROUGH_CELLS = 3
+AGREES_M = 0.17  # between a range and a wall of the evidence, whose near side is drawn too thick
 
 # Near walls are smooth, so a sensor whose near ranges keep jumping is not seeing walls. A jump counts 1.
 _NEAR_M, _JUMP_M, _JUMP_SHARE = 1.25, 0.15, 0.2
@@ -80,9 +82,11 @@ def set_aside(health: Any) -> None:
 
 
 @inlined
-def judge_cone(health: Any, sensor: Any, found: Survey, range_m: float, usual: float) -> None:
+def judge_cone(health: Any, sensor: Any, found: Survey, range_m: float, excess_m: float, usual: float) -> None:
     if found.seen_through >= SEEN_THROUGH_CELLS:
         _add_doubt(health, sensor.doubt_weight, usual)
+    elif excess_m > AGREES_M:
+        _add_doubt(health, _PASSING * sensor.doubt_weight, usual)
     elif range_m <= sensor.sight_m and not found.unverified_on_arc:
         _add_doubt(health, _IMAGINING * sensor.doubt_weight, usual)
     else:

@@ -18,8 +18,8 @@ from coverdrone.onboard.flight.health import (
     take_range,
     usual_doubt,
 )
-from coverdrone.onboard.flight.watchdog import note_agreement, note_echo, note_hit, shelters_walls
-from coverdrone.onboard.flight.wedges import Aim, bands_of, list_cells, survey
+from coverdrone.onboard.flight.watchdog import note_agreement, note_echo, note_excess, note_hit, shelters_walls
+from coverdrone.onboard.flight.wedges import Aim, bands_of, excess_m, list_cells, survey
 
 _WIDEST_HOLE_DEG = 45.0  # to each side of a fan's ray
 
@@ -87,10 +87,12 @@ def _weigh_wedges(ranging: Ranging, watchdog: Any, window: Window, motion: Any, 
         cells = ranging.cells[: list_cells(window, sensor, aim, bands_of(sensor, range_m), ranging.cells)]
         found = survey(window, cells)
         if sensor.cone_deg:
-            if not (watchdog.no_echo_ticks and found.seen_through):  # that is the whole ring's case
-                judge_cone(health, sensor, found, range_m, usual)
+            beyond_m = excess_m(window, sensor, aim, range_m)
+            if not (watchdog.no_echo_ticks and beyond_m > 0):  # that is the whole ring's case
+                judge_cone(health, sensor, found, range_m, beyond_m, usual)
             if not is_usable:
                 continue
+            note_excess(watchdog, beyond_m)
             sees_through = found.seen_through >= SEEN_THROUGH_CELLS
             contradicted |= sees_through
             confirmed |= found.solid_on_arc > 0 and not sees_through

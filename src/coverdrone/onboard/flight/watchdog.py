@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from coverdrone.core.drone import TICK_S, FlightDrone
 from coverdrone.core.jit import Records, inlined, per_drone
-from coverdrone.onboard.flight.health import is_working, set_aside
+from coverdrone.onboard.flight.health import AGREES_M, is_working, set_aside
 from coverdrone.onboard.flight.records import one_row
 from coverdrone.onboard.flight.sight import close_sight_m, far_sight_m
 
@@ -31,6 +31,10 @@ _SET_ASIDE_AT = 2.5
 _MOST_OF_ONE, _BLIND_AT = 1.5, 4.0  # summed over the ring, so that no one sensor is enough
 _PROOF_TICKS = 25
 
+# An echo from a little behind a known wall counts 1 against the ring, and one from the wall itself 2 for it.
+_BEHIND_M = 0.6
+_AGREEING, _BEHIND_AT = 2, 4
+
 # Sensors that have all become noisy overreach too. Roughness is a running median of the second difference of ranges,
 # in units of its standard deviation under the described noise.
 _ROUGHNESS_STEP, _ROUGH_AT = 0.1, 1.5
@@ -41,6 +45,8 @@ WATCHDOG = one_row(
     hits_kept=0,
     has_lost_probes=False,
     contradicted_ticks=0,
+    echoes_behind=0,
+    wary_ticks=0,
     roughness=1.0,
     held_ticks=0,
     is_blind=False,
@@ -58,7 +64,9 @@ def watchdog_params(drone: FlightDrone, sensors: Records) -> Records:
 @inlined
 def shelters_walls(watchdog: Any) -> bool:
     """Whether the ring is, for now, not to be believed when it sees through a wall."""
-    return bool(watchdog.no_echo_ticks > 0 or 0 < watchdog.contradicted_ticks < _SHELTER_TICKS)
+    return bool(
+        watchdog.no_echo_ticks > 0 or watchdog.wary_ticks > 0 or 0 < watchdog.contradicted_ticks < _SHELTER_TICKS
+    )
 
 
 @inlined
@@ -74,6 +82,15 @@ def note_echo(watchdog: Any, health: Any, sensor: Any, range_m: float) -> None:
         health.overreach += 1
         if health.overreach >= _SET_ASIDE_AT and watchdog.roughness < _ROUGH_AT:
             set_aside(health)
+
+
+@inlined
+def note_excess(watchdog: Any, excess_m: float) -> None:
+    """How much further a cone's echo is than the first known wall on its axis."""
+    if AGREES_M < excess_m < _BEHIND_M:
+        watchdog.echoes_behind += 1
+    elif math.fabs(excess_m) <= AGREES_M:
+        watchdog.echoes_behind = max(watchdog.echoes_behind - _AGREEING, 0)
 
 
 @inlined
@@ -121,7 +138,10 @@ def watch(
     """Once a tick, after the ranges: decide whether to hold still, and whether the ring is blind."""
     ring = failed = 0
     misses_a_wall = _misses_a_wall(watchdog, params, hits, motion)
-    overreach, in_doubt = 0.0, misses_a_wall
+    watchdog.wary_ticks = max(watchdog.wary_ticks - 1, 0)
+    if watchdog.echoes_behind >= _BEHIND_AT:
+        watchdog.echoes_behind, watchdog.wary_ticks = 0, watchdog.wary_ticks or _SHELTER_TICKS
+    overreach, in_doubt = 0.0, misses_a_wall or watchdog.wary_ticks > 0
     for number in range(len(sensors)):
         health = healths[number]
         if sensors[number].spread_deg:

@@ -18,6 +18,7 @@ from coverdrone.onboard.flight.evidence import (
     PLACE_MASK,
     SURE,
     Window,
+    evidence_near,
     is_clear,
     is_seen_closely,
     is_solid,
@@ -119,6 +120,15 @@ def list_cells(window: Window, sensor: Any, aim: Aim, bands: Bands, cells: NDArr
             cells[np.uint64(count)] = place_of(window, column, row) + np.uint64(band << BAND_SHIFT)
             column, count = column + 1, count + 1
     return count
+
+
+@inlined
+def excess_m(window: Window, sensor: Any, aim: Aim, range_m: float) -> float:
+    """How much further a range is than the first solid cell on its axis. With none up to there, it is `-inf`."""
+    for step in range(1, int(min(range_m + 2 * FINE_M, sensor.sight_m - 2 * FINE_M) / FINE_M) + 1):
+        if is_solid(evidence_near(window, aim.x_m + step * FINE_M * aim.x, aim.y_m + step * FINE_M * aim.y)):
+            return range_m - step * FINE_M
+    return -math.inf
 
 
 @inlined

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from coverdrone import InputError, Reading, Setpoint, evaluate, load_pilot
+from coverdrone import InputError, Reading, Setpoint, evaluate, load_maps, load_pilot
 from coverdrone.core.drone import FlightDrone
 from coverdrone.evaluation.budget import Budget
 from coverdrone.evaluation.episodes import fly, start
@@ -22,7 +22,6 @@ from coverdrone.world.flight.motion import apply_setpoint
 from coverdrone.world.flight.sensors import sense
 from tests.support import TINY_ARGUMENTS, box
 
-STORED = Path(__file__).parents[1] / "stored"
 HOMES = validation_maps("homes", 6)
 SPOTTED_S = {"dark": 0.3, "zero": 0.3, "frozen": 0.7, "garbage": 2.4, "clear": 4, "biased": 4}
 FOUR_TOF = "tof_angles_deg = [0, 90, 180, 270]\nhas_luna = false\n"
@@ -71,16 +70,20 @@ def test_the_shield_holds_a_pilot_that_flies_at_walls_and_thin_legs():
 
 
 @pytest.mark.parametrize("kind", SENSOR_KINDS)
-def test_a_faulty_tof_is_spotted_in_its_documented_time_and_the_flight_goes_on(kind):
-    outcomes = flights(fault=Fault(kind, "tof2"), episodes=3)
+def test_a_faulty_sensor_is_spotted_in_its_documented_time_and_the_flight_goes_on(kind):
+    """As the manual's figure is taken: `default` on `homes`, and the median of the faults that are spotted."""
+    outcomes = flights("default", plans=load_maps("homes"), fault=Fault(kind, "one"), episodes=6)
+    spotted_s = outcomes["spotted_s"][np.isfinite(outcomes["spotted_s"])]
     assert not outcomes["crashed"].any()
     assert outcomes["finished"].mean() > 0.8
-    assert np.median(outcomes["spotted_s"]) <= SPOTTED_S[kind] + 1e-9
+    assert len(spotted_s) > 0.7 * outcomes["spotted_s"].size  # a TF-Luna that reads clear or too far never is
+    assert round(np.median(spotted_s), 2) <= SPOTTED_S[kind]
 
 
 @pytest.mark.parametrize("kind", ["dark", "zero", "garbage"])
 def test_it_lands_at_once_when_every_sensor_fails(kind):
     outcomes = flights(fault=Fault(kind, "all"), episodes=3)
+    assert not outcomes["crashed"].any()
     assert outcomes["landed"].all()
     assert (outcomes["minutes"] * 60 < outcomes["ideal_s"] + 6).all()
 
@@ -119,8 +122,7 @@ def test_each_setting_of_the_drone_takes_effect(key):
     changed = special[key] if key in special else getattr(FlightDrone(), key) * 0.8
 
     def last_readings(**drone):
-        # With no ToF straight ahead, the servo has to move.
-        drone = drone if "sensors" in drone else {"tof_angles_deg": [30, 90, 150, 210, 270, 330]} | drone
+        drone = {"faces_course": key == "servo_rate_dps"} | drone  # only such a drone moves its servo
         pilot = load_pilot("frontier", "flight", settings={f"drone.{name}": value for name, value in drone.items()})
         task = start(pilot, trial_for(pilot, [box(30, 30)]), [(0, 0)])
         decide, readings = pilot.take_control(task.computer, [0]), []
@@ -202,7 +204,7 @@ def test_nonsense_readings_give_finite_setpoints_within_the_limits_and_then_a_la
 def test_a_policy_refuses_a_drone_that_it_does_not_fit_and_one_can_be_trained_for_it(cli):
     Path("four.toml").write_text(FOUR_TOF)
     with pytest.raises(InputError, match=r"sensors tof at 0, 60, .*not tof at 0, 90, "):
-        load_pilot(STORED / "flight-run-format-1", "flight", drone="four.toml")
+        load_pilot(load_pilot("default", "flight").file.path, "flight", drone="four.toml")
     cli("train", "--rules", "flight", "--drone", "four.toml", "--out", "four", *TINY_ARGUMENTS)
     assert (
         load_pilot("four", "flight", drone="four.toml").act(Reading((math.inf,) * 4, 90, 0, 0, 0, 0)).yaw_rate_dps == 90

@@ -128,7 +128,7 @@ def test_a_fence_is_no_wall_and_floor_beyond_it_is_not_missed(tmp_path):
     assert np.count_nonzero(abs(centres(floor.free, floor.origin_m)) > 1.4) > 50
 
 
-@pytest.mark.parametrize(("kind", "cause"), [("zero", "no valid"), ("frozen", "frozen"), ("garbage", "contradicted")])
+@pytest.mark.parametrize(("kind", "cause"), [("zero", "no valid"), ("frozen", "frozen"), ("garbage", "at random")])
 def test_a_faulty_sensor_is_named_and_makes_up_no_close_approach(tmp_path, kind, cause):
     flight = simulate(fault=Fault(kind, "tof2"))
     replayed = debrief(read_log(logged(flight, tmp_path / "log")))

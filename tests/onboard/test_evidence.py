@@ -35,6 +35,11 @@ def wedge(window, sensor, place, axis, bands):
     return cells[: list_cells(window, sensor, Aim(place.real, place.imag, axis.real, axis.imag), bands, cells)]
 
 
+def is_beside_edge(point, cone_deg):
+    """Of a cone along the x axis."""
+    return abs(point) * np.sin(math.radians(cone_deg / 2) - abs(np.angle(point))) < 0.03
+
+
 def after(*bands, explained=False):
     """What a cell that was unknown is taken for, after a look in each band."""
     cell = 0
@@ -84,15 +89,17 @@ def test_a_hit_is_solid_at_once_and_one_outside_the_window_does_not_wrap_into_it
 @pytest.mark.parametrize("seed", range(40))
 def test_a_wedge_lists_the_cells_whose_centres_are_in_it_each_in_its_band(seed):
     rng = np.random.default_rng(seed)
-    cone_deg, place, bands = rng.uniform(10, 60), complex(*rng.normal(0, 50, 2)), np.sort(rng.uniform(0.2, 2.8, 3))
+    cone_deg, place, bands = rng.uniform(10, 60), complex(*rng.normal(0, 50, 2)), np.sort(rng.uniform(0.2, 2.8, 4))
     # Some have an edge, or their axis, exactly along the grid.
     axis = cmath.rect(1, math.radians(rng.choice([rng.uniform(0, 90), 0, cone_deg / 2]) + 90 * rng.integers(4)))
     sensor = cone(cone_deg)
     cells = wedge(new_window(), sensor, place, axis, Bands(*bands.tolist()))
 
     seen = (centres_near(place) - place) / axis
-    inside = np.flatnonzero((abs(np.angle(seen, deg=True)) < cone_deg / 2) & (abs(seen) < bands[2]))
-    expected = np.searchsorted(bands, abs(seen[inside])) + CLOSE_BAND * (abs(seen[inside]) < sensor["close_m"])
+    inside = np.flatnonzero((abs(np.angle(seen, deg=True)) < cone_deg / 2) & (abs(seen) < bands[3]))
+    far_m, sure_m = abs(seen[inside]), np.where(is_beside_edge(seen[inside], cone_deg), bands[0], bands[1])
+    expected = np.select([far_m < sure_m, far_m < bands[2]], [SURE, PROBABLE], ARC)
+    expected += CLOSE_BAND * (far_m < sensor["close_m"])
     assert sorted(zip(cells & PLACE_MASK, cells >> BAND_SHIFT, strict=True)) == list(zip(inside, expected, strict=True))
 
 
@@ -111,10 +118,10 @@ def test_a_thin_post_before_a_wall_is_never_where_a_cone_is_sure_of_clear_space(
     rng, sensor, misled = np.random.default_rng(0), cone(cone_deg, reach_m, speed_mps=2), 0
     for _ in range(2000):
         post_m = rng.uniform(0.15, reach_m)
-        room = math.radians(cone_deg / 2) - math.asin(0.05 / post_m)  # for the post to lie wholly in the cone
-        post = cmath.rect(post_m, rng.uniform(-1, 1) * max(room, 0))
+        post = cmath.rect(post_m, math.radians(rng.uniform(-cone_deg / 2, cone_deg / 2)))
         range_m, was_hit = plain_cone(cone_deg, reach_m, post, post_m * rng.uniform(1.1, 5) + 0.05)
-        sure_m = bands_of(sensor, range_m).sure_m
+        bands = bands_of(sensor, range_m)
+        sure_m = bands.edge_m if is_beside_edge(post, cone_deg) else bands.sure_m
         assert post_m > (sure_m if was_hit else min(sure_m, sensor["close_m"])), (post, range_m)
         misled += range_m > post_m + 0.1
     assert misled > 50  # readings that, taken at their word, would have cleared the post

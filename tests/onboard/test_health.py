@@ -9,10 +9,12 @@ from coverdrone.onboard.flight.sight import sight_table
 from coverdrone.onboard.flight.wedges import Survey
 
 TOF, LUNA = sight_table(FlightDrone())[[0, -1]]
-THROUGH_A_WALL = Survey(seen_through=10, unverified_on_arc=0, solid_on_arc=0), False
-FROM_NOTHING = Survey(seen_through=0, unverified_on_arc=0, solid_on_arc=0), True
-FROM_A_WALL = Survey(seen_through=0, unverified_on_arc=10, solid_on_arc=10), True
-OPEN_SPACE = Survey(seen_through=0, unverified_on_arc=0, solid_on_arc=0), False
+# What the window held, the range, and how far that lies past a known wall.
+THROUGH_A_WALL = Survey(seen_through=10, unverified_on_arc=0, solid_on_arc=0), math.inf, math.inf
+PAST_A_WALL = Survey(seen_through=0, unverified_on_arc=10, solid_on_arc=0), 1.1, 0.3
+FROM_NOTHING = Survey(seen_through=0, unverified_on_arc=0, solid_on_arc=0), 0.5, -math.inf
+FROM_A_WALL = Survey(seen_through=0, unverified_on_arc=10, solid_on_arc=10), 0.5, 0.05
+OPEN_SPACE = Survey(seen_through=0, unverified_on_arc=0, solid_on_arc=0), math.inf, -math.inf
 
 
 def verdict(record):
@@ -24,8 +26,7 @@ def verdict(record):
 def after_ranges(sensor, ranges_m):
     record = health.HEALTH.copy()[0]
     for range_m in map(float, ranges_m):
-        if health.take_range(record, sensor, range_m) and not sensor["cone_deg"]:
-            health.judge_ray(record, range_m)
+        health.take_range(record, sensor, range_m)
     return verdict(record)
 
 
@@ -34,7 +35,8 @@ def after_looks(ring, ticks, *looks):
     for _ in range(ticks):
         usual = health.usual_doubt(ring)
         for record, look in zip(ring, looks, strict=True):
-            health.judge_cone(record, *look, usual)
+            health.take_range(record, TOF, math.inf)
+            health.judge_cone(record, TOF, *look, usual)
     return [verdict(record) for record in ring]
 
 
@@ -58,14 +60,15 @@ def test_a_range_that_repeats_is_frozen_unless_it_is_clear_or_the_sensor_has_no_
     assert after_ranges(sight_table(FlightDrone(tof_noise_m=0, tof_noise_share=0))[0], [0.5] * 100) == ""
 
 
-def test_a_ray_is_trusted_as_it_sweeps_a_room_and_not_when_it_gives_garbage():
+@pytest.mark.parametrize("sensor", [TOF, LUNA], ids=["cone", "ray"])
+def test_a_sensor_is_trusted_as_it_sweeps_a_room_and_not_when_it_gives_garbage(sensor):
     bearings = np.radians(9 * np.arange(400) + 1)
     to_walls_m = np.minimum(0.6 / abs(np.sin(bearings)), 2 / abs(np.cos(bearings)))
-    assert after_ranges(LUNA, to_walls_m) == ""
-    assert after_ranges(LUNA, np.random.default_rng(0).uniform(0.2, 1.2, 50)) == "contradicted the other sensors"
+    assert after_ranges(sensor, to_walls_m) == ""
+    assert after_ranges(sensor, np.random.default_rng(0).uniform(0.05, 1.2, 100)) == "reads at random"
 
 
-@pytest.mark.parametrize("lie", [THROUGH_A_WALL, FROM_NOTHING])
+@pytest.mark.parametrize("lie", [THROUGH_A_WALL, PAST_A_WALL, FROM_NOTHING])
 def test_a_cone_that_alone_contradicts_the_evidence_is_set_aside_and_only_true_echoes_bring_it_back(lie):
     ring, aside = np.repeat(health.HEALTH, 4), ["contradicted the other sensors", "", "", ""]
     assert after_looks(ring, 7, lie, *[FROM_A_WALL] * 3) == [""] * 4

@@ -44,7 +44,7 @@ def test():
     run("ruff", "format", "--check")
     run("mypy")
     run("lint-imports")
-    run("pytest", "-q", "--numprocesses=2", "--dist=loadfile")
+    run("pytest", "-q", "--numprocesses=2", "--dist=loadfile", "--no-loadscope-reorder")
 
 
 if __name__ == "__main__":

@@ -171,14 +171,13 @@ def test_a_faulty_sensor_that_is_never_flagged_does_not_lose_the_drone(sensor, f
     assert flight.errors_m(estimate(BENCHMARK, flight.readings))[-1] < 0.5
 
 
-def test_flow_that_turns_bad_in_flight_is_trusted_less():
-    flight = fly(BENCHMARK, SQUARE, laps(SQUARE), flow_scale=1)
-    steps = np.diff(flight.readings[600:, [X_M, Y_M]], axis=0)
-    noise = np.random.default_rng(0).normal(0, 0.02, steps.shape)
-    flight.readings[601:, [X_M, Y_M]] += np.cumsum(0.12 * steps + noise, axis=0)
+def test_a_flow_scale_that_changes_in_flight_is_learned_again():
+    flight = fly(BENCHMARK, SQUARE, laps(SQUARE, 8), flow_scale=1)
+    odometry_m = flight.readings[1500:, [X_M, Y_M]]
+    flight.readings[1500:, [X_M, Y_M]] += 0.05 * (odometry_m - odometry_m[0])
     estimates = estimate(BENCHMARK, flight.readings)
-    assert rms(flight.errors_m(estimates)[-600:]) < 0.15
-    assert estimates["flow_scale"][-1] < 0.93
+    assert rms(flight.errors_m(estimates)) < 0.1
+    assert estimates["flow_scale"][-1] == pytest.approx(1 / 1.05, abs=0.01)
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -55,7 +55,6 @@ def reset(estimator: Estimator, i: int) -> None:
     ekf.covariance[FLOW_SCALE, FLOW_SCALE] = priors.flow_scale**2
     ekf.covariance[RANGE_AGE, RANGE_AGE] = RANGE_AGE_SIGMA_S**2
     ekf.started = False
-    ekf.slip = 0.0
     ekf.x_mps = ekf.y_mps = ekf.yaw_rate = 0.0
     ekf.steps = ekf.next_sensor = ekf.next_hit = ekf.stored_count = 0
     for number in range(DIRECTIONS):

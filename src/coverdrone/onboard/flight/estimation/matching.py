@@ -39,9 +39,6 @@ CLUTTER_IN_FRONT = 2.0  # things stand in front of walls, not behind them
 CLUTTER_PAST_END = 6.0
 CLUTTER_UNALIGNED = 2.0  # a wall that follows no dominant direction may be no wall
 
-SLIP_GAIN = 0.02
-"""The innovations' autocorrelation is averaged over about 50 hits."""
-
 
 @inlined
 def _residual_m(ekf: Any, wall: Any, slot: int, hit: Hit) -> tuple[float, float]:
@@ -121,6 +118,3 @@ def correct(ekf: Any, wall: Any, slot: int, hit: Hit, probability: float, has_no
     sigmas = residual_m / math.sqrt(predicted_m2 + noise_m2)
     if has_no_rival and abs(sigmas) < GROWING_SIGMAS:
         wall.start_m, wall.end_m = min(wall.start_m, along_m), max(wall.end_m, along_m)
-    if not hit.half_width_m:  # a cone's errors are alike from tick to tick in any case
-        ekf.slip += SLIP_GAIN * (sigmas * wall.last_sigmas - ekf.slip)
-        wall.last_sigmas = sigmas

@@ -25,13 +25,8 @@ from coverdrone.onboard.flight.estimation.state import (
 HEADING_WALK = math.radians(0.03)
 TURN_SCALE_WALK = 0.00001
 TURN_BIAS_WALK = math.radians(0.001)
-FLOW_SCALE_WALK = 0.0003
+FLOW_SCALE_WALK = 0.0005
 HOVER_WALK_M = 0.003
-
-USUAL_SLIP = 0.4
-"""Innovations that are more alike than this from one hit to the next show that the flow is worse than it claims."""
-SLIP_INFLATION = 40.0
-"""The flow's variance grows by this factor for each unit of slip beyond that."""
 
 # Past these, the odometry or the clock has jumped.
 LONGEST_STEP_M = 20.0
@@ -89,15 +84,14 @@ def predict(ekf: Any, priors: Any, reading: NDArray[np.float64]) -> bool:
 
     flow_x_m, flow_y_m = rotated(flow_x_m, flow_y_m, math.degrees(heading) - ekf.odometry_heading_deg)
     x_m, y_m = ekf.mean[FLOW_SCALE] * flow_x_m, ekf.mean[FLOW_SCALE] * flow_y_m
-    inflation = 1 + SLIP_INFLATION * max(ekf.slip - USUAL_SLIP, 0.0)
-    walk_m2 = inflation * priors.walk_m**2 * length(x_m, y_m) + HOVER_WALK_M**2 * step_s
+    walk_m2 = priors.walk_m**2 * length(x_m, y_m) + HOVER_WALK_M**2 * step_s
     earlier_x_m, earlier_y_m = _earlier_flow(ekf, flow_x_m, flow_y_m)
     assign(ekf, X, ekf.mean[X] + x_m, (X, HEADING, FLOW_SCALE), (1.0, -y_m, earlier_x_m), walk_m2)
     assign(ekf, Y, ekf.mean[Y] + y_m, (Y, HEADING, FLOW_SCALE), (1.0, x_m, earlier_y_m), walk_m2)
 
     ekf.covariance[TURN_SCALE, TURN_SCALE] += TURN_SCALE_WALK**2 * step_s
     ekf.covariance[TURN_BIAS, TURN_BIAS] += TURN_BIAS_WALK**2 * step_s
-    ekf.covariance[FLOW_SCALE, FLOW_SCALE] += (inflation * FLOW_SCALE_WALK) ** 2 * step_s
+    ekf.covariance[FLOW_SCALE, FLOW_SCALE] += FLOW_SCALE_WALK**2 * step_s
     ekf.x_mps, ekf.y_mps = x_m / step_s, y_m / step_s
     ekf.yaw_rate = turn / step_s
     return True

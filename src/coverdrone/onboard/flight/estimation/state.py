@@ -56,7 +56,6 @@ FILTER = record(
     x_mps="f8",
     y_mps="f8",
     yaw_rate="f8",
-    slip="f8",  # the running autocorrelation of the innovations
     steps="i8",
     next_sensor="i8",
     next_hit="i8",
@@ -69,7 +68,6 @@ WALL = record(
     hits="i8",  # 0 in an empty slot
     seen_s="f8",
     linear_slope="f8",  # the slope that its Jacobians are taken at
-    last_sigmas="f8",  # the last innovation of a ray, in standard deviations
     aligned="?",  # with a dominant direction
     stored_as="i8",  # -1 if it is new
 )

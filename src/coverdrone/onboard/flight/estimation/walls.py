@@ -21,6 +21,8 @@ PROVEN_BONUS_S = 30.0
 # A new wall is a stored one if they face the same way and overlap, as then one would hide the other.
 SAME_WALL_COS = math.cos(math.radians(10))
 SAME_WALL_M = 0.35
+SAME_WALL_SIGMAS = 3.0  # of the new wall's offset, if that is further
+FARTHEST_SAME_WALL_M = 1.0
 LEAST_OVERLAP_M = 0.3
 
 # How wrong a stored wall may be: where it lies, from end to end, and in direction however long it is.
@@ -59,9 +61,9 @@ def _store(ekf: Any, wall: Any, slot: int, stored_walls: Records) -> None:
 
 
 @per_drone
-def _recognise(ekf: Any, stored_walls: Records, line: Segment) -> tuple[int, float]:
+def _recognise(ekf: Any, stored_walls: Records, line: Segment, gate_m: float) -> tuple[int, float]:
     """The stored wall that a line is, or -1, and how far in front of it the line lies."""
-    best, nearest_m = -1, SAME_WALL_M
+    best, nearest_m = -1, gate_m
     for number in range(min(ekf.stored_count, STORED_WALLS)):
         stored = stored_walls[number]
         along_m, out_m = along_and_out(stored, line.x_m, line.y_m)
@@ -82,7 +84,6 @@ def add_wall(ekf: Any, walls: Records, stored_walls: Records, line: Segment, hit
     wall.hits = 1
     wall.seen_s = ekf.time_s
     wall.linear_slope = 0.0
-    wall.last_sigmas = 0.0
     wall.aligned = False
     offset, slope = states_of(slot)
     jacobian = sighting_jacobian(ekf, line.x_m, line.y_m, -line.sin, line.cos)
@@ -90,7 +91,9 @@ def add_wall(ekf: Any, walls: Records, stored_walls: Records, line: Segment, hit
     slope_variance = (NEW_END_PLAY_M**2 + 2 * hit_variance) / (line.end_m - line.start_m) ** 2
     assign(ekf, slope, 0.0, SIGHTING, (0.0, 0.0, 1.0, -ekf.yaw_rate), slope_variance)
 
-    wall.stored_as, out_m = _recognise(ekf, stored_walls, line)
+    drift_m = SAME_WALL_SIGMAS * math.sqrt(ekf.covariance[offset, offset])
+    gate_m = min(max(SAME_WALL_M, drift_m), FARTHEST_SAME_WALL_M)
+    wall.stored_as, out_m = _recognise(ekf, stored_walls, line, gate_m)
     if wall.stored_as >= 0 and not stored_walls[wall.stored_as].tracked:
         # Loop closure: the stored wall measures the new one, which pulls the pose and the other walls along.
         stored = stored_walls[wall.stored_as]

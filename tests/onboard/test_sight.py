@@ -52,8 +52,10 @@ def test_neighbours_go_by_angle_within_a_group_whatever_the_order():
         ({"sensors": [RAYS | {"count": 24, "step_deg": 15}]}, "too little sight"),
         ({"sensors": [{"name": "cone", "on_servo": True}]}, "too little sight"),
         ({"tof_reach_m": 0.45}, "too little sight"),
-        ({"draught_mps": 0.1}, "draught_mps 0.1 would blow"),
-        ({"draught_mps": 0.04, "speed_mps": 0.1}, "draught_mps 0.04 would blow"),
+        ({"draught_mps": 0.1}, "draught_mps 0.1 is too large"),
+        ({"odometry_walk_m": 0.3}, "odometry_walk_m 0.3 is too large"),
+        ({"tof_offset_error_m": 0.2}, "offset_error_m 0.2 is too large"),
+        ({"draught_mps": 0.05, "speed_mps": 0.1}, "draught_mps 0.05 would blow"),
     ],
 )
 def test_a_drone_that_cannot_be_flown_safely_is_refused_on_loading(name, drone, cause):

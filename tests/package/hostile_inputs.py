@@ -58,7 +58,7 @@ def any_settings_from(rng, rules):
     else:
         ends |= {"drone.radius_m": (0.1, 0.39), "drone.footprint_m": (0.7, 1.5), "drone.tof_reach_m": (0.9, 4)}
         ends |= {"drone.speed_mps": (0.05, 2), "drone.lag_s": (0.01, 2), "drone.yaw_rate_dps": (10, 360)}
-        ends |= {"drone.draught_mps": (0, 0.06), "drone.odometry_walk_m": (0, 1), "drone.yaw_drift_dpm": (0, 360)}
+        ends |= {"drone.draught_mps": (0, 0.06), "drone.odometry_walk_m": (0, 0.1), "drone.yaw_drift_dpm": (0, 360)}
         ends |= {"drone.tof_noise_m": (0, 1), "drone.tof_cone_deg": (10, 60), "drone.has_luna": (False, True)}
         ends |= {"shield.margin_m": (0.02, 0.5), "shield.comfort_m": (0, 0.5), "drone.endurance_s": (0, 10)}
         ends |= {"drone.tilt_lag_s": (0, 1), "drone.gyro_scale_error": (0, 0.1), "drone.range_age_s": (0, 0.1)}

@@ -36,9 +36,10 @@ _BRAKED_SHARE = 0.4  # of the coast
 _UNVERIFIED_MARGIN_SHARE = 0.6
 _SQUEEZED_MARGIN_SHARE = 0.75
 
-_CALM_MPS = 0.02  # the draught that the margins allow for
-_GUST_S = 2.5  # more margin, for each m/s of draught beyond that
-_MOST_DRAUGHT_MPS, _MOST_DRAUGHT_SHARE = 0.06, 0.2  # of full speed
+# For each error: what the margins allow for, and the metres of margin that each unit beyond that needs.
+_ALLOWED_ERRORS = {"draught_mps": (0.02, 2.5), "odometry_walk_m": (0.03, 0.8), "offset_error_m": (0.015, 1.5)}
+_MOST_EXTRA_MARGIN_M = 0.15  # with more, it would fit through no door and could find no safe place to land
+_MOST_DRAUGHT_SHARE = 0.4  # of full speed
 
 SHIELD = one_row(stepped_in=False, least_gap_m=0.0)
 SECTOR = record(x="f8", y="f8", distance_m="f8", is_solid="?", limit_mps="f8")
@@ -46,21 +47,26 @@ SECTOR = record(x="f8", y="f8", distance_m="f8", is_solid="?", limit_mps="f8")
 UNCLEAR, UNVERIFIED = range(2)
 
 
-def shield_params(drone: FlightDrone, settings: Shield) -> Records:
-    most_mps = max(min(_MOST_DRAUGHT_MPS, _MOST_DRAUGHT_SHARE * drone.speed_mps), _CALM_MPS)
-    if drone.draught_mps > most_mps:
+def _extra_margin_m(drone: FlightDrone) -> float:
+    errors = dict(drone) | {"offset_error_m": max(sensor.offset_error_m for sensor in drone.sensor_list)}
+    extras_m = {name: cost * max(errors[name] - allowed, 0) for name, (allowed, cost) in _ALLOWED_ERRORS.items()}
+    if drone.draught_mps > _MOST_DRAUGHT_SHARE * drone.speed_mps:
+        raise InputError(f"draught_mps {drone.draught_mps:g} would blow a drone that is so slow into walls")
+    if (extra_m := math.hypot(*extras_m.values())) > _MOST_EXTRA_MARGIN_M:
+        worst = max(extras_m, key=extras_m.__getitem__)
         raise InputError(
-            f"draught_mps {drone.draught_mps:g} would blow this drone into walls: at most {most_mps:g} can be held"
+            f"{worst} {errors[worst]:g} is too large to fly safely: the drone would need {extra_m:.2f} m more room"
         )
-    gust_m = _GUST_S * max(drone.draught_mps - _CALM_MPS, 0.0)
+    return extra_m
+
+
+def shield_params(drone: FlightDrone, settings: Shield) -> Records:
+    extra_m = _extra_margin_m(drone)
     return one_row(
         radius_m=float(drone.radius_m),
         speed_mps=float(drone.speed_mps),
-        margin_m=settings.margin_m + gust_m,
-        comfort_m=settings.comfort_m + gust_m,
-        squeezed_share=_SQUEEZED_MARGIN_SHARE,
-        braked_share=_BRAKED_SHARE,
-        unverified_margin_share=_UNVERIFIED_MARGIN_SHARE,
+        margin_m=settings.margin_m + extra_m,
+        comfort_m=settings.comfort_m + extra_m,
     )
 
 
@@ -155,7 +161,7 @@ def shielded(
     shield: Any, params: Any, sectors: Records, motion: Any, x_mps: float, y_mps: float, squeezing: bool
 ) -> tuple[float, float]:
     """The safe velocity nearest to the one wished for. `squeezing` narrows the margins, to get back out of a gap."""
-    narrowing = params.squeezed_share if squeezing else 1.0
+    narrowing = _SQUEEZED_MARGIN_SHARE if squeezing else 1.0
     margin_m, comfort_m = narrowing * params.margin_m, narrowing * params.comfort_m
     lean_x = lean_y = total_lean = back_x_mps = back_y_mps = 0.0
     shield.least_gap_m, limits, count = math.inf, sectors[2], 0
@@ -173,8 +179,8 @@ def shielded(
             lean_x, lean_y, total_lean = lean_x - lean**2 * sector.x, lean_y - lean**2 * sector.y, total_lean + lean
         sector = sectors[UNVERIFIED, number]
         if sector.distance_m < math.inf:
-            braked_x_m, braked_y_m = params.braked_share * motion.coast_x_m, params.braked_share * motion.coast_y_m
-            _set_limit(sector, params.radius_m, params.unverified_margin_share * margin_m, braked_x_m, braked_y_m)
+            braked_x_m, braked_y_m = _BRAKED_SHARE * motion.coast_x_m, _BRAKED_SHARE * motion.coast_y_m
+            _set_limit(sector, params.radius_m, _UNVERIFIED_MARGIN_SHARE * margin_m, braked_x_m, braked_y_m)
             limits[count], count = sector, count + 1
     gain = _LEAN_PER_S / max(total_lean, 1e-9)
     wished_x_mps, wished_y_mps = clipped(x_mps + gain * lean_x, y_mps + gain * lean_y, params.speed_mps)

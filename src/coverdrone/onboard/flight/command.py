@@ -42,7 +42,7 @@ from coverdrone.onboard.flight.state import (
     FlightState,
     router_of,
 )
-from coverdrone.onboard.flight.travel import check_route, drop_route, find_route, waypoint
+from coverdrone.onboard.flight.travel import check_route, drop_route, find_route, mind_glass, waypoint
 from coverdrone.onboard.flight.turning import facing_speed_mps, servo_deg, yaw_rate_dps
 
 
@@ -78,7 +78,10 @@ def _travel(state: FlightState, i: int) -> tuple[float, float]:
     if not own.route.path_cells:
         travel.anchored_ticks = 0
         return 0.0, 0.0
-    x_m, y_m = waypoint(router, own.place)
+    if mind_glass(travel, params.travel, router, mission, own.place):
+        x_m, y_m = travel.inspection.x_m, travel.inspection.y_m
+    else:
+        x_m, y_m = waypoint(router, own.place)
     return head_for(own.control, params.control, own.place, x_m, y_m)
 
 
@@ -93,7 +96,7 @@ def _wish(state: FlightState, i: int) -> tuple[float, float]:
     if control.option == GO_TO:
         return head_for(control, params.control, own.place, control.target_x_m, control.target_y_m)
     if own.motion.airborne_s >= params.turning.first_look_s:
-        spend_credit(own.mission, params.mission, own.motion.airborne_s, own.travel.goal_appeal)
+        spend_credit(own.mission, params.mission, own.mapping, own.motion.airborne_s, own.travel.goal_appeal)
     if control.option == TRAVEL:
         return _travel(state, i)
     east, north = course_direction(control.course)

@@ -70,7 +70,7 @@ def stage_params(settings: FlightSettings, sensors: Records, forget_visits: bool
         mission=mission_params(drone, settings.mission, footprint_m),
         terrain=terrain_params(drone, footprint_cells),
         route=route_params(),
-        travel=travel_params(slowness(drone)),
+        travel=travel_params(drone, slowness(drone)),
         features=feature_params(drone, footprint_cells),
         control=control_params(settings),
         turning=turning_params(drone, sensors),

@@ -35,7 +35,7 @@ GLASS = 1024
 PIERCED = 2048  # a ray has passed through
 STRUCK = 4096  # a ray has ended here
 _STALL_SHIFT, _MOST_STALLS = 13, 7  # the top bits count the stalls on the way here
-BARRIER = FENCED | GLASS  # which no second look can open
+BARRIER = FENCED | GLASS  # whatever the evidence says of the cell
 OBSTACLE = WALL | BARRIER
 
 _BLOCKED_M, _TIGHT_M = 0.09, 0.17  # from the body's edge to the middle of an obstacle's cell
@@ -117,6 +117,11 @@ def flag_around(grid: Grid, column: int, row: int, radius: int, flag: int) -> No
     for up in range(-radius, radius + 1):
         for across in range(-radius, radius + 1):
             mark(grid, (row + up) * grid.stride + column + across, flag, 0)
+
+
+@inlined
+def walls_too_near(grid: Grid, crowding: NDArray[np.uint16], at: int) -> int:
+    return int(crowding[slot(grid, at)]) // _TOO_NEAR
 
 
 @inlined

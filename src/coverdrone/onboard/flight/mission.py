@@ -34,6 +34,7 @@ _LEAST_CREDIT_S = 20.0
 _PICKY_SHARE = 0.3
 _COMMUTE_SHARE = 0.25  # of the time on the way to a large place is charged
 _LARGE_APPEAL = 0.6
+_FAIR_PACE, _LEAST_PATIENCE, _LEAST_FLOOR_M2 = 2.2, 0.3, 40.0
 _TRAVEL_SLOWER = 1.2
 
 MISSION = one_row(
@@ -65,6 +66,9 @@ def mission_params(drone: FlightDrone, settings: Mission, footprint_m: float) ->
         credit_share=_CREDIT_SHARE,
         commute_share=_COMMUTE_SHARE,
         cell_s=CELL_M / drone.speed_mps * _TRAVEL_SLOWER,
+        fair_pace=_FAIR_PACE,
+        least_patience=_LEAST_PATIENCE,
+        ideal_cell_s=CELL_M**2 / (2 * drone.footprint_m * drone.speed_mps),
         picky_share=_PICKY_SHARE,
         large_appeal=_LARGE_APPEAL,
         coverage_target=float(settings.coverage_target),
@@ -115,10 +119,12 @@ def can_afford(mission: Any, params: Any, path_cells: int, goal_appeal: float) -
 
 
 @inlined
-def spend_credit(mission: Any, params: Any, airborne_s: float, goal_appeal: float) -> None:
+def spend_credit(mission: Any, params: Any, mapping: Any, airborne_s: float, goal_appeal: float) -> None:
     """For a tick on which the drone chose for itself where to go."""
     mission.spent_s += TICK_S * charge_for(params, goal_appeal)
-    mission.credit_s = credit_s = params.first_credit_s + params.credit_share * airborne_s
+    pace = airborne_s / (max(mapping.covered_cells, _LEAST_FLOOR_M2 / CELL_M**2) * params.ideal_cell_s)
+    patience = min(max(1 - (pace - params.fair_pace), params.least_patience), 1.0)
+    mission.credit_s = credit_s = patience * (params.first_credit_s + params.credit_share * airborne_s)
     mission.is_picky |= mission.spent_s > credit_s * params.picky_share
     if mission.spent_s > credit_s:
         finish_exploring(mission)

@@ -12,6 +12,7 @@ from coverdrone.core.grid import Grid, cell, slot
 from coverdrone.core.jit import Records, inlined, per_drone
 from coverdrone.core.plane import index_of
 from coverdrone.core.units import CELL_M
+from coverdrone.onboard.flight.mapping import walls_too_near
 from coverdrone.onboard.flight.records import one_row
 from coverdrone.onboard.flight.terrain import AROUND, appeal, is_dead_end, may_be_goal, toll
 from coverdrone.onboard.keeper import RIM_CELLS
@@ -20,6 +21,7 @@ PATH_CELLS = 4096
 HEAP_ENTRIES = 8192
 CELLS_A_TICK = 20_000
 _STEP_COST, _DIAGONAL_COST = 5, 7
+_CROWDING_TOLL = 3  # steps, for each cell of wall that is too near, so that a squeeze takes the middle of its gap
 _NEAR_ENOUGH_M = 1.4  # added to every trip, so that the nearest scrap does not always win
 _OFFSET = 1 << 14  # a queue entry is its priority, then its row and column from the start, plus this
 
@@ -50,13 +52,14 @@ class Router(NamedTuple):
     terrain: Any  # its parameters
     grid: Grid
     box: Any  # round the known cells
-    costs: NDArray[np.int32]  # laid out as the grid
+    crowding: NDArray[np.uint16]  # laid out as the grid
+    costs: NDArray[np.int32]  # the same
     heap: NDArray[np.int64]
     path: NDArray[np.int32]  # (cells, 2): column and row
 
 
 def route_params() -> Records:
-    return one_row(near_enough_m=_NEAR_ENOUGH_M)
+    return one_row(near_enough_m=_NEAR_ENOUGH_M, crowding_toll=_CROWDING_TOLL)
 
 
 @inlined
@@ -162,7 +165,8 @@ def _expand(router: Router, entry: int) -> bool:
     for across, up in AROUND:
         side = at + up * grid.stride + across
         steps = toll(cell(grid, side), near_start, route.daring)
-        total = cost + steps * (_DIAGONAL_COST if across * up else _STEP_COST)
+        crowded = params.crowding_toll * walls_too_near(grid, router.crowding, side)
+        total = cost + (steps + crowded) * (_DIAGONAL_COST if across * up else _STEP_COST)
         if steps and route.queued < len(router.heap) and not route.base <= costs[slot(grid, side)] <= total:
             _enqueue(router, column + across, row + up, total)
     return False

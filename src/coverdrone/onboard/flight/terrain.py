@@ -11,9 +11,10 @@ from coverdrone.core.grid import BLOCKED, VISITED, Grid, cell
 from coverdrone.core.jit import Records, inlined, per_drone
 from coverdrone.core.units import CELL_M
 from coverdrone.onboard.flight.mapping import (
-    BARRIER,
+    FENCED,
     FORBIDDEN,
     FREE,
+    GLASS,
     OBSTACLE,
     PIERCED,
     STRUCK,
@@ -26,9 +27,9 @@ from coverdrone.onboard.flight.mapping import (
 )
 from coverdrone.onboard.flight.records import one_row
 
-OVER_FLOOR, PAST_STALLS, THROUGH_GAPS, THROUGH_WALLS = range(4)
+OVER_FLOOR, PAST_STALLS, THROUGH_GAPS, THROUGH_GAPS_AGAIN, THROUGH_WALLS = range(5)
 """How daring a route is. It keeps to known floor and the trail; or also tries again where the drone has stalled; or
-goes wherever no ray has struck a wall, into the unknown; or crosses any wall or stall, to where a ray has been."""
+goes wherever no ray has struck a wall, into the unknown; or does both; or crosses any wall."""
 
 AROUND = ((1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1))
 
@@ -40,7 +41,6 @@ _STALL_TOLL = 20  # for each time that the drone has stalled there
 
 _HOPELESS_SHARE = 0.75  # of the body's radius: with a wall so near, not even a squeeze could get it there
 _STRUCK_MARGIN_M = 0.05  # past the body's radius, from where a ray has struck
-_GLASS_GAP_CELLS = 2.3  # half of what may lie between two echoes from one pane
 _LEAST_OPEN = 0.36  # the share of a goal's cells
 _MOST_GOAL_CELLS = 3  # a goal of any wider radius could reach through a thin wall
 
@@ -59,16 +59,16 @@ def toll(flags: int, near_start: bool, daring: int) -> int:
     """What a step into a cell costs, in steps over roomy floor, or 0 if it cannot be taken."""
     if is_passable(flags):
         return _TIGHT_TOLL if flags & TIGHT else 1
-    if flags & (FORBIDDEN | TRAIL) == FORBIDDEN and daring != PAST_STALLS and daring != THROUGH_WALLS:
+    if flags & (FORBIDDEN | TRAIL) == FORBIDDEN and (daring == OVER_FLOOR or daring == THROUGH_GAPS):
         return 0
     stalled = _STALL_TOLL * stalls_at(flags)
     if flags & TRAIL or (near_start and not flags & WALL):
         return stalled + _TRAIL_TOLL
-    if flags & BARRIER:
+    if flags & FENCED or (flags & GLASS and daring < THROUGH_GAPS):
         return 0
     if flags & FREE or (daring >= THROUGH_GAPS and flags & PIERCED):
         return stalled + _SQUEEZE_TOLL
-    if daring == THROUGH_GAPS or (daring == THROUGH_WALLS and flags & WALL):
+    if daring == THROUGH_GAPS or (daring > THROUGH_GAPS and flags & WALL):
         return stalled + (_FIRM_TOLL if flags & (STRUCK | _DOUBTED) == STRUCK else _WALL_TOLL)
     return 0
 
@@ -92,15 +92,13 @@ def is_dead_end(grid: Grid, at: int, params: Any, daring: int) -> bool:
         return False
     if daring < THROUGH_GAPS:
         return _is_beside(grid, at, params.hopeless_cells, OBSTACLE, 0)
-    if _is_beside(grid, at, _GLASS_GAP_CELLS, BARRIER, 0):
-        return True
-    return daring == THROUGH_GAPS and _is_beside(grid, at, params.struck_cells, STRUCK, _DOUBTED)
+    return daring < THROUGH_WALLS and _is_beside(grid, at, params.struck_cells, STRUCK, _DOUBTED)
 
 
 @inlined
 def may_be_goal(flags: int, daring: int) -> bool:
     """Cones miss a dark wall and draw floor behind it, so floor past a wall counts only where a ray has been."""
-    if daring == THROUGH_WALLS:
+    if daring > THROUGH_GAPS:
         return flags & (PIERCED | BLOCKED) == PIERCED
     return is_passable(flags) or (daring == THROUGH_GAPS and not flags & BLOCKED)
 

@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from coverdrone.core.drone import FlightDrone
 from coverdrone.core.grid import VISITED, Grid, beside, cell
 from coverdrone.core.jit import Records, inlined, per_drone
-from coverdrone.core.plane import address_at, centre_of, length
+from coverdrone.core.plane import address_at, centre_of, index_of, length
 from coverdrone.core.units import CELL_M
+from coverdrone.onboard.flight.inspection import INSPECTION, go_on_inspecting, inspect_near, inspection_params
 from coverdrone.onboard.flight.mapping import FORBIDDEN, FREE, PIERCED, TIGHT, TRAIL, flag_around, note_stall
 from coverdrone.onboard.flight.mission import (
     EXPLORING,
@@ -23,6 +25,7 @@ from coverdrone.onboard.flight.terrain import (
     OVER_FLOOR,
     PAST_STALLS,
     THROUGH_GAPS,
+    THROUGH_GAPS_AGAIN,
     THROUGH_WALLS,
     appeal,
     is_dead_end,
@@ -35,7 +38,13 @@ _NEXT_CELLS, _AHEAD_CELLS = 2, 12  # the least and the most that it looks along 
 _GAP_CELLS = (3, 7)  # the stretch of a route that lies in a gap at which the drone has stalled
 _LOOKED_CELLS = 4  # the radius of what a failed second look rules out
 
-_GAP_LOOKS, _SECOND_LOOKS = 3, 6  # that may fail: through gaps, and in all
+_GLASS_AHEAD_CELLS, _GLASS_BESIDE_CELLS = (
+    9,
+    2,
+)  # a daring route stops short of glass, and of the gaps between its echoes
+_GLASS_NEAR_CELLS = 7  # glass so near may be the cause of a stall
+
+_GAP_LOOKS, _SECOND_LOOKS = 3, 8  # that may fail: through gaps, and in all
 _GUESS_SHARE = 0.2
 _LOOK_APPEAL = 0.5  # only a large place is worth a second look
 
@@ -52,15 +61,17 @@ TRAVEL = one_row(
     failures=0,  # second looks, or stalls on the way home since it last made headway
     nearest_home_cells=1 << 30,  # the shortest way home from any such stall
     goal_appeal=0.0,
+    inspection=INSPECTION,
 )
 
 
-def travel_params(slowness: float) -> Records:
+def travel_params(drone: FlightDrone, slowness: float) -> Records:
     return one_row(
         stall_ticks=round(_STALL_TICKS * slowness),
         second_looks=_SECOND_LOOKS,
         gap_looks=_GAP_LOOKS,
         look_appeal=_LOOK_APPEAL,
+        inspection=inspection_params(drone, slowness),
     )
 
 
@@ -75,7 +86,7 @@ def note_place(travel: Any, place: Any) -> None:
 @inlined
 def drop_route(travel: Any, route: Any) -> None:
     route.path_cells, route.is_searching = 0, False
-    travel.goal_appeal = 0.0
+    travel.goal_appeal, travel.inspection.ticks_left = 0.0, 0
 
 
 @inlined
@@ -98,7 +109,7 @@ def _is_spoiled(router: Router, place: Any) -> bool:
         at = _address_ahead(router, ahead)
         if not toll(cell(grid, at), False, daring):
             return True
-        if daring == THROUGH_GAPS and is_dead_end(grid, at, router.terrain, daring):
+        if daring >= THROUGH_GAPS and is_dead_end(grid, at, router.terrain, daring):
             return True
     return _distance_m(router, 0, place.x_m, place.y_m) > _STRAYED_M
 
@@ -127,20 +138,48 @@ def _stall_on_way_home(travel: Any, route: Any, mission: Any) -> None:
 
 
 @inlined
-def _stall(travel: Any, router: Router, mission: Any) -> None:
-    """The shield sees less room than the map does. A gap that the drone came in by is tried with narrower margins."""
-    route, travel.anchored_ticks = router.route, 0
-    travel.is_squeezing = _came_this_way(router) and not travel.is_squeezing
-    if travel.is_squeezing:
-        return
-    is_second_look = route.daring >= THROUGH_GAPS
-    column, row = path_cell(router, _NEXT_CELLS)
+def _give_up_route(travel: Any, router: Router, mission: Any, column: int, row: int) -> None:
+    """The way past this cell is shut."""
+    is_second_look = router.route.daring >= THROUGH_GAPS
     note_stall(router.grid, column, row, _LOOKED_CELLS if is_second_look else 1)
     if travel.phase == RETURNING:
-        _stall_on_way_home(travel, route, mission)
+        _stall_on_way_home(travel, router.route, mission)
     else:
         travel.failures += is_second_look
-    drop_route(travel, route)
+    drop_route(travel, router.route)
+
+
+@inlined
+def _stall(travel: Any, params: Any, router: Router, mission: Any, place: Any) -> None:
+    """The shield sees less room than the map does. A gap that the drone came in by is tried with narrower margins."""
+    travel.anchored_ticks = 0
+    column, row = index_of(place.x_m, CELL_M), index_of(place.y_m, CELL_M)
+    if inspect_near(
+        travel.inspection, params.inspection, router.grid, place, column, row, _GLASS_NEAR_CELLS, FORBIDDEN
+    ):
+        return
+    travel.is_squeezing = _came_this_way(router) and not travel.is_squeezing
+    if not travel.is_squeezing:
+        column, row = path_cell(router, _NEXT_CELLS)
+        _give_up_route(travel, router, mission, column, row)
+
+
+@per_drone
+def mind_glass(travel: Any, params: Any, router: Router, mission: Any, place: Any) -> bool:
+    """On each tick of a route. Returns whether the drone is to hover where the `inspection` says."""
+    inspection, is_daring = travel.inspection, router.route.daring >= THROUGH_GAPS
+    for ahead in range(_GLASS_AHEAD_CELLS * is_daring):
+        column, row = path_cell(router, ahead)
+        if not (inspection.ticks_left or cell(router.grid, _address_ahead(router, ahead)) & TRAIL):
+            inspect_near(inspection, params.inspection, router.grid, place, column, row, _GLASS_BESIDE_CELLS, 0)
+    if not inspection.ticks_left:
+        return False
+    travel.anchored_ticks = 0
+    if go_on_inspecting(inspection, params.inspection, router.grid, place) and is_daring:
+        _give_up_route(travel, router, mission, inspection.column, inspection.row)
+    elif not inspection.ticks_left:
+        drop_route(travel, router.route)
+    return True
 
 
 @inlined
@@ -155,12 +194,12 @@ def _goal_appeal(router: Router) -> float:
 def check_route(travel: Any, params: Any, router: Router, mission: Any, place: Any) -> None:
     """Drop the route if it has stalled, arrived, been spoiled or lost its point."""
     route = router.route
-    if not route.path_cells:
+    if not route.path_cells or travel.inspection.ticks_left:
         return
     if travel.phase == EXPLORING:
         travel.goal_appeal = _goal_appeal(router)
     if travel.anchored_ticks > params.stall_ticks:
-        _stall(travel, router, mission)
+        _stall(travel, params, router, mission, place)
     elif route.path_cells <= _NEXT_CELLS and _distance_m(router, _NEXT_CELLS, place.x_m, place.y_m) < 2 * CELL_M:
         column, row = path_cell(router, route.path_cells)
         flag_around(router.grid, column, row, router.terrain.goal_cells, VISITED)  # what still looks open is not
@@ -174,13 +213,14 @@ def _find_way_home(travel: Any, router: Router, mission: Any, place: Any) -> Non
     """Back along known floor. If that keeps failing, drift may have moved a door, so the walls are doubted too."""
     route = router.route
     if not route.is_searching:
-        daring = THROUGH_WALLS if travel.failures > _PATIENT_STALLS and travel.failures % 2 else PAST_STALLS
+        daring = THROUGH_GAPS_AGAIN if travel.failures > _PATIENT_STALLS and travel.failures % 2 else PAST_STALLS
         search_for_place(router, place.x_m, place.y_m, mission.home_x_m, mission.home_y_m, daring)
     while advance_search(router) and not route.path_cells:
         if route.daring == THROUGH_WALLS:
             enter(mission, SETTLING, NO_WAY_HOME)
             return
-        search_for_place(router, place.x_m, place.y_m, mission.home_x_m, mission.home_y_m, THROUGH_WALLS)
+        daring = THROUGH_GAPS_AGAIN if route.daring == PAST_STALLS else THROUGH_WALLS
+        search_for_place(router, place.x_m, place.y_m, mission.home_x_m, mission.home_y_m, daring)
 
 
 @inlined
@@ -193,10 +233,11 @@ def _find_floor(travel: Any, params: Any, router: Router, mission: Any, limits: 
         if route.path_cells and can_afford(mission, limits, route.path_cells, _goal_appeal(router)):
             return
         route.path_cells = 0
-        if route.daring == THROUGH_WALLS or travel.failures >= params.second_looks:
+        if route.daring == THROUGH_GAPS_AGAIN or travel.failures >= params.second_looks:
             finish_exploring(mission)
             return
-        daring = THROUGH_GAPS if route.daring == OVER_FLOOR and travel.failures < params.gap_looks else THROUGH_WALLS
+        is_first = route.daring == OVER_FLOOR and travel.failures < params.gap_looks
+        daring = THROUGH_GAPS if is_first else THROUGH_GAPS_AGAIN
         search_for_floor(router, place.x_m, place.y_m, max(wanted, params.look_appeal), daring)
 
 

@@ -23,7 +23,8 @@ def test_it_turns_for_home_by_the_length_of_the_way_and_not_the_distance():
             supervise(mission, drawn.params["mission"], drawn.router, drawn.own["place"], tick / 10, False)
             if mission["phase"] != EXPLORING:
                 assert status(drawn) == ("going home", "battery")
-                return mission["time_left_s"]
+                break
+        return mission["time_left_s"]
 
     flags = room(120, 41)
     straight_s = seconds_left_at_the_turn(flags)

@@ -28,7 +28,9 @@ def test_a_drone_that_sees_all_round_does_not_turn():
 @pytest.mark.parametrize(("sensors", "speed_mps"), [(6, 0.3), (10, 0.5), (12, 0.5)])
 def test_a_ring_spins_just_fast_enough_to_sweep_its_gaps(sensors, speed_mps):
     angles_deg = np.linspace(0, 360, sensors, endpoint=False).tolist()
-    spin_dps = 10 * np.median(abs(np.diff(headings_deg(tof_angles_deg=angles_deg, speed_mps=speed_mps, has_luna=False))))
+    spin_dps = 10 * np.median(
+        abs(np.diff(headings_deg(tof_angles_deg=angles_deg, speed_mps=speed_mps, has_luna=False)))
+    )
     unwatched_m = speed_mps * (360 / sensors - 25) / spin_dps
     assert 0.15 < unwatched_m < 0.22
 

@@ -32,7 +32,7 @@ def inspection_params(drone: FlightDrone, slowness: float) -> Records:
 def inspect_near(
     inspection: Any, params: Any, grid: Grid, place: Any, column: int, row: int, radius: int, unless: int
 ) -> bool:
-    """Begin with the nearest glass within the radius of a cell that lacks the flag `unless`. Returns if there is any."""
+    """Begin with the glass nearest to a cell, `unless` it has that flag. Returns whether any is within the radius."""
     nearest = radius**2 + 2
     for up in range(-radius, radius + 1):
         for across in range(-radius, radius + 1):

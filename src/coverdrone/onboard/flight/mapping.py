@@ -44,9 +44,9 @@ _UNCOVERED_RIM_M = 0.45  # a pilot that counted on covering all that it can see 
 _THICK_WALL_M = 0.3  # as cones draw one
 _CONE_STRIKE_M = 0.8  # any further, and a cone's echo may be from well off its axis
 _GENEROUS_M = 0.02  # noting a little more than the footprint leaves no slivers to come back for
-_THIN_WALLS_WITHIN_M = 0.6
-_THICKENING = 0.15
-_SHRINK_M = 0.0
+# A cone's close look is slow to be erased, so a far-reaching one draws walls thick, over the floor at their feet.
+# Beside a wall the footprint is taken to be smaller, by a share of that reach, which brings the drone nearer.
+_THIN_WALLS_WITHIN_M, _THICKENING = 0.6, 0.15
 
 MAPPING = one_row(**dict.fromkeys(BOX, 0), free_cells=0, covered_cells=0)
 
@@ -67,7 +67,7 @@ def planned_footprint_m(drone: FlightDrone, sight_m: float) -> float:
 def mapping_params(drone: FlightDrone, sensors: Records, forget_visits: bool) -> Records:
     sight_m, is_cone = far_sight_m(sensors), sensors["cone_deg"] > 0
     reach_cells, footprint_m = math.ceil(sight_m / CELL_M) + 1, planned_footprint_m(drone, sight_m) + _GENEROUS_M
-    thickening_m = _SHRINK_M + _THICKENING * max(sensors["close_m"][is_cone].max(initial=0) - _THIN_WALLS_WITHIN_M, 0)
+    thickening_m = _THICKENING * max(sensors["close_m"][is_cone].max(initial=0) - _THIN_WALLS_WITHIN_M, 0)
     return one_row(
         stride=0,
         reach_cells=reach_cells,

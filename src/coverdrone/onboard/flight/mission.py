@@ -1,4 +1,8 @@
-"""When to stop exploring, and why: a floor that is done, the battery or failing sensors. It overrules any pilot."""
+"""When to stop exploring, and why: a floor that is done, the battery or failing sensors. It overrules any pilot.
+
+The phases only go forward. The way home is measured along a route, and the drone turns back while the battery still
+covers that. A coverage target is a share of the floor seen, so it still flies to wide open places once that is met.
+"""
 
 import math
 from typing import Any
@@ -22,20 +26,21 @@ _HOME_M = 0.3
 _PROGRESS_CELLS = 2  # fewer new cells than this make a tick idle
 _PACE_TICKS = 20  # that the recent pace is averaged over
 
-_RESERVE_S, _LAST_GASP_S = 12.0, 4.0
+_RESERVE_S, _LAST_GASP_S = 12.0, 4.0  # of the battery: left when it gets home, and when it lands wherever it is
 _DETOUR = 1.7  # the time of the trip home, over that of its route at full speed
-_LEAST_CHECK_S = 1.0
+_LEAST_CHECK_S = 1.0  # between two measurements of that route
 
-# Diminishing returns: covering floor earns credit and flying spends it. When it runs out the drone becomes picky, and
-# goes only to large open places. When it runs out again, what is left is not worth the flight.
+# Diminishing returns: covering floor earns credit and flying spends it. When some is spent the drone becomes picky, and
+# goes only to large open places. When it runs out, what is left is not worth the flight.
 _WORTH = 6.0  # seconds earned by the floor of one second at the ideal pace
-_FIRST_CREDIT_S, _CREDIT_SHARE = 60.0, 0.05  # the most that can be saved, and more for each second flown
-_LEAST_CREDIT_S = 20.0
-_PICKY_SHARE = 0.3
+_FIRST_CREDIT_M2 = 30.0  # the most that can be saved is the ideal time of this much floor
+_LEAST_CREDIT_S = 20.0  # a person may stand in a door for so long
+_CREDIT_SHARE = 0.05  # more can be saved for each second flown, since a large building has long trips
+_PICKY_SHARE = 0.3  # of the credit
 _COMMUTE_SHARE = 0.25  # of the time on the way to a large place is charged
-_LARGE_APPEAL = 0.6
-_FAIR_PACE, _LEAST_PATIENCE, _LEAST_FLOOR_M2 = 2.2, 0.3, 40.0
-_TRAVEL_SLOWER = 1.2
+_TRAVEL_SHARE = 0.85  # of full speed, along a route
+_LARGE_APPEAL, _WIDE_OPEN_APPEAL = 0.6, 0.9
+_FAIR_PACE = 2.2  # a picky drone whose whole flight has been slower than this goes only to places that are wide open
 
 MISSION = one_row(
     phase=EXPLORING,
@@ -49,6 +54,7 @@ MISSION = one_row(
     spent_s=0.0,  # of the credit
     credit_s=math.inf,
     is_picky=False,
+    is_slow=False,
     has_reached_target=False,
     time_left_s=math.inf,  # by the battery's own reading
     way_home_s=0.0,  # as last measured, and when
@@ -58,19 +64,20 @@ MISSION = one_row(
 
 
 def mission_params(drone: FlightDrone, settings: Mission, footprint_m: float) -> Records:
+    """`footprint_m` is the one that it plans with."""
+    ideal_m2ps = 2 * drone.footprint_m * drone.speed_mps
     return one_row(
         endurance_s=float(drone.endurance_s or math.inf),
         home_cell_s=_DETOUR * CELL_M / drone.speed_mps * (1 + drone.faces_course / 2),
+        travel_cell_s=CELL_M / (_TRAVEL_SHARE * drone.speed_mps),
+        fair_cell_s=_FAIR_PACE * CELL_M**2 / ideal_m2ps,
         cell_worth_s=_WORTH * CELL_M**2 / (2 * footprint_m * drone.speed_mps),
-        first_credit_s=max(_FIRST_CREDIT_S * 0.25 / (drone.footprint_m * drone.speed_mps), _LEAST_CREDIT_S),
+        first_credit_s=max(_FIRST_CREDIT_M2 / ideal_m2ps, _LEAST_CREDIT_S),
         credit_share=_CREDIT_SHARE,
         commute_share=_COMMUTE_SHARE,
-        cell_s=CELL_M / drone.speed_mps * _TRAVEL_SLOWER,
-        fair_pace=_FAIR_PACE,
-        least_patience=_LEAST_PATIENCE,
-        ideal_cell_s=CELL_M**2 / (2 * drone.footprint_m * drone.speed_mps),
         picky_share=_PICKY_SHARE,
         large_appeal=_LARGE_APPEAL,
+        wide_open_appeal=_WIDE_OPEN_APPEAL,
         coverage_target=float(settings.coverage_target),
         target_cells=(settings.target_m2 or math.inf) / CELL_M**2,
     )
@@ -78,7 +85,7 @@ def mission_params(drone: FlightDrone, settings: Mission, footprint_m: float) ->
 
 @inlined
 def enter(mission: Any, phase: int, ending: int) -> None:
-    """Phases only go forward. An `ending` of 0 keeps the one that there is."""
+    """An `ending` of 0 keeps the one that there is."""
     if phase > mission.phase:
         mission.phase, mission.phase_ticks, mission.ending = phase, 0, ending or mission.ending
 
@@ -86,7 +93,9 @@ def enter(mission: Any, phase: int, ending: int) -> None:
 @inlined
 def least_appeal(mission: Any, params: Any) -> float:
     """Of a place that is worth travelling to."""
-    return float(params.large_appeal * (mission.is_picky or mission.has_reached_target))
+    if mission.has_reached_target or (mission.is_picky and mission.is_slow):
+        return float(params.wide_open_appeal)
+    return float(params.large_appeal * mission.is_picky)
 
 
 @inlined
@@ -115,18 +124,19 @@ def charge_for(params: Any, goal_appeal: float) -> float:
 
 @inlined
 def can_afford(mission: Any, params: Any, path_cells: int, goal_appeal: float) -> bool:
-    return bool(mission.spent_s + path_cells * params.cell_s * charge_for(params, goal_appeal) <= mission.credit_s)
+    return bool(
+        mission.spent_s + path_cells * params.travel_cell_s * charge_for(params, goal_appeal) <= mission.credit_s
+    )
 
 
 @inlined
 def spend_credit(mission: Any, params: Any, mapping: Any, airborne_s: float, goal_appeal: float) -> None:
     """For a tick on which the drone chose for itself where to go."""
     mission.spent_s += TICK_S * charge_for(params, goal_appeal)
-    pace = airborne_s / (max(mapping.covered_cells, _LEAST_FLOOR_M2 / CELL_M**2) * params.ideal_cell_s)
-    patience = min(max(1 - (pace - params.fair_pace), params.least_patience), 1.0)
-    mission.credit_s = credit_s = patience * (params.first_credit_s + params.credit_share * airborne_s)
-    mission.is_picky |= mission.spent_s > credit_s * params.picky_share
-    if mission.spent_s > credit_s:
+    mission.credit_s = params.first_credit_s + params.credit_share * airborne_s
+    mission.is_picky |= mission.spent_s > mission.credit_s * params.picky_share
+    mission.is_slow = airborne_s > mapping.covered_cells * params.fair_cell_s
+    if mission.spent_s > mission.credit_s:
         finish_exploring(mission)
 
 

@@ -1,5 +1,8 @@
 """Routes over the map: by Dijkstra's search to the open floor most worth the trip, or by A* to a given place.
 
+A step costs its length times the cell's toll (see `terrain`). A goal is worth its appeal over the cost of the trip, and
+no appeal is above 1, so the search ends once even that could not beat the best so far.
+
 A search may take several ticks, so that no one tick takes long in a building of any size.
 """
 
@@ -14,14 +17,14 @@ from coverdrone.core.plane import index_of
 from coverdrone.core.units import CELL_M
 from coverdrone.onboard.flight.mapping import walls_too_near
 from coverdrone.onboard.flight.records import one_row
-from coverdrone.onboard.flight.terrain import AROUND, appeal, is_dead_end, may_be_goal, toll
+from coverdrone.onboard.flight.terrain import AROUND, appeal, belief_in, is_dead_end, may_be_goal, toll
 from coverdrone.onboard.keeper import RIM_CELLS
 
 PATH_CELLS = 4096
 HEAP_ENTRIES = 8192
-CELLS_A_TICK = 20_000
-_STEP_COST, _DIAGONAL_COST = 5, 7
+CELLS_A_TICK = 8_000  # a few milliseconds
 _CROWDING_TOLL = 3  # steps, for each cell of wall that is too near, so that a squeeze takes the middle of its gap
+_STEP_COST, _DIAGONAL_COST = 5, 7  # whole numbers in about the ratio of 1 to √2
 _NEAR_ENOUGH_M = 1.4  # added to every trip, so that the nearest scrap does not always win
 _OFFSET = 1 << 14  # a queue entry is its priority, then its row and column from the start, plus this
 
@@ -159,9 +162,10 @@ def _expand(router: Router, entry: int) -> bool:
             route.best, route.goal_column, route.goal_row = nearness, column, row
             return True
     elif not (column + row) & 1 and may_be_goal(flags, route.daring):  # every other cell is enough
-        worth = appeal(grid, at, router.terrain)
-        if worth >= route.least_appeal and worth * nearness > route.best:
-            route.best, route.goal_column, route.goal_row = worth * nearness, column, row
+        found = appeal(grid, at, router.terrain)
+        worth = found * belief_in(flags, route.daring) * nearness
+        if found >= route.least_appeal and worth > route.best:
+            route.best, route.goal_column, route.goal_row = worth, column, row
     for across, up in AROUND:
         side = at + up * grid.stride + across
         steps = toll(cell(grid, side), near_start, route.daring)

@@ -40,7 +40,8 @@ _TIGHT_TOLL, _TRAIL_TOLL, _SQUEEZE_TOLL, _WALL_TOLL, _FIRM_TOLL = 3, 8, 20, 60, 
 _STALL_TOLL = 20  # for each time that the drone has stalled there
 
 _HOPELESS_SHARE = 0.75  # of the body's radius: with a wall so near, not even a squeeze could get it there
-_STRUCK_MARGIN_M = 0.05  # past the body's radius, from where a ray has struck
+_STRUCK_MARGIN_M, _HALF_DOOR_M = 0.05, 0.32  # a gap between struck walls must fit the body, and be as wide as a door
+_GUESS_SHARE = 0.2  # of its appeal, for a goal past a wall that no ray has been through
 _LEAST_OPEN = 0.36  # the share of a goal's cells
 _MOST_GOAL_CELLS = 3  # a goal of any wider radius could reach through a thin wall
 
@@ -49,7 +50,7 @@ def terrain_params(drone: FlightDrone, footprint_cells: int) -> Records:
     return one_row(
         goal_cells=min(max(footprint_cells - 2, 1), _MOST_GOAL_CELLS),
         hopeless_cells=_HOPELESS_SHARE * drone.radius_m / CELL_M,
-        struck_cells=(max(drone.radius_m, 0.2) + _STRUCK_MARGIN_M) / CELL_M,
+        struck_cells=max(drone.radius_m + _STRUCK_MARGIN_M, _HALF_DOOR_M) / CELL_M,
         least_open=_LEAST_OPEN,
     )
 
@@ -59,7 +60,7 @@ def toll(flags: int, near_start: bool, daring: int) -> int:
     """What a step into a cell costs, in steps over roomy floor, or 0 if it cannot be taken."""
     if is_passable(flags):
         return _TIGHT_TOLL if flags & TIGHT else 1
-    if flags & (FORBIDDEN | TRAIL) == FORBIDDEN and (daring == OVER_FLOOR or daring == THROUGH_GAPS):
+    if flags & (FORBIDDEN | TRAIL) == FORBIDDEN and daring in (OVER_FLOOR, THROUGH_GAPS):
         return 0
     stalled = _STALL_TOLL * stalls_at(flags)
     if flags & TRAIL or (near_start and not flags & WALL):
@@ -101,6 +102,12 @@ def may_be_goal(flags: int, daring: int) -> bool:
     if daring > THROUGH_GAPS:
         return flags & (PIERCED | BLOCKED) == PIERCED
     return is_passable(flags) or (daring == THROUGH_GAPS and not flags & BLOCKED)
+
+
+@inlined
+def belief_in(flags: int, daring: int) -> float:
+    """The share of a goal's appeal that counts."""
+    return _GUESS_SHARE if daring == THROUGH_GAPS and not flags & PIERCED else 1.0
 
 
 @inlined

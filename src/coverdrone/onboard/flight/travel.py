@@ -1,4 +1,9 @@
-"""Travelling: keeping a route that is still good, following it, and trying again when it fails."""
+"""Travelling: keeping a route that is still good, following it, and trying again when it fails.
+
+A drone that makes no headway has *stalled*. It inspects any glass nearby, or squeezes if it came in this way. Failing
+that, the place is forbidden and it seeks another route. When known floor leads nowhere, a *second look* takes a more
+daring route, to where the map may be wrong.
+"""
 
 from typing import Any
 
@@ -8,7 +13,7 @@ from coverdrone.core.jit import Records, inlined, per_drone
 from coverdrone.core.plane import address_at, centre_of, index_of, length
 from coverdrone.core.units import CELL_M
 from coverdrone.onboard.flight.inspection import INSPECTION, go_on_inspecting, inspect_near, inspection_params
-from coverdrone.onboard.flight.mapping import FORBIDDEN, FREE, PIERCED, TIGHT, TRAIL, flag_around, note_stall
+from coverdrone.onboard.flight.mapping import FORBIDDEN, FREE, TIGHT, TRAIL, flag_around, note_stall
 from coverdrone.onboard.flight.mission import (
     EXPLORING,
     NO_WAY_HOME,
@@ -28,28 +33,27 @@ from coverdrone.onboard.flight.terrain import (
     THROUGH_GAPS_AGAIN,
     THROUGH_WALLS,
     appeal,
+    belief_in,
     is_dead_end,
     toll,
 )
 
 _ANCHOR_M, _STALL_TICKS = 0.25, 20  # a drone that stays so close to one point for so long has stalled
-_STRAYED_M = 0.6
+_STRAYED_M = 0.6  # from its route
 _NEXT_CELLS, _AHEAD_CELLS = 2, 12  # the least and the most that it looks along the route
+_PASSED_CELLS = 8  # at most, in a tick; any more could skip round the end of a wall
 _GAP_CELLS = (3, 7)  # the stretch of a route that lies in a gap at which the drone has stalled
 _LOOKED_CELLS = 4  # the radius of what a failed second look rules out
 
-_GLASS_AHEAD_CELLS, _GLASS_BESIDE_CELLS = (
-    9,
-    2,
-)  # a daring route stops short of glass, and of the gaps between its echoes
+_GLASS_AHEAD_CELLS = 9  # a daring route stops so far short of glass
+_GLASS_BESIDE_CELLS = 2  # half of what may lie between two echoes from one pane
 _GLASS_NEAR_CELLS = 7  # glass so near may be the cause of a stall
 
-_GAP_LOOKS, _SECOND_LOOKS = 3, 8  # that may fail: through gaps, and in all
-_GUESS_SHARE = 0.2
+_GAP_LOOKS, _SECOND_LOOKS = 5, 9  # that may fail: through gaps, and in all
 _LOOK_APPEAL = 0.5  # only a large place is worth a second look
 
 _PATIENT_STALLS, _MOST_HOME_STALLS = 6, 24  # with no headway: before it doubts the walls, and before it lands
-_HEADWAY_CELLS = 20
+_HEADWAY_CELLS = 20  # nearer to home
 _NEARLY_HOME_CELLS = 5  # if it stalls so near, it lands
 
 TRAVEL = one_row(
@@ -151,12 +155,10 @@ def _give_up_route(travel: Any, router: Router, mission: Any, column: int, row: 
 
 @inlined
 def _stall(travel: Any, params: Any, router: Router, mission: Any, place: Any) -> None:
-    """The shield sees less room than the map does. A gap that the drone came in by is tried with narrower margins."""
-    travel.anchored_ticks = 0
+    """The shield sees less room than the map does. A gap that the drone came in by is tried with less margin."""
+    grid, travel.anchored_ticks = router.grid, 0
     column, row = index_of(place.x_m, CELL_M), index_of(place.y_m, CELL_M)
-    if inspect_near(
-        travel.inspection, params.inspection, router.grid, place, column, row, _GLASS_NEAR_CELLS, FORBIDDEN
-    ):
+    if inspect_near(travel.inspection, params.inspection, grid, place, column, row, _GLASS_NEAR_CELLS, FORBIDDEN):
         return
     travel.is_squeezing = _came_this_way(router) and not travel.is_squeezing
     if not travel.is_squeezing:
@@ -184,10 +186,8 @@ def mind_glass(travel: Any, params: Any, router: Router, mission: Any, place: An
 
 @inlined
 def _goal_appeal(router: Router) -> float:
-    """A guess at a door that no ray has been through counts as no more than a scrap."""
     at = _address_ahead(router, router.route.path_cells)
-    is_guess = router.route.daring == THROUGH_GAPS and not cell(router.grid, at) & PIERCED
-    return appeal(router.grid, at, router.terrain) * (_GUESS_SHARE if is_guess else 1.0)
+    return appeal(router.grid, at, router.terrain) * belief_in(cell(router.grid, at), router.route.daring)
 
 
 @per_drone
@@ -265,7 +265,7 @@ def _is_roomy_line(grid: Grid, place: Any, x_m: float, y_m: float) -> bool:
 def waypoint(router: Router, place: Any) -> tuple[float, float]:
     """Pure pursuit: drop the cells that have been passed, and aim as far along the rest as a straight line has room."""
     passed, nearest_m = 0, 1e9
-    for ahead in range(min(router.route.path_cells, 8)):
+    for ahead in range(min(router.route.path_cells, _PASSED_CELLS)):
         distance_m = _distance_m(router, ahead, place.stop_x_m, place.stop_y_m)
         if distance_m < nearest_m:
             passed, nearest_m = ahead, distance_m

@@ -18,14 +18,13 @@ from coverdrone.onboard.flight.sight import widest_gap_deg
 _UNWATCHED_M = 0.19  # flown while a gap passes over the course
 _PROBING_DPS = 45.0  # at least, so that a probe sees walls all round
 
-_ON_COURSE_DEG, _MOVING_MPS = 45.0, 0.18
-_SPARE_SHARE = 0.07
+# Such a drone must be on course on 90% of the ticks that it is moving. It keeps count, and with ticks to spare it
+# swings wide and turns at speed. Otherwise it is careful.
+_ON_COURSE_DEG, _MOVING_MPS, _SPARE_SHARE = 45.0, 0.18, 0.07
 _SWING_DEG, _CAREFUL_SWING_DEG = 35.0, 26.0  # where the nose would stop, to each side of the course
-_ASKEW_DEG, _CAREFUL_ASKEW_DEG = 65.0, 38.0
-_CRAWL_MPS = 0.15  # with the nose further off than that, it flies no faster than this
-_FORESIGHT_S = 0.3
-_CENTRE = 0.0
-_FACING_PER_S = 4.0
+_ASKEW_DEG, _CAREFUL_ASKEW_DEG = 65.0, 38.0  # with the nose further off than this, it crawls
+_CRAWL_MPS = 0.15
+_FACING_PER_S = 4.0  # the gain that points the nose, if there are no gaps to sweep
 _SERVO_STEP_DEG = 9.0  # a tick, when it sweeps in place of the body
 
 TURNING = one_row(swing=1.0, servo_deg=float(SERVO_AHEAD_DEG), servo_way=1.0, spare_ticks=0.0)
@@ -41,12 +40,9 @@ def turning_params(drone: FlightDrone, sensors: Records) -> Records:
         speed_mps=float(drone.speed_mps),
         most_dps=float(drone.yaw_rate_dps),
         faces_course=drone.faces_course,
-        swing_deg=min(_SWING_DEG, 1.3 * gap_deg),
+        swing_deg=min(_SWING_DEG, gap_deg),
         careful_swing_deg=min(_CAREFUL_SWING_DEG, gap_deg),
         careful_askew_deg=_CAREFUL_ASKEW_DEG,
-        foresight_s=_FORESIGHT_S,
-        centre=_CENTRE,
-        spare_share=_SPARE_SHARE,
         askew_deg=_ASKEW_DEG,
         crawl_mps=_CRAWL_MPS,
         lag_s=float(drone.lag_s),
@@ -55,20 +51,20 @@ def turning_params(drone: FlightDrone, sensors: Records) -> Records:
 
 
 @inlined
-def _off_course_deg(course_deg: float, heading_deg: float) -> float:
-    return (heading_deg - course_deg + 180) % 360 - 180
+def _off_course_deg(x_mps: float, y_mps: float, heading_deg: float) -> float:
+    return (heading_deg - math.degrees(math.atan2(y_mps, x_mps)) + 180) % 360 - 180
 
 
 @inlined
 def facing_speed_mps(turning: Any, params: Any, motion: Any, x_mps: float, y_mps: float) -> float:
-    """The fastest that it may go this way, with its nose where it is."""
+    """The fastest that it may go this way, with its nose where it is about to be. Call it once a tick."""
     if not params.faces_course:
         return float(params.speed_mps)
     if length(motion.x_mps, motion.y_mps) > _MOVING_MPS:
-        off_deg = _off_course_deg(math.degrees(math.atan2(motion.y_mps, motion.x_mps)), motion.heading_deg)
-        turning.spare_ticks += params.spare_share - (math.fabs(off_deg) > _ON_COURSE_DEG)
-    nose_deg = motion.heading_deg + motion.yaw_rate_dps * params.foresight_s
-    off_deg = _off_course_deg(math.degrees(math.atan2(y_mps, x_mps)), nose_deg)
+        off_deg = _off_course_deg(motion.x_mps, motion.y_mps, motion.heading_deg)
+        turning.spare_ticks += _SPARE_SHARE - (math.fabs(off_deg) > _ON_COURSE_DEG)
+    nose_deg = motion.heading_deg + motion.yaw_rate_dps * params.lag_s
+    off_deg = _off_course_deg(x_mps, y_mps, nose_deg)
     askew_deg = params.askew_deg if turning.spare_ticks >= 0 else params.careful_askew_deg
     return float(params.crawl_mps if math.fabs(off_deg) > askew_deg else params.speed_mps)
 
@@ -79,9 +75,7 @@ def yaw_rate_dps(turning: Any, params: Any, motion: Any, x_mps: float, y_mps: fl
     if not params.faces_course or not length(x_mps, y_mps):
         return float(params.spin_dps * spin_sign(motion.airborne_s))
     stop_deg = motion.heading_deg + motion.yaw_rate_dps * (params.lag_s + TICK_S)
-    off_deg = _off_course_deg(
-        math.degrees(math.atan2(y_mps + params.centre * motion.y_mps, x_mps + params.centre * motion.x_mps)), stop_deg
-    )
+    off_deg = _off_course_deg(x_mps + motion.x_mps, y_mps + motion.y_mps, stop_deg)  # the course it will soon have
     if not params.swing_deg:
         return float(min(max(-_FACING_PER_S * off_deg, -params.most_dps), params.most_dps))
     if math.fabs(off_deg) > (params.swing_deg if turning.spare_ticks >= 0 else params.careful_swing_deg):

@@ -21,7 +21,7 @@ from coverdrone.onboard.flight.wedges import Aim, bands_of
 # A cell of the layer is its count of echoes, times `_ECHO`, plus these flags. Below 0 it has been looked through.
 _CLOSE = 1  # the count rests on a close look
 _FACES_SECOND_AXIS = 2
-_OPAQUE = 4  # a ray that cannot see glass has hit it
+_OPAQUE = 4  # a ray that would have passed through glass has hit it
 _ECHO = 8
 _LOOKED_THROUGH, _MOST_ECHOES = -3, 6  # a door's jamb echoes up to 3 times in one sweep of a cone
 _FLOWN_THROUGH = -15
@@ -32,6 +32,7 @@ _DEPTH_M, _SLACK_M = 0.07, 0.04  # round an echo's arc, which is enough to take 
 _ARC_DEPTHS_M, _BEHIND_DEPTHS_M = (0.0, 0.08), (0.18, 0.26)  # past an echo's range
 _APART_M = 0.14  # from anything solid, which would explain the echo
 _OPAQUE_M = 0.25  # likewise from anything opaque
+_OPAQUE_WITHIN_M = 2.5  # further off, a small error of heading puts a hit in the wrong place
 _RUN_ON_M = 0.45  # more than a spinning drone flies between two looks along one axis
 _NARROWEST_M = 0.5  # of a pane, as the layer shows it
 _MARGIN_M = 0.05  # since a pane's edge is placed less well than a wall's
@@ -83,8 +84,12 @@ def _note_gap(layer: Grid, chart: Chart, at: int, is_close: bool, count: int) ->
 
 
 @inlined
-def note_opaque(layer: Grid, ray: Aim, range_m: float) -> None:
-    """The hit of a ray that passes through glass."""
+def note_hit(layer: Grid, place: Any, sensor: Any, ray: Aim, range_m: float) -> None:
+    """What a single ray hits is opaque, if glass at that angle would have let it through."""
+    x, y, _ = nearest_axis(place, ray.x, ray.y)
+    is_slanted = 0 < x * ray.x + y * ray.y < math.cos(math.radians(sensor.glass_deg + 2 * _AXIS_ERROR_DEG))
+    if range_m > _OPAQUE_WITHIN_M or (sensor.glass_deg and not is_slanted):
+        return
     at = address_at(layer, ray.x_m + (range_m + FINE_M) * ray.x, ray.y_m + (range_m + FINE_M) * ray.y)
     layer.cells[slot(layer, at)] |= _OPAQUE
 

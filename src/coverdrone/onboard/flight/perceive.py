@@ -22,7 +22,7 @@ from coverdrone.onboard.flight.estimation.axes import first_axis
 from coverdrone.onboard.flight.evidence import clear_under, follow
 from coverdrone.onboard.flight.features import observe_courses, observe_motion
 from coverdrone.onboard.flight.fencing import draw_fence
-from coverdrone.onboard.flight.glass import in_map, look_for_glass, note_look, note_opaque
+from coverdrone.onboard.flight.glass import in_map, look_for_glass, note_hit, note_look
 from coverdrone.onboard.flight.mapping import note_footprint, note_ray, redraw
 from coverdrone.onboard.flight.mission import (
     EXPLORING,
@@ -47,8 +47,6 @@ from coverdrone.onboard.flight.state import (
 from coverdrone.onboard.flight.travel import note_place
 from coverdrone.onboard.flight.watchdog import watch
 from coverdrone.onboard.keeper import wipe
-
-_OPAQUE_WITHIN_M = 2.5  # further off, a small error of heading puts a hit in the wrong place
 
 
 @per_drone
@@ -89,10 +87,9 @@ def _note_looks(state: FlightState, i: int) -> None:
         aim = aim_of(sensor, motion, reading[SERVO_DEG])
         ray = in_map(aim, motion, place)
         note_ray(chart.grid, chart.params, sensor, ray, range_m)
-        if not sensor.spread_deg:
-            if not sensor.glass_deg and range_m < _OPAQUE_WITHIN_M:
-                note_opaque(layer, ray, range_m)
-        elif sensor.glass_deg:
+        if not sensor.cone_deg:
+            note_hit(layer, place, sensor, ray, range_m)
+        if sensor.spread_deg and sensor.glass_deg:
             note_look(layer, chart, window_of(state, i), motion, place, sensor, aim, range_m)
 
 

@@ -25,6 +25,7 @@ _SHELTER_TICKS = 20  # for which walls are kept although every sensor contradict
 
 # A sensor cannot measure past its reach, so a range well past it is too long. `overreach` counts those for each sensor.
 _OVERREACH_SIGMAS = 2.3
+_LONGER_REACH_M = 0.6  # a range so far past it shows that the description understates the reach
 _OVERREACH_DECAY = 0.985  # a tick
 _HOLD_AT = 0.8  # so one such range holds the drone for 1.5 s
 _SET_ASIDE_AT = 2.5
@@ -42,11 +43,12 @@ _ROUGHNESS_STEP, _ROUGH_AT = 0.1, 1.5
 WATCHDOG = one_row(
     no_echo_ticks=0,  # of the ring
     no_hit_ticks=0,  # of the probes
-    hits_kept=0,
+    hits_kept=0,  # ever, in a ring of `HITS_KEPT`
     has_lost_probes=False,
     contradicted_ticks=0,
     echoes_behind=0,
-    wary_ticks=0,
+    wary_ticks=0,  # left of a hold for echoes from behind walls
+    has_longer_reach=False,
     roughness=1.0,
     held_ticks=0,
     is_blind=False,
@@ -70,6 +72,12 @@ def shelters_walls(watchdog: Any) -> bool:
 
 
 @inlined
+def _is_reach_firm(watchdog: Any) -> bool:
+    """Whether a range past it means anything."""
+    return bool(watchdog.roughness < _ROUGH_AT and not watchdog.has_longer_reach)
+
+
+@inlined
 def note_echo(watchdog: Any, health: Any, sensor: Any, range_m: float) -> None:
     """Take in a finite range from a trusted sensor of the ring."""
     noise_m = sensor.noise_m + sensor.noise_share * min(range_m, sensor.reach_m)
@@ -78,9 +86,10 @@ def note_echo(watchdog: Any, health: Any, sensor: Any, range_m: float) -> None:
         is_rough = bend_m > watchdog.roughness * math.sqrt(6.0) * noise_m
         watchdog.roughness = max(watchdog.roughness + (_ROUGHNESS_STEP if is_rough else -_ROUGHNESS_STEP), 0.0)
     error_m = math.sqrt(noise_m**2 + sensor.offset_error_m**2 + (sensor.scale_error * sensor.reach_m) ** 2)
+    watchdog.has_longer_reach |= range_m > sensor.reach_m + _LONGER_REACH_M
     if range_m > sensor.reach_m + _OVERREACH_SIGMAS * error_m:
         health.overreach += 1
-        if health.overreach >= _SET_ASIDE_AT and watchdog.roughness < _ROUGH_AT:
+        if health.overreach >= _SET_ASIDE_AT and _is_reach_firm(watchdog):
             set_aside(health)
 
 
@@ -146,7 +155,7 @@ def watch(
         health = healths[number]
         if sensors[number].spread_deg:
             ring, failed = ring + 1, failed + (not is_working(health))
-            health.overreach *= _OVERREACH_DECAY * (watchdog.roughness < _ROUGH_AT)
+            health.overreach *= _OVERREACH_DECAY * _is_reach_firm(watchdog)
             overreach += min(health.overreach, _MOST_OF_ONE)
             in_doubt |= health.trusted and health.overreach >= _HOLD_AT
     watchdog.held_ticks = (watchdog.held_ticks + 1) * in_doubt

@@ -25,6 +25,7 @@ _OPAQUE = 4  # a ray that would have passed through glass has hit it
 _ECHO = 8
 _LOOKED_THROUGH, _MOST_ECHOES = -3, 6  # a door's jamb echoes up to 3 times in one sweep of a cone
 _FLOWN_THROUGH = -15
+_MOST_RAY_ECHOES = 15  # a ray places its echo exactly, so a count above any cone's needs no further proof
 
 _AXIS_ERROR_DEG = 2.0
 _CENTRAL_DEG = 9.0  # a cone that points further off the axis more likely hears a side wall
@@ -33,8 +34,7 @@ _ARC_DEPTHS_M, _BEHIND_DEPTHS_M = (0.0, 0.08), (0.18, 0.26)  # past an echo's ra
 _APART_M = 0.14  # from anything solid, which would explain the echo
 _OPAQUE_M = 0.25  # likewise from anything opaque
 _OPAQUE_WITHIN_M = 2.5  # further off, a small error of heading puts a hit in the wrong place
-_RUN_ON_M = 0.45  # more than a spinning drone flies between two looks along one axis
-_NARROWEST_M = 0.5  # of a pane, as the layer shows it
+_NARROWEST_M = 0.55  # of a pane, as the layer shows it, and as far as one may run on past its echoes
 _MARGIN_M = 0.05  # since a pane's edge is placed less well than a wall's
 _NEAR_CELLS = 12  # further from the drone, no pane can run on to where it limits the velocity
 
@@ -66,13 +66,13 @@ def is_opaque(layer: Grid, at: int) -> bool:
 
 
 @inlined
-def _note_echo(layer: Grid, at: int, is_close: bool, is_second: bool) -> None:
+def _note_echo(layer: Grid, at: int, is_close: bool, is_second: bool, most: int) -> None:
     before = cell(layer, at)
     echoes = before // _ECHO
     if is_close and not before & _CLOSE:  # a distant look may have missed dark glass
         echoes = max(echoes, 0)
     flags = before & (_CLOSE | _OPAQUE) | _CLOSE * is_close | _FACES_SECOND_AXIS * is_second
-    layer.cells[slot(layer, at)] = min(echoes + 1, _MOST_ECHOES) * _ECHO | flags
+    layer.cells[slot(layer, at)] = min(echoes + 1, most) * _ECHO | flags
 
 
 @inlined
@@ -134,6 +134,7 @@ def note_look(
     )
     echo_m = range_m + FINE_M if is_from_open_space or (has_echo and math.fabs(off_deg) < _CENTRAL_DEG) else -1.0
 
+    most_echoes = _MOST_ECHOES if sensor.cone_deg else _MOST_RAY_ECHOES
     end_m = max(clear_m, echo_m + _DEPTH_M)
     end_x_m, end_y_m, half_m = look.x_m + end_m * x, look.y_m + end_m * y, max(left, -right) * end_m + _SLACK_M
     west, east = index_of(min(look.x_m, end_x_m - half_m), CELL_M), index_of(max(look.x_m, end_x_m + half_m), CELL_M)
@@ -148,9 +149,12 @@ def note_look(
             ):
                 x_m, y_m = _from_drone(place, column, row)
                 if is_from_open_space or not is_clear(evidence_near(window, motion.x_m + x_m, motion.y_m + y_m)):
-                    _note_echo(layer, row * layer.stride + column, range_m < sensor.close_m, is_second)
+                    _note_echo(layer, row * layer.stride + column, range_m < sensor.close_m, is_second, most_echoes)
             elif along_m < clear_m and max(right, -surely) * along_m < left_m < min(left, surely) * along_m:
-                _note_gap(layer, chart, row * layer.stride + column, along_m < sensor.close_m, _LOOKED_THROUGH)
+                at = row * layer.stride + column
+                # A look along a pane may pass just beside it.
+                if cell(layer, at) < _ECHO or (cell(layer, at) & _FACES_SECOND_AXIS != 0) == is_second:
+                    _note_gap(layer, chart, at, along_m < sensor.close_m, _LOOKED_THROUGH)
 
 
 @inlined
@@ -198,33 +202,42 @@ def _has_room(layer: Grid, place: Any, x_m: float, y_m: float, is_close: bool) -
 
 
 @inlined
-def _tell_shield(sectors: Records, layer: Grid, place: Any, column: int, row: int) -> None:
-    """Of a cell of glass, and of where its pane may run on."""
-    found, x_m, y_m = cell(layer, row * layer.stride + column), centre_of(column), centre_of(row)
-    x, y = (place.axis_x, place.axis_y) if found & _FACES_SECOND_AXIS else (-place.axis_y, place.axis_x)
-    for way in (-1.0, 1.0):
-        run_on_m = min(_unchecked_m(layer, Aim(x_m, y_m, way * x, way * y), found & _CLOSE != 0), _RUN_ON_M)
-        for step in range(int(run_on_m / FINE_M + 0.5) + 1):
-            along_m = way * step * FINE_M
-            east_m, north_m = to_local(place, x_m + along_m * x - place.x_m, y_m + along_m * y - place.y_m)
-            nearer = max(1 - _MARGIN_M / (length(east_m, north_m) + 1e-9), 0.5)
-            note_obstacle(sectors, nearer * east_m, nearer * north_m)
+def _tell_shield(sectors: Records, place: Any, x_m: float, y_m: float) -> None:
+    east_m, north_m = to_local(place, x_m - place.x_m, y_m - place.y_m)
+    nearer = max(1 - _MARGIN_M / (length(east_m, north_m) + 1e-9), 0.5)
+    note_obstacle(sectors, nearer * east_m, nearer * north_m)
 
 
 @inlined
-def _is_glass(layer: Grid, chart: Chart, window: Window, motion: Any, place: Any, column: int, row: int) -> bool:
-    """Of a cell that has echoed. Once it has been seen through from close by, it is no dark wall, and is mapped."""
+def _run_on(sectors: Records, layer: Grid, place: Any, x_m: float, y_m: float, found: int) -> None:
+    """From a cell of glass, both ways along its pane."""
+    x, y = (place.axis_x, place.axis_y) if found & _FACES_SECOND_AXIS else (-place.axis_y, place.axis_x)
+    for way in (-1.0, 1.0):
+        run_on_m = _unchecked_m(layer, Aim(x_m, y_m, way * x, way * y), found & _CLOSE != 0)
+        for step in range(1, int(run_on_m / FINE_M + 0.5) + 1):
+            _tell_shield(sectors, place, x_m + way * step * FINE_M * x, y_m + way * step * FINE_M * y)
+
+
+@inlined
+def _judge_echo(
+    sectors: Records, layer: Grid, chart: Chart, window: Window, motion: Any, place: Any, column: int, row: int
+) -> None:
+    """Whether a cell that has echoed is glass. Once it is seen through from close by, it is no dark wall."""
     at, (x_m, y_m) = row * layer.stride + column, _from_drone(place, column, row)
-    is_mapped = cell(chart.grid, at) & GLASS != 0
-    if not (is_mapped or _is_clear_round(window, motion.x_m + x_m, motion.y_m + y_m)):
-        return False
-    is_close = cell(layer, at) & _CLOSE != 0
-    if _is_beside_opaque(layer, at) or not _has_room(layer, place, centre_of(column), centre_of(row), is_close):
+    found, is_mapped = cell(layer, at), cell(chart.grid, at) & GLASS != 0
+    evidence = evidence_near(window, motion.x_m + x_m, motion.y_m + y_m)
+    if not (is_mapped or is_clear(evidence)):
+        return
+    east_m, north_m, echoes = centre_of(column), centre_of(row), found // _ECHO
+    has_room = echoes > _MOST_ECHOES or _has_room(layer, place, east_m, north_m, found & _CLOSE != 0)
+    if _is_beside_opaque(layer, at) or not has_room:
         set_flags(chart, at, 0, GLASS)
-        return False
-    if is_seen_closely(evidence_near(window, motion.x_m + x_m, motion.y_m + y_m)):
-        set_flags(chart, at, GLASS, 0)
-    return True
+    elif is_mapped or _is_clear_round(window, motion.x_m + x_m, motion.y_m + y_m):
+        set_flags(chart, at, GLASS * is_seen_closely(evidence), 0)
+        _tell_shield(sectors, place, east_m, north_m)
+        _run_on(sectors, layer, place, east_m, north_m, found)
+    elif echoes > 1:  # what is solid beside it may be its own arc, drawn too far off
+        _tell_shield(sectors, place, east_m, north_m)
 
 
 @per_drone
@@ -241,6 +254,5 @@ def look_for_glass(
     for row in range(middle_row - _NEAR_CELLS, middle_row + _NEAR_CELLS + 1):
         half = int(math.sqrt(_NEAR_CELLS**2 - (row - middle_row) ** 2))
         for column in range(middle_column - half, middle_column + half + 1):
-            has_echoed = cell(layer, row * layer.stride + column) >= _ECHO
-            if has_echoed and _is_glass(layer, chart, window, motion, place, column, row):
-                _tell_shield(sectors, layer, place, column, row)
+            if cell(layer, row * layer.stride + column) >= _ECHO:
+                _judge_echo(sectors, layer, chart, window, motion, place, column, row)

@@ -51,9 +51,8 @@ def test_it_explores_for_as_long_as_that_pays(ticks_a_sweep, goes_on):
     mission, params, mapping = drawn.own["mission"], drawn.params["mission"], drawn.own["mapping"]
     for tick in range(3000):
         new_cells = 5 * (tick % ticks_a_sweep == 0)
-        mapping["covered_cells"] += new_cells
         note_progress(mission, params, mapping, new_cells)
-        spend_credit(mission, params, mapping, tick / 10, 0.0)
+        spend_credit(mission, params, tick / 10, 0.0)
     assert status(drawn) == (("exploring", "") if goes_on else ("going home", "done"))
 
 

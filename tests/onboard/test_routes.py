@@ -7,7 +7,7 @@ from coverdrone.onboard.flight.mapping import FENCED, FREE, PIERCED, STRUCK, TIG
 from coverdrone.onboard.flight.routes import advance_search, search_for_floor, search_for_place
 from coverdrone.onboard.flight.terrain import (
     OVER_FLOOR,
-    PAST_STALLS,
+    RETRACING,
     THROUGH_GAPS,
     THROUGH_GAPS_AGAIN,
     THROUGH_WALLS,
@@ -110,7 +110,7 @@ def test_a_door_is_taken_only_by_a_route_that_is_daring_enough(door, least_darin
 
 def test_no_route_crosses_the_fence():
     drawn = DrawnMap(two_rooms(FENCED | FREE, wall=FENCED | FREE))
-    for daring in OVER_FLOOR, PAST_STALLS, THROUGH_GAPS_AGAIN, THROUGH_WALLS:
+    for daring in OVER_FLOOR, RETRACING, THROUGH_GAPS_AGAIN, THROUGH_WALLS:
         assert not len(way(drawn, (0.5, 2.0), (5.5, 2.0), daring))
 
 
@@ -128,10 +128,21 @@ def test_a_door_where_it_stalled_is_tried_again_until_the_other_is_cheaper():
     drawn, rows = DrawnMap(flags), []
     for _ in range(4):
         note_stall(drawn.grid, 30, 20, 4)
-        path = way(drawn, (2.0, 2.0), (4.0, 2.0), PAST_STALLS)
+        path = way(drawn, (2.0, 2.0), (4.0, 2.0), RETRACING)
         rows.append(path[path[:, 0] == 30, 1][0])
     assert rows[0] < 24
     assert rows[-1] >= 100
+
+
+def test_the_way_home_takes_no_untried_squeeze_as_a_short_cut():
+    flags = room(81, 61)
+    flags[:70, 30] = WALL
+    flags[19:22, 30] = COVERED
+    drawn = DrawnMap(flags)
+    assert length_m(way(drawn, (2.0, 2.0), (4.0, 2.0), THROUGH_GAPS)) < 12
+    path = way(drawn, (2.0, 2.0), (4.0, 2.0), RETRACING)
+    assert path[:, 1].max() > 70
+    assert drawn.own["route"]["length_m"] == pytest.approx(length_m(path))
 
 
 def test_a_large_place_beats_a_nearer_small_one_and_a_scrap_is_no_goal():

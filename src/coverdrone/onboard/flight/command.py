@@ -96,7 +96,7 @@ def _wish(state: FlightState, i: int) -> tuple[float, float]:
     if control.option == GO_TO:
         return head_for(control, params.control, own.place, control.target_x_m, control.target_y_m)
     if own.motion.airborne_s >= params.turning.first_look_s:
-        spend_credit(own.mission, params.mission, own.mapping, own.motion.airborne_s, own.travel.goal_appeal)
+        spend_credit(own.mission, params.mission, own.motion.airborne_s, own.travel.goal_appeal)
     if control.option == TRAVEL:
         return _travel(state, i)
     east, north = course_direction(control.course)

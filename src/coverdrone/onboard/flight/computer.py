@@ -59,15 +59,14 @@ class KnownMap(NamedTuple):
 def stage_params(settings: FlightSettings, sensors: Records, forget_visits: bool = False) -> Records:
     """What each stage is told of the drone. A drone that cannot be flown safely is refused."""
     drone, sight_m = settings.drone, far_sight_m(sensors)
-    footprint_m = planned_footprint_m(drone, sight_m)
-    footprint_cells = round(footprint_m / CELL_M)
+    footprint_cells = round(planned_footprint_m(drone, sight_m) / CELL_M)
     return one_row(
         motion=motion_params(drone),
         window_side=window_side(sight_m),
         watchdog=watchdog_params(drone, sensors),
         mapping=mapping_params(drone, sensors, forget_visits),
         fence_radius_m=float(settings.fence.radius_m if settings.fence else 0),
-        mission=mission_params(drone, settings.mission, footprint_m),
+        mission=mission_params(drone, settings.mission, footprint_cells),
         terrain=terrain_params(drone, footprint_cells),
         route=route_params(),
         travel=travel_params(drone, slowness(drone)),

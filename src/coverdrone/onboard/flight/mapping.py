@@ -45,8 +45,8 @@ _THICK_WALL_M = 0.3  # as cones draw one
 _CONE_STRIKE_M = 0.8  # any further, and a cone's echo may be from well off its axis
 _GENEROUS_M = 0.02  # noting a little more than the footprint leaves no slivers to come back for
 # A cone's close look is slow to be erased, so a far-reaching one draws walls thick, over the floor at their feet.
-# Beside a wall the footprint is taken to be smaller, by a share of that reach, which brings the drone nearer.
-_THIN_WALLS_WITHIN_M, _THICKENING = 0.6, 0.15
+# The footprint is taken to be smaller by a share of that reach, and twice so beside a wall, to bring the drone nearer.
+_THIN_WALLS_WITHIN_M, _THICKENING = 0.6, 0.065
 
 MAPPING = one_row(**dict.fromkeys(BOX, 0), free_cells=0, covered_cells=0)
 
@@ -75,8 +75,8 @@ def mapping_params(drone: FlightDrone, sensors: Records, forget_visits: bool) ->
         has_only_cones=bool(is_cone.all()),
         blocked_cells=(drone.radius_m + _BLOCKED_M) / CELL_M,
         tight_cells=(drone.radius_m + _TIGHT_M) / CELL_M,
-        footprint_m=footprint_m,
-        wall_footprint_m=float(max(footprint_m - thickening_m, drone.radius_m + CELL_M)),
+        footprint_m=float(max(footprint_m - thickening_m, drone.radius_m + CELL_M)),
+        wall_footprint_m=float(max(footprint_m - 2 * thickening_m, drone.radius_m + CELL_M)),
         visited_flag=VISITED * (not forget_visits),
     )
 

@@ -14,7 +14,7 @@ from coverdrone.core.units import CELL_M
 from coverdrone.onboard.flight.records import one_row
 from coverdrone.onboard.flight.routes import Router, advance_search, search_for_place
 from coverdrone.onboard.flight.settings import Mission
-from coverdrone.onboard.flight.terrain import PAST_STALLS
+from coverdrone.onboard.flight.terrain import RETRACING, large_appeal
 
 PHASES = ("exploring", "going home", "settling", "landing")
 EXPLORING, RETURNING, SETTLING, LANDING = range(len(PHASES))
@@ -27,7 +27,9 @@ _PROGRESS_CELLS = 2  # fewer new cells than this make a tick idle
 _PACE_TICKS = 20  # that the recent pace is averaged over
 
 _RESERVE_S, _LAST_GASP_S = 12.0, 4.0  # of the battery: left when it gets home, and when it lands wherever it is
-_DETOUR = 1.7  # the time of the trip home, over that of its route at full speed
+_RESERVE_SHARE = 0.03  # of the time flown is kept back too, since a long flight meets more people in doors
+_DETOUR = 1.6  # the time of the trip home, over that of its route at full speed
+_FACING_DETOUR = 1.5  # times as long again, for a drone that must face its course
 _LEAST_CHECK_S = 1.0  # between two measurements of that route
 
 # Diminishing returns: covering floor earns credit and flying spends it. When some is spent the drone becomes picky, and
@@ -37,10 +39,9 @@ _FIRST_CREDIT_M2 = 30.0  # the most that can be saved is the ideal time of this 
 _LEAST_CREDIT_S = 20.0  # a person may stand in a door for so long
 _CREDIT_SHARE = 0.05  # more can be saved for each second flown, since a large building has long trips
 _PICKY_SHARE = 0.3  # of the credit
-_COMMUTE_SHARE = 0.25  # of the time on the way to a large place is charged
+_COMMUTE_SHARE = 0.3  # of the time on the way to a large place is charged
 _TRAVEL_SHARE = 0.85  # of full speed, along a route
-_LARGE_APPEAL, _WIDE_OPEN_APPEAL = 0.6, 0.9
-_FAIR_PACE = 2.2  # a picky drone whose whole flight has been slower than this goes only to places that are wide open
+_WIDE_OPEN_APPEAL = 0.9
 
 MISSION = one_row(
     phase=EXPLORING,
@@ -54,7 +55,6 @@ MISSION = one_row(
     spent_s=0.0,  # of the credit
     credit_s=math.inf,
     is_picky=False,
-    is_slow=False,
     has_reached_target=False,
     time_left_s=math.inf,  # by the battery's own reading
     way_home_s=0.0,  # as last measured, and when
@@ -63,21 +63,18 @@ MISSION = one_row(
 )
 
 
-def mission_params(drone: FlightDrone, settings: Mission, footprint_m: float) -> Records:
-    """`footprint_m` is the one that it plans with."""
+def mission_params(drone: FlightDrone, settings: Mission, footprint_cells: int) -> Records:
     ideal_m2ps = 2 * drone.footprint_m * drone.speed_mps
     return one_row(
         endurance_s=float(drone.endurance_s or math.inf),
-        home_cell_s=_DETOUR * CELL_M / drone.speed_mps * (1 + drone.faces_course / 2),
-        travel_cell_s=CELL_M / (_TRAVEL_SHARE * drone.speed_mps),
-        fair_cell_s=_FAIR_PACE * CELL_M**2 / ideal_m2ps,
-        cell_worth_s=_WORTH * CELL_M**2 / (2 * footprint_m * drone.speed_mps),
+        home_mps=drone.speed_mps / (_DETOUR * (_FACING_DETOUR if drone.faces_course else 1)),
+        travel_mps=_TRAVEL_SHARE * drone.speed_mps,
+        cell_worth_s=_WORTH * CELL_M**2 / ideal_m2ps,
         first_credit_s=max(_FIRST_CREDIT_M2 / ideal_m2ps, _LEAST_CREDIT_S),
         credit_share=_CREDIT_SHARE,
         commute_share=_COMMUTE_SHARE,
         picky_share=_PICKY_SHARE,
-        large_appeal=_LARGE_APPEAL,
-        wide_open_appeal=_WIDE_OPEN_APPEAL,
+        large_appeal=large_appeal(footprint_cells),
         coverage_target=float(settings.coverage_target),
         target_cells=(settings.target_m2 or math.inf) / CELL_M**2,
     )
@@ -93,9 +90,7 @@ def enter(mission: Any, phase: int, ending: int) -> None:
 @inlined
 def least_appeal(mission: Any, params: Any) -> float:
     """Of a place that is worth travelling to."""
-    if mission.has_reached_target or (mission.is_picky and mission.is_slow):
-        return float(params.wide_open_appeal)
-    return float(params.large_appeal * mission.is_picky)
+    return _WIDE_OPEN_APPEAL if mission.has_reached_target else float(params.large_appeal * mission.is_picky)
 
 
 @inlined
@@ -123,19 +118,16 @@ def charge_for(params: Any, goal_appeal: float) -> float:
 
 
 @inlined
-def can_afford(mission: Any, params: Any, path_cells: int, goal_appeal: float) -> bool:
-    return bool(
-        mission.spent_s + path_cells * params.travel_cell_s * charge_for(params, goal_appeal) <= mission.credit_s
-    )
+def can_afford(mission: Any, params: Any, length_m: float, goal_appeal: float) -> bool:
+    return bool(mission.spent_s + length_m / params.travel_mps * charge_for(params, goal_appeal) <= mission.credit_s)
 
 
 @inlined
-def spend_credit(mission: Any, params: Any, mapping: Any, airborne_s: float, goal_appeal: float) -> None:
+def spend_credit(mission: Any, params: Any, airborne_s: float, goal_appeal: float) -> None:
     """For a tick on which the drone chose for itself where to go."""
     mission.spent_s += TICK_S * charge_for(params, goal_appeal)
     mission.credit_s = params.first_credit_s + params.credit_share * airborne_s
     mission.is_picky |= mission.spent_s > mission.credit_s * params.picky_share
-    mission.is_slow = airborne_s > mapping.covered_cells * params.fair_cell_s
     if mission.spent_s > mission.credit_s:
         finish_exploring(mission)
 
@@ -144,15 +136,16 @@ def spend_credit(mission: Any, params: Any, mapping: Any, airborne_s: float, goa
 def _mind_battery(mission: Any, params: Any, router: Router, place: Any, airborne_s: float, left_s: float) -> None:
     """Measure the way home whenever it could have grown too long, and turn for home if it has."""
     since_s, route = airborne_s - mission.measured_s, router.route
-    may_be_late = left_s - _RESERVE_S < mission.way_home_s + _DETOUR * since_s
+    spare_s = left_s - _RESERVE_S - _RESERVE_SHARE * airborne_s
+    may_be_late = spare_s < mission.way_home_s + _DETOUR * since_s
     if may_be_late and since_s >= _LEAST_CHECK_S and not mission.is_measuring:
         mission.is_measuring = True
-        search_for_place(router, place.x_m, place.y_m, mission.home_x_m, mission.home_y_m, PAST_STALLS)
+        search_for_place(router, place.x_m, place.y_m, mission.home_x_m, mission.home_y_m, RETRACING)
     if mission.is_measuring and advance_search(router):
         unknown_s = mission.way_home_s + _DETOUR * since_s
-        mission.way_home_s = route.path_cells * params.home_cell_s if route.path_cells else unknown_s
+        mission.way_home_s = route.length_m / params.home_mps if route.path_cells else unknown_s
         mission.is_measuring, mission.measured_s, route.path_cells = False, airborne_s, 0
-        if left_s - _RESERVE_S < mission.way_home_s + (1 + _DETOUR) * _LEAST_CHECK_S:
+        if spare_s < mission.way_home_s + (1 + _DETOUR) * _LEAST_CHECK_S:
             enter(mission, RETURNING, BATTERY)
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from coverdrone.core.grid import Grid, cell, slot
 from coverdrone.core.jit import Records, inlined, per_drone
-from coverdrone.core.plane import index_of
+from coverdrone.core.plane import index_of, length
 from coverdrone.core.units import CELL_M
 from coverdrone.onboard.flight.mapping import walls_too_near
 from coverdrone.onboard.flight.records import one_row
@@ -30,6 +30,7 @@ _OFFSET = 1 << 14  # a queue entry is its priority, then its row and column from
 
 ROUTE = one_row(
     path_cells=0,  # they are in the `path`, goal first
+    length_m=0.0,  # when it was found
     is_searching=False,
     cells_left=0,  # that this tick may still search
     has_destination=False,
@@ -125,6 +126,7 @@ def _keep_path(router: Router) -> None:
     """Walk down the costs from the goal. Of a path too long to keep, the part nearest the drone stays."""
     route, grid, costs = router.route, router.grid, router.costs
     column, row = route.goal_column, route.goal_row
+    route.length_m = 0.0
     while True:
         router.path[route.path_cells % PATH_CELLS, 0], router.path[route.path_cells % PATH_CELLS, 1] = column, row
         route.path_cells += 1
@@ -137,6 +139,7 @@ def _keep_path(router: Router) -> None:
         if not (best_across or best_up):
             return
         column, row = column + best_across, row + best_up
+        route.length_m += length(best_across * CELL_M, best_up * CELL_M)
 
 
 @inlined

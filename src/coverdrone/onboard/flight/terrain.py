@@ -6,6 +6,8 @@ more or less *daring* in what it believes, and the shield has the last word when
 
 from typing import Any
 
+import numpy as np
+
 from coverdrone.core.drone import FlightDrone
 from coverdrone.core.grid import BLOCKED, VISITED, Grid, cell
 from coverdrone.core.jit import Records, inlined, per_drone
@@ -27,9 +29,9 @@ from coverdrone.onboard.flight.mapping import (
 )
 from coverdrone.onboard.flight.records import one_row
 
-OVER_FLOOR, PAST_STALLS, THROUGH_GAPS, THROUGH_GAPS_AGAIN, THROUGH_WALLS = range(5)
-"""How daring a route is. It keeps to known floor and the trail; or also tries again where the drone has stalled; or
-goes wherever no ray has struck a wall, into the unknown; or does both; or crosses any wall."""
+OVER_FLOOR, RETRACING, THROUGH_GAPS, THROUGH_GAPS_AGAIN, THROUGH_WALLS = range(5)
+"""How daring a route is. It keeps to known floor and the trail; or favours where the drone has been, even past a stall;
+or goes wherever no ray has struck a wall, into the unknown; or does so past stalls too; or crosses any wall."""
 
 AROUND = ((1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1))
 
@@ -37,12 +39,14 @@ _DOUBTED = PIERCED | FREE  # what a ray has struck is firm, unless it may be a p
 
 # In steps over roomy floor.
 _TIGHT_TOLL, _TRAIL_TOLL, _SQUEEZE_TOLL, _WALL_TOLL, _FIRM_TOLL = 3, 8, 20, 60, 200
+_UNPROVEN_TOLL = 8  # times as much, when retracing, for a short cut that may turn out to be shut
 _STALL_TOLL = 20  # for each time that the drone has stalled there
 
 _HOPELESS_SHARE = 0.75  # of the body's radius: with a wall so near, not even a squeeze could get it there
 _STRUCK_MARGIN_M, _HALF_DOOR_M = 0.05, 0.32  # a gap between struck walls must fit the body, and be as wide as a door
 _GUESS_SHARE = 0.2  # of its appeal, for a goal past a wall that no ray has been through
-_LEAST_OPEN = 0.36  # the share of a goal's cells
+# The share of a goal's cells that must be open, and the appeal of a large place. Both rise between these footprints.
+_FOOTPRINT_CELLS, _LEAST_OPEN, _LARGE_APPEAL = (5, 8), (0.36, 0.8), (0.6, 0.8)
 _MOST_GOAL_CELLS = 3  # a goal of any wider radius could reach through a thin wall
 
 
@@ -51,15 +55,20 @@ def terrain_params(drone: FlightDrone, footprint_cells: int) -> Records:
         goal_cells=min(max(footprint_cells - 2, 1), _MOST_GOAL_CELLS),
         hopeless_cells=_HOPELESS_SHARE * drone.radius_m / CELL_M,
         struck_cells=max(drone.radius_m + _STRUCK_MARGIN_M, _HALF_DOOR_M) / CELL_M,
-        least_open=_LEAST_OPEN,
+        least_open=float(np.interp(footprint_cells, _FOOTPRINT_CELLS, _LEAST_OPEN)),
     )
+
+
+def large_appeal(footprint_cells: int) -> float:
+    return float(np.interp(footprint_cells, _FOOTPRINT_CELLS, _LARGE_APPEAL))
 
 
 @inlined
 def toll(flags: int, near_start: bool, daring: int) -> int:
     """What a step into a cell costs, in steps over roomy floor, or 0 if it cannot be taken."""
     if is_passable(flags):
-        return _TIGHT_TOLL if flags & TIGHT else 1
+        is_unproven = daring == RETRACING and not flags & VISITED
+        return _UNPROVEN_TOLL if is_unproven else _TIGHT_TOLL if flags & TIGHT else 1
     if flags & (FORBIDDEN | TRAIL) == FORBIDDEN and daring in (OVER_FLOOR, THROUGH_GAPS):
         return 0
     stalled = _STALL_TOLL * stalls_at(flags)
@@ -68,7 +77,7 @@ def toll(flags: int, near_start: bool, daring: int) -> int:
     if flags & FENCED or (flags & GLASS and daring < THROUGH_GAPS):
         return 0
     if flags & FREE or (daring >= THROUGH_GAPS and flags & PIERCED):
-        return stalled + _SQUEEZE_TOLL
+        return stalled + _SQUEEZE_TOLL * (_UNPROVEN_TOLL if daring == RETRACING else 1)
     if daring == THROUGH_GAPS or (daring > THROUGH_GAPS and flags & WALL):
         return stalled + (_FIRM_TOLL if flags & (STRUCK | _DOUBTED) == STRUCK else _WALL_TOLL)
     return 0

@@ -28,7 +28,7 @@ from coverdrone.onboard.flight.records import one_row
 from coverdrone.onboard.flight.routes import Router, advance_search, path_cell, search_for_floor, search_for_place
 from coverdrone.onboard.flight.terrain import (
     OVER_FLOOR,
-    PAST_STALLS,
+    RETRACING,
     THROUGH_GAPS,
     THROUGH_GAPS_AGAIN,
     THROUGH_WALLS,
@@ -132,7 +132,7 @@ def _came_this_way(router: Router) -> bool:
 
 @inlined
 def _stall_on_way_home(travel: Any, route: Any, mission: Any) -> None:
-    if route.daring == PAST_STALLS and route.path_cells < travel.nearest_home_cells - _HEADWAY_CELLS:
+    if route.daring == RETRACING and route.path_cells < travel.nearest_home_cells - _HEADWAY_CELLS:
         travel.nearest_home_cells, travel.failures = route.path_cells, 0
     travel.failures += 1
     if route.path_cells <= _NEARLY_HOME_CELLS:
@@ -213,13 +213,13 @@ def _find_way_home(travel: Any, router: Router, mission: Any, place: Any) -> Non
     """Back along known floor. If that keeps failing, drift may have moved a door, so the walls are doubted too."""
     route = router.route
     if not route.is_searching:
-        daring = THROUGH_GAPS_AGAIN if travel.failures > _PATIENT_STALLS and travel.failures % 2 else PAST_STALLS
+        daring = THROUGH_GAPS_AGAIN if travel.failures > _PATIENT_STALLS and travel.failures % 2 else RETRACING
         search_for_place(router, place.x_m, place.y_m, mission.home_x_m, mission.home_y_m, daring)
     while advance_search(router) and not route.path_cells:
         if route.daring == THROUGH_WALLS:
             enter(mission, SETTLING, NO_WAY_HOME)
             return
-        daring = THROUGH_GAPS_AGAIN if route.daring == PAST_STALLS else THROUGH_WALLS
+        daring = THROUGH_GAPS_AGAIN if route.daring == RETRACING else THROUGH_WALLS
         search_for_place(router, place.x_m, place.y_m, mission.home_x_m, mission.home_y_m, daring)
 
 
@@ -230,7 +230,7 @@ def _find_floor(travel: Any, params: Any, router: Router, mission: Any, limits: 
     if not route.is_searching:
         search_for_floor(router, place.x_m, place.y_m, wanted, OVER_FLOOR)
     while advance_search(router):
-        if route.path_cells and can_afford(mission, limits, route.path_cells, _goal_appeal(router)):
+        if route.path_cells and can_afford(mission, limits, route.length_m, _goal_appeal(router)):
             return
         route.path_cells = 0
         if route.daring == THROUGH_GAPS_AGAIN or travel.failures >= params.second_looks:

@@ -39,6 +39,9 @@ _SQUEEZED_MARGIN_SHARE = 0.75
 # For each error: what the margins allow for, and the metres of margin that each unit beyond that needs.
 _ALLOWED_ERRORS = {"draught_mps": (0.02, 2.5), "odometry_walk_m": (0.03, 0.8), "offset_error_m": (0.015, 1.5)}
 _MOST_EXTRA_MARGIN_M = 0.15  # with more, it would fit through no door and could find no safe place to land
+# A small body gets a share of what it saves as margin. It can afford that, and would otherwise fly so near to a pane
+# that it could touch it between two head-on looks.
+_USUAL_RADIUS_M, _SAVED_SHARE = 0.2, 0.5
 _MOST_DRAUGHT_SHARE = 0.4  # of full speed
 
 SHIELD = one_row(stepped_in=False, least_gap_m=0.0)
@@ -61,7 +64,7 @@ def _extra_margin_m(drone: FlightDrone) -> float:
 
 
 def shield_params(drone: FlightDrone, settings: Shield) -> Records:
-    extra_m = _extra_margin_m(drone)
+    extra_m = max(_extra_margin_m(drone), _SAVED_SHARE * (_USUAL_RADIUS_M - drone.radius_m))
     return one_row(
         radius_m=float(drone.radius_m),
         speed_mps=float(drone.speed_mps),

@@ -23,7 +23,8 @@ _MOST_SIGHT_M = 2.8
 _LOOK_AHEAD_S = 1.3  # of flight at full speed
 _PAST_FOOTPRINT_M = 0.5  # of floor seen but not covered, which is the edge that a pilot follows
 _WIDEST_FAN_STEP_DEG = 10.0
-_UNCHECKED_DOUBT = 0.3  # a cone that does not spin keeps to its own part of the scene, and may contradict only itself
+# A cone that does not spin, or whose neighbours are far off, often contradicts only itself. That counts for less.
+_WIDEST_CHECKED_STEP_DEG, _UNCHECKED_DOUBT = 75.0, 0.3
 _LEAST_CLOSE_M = 0.15  # past the body
 
 
@@ -58,7 +59,7 @@ def _row(sensor: Sensor, numbers: Any, sensors: tuple[Sensor, ...], wanted_m: fl
         # Within this, a *close look*, nothing can hide from it by being dark or thin.
         close_m=float(min(sight_m, sensor.dark_reach_m, THINNEST_M / max(ray_step, 1e-9))),
         least_m=max((drone.radius_m - sensor.mount_m) / 3, 1e-3),  # anything nearer would be well inside the body
-        doubt_weight=_UNCHECKED_DOUBT if drone.faces_course else 1.0,
+        doubt_weight=_UNCHECKED_DOUBT if drone.faces_course or step_deg > _WIDEST_CHECKED_STEP_DEG else 1.0,
         left=left,
         right=right,
     )

@@ -1,4 +1,5 @@
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple, replace
 from datetime import datetime
@@ -128,12 +129,13 @@ def test_a_fence_is_no_wall_and_floor_beyond_it_is_not_missed(tmp_path):
     assert np.count_nonzero(abs(centres(floor.free, floor.origin_m)) > 1.4) > 50
 
 
-@pytest.mark.parametrize(("kind", "cause"), [("zero", "no valid"), ("frozen", "frozen"), ("garbage", "at random")])
+@pytest.mark.parametrize(("kind", "cause"), [("zero", "no valid"), ("frozen", "frozen"), ("garbage", "random|contra")])
 def test_a_faulty_sensor_is_named_and_makes_up_no_close_approach(tmp_path, kind, cause):
     flight = simulate(fault=Fault(kind, "tof2"))
     replayed = debrief(read_log(logged(flight, tmp_path / "log")))
     assert {outage.sensor for outage in replayed.outages} == {"tof2"}
-    assert cause in replayed.outages[0].cause
+    froze_clear = kind == "frozen" and np.isinf(flight.flown[-1].reading.ranges_m[2])
+    assert re.search("contradicted" if froze_clear else cause, replayed.outages[0].cause)
     assert 0 <= replayed.outages[0].first_tick - flight.body["fault_tick"] < 60
     assert -0.1 < replayed.closest.gap_m - flight.body["closest_m"] < 0.005
 

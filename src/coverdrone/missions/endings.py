@@ -17,7 +17,6 @@ _GOOD = ("done", "target", "time limit", "battery")
 _OF_THE_PILOT = {
     "done": ("done", "the pilot found no more floor to cover"),
     "target": ("target", "the coverage target was reached"),
-    "stuck": ("gave up", "the pilot gave up on floor that it could not reach"),
     "battery": ("battery", "the battery was used, down to its reserve"),
     "time limit": ("time limit", "the time was used"),
     "sensors": ("sensors", "too many sensors failed"),

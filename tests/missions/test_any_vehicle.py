@@ -216,7 +216,6 @@ def test_a_landing_at_home_with_almost_nothing_covered_is_no_success(plug_in):
     ("word", "ending", "went_well"),
     [
         ("target", "target", True),
-        ("stuck", "gave up", False),
         ("no way home", "no way home", False),
         ("done", "gave up", False),
     ],

@@ -112,7 +112,8 @@ def _vote(window: Window, column: int, row: int, votes: int, close: bool) -> Non
 @per_drone
 def follow(window: Window, evidence: Any, x_m: float, y_m: float) -> None:
     """Centre the window on a point, and forget the rows and columns that now stand for other places."""
-    column, row, half = index_of(x_m, FINE_M), index_of(y_m, FINE_M), window.side // 2
+    column, row = index_of(x_m, FINE_M), index_of(y_m, FINE_M)
+    half = window.side // 2
     west, south = min(column, evidence.column) + half, min(row, evidence.row) + half
     for count in range(min(abs(column - evidence.column), window.side)):
         for across in range(window.side):

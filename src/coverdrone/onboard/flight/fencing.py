@@ -33,7 +33,8 @@ def fence_sides(fence: Fence | None) -> NDArray[np.float64]:
 @inlined
 def room_m(sides: NDArray[np.float64], radius_m: float, x_m: float, y_m: float) -> float:
     """The distance from a point to the fence, or 0 if it is on the wrong side."""
-    nearest_m2, is_inside = max(radius_m - length(x_m, y_m), 0.0) ** 2, False
+    nearest_m2 = max(radius_m - length(x_m, y_m), 0.0) ** 2
+    is_inside = False
     for number in range(len(sides)):
         east_m, north_m = x_m - sides[number, X_M], y_m - sides[number, Y_M]
         along_x_m, along_y_m = (

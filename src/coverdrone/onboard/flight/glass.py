@@ -31,6 +31,7 @@ _AXIS_ERROR_DEG = 2.0
 _CENTRAL_DEG = 9.0  # a cone that points further off the axis more likely hears a side wall
 _DEPTH_M, _SLACK_M = 0.07, 0.04  # round an echo's arc, which is enough to take in a cell's centre
 _ARC_DEPTHS_M, _BEHIND_DEPTHS_M = (0.0, 0.08), (0.18, 0.26)  # past an echo's range
+_ARC_STEP = 0.6  # of half a cone, between five samples that reach a little past its edges
 _APART_M = 0.14  # from anything solid, which would explain the echo
 _OPAQUE_M = 0.25  # likewise from anything opaque
 _OPAQUE_WITHIN_M = 2.5  # further off, a small error of heading puts a hit in the wrong place
@@ -98,7 +99,8 @@ def note_hit(layer: Grid, place: Any, sensor: Any, ray: Aim, range_m: float) -> 
 def _are_arcs_clear(window: Window, sensor: Any, aim: Aim, range_m: float, depths_m: tuple[float, float]) -> bool:
     for depth_m in depths_m:
         for step in range(-2, 3):
-            left, radius_m = step * 0.6 * sensor.half_sin, range_m + depth_m
+            left = step * _ARC_STEP * sensor.half_sin
+            radius_m = range_m + depth_m
             x_m, y_m = aim.x_m + radius_m * (aim.x - left * aim.y), aim.y_m + radius_m * (aim.y + left * aim.x)
             if not is_clear(evidence_near(window, x_m, y_m)):
                 return False
@@ -136,7 +138,8 @@ def note_look(
 
     most_echoes = _MOST_ECHOES if sensor.cone_deg else _MOST_RAY_ECHOES
     end_m = max(clear_m, echo_m + _DEPTH_M)
-    end_x_m, end_y_m, half_m = look.x_m + end_m * x, look.y_m + end_m * y, max(left, -right) * end_m + _SLACK_M
+    end_x_m, end_y_m = look.x_m + end_m * x, look.y_m + end_m * y
+    half_m = max(left, -right) * end_m + _SLACK_M
     west, east = index_of(min(look.x_m, end_x_m - half_m), CELL_M), index_of(max(look.x_m, end_x_m + half_m), CELL_M)
     south, north = index_of(min(look.y_m, end_y_m - half_m), CELL_M), index_of(max(look.y_m, end_y_m + half_m), CELL_M)
     for row in range(south, north + 1):
@@ -193,9 +196,8 @@ def _unchecked_m(layer: Grid, start: Aim, is_close: bool) -> float:
 def _has_room(layer: Grid, place: Any, x_m: float, y_m: float, is_close: bool) -> bool:
     """For a pane along either axis, since an echo may be from its edge."""
     for x, y in ((place.axis_x, place.axis_y), (-place.axis_y, place.axis_x)):
-        room_m = _unchecked_m(layer, Aim(x_m, y_m, x, y), is_close) + _unchecked_m(
-            layer, Aim(x_m, y_m, -x, -y), is_close
-        )
+        room_m = _unchecked_m(layer, Aim(x_m, y_m, x, y), is_close)
+        room_m += _unchecked_m(layer, Aim(x_m, y_m, -x, -y), is_close)
         if room_m >= _NARROWEST_M:
             return True
     return False
@@ -223,12 +225,15 @@ def _judge_echo(
     sectors: Records, layer: Grid, chart: Chart, window: Window, motion: Any, place: Any, column: int, row: int
 ) -> None:
     """Whether a cell that has echoed is glass. Once it is seen through from close by, it is no dark wall."""
-    at, (x_m, y_m) = row * layer.stride + column, _from_drone(place, column, row)
-    found, is_mapped = cell(layer, at), cell(chart.grid, at) & GLASS != 0
+    at = row * layer.stride + column
+    x_m, y_m = _from_drone(place, column, row)
+    found = cell(layer, at)
+    is_mapped = cell(chart.grid, at) & GLASS != 0
     evidence = evidence_near(window, motion.x_m + x_m, motion.y_m + y_m)
     if not (is_mapped or is_clear(evidence)):
         return
-    east_m, north_m, echoes = centre_of(column), centre_of(row), found // _ECHO
+    east_m, north_m = centre_of(column), centre_of(row)
+    echoes = found // _ECHO
     has_room = echoes > _MOST_ECHOES or _has_room(layer, place, east_m, north_m, found & _CLOSE != 0)
     if _is_beside_opaque(layer, at) or not has_room:
         set_flags(chart, at, 0, GLASS)

@@ -56,7 +56,8 @@ def take_range(health: Any, sensor: Any, range_m: float) -> bool:
     has_jumped = max(range_m, health.last_m) < _NEAR_M and math.fabs(health.step_m) > _JUMP_M + _JUMP_SHARE * nearer_m
     health.jumps = min(max(health.jumps + (1.0 if has_jumped else -_STEADYING), 0.0), _MOST_DOUBT)
     health.trusted = health.jumps < _RANDOM_AT if health.trusted else not health.doubt + health.jumps
-    health.last_m, health.invalid_ticks = range_m, 0
+    health.last_m = range_m
+    health.invalid_ticks = 0
     return bool(health.repeats < _FROZEN_REPEATS)
 
 
@@ -66,7 +67,8 @@ def usual_doubt(healths: Records) -> float:
     total = most = 0.0
     for number in range(len(healths)):
         doubt = healths[number].doubt * healths[number].trusted
-        total, most = total + doubt, max(most, doubt)
+        total += doubt
+        most = max(most, doubt)
     return (total - most) / max(len(healths) - 1, 1)
 
 
@@ -78,7 +80,8 @@ def _add_doubt(health: Any, change: float, usual: float) -> None:
 
 @inlined
 def set_aside(health: Any) -> None:
-    health.trusted, health.doubt = False, _MOST_DOUBT
+    health.trusted = False
+    health.doubt = _MOST_DOUBT
 
 
 @inlined

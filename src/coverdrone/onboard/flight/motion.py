@@ -62,8 +62,6 @@ def motion_params(drone: FlightDrone) -> Records:
         lag_gain=lag_gain(drone.lag_s),
         least_lag_gain=lag_gain(_SLOWEST_LAG * drone.lag_s),
         most_lag_gain=lag_gain(_QUICKEST_LAG * drone.lag_s),
-        observer_gain=_OBSERVER_GAIN,
-        learning_rate=_LEARNING_RATE,
     )
 
 
@@ -76,13 +74,13 @@ def _observe_velocity(motion: Any, params: Any, measured_x_mps: float, measured_
     motion.x_mps += motion.lag_gain * gap_x_mps
     motion.y_mps += motion.lag_gain * gap_y_mps
     error_x_mps, error_y_mps = measured_x_mps - motion.x_mps, measured_y_mps - motion.y_mps
-    motion.x_mps += params.observer_gain * error_x_mps
-    motion.y_mps += params.observer_gain * error_y_mps
+    motion.x_mps += _OBSERVER_GAIN * error_x_mps
+    motion.y_mps += _OBSERVER_GAIN * error_y_mps
     # A body that answers more slowly than its description says needs more room to stop.
     gap_mps = length(gap_x_mps, gap_y_mps)
     if gap_mps > _HARD_SHARE * params.speed_mps:
         gain_error = (error_x_mps * gap_x_mps + error_y_mps * gap_y_mps) / (gap_mps * params.speed_mps)
-        gain = motion.lag_gain + params.learning_rate * gain_error
+        gain = motion.lag_gain + _LEARNING_RATE * gain_error
         motion.lag_gain = min(max(gain, params.least_lag_gain), params.most_lag_gain)
 
 
@@ -90,13 +88,17 @@ def _observe_velocity(motion: Any, params: Any, measured_x_mps: float, measured_
 def take_odometry(motion: Any, params: Any, reading: NDArray[Any], estimate: Any) -> None:
     """Move by the odometry's step since the last reading."""
     if not motion.started:
-        motion.started, motion.take_off_s, motion.lag_gain = True, reading[TIME_S], params.lag_gain
-        motion.x_m, motion.y_m, motion.heading_deg = reading[X_M], reading[Y_M], reading[HEADING_DEG]
+        motion.started = True
+        motion.take_off_s = reading[TIME_S]
+        motion.lag_gain = params.lag_gain
+        motion.x_m, motion.y_m = reading[X_M], reading[Y_M]
+        motion.heading_deg = reading[HEADING_DEG]
     else:
         step_s = max(reading[TIME_S] - motion.take_off_s - motion.airborne_s, TICK_S)
         turn_deg = (reading[HEADING_DEG] - motion.odometry_heading_deg + 180) % 360 - 180
         turn_deg = estimate.turn_scale * turn_deg - estimate.turn_bias_dps * min(step_s, 1.0)
-        motion.heading_deg, motion.yaw_rate_dps = (motion.heading_deg + turn_deg) % 360, turn_deg / step_s
+        motion.heading_deg = (motion.heading_deg + turn_deg) % 360
+        motion.yaw_rate_dps = turn_deg / step_s
         x_m, y_m = rotated(
             estimate.flow_scale * (reading[X_M] - motion.odometry_x_m),
             estimate.flow_scale * (reading[Y_M] - motion.odometry_y_m),
@@ -106,9 +108,11 @@ def take_odometry(motion: Any, params: Any, reading: NDArray[Any], estimate: Any
         x_mps, y_mps = clipped(x_m / step_s, y_m / step_s, 2 * params.speed_mps)
         _observe_velocity(motion, params, x_mps, y_mps)
     motion.odometry_x_m, motion.odometry_y_m = reading[X_M], reading[Y_M]
-    motion.odometry_heading_deg, motion.airborne_s = reading[HEADING_DEG], reading[TIME_S] - motion.take_off_s
+    motion.odometry_heading_deg = reading[HEADING_DEG]
+    motion.airborne_s = reading[TIME_S] - motion.take_off_s
 
-    body_s, tilt_s = TICK_S * (1 / motion.lag_gain - 1), TICK_S * (1 / params.tilt_gain - 1)
+    body_s = TICK_S * (1 / motion.lag_gain - 1)
+    tilt_s = TICK_S * (1 / params.tilt_gain - 1)
     motion.coast_x_m = motion.x_mps * body_s + motion.tilt_x_mps * tilt_s + motion.acting_x_mps * TICK_S
     motion.coast_y_m = motion.y_mps * body_s + motion.tilt_y_mps * tilt_s + motion.acting_y_mps * TICK_S
     motion.sensed_x_m = motion.x_m - motion.x_mps * estimate.range_age_s
@@ -118,7 +122,16 @@ def take_odometry(motion: Any, params: Any, reading: NDArray[Any], estimate: Any
 
 # The same motion in the *map's frame*, which is the pose estimate's and may jump.
 PLACE = one_row(
-    x_m=0.0, y_m=0.0, stop_x_m=0.0, stop_y_m=0.0, x_mps=0.0, y_mps=0.0, cos=1.0, sin=0.0, axis_x=0.0, axis_y=0.0
+    x_m=0.0,
+    y_m=0.0,
+    stop_x_m=0.0,
+    stop_y_m=0.0,
+    x_mps=0.0,
+    y_mps=0.0,
+    cos=1.0,  # of the turn from the local frame
+    sin=0.0,
+    axis_x=0.0,  # the building's first axis, or zeros until it is found
+    axis_y=0.0,
 )
 
 
@@ -136,7 +149,8 @@ def to_local(place: Any, x: float, y: float) -> tuple[float, float]:
 @inlined
 def locate(place: Any, motion: Any, estimate: Any) -> None:
     turn = math.radians(estimate.heading_deg - motion.heading_deg)
-    place.x_m, place.y_m, place.cos, place.sin = estimate.x_m, estimate.y_m, math.cos(turn), math.sin(turn)
+    place.x_m, place.y_m = estimate.x_m, estimate.y_m
+    place.cos, place.sin = math.cos(turn), math.sin(turn)
     place.x_mps, place.y_mps = to_map(place, motion.x_mps, motion.y_mps)
     coast_x_m, coast_y_m = to_map(place, motion.coast_x_m, motion.coast_y_m)
     place.stop_x_m, place.stop_y_m = place.x_m + coast_x_m, place.y_m + coast_y_m

@@ -52,7 +52,8 @@ from coverdrone.onboard.keeper import wipe
 @per_drone
 def restart(state: FlightState, i: int) -> None:
     """Forget the last flight."""
-    grid, box = map_of(state, i), state.stages[i].mapping
+    grid = map_of(state, i)
+    box = state.stages[i].mapping
     wipe(grid.cells, grid, box)
     wipe(state.crowding[i], grid, box)
     wipe(state.glass[i], grid, box)
@@ -70,7 +71,8 @@ def restart(state: FlightState, i: int) -> None:
 @inlined
 def _take_off(state: FlightState, i: int) -> None:
     mission, box, reading = state.stages[i].mission, state.stages[i].mapping, state.readings[i]
-    mission.home_x_m, mission.home_y_m, mission.home_heading_deg = reading[X_M], reading[Y_M], reading[HEADING_DEG]
+    mission.home_x_m, mission.home_y_m = reading[X_M], reading[Y_M]
+    mission.home_heading_deg = reading[HEADING_DEG]
     box.west = box.east = index_of(reading[X_M], CELL_M)
     box.south = box.north = index_of(reading[Y_M], CELL_M)
 
@@ -79,7 +81,8 @@ def _take_off(state: FlightState, i: int) -> None:
 def _note_looks(state: FlightState, i: int) -> None:
     """What the ranges say to the map itself: where glass, opaque things and doors may be."""
     motion, place, reading = state.stages[i].motion, state.stages[i].place, state.readings[i]
-    chart, layer = chart_of(state, i), glass_of(state, i)
+    chart = chart_of(state, i)
+    layer = glass_of(state, i)
     for number in range(len(state.sensors)):
         sensor, range_m = state.sensors[number], reading[RANGES_M + number]
         if not state.usable[i, number]:
@@ -97,7 +100,11 @@ def _note_looks(state: FlightState, i: int) -> None:
 def perceive(state: FlightState, i: int) -> bool:
     """Take in a reading. Returns whether a decision is due, and if so prepares its observation."""
     own, params, reading, estimate = state.stages[i], state.params[0], state.readings[i], state.estimator.estimates[i]
-    motion, place, mission, window, chart = own.motion, own.place, own.mission, window_of(state, i), chart_of(state, i)
+    motion = own.motion
+    place = own.place
+    mission = own.mission
+    window = window_of(state, i)
+    chart = chart_of(state, i)
     if not own.mapping.ticks:
         _take_off(state, i)
     own.mapping.ticks += 1
@@ -144,7 +151,9 @@ def may_choose(state: FlightState, i: int) -> bool:
 
 @per_drone
 def observe(state: FlightState, i: int) -> None:
-    own, params, view = state.stages[i], state.params[0].features, view_of(state, i)
+    own = state.stages[i]
+    params = state.params[0].features
+    view = view_of(state, i)
     observe_courses(view, params, map_of(state, i), own.place, own.control.course, may_choose(state, i))
     is_first_look = own.motion.airborne_s < state.params[0].turning.first_look_s
     forbid_blind_courses(view.mask, glass_of(state, i), own.place, own.control.course, is_first_look)

@@ -47,7 +47,8 @@ def _range_across_hole(ranging: Ranging, ranges_m: NDArray[np.float64], number: 
     """A fan has holes where a far wall is dark. A hole is taken to be as deep as its nearer side, or else 0."""
     depth_m, spread_deg = ranging.sensors[number].dark_reach_m, ranging.sensors[number].spread_deg
     for leftward in range(2):
-        side, width_deg = number, 0.0
+        side = number
+        width_deg = 0.0
         while not ranging.usable[side] and width_deg < _WIDEST_HOLE_DEG:
             side = ranging.sensors[side].left if leftward else ranging.sensors[side].right
             width_deg += spread_deg
@@ -74,7 +75,9 @@ def screen_ranges(ranging: Ranging, watchdog: Any, reading: NDArray[np.float64])
 
 @inlined
 def _weigh_wedges(ranging: Ranging, watchdog: Any, window: Window, motion: Any, reading: NDArray[np.float64]) -> None:
-    usual, contradicted, confirmed = usual_doubt(ranging.healths), False, False
+    usual = usual_doubt(ranging.healths)
+    contradicted = False
+    confirmed = False
     for number in range(len(ranging.sensors)):
         sensor, health, range_m = ranging.sensors[number], ranging.healths[number], reading[RANGES_M + number]
         is_usable = ranging.usable[number]

@@ -28,7 +28,7 @@ _SLACK_MPS = 0.02  # by which a limit may be missed
 
 # Leaning away from what is near keeps the drone in the middle of doors, and off the limits.
 _LEAN_PER_S, _ANTICIPATION, _UNSEEN_LEAN = 2.5, 0.8, 0.5
-_RETREAT_PER_S = 3.0
+_RETREAT_PER_S = 3.0  # of how far the body is inside the margin
 _STEPPED_IN_SHARE = 0.1  # of full speed
 
 # Unverified space is nearly always clear, so it is enough that braking hard would stop the body short of it.
@@ -47,7 +47,8 @@ _MOST_DRAUGHT_SHARE = 0.4  # of full speed
 SHIELD = one_row(stepped_in=False, least_gap_m=0.0)
 SECTOR = record(x="f8", y="f8", distance_m="f8", is_solid="?", limit_mps="f8")
 """The direction of the nearest cell in a sector, and the fastest that may be asked for that way."""
-UNCLEAR, UNVERIFIED = range(2)
+UNCLEAR, UNVERIFIED, _LIMITS = range(3)
+"""The rows of a drone's sectors: one for each kind of cell, and then a list of those that are in use."""
 
 
 def _extra_margin_m(drone: FlightDrone) -> float:
@@ -85,17 +86,21 @@ def _note(sectors: Records, x_m: float, y_m: float, squared_m2: float, solid: bo
     slope = y_m / (math.fabs(x_m) + math.fabs(y_m) + 1e-9)  # rises with the angle, and needs no arctangent
     sector = sectors[int((slope + 1 if x_m > 0 else 3 - slope) * (SECTORS / 4)) % SECTORS]
     if squared_m2 < sector.distance_m:
-        sector.x, sector.y, sector.distance_m, sector.is_solid = x_m, y_m, squared_m2, solid
+        sector.x, sector.y = x_m, y_m
+        sector.distance_m = squared_m2
+        sector.is_solid = solid
 
 
 @per_drone
 def look_round(sectors: Records, params: Any, window: Window, motion: Any) -> None:
     """Find the nearest unclear and unverified cells. Until `shielded`, a sector holds metres and their square."""
     sight_m = min(_sight_m(params, motion), (window.side // 2 - 2) * FINE_M)
-    for kind in range(2):
+    for kind in (UNCLEAR, UNVERIFIED):
         for number in range(SECTORS):
             sector = sectors[kind, number]
-            sector.x, sector.y, sector.distance_m, sector.is_solid = 0.0, 0.0, math.inf, False
+            sector.x, sector.y = 0.0, 0.0
+            sector.distance_m = math.inf
+            sector.is_solid = False
     for row in range(index_of(motion.y_m - sight_m, FINE_M), index_of(motion.y_m + sight_m, FINE_M) + 1):
         y_m = (row + 0.5) * FINE_M - motion.y_m
         half_m = math.sqrt(max(sight_m**2 - y_m**2, 0.0))
@@ -142,15 +147,18 @@ def _excess_mps(sector: Any, x_mps: float, y_mps: float) -> float:
 def _project(limits: Records, speed_mps: float, motion: Any, x_mps: float, y_mps: float) -> tuple[float, float]:
     """The velocity within all the limits that is nearest to this one, near enough."""
     for _ in range(_PROJECTIONS):
-        worst, excess_mps = 0, 0.0
+        worst = 0
+        excess_mps = 0.0
         for number in range(len(limits)):
             if _excess_mps(limits[number], x_mps, y_mps) > excess_mps:
-                worst, excess_mps = number, _excess_mps(limits[number], x_mps, y_mps)
+                worst = number
+                excess_mps = _excess_mps(limits[number], x_mps, y_mps)
         if not excess_mps:
             return x_mps, y_mps
         x_mps, y_mps = clipped(x_mps - excess_mps * limits[worst].x, y_mps - excess_mps * limits[worst].y, speed_mps)
     # Braking to a halt where the body is now meets every limit, so go toward that as far as is still needed.
-    brake_x_mps, brake_y_mps, share = -motion.coast_x_m / CLOSING_S, -motion.coast_y_m / CLOSING_S, 1.0
+    brake_x_mps, brake_y_mps = -motion.coast_x_m / CLOSING_S, -motion.coast_y_m / CLOSING_S
+    share = 1.0
     for number in range(len(limits)):
         excess_mps = _excess_mps(limits[number], x_mps, y_mps)
         spare_mps = max(-_excess_mps(limits[number], brake_x_mps, brake_y_mps), 0.0)
@@ -165,26 +173,32 @@ def shielded(
 ) -> tuple[float, float]:
     """The safe velocity nearest to the one wished for. `squeezing` narrows the margins, to get back out of a gap."""
     narrowing = _SQUEEZED_MARGIN_SHARE if squeezing else 1.0
-    margin_m, comfort_m = narrowing * params.margin_m, narrowing * params.comfort_m
+    margin_m = narrowing * params.margin_m
+    comfort_m = narrowing * params.comfort_m
     lean_x = lean_y = total_lean = back_x_mps = back_y_mps = 0.0
-    shield.least_gap_m, limits, count = math.inf, sectors[2], 0
+    shield.least_gap_m = math.inf
+    limits = sectors[_LIMITS]
+    count = 0
     for number in range(SECTORS):
         sector = sectors[UNCLEAR, number]
         if sector.distance_m < math.inf:
             _set_limit(sector, params.radius_m, margin_m, motion.coast_x_m, motion.coast_y_m)
-            limits[count], count = sector, count + 1
+            limits[count] = sector
+            count += 1
             gap_m = sector.distance_m - params.radius_m
             shield.least_gap_m = min(shield.least_gap_m, gap_m)
             retreat_mps = max(margin_m - gap_m, 0.0) * sector.is_solid * _RETREAT_PER_S
             back_x_mps, back_y_mps = back_x_mps - retreat_mps * sector.x, back_y_mps - retreat_mps * sector.y
             coast_m = sector.x * motion.coast_x_m + sector.y * motion.coast_y_m
             lean = max(comfort_m - gap_m + _ANTICIPATION * coast_m, 0.0) * (1.0 if sector.is_solid else _UNSEEN_LEAN)
-            lean_x, lean_y, total_lean = lean_x - lean**2 * sector.x, lean_y - lean**2 * sector.y, total_lean + lean
+            lean_x, lean_y = lean_x - lean**2 * sector.x, lean_y - lean**2 * sector.y
+            total_lean += lean
         sector = sectors[UNVERIFIED, number]
         if sector.distance_m < math.inf:
             braked_x_m, braked_y_m = _BRAKED_SHARE * motion.coast_x_m, _BRAKED_SHARE * motion.coast_y_m
             _set_limit(sector, params.radius_m, _UNVERIFIED_MARGIN_SHARE * margin_m, braked_x_m, braked_y_m)
-            limits[count], count = sector, count + 1
+            limits[count] = sector
+            count += 1
     gain = _LEAN_PER_S / max(total_lean, 1e-9)
     wished_x_mps, wished_y_mps = clipped(x_mps + gain * lean_x, y_mps + gain * lean_y, params.speed_mps)
     x_mps, y_mps = _project(limits[:count], params.speed_mps, motion, wished_x_mps, wished_y_mps)

@@ -92,6 +92,7 @@ def far_sight_m(table: Records) -> float:
 
 def widest_gap_deg(table: Records) -> float:
     """The widest angle that no sensor of the ring watches, which turning must sweep."""
-    ring, bearings_deg = _ring(table), np.arange(0.25, 720, 0.5)[:, None]
+    ring = _ring(table)
+    bearings_deg = np.arange(0.25, 720, 0.5)[:, None]
     watched = (abs((bearings_deg - ring["angle_deg"] + 180) % 360 - 180) <= ring["spread_deg"] / 2).any(axis=1)
     return float(np.diff(np.flatnonzero(watched)).max() - 1) / 2

@@ -149,12 +149,15 @@ def watch(
     misses_a_wall = _misses_a_wall(watchdog, params, hits, motion)
     watchdog.wary_ticks = max(watchdog.wary_ticks - 1, 0)
     if watchdog.echoes_behind >= _BEHIND_AT:
-        watchdog.echoes_behind, watchdog.wary_ticks = 0, watchdog.wary_ticks or _SHELTER_TICKS
-    overreach, in_doubt = 0.0, misses_a_wall or watchdog.wary_ticks > 0
+        watchdog.echoes_behind = 0
+        watchdog.wary_ticks = watchdog.wary_ticks or _SHELTER_TICKS
+    overreach = 0.0
+    in_doubt = misses_a_wall or watchdog.wary_ticks > 0
     for number in range(len(sensors)):
         health = healths[number]
         if sensors[number].spread_deg:
-            ring, failed = ring + 1, failed + (not is_working(health))
+            ring += 1
+            failed = failed + (not is_working(health))
             health.overreach *= _OVERREACH_DECAY * _is_reach_firm(watchdog)
             overreach += min(health.overreach, _MOST_OF_ONE)
             in_doubt |= health.trusted and health.overreach >= _HOLD_AT

@@ -91,13 +91,17 @@ def _between(edge_x: float, edge_y: float, north_m: float, west_m: float, east_m
 @per_drone
 def list_cells(window: Window, sensor: Any, aim: Aim, bands: Bands, cells: NDArray[np.uint32]) -> int:
     """Fill `cells` with those whose centres are in the wedge, row by row. Returns their number."""
-    cos, sin, end_m = sensor.half_cos, sensor.half_sin, max(bands.end_m, 0.0)
+    cos, sin = sensor.half_cos, sensor.half_sin
+    end_m = max(bands.end_m, 0.0)
     right_x, right_y = aim.x * cos + aim.y * sin, aim.y * cos - aim.x * sin
     left_x, left_y = aim.x * cos - aim.y * sin, aim.y * cos + aim.x * sin
     top = 1.0 if right_x > 0 > left_x else max(right_y, left_y, 0.0)
     bottom = -1.0 if right_x < 0 < left_x else min(right_y, left_y, 0.0)
-    sure_m2, probable_m2, close_m2 = max(bands.sure_m, 0.0) ** 2, max(bands.probable_m, 0.0) ** 2, sensor.close_m**2
-    edge_m2, count = max(bands.edge_m, 0.0) ** 2, 0
+    sure_m2 = max(bands.sure_m, 0.0) ** 2
+    probable_m2 = max(bands.probable_m, 0.0) ** 2
+    close_m2 = sensor.close_m**2
+    edge_m2 = max(bands.edge_m, 0.0) ** 2
+    count = 0
     for row in range(index_of(aim.y_m + bottom * end_m, FINE_M), index_of(aim.y_m + top * end_m, FINE_M) + 1):
         north_m = (row + 0.5) * FINE_M - aim.y_m
         half_m = math.sqrt(max(end_m**2 - north_m**2, 0.0))
@@ -108,17 +112,16 @@ def list_cells(window: Window, sensor: Any, aim: Aim, bands: Bands, cells: NDArr
         end = index_of(aim.x_m + max(east_m, west_m) + FINE_M / 2, FINE_M)
         while column < end:
             x_m = (column + 0.5) * FINE_M - aim.x_m
-            squared, inside_m = (
-                x_m**2 + north_m**2,
-                min(north_m * right_x - x_m * right_y, x_m * left_y - north_m * left_x),
-            )
+            squared = x_m**2 + north_m**2
+            inside_m = min(north_m * right_x - x_m * right_y, x_m * left_y - north_m * left_x)
             band = (
                 (squared >= (sure_m2 if inside_m > _EDGE_M else edge_m2))
                 + (squared >= probable_m2)
                 + CLOSE_BAND * (squared < close_m2)
             )
             cells[np.uint64(count)] = place_of(window, column, row) + np.uint64(band << BAND_SHIFT)
-            column, count = column + 1, count + 1
+            column += 1
+            count += 1
     return count
 
 
@@ -135,7 +138,8 @@ def excess_m(window: Window, sensor: Any, aim: Aim, range_m: float) -> float:
 def survey(window: Window, cells: NDArray[np.uint32]) -> Survey:
     seen_through = unverified_on_arc = solid_on_arc = 0
     for each in cells:
-        cell, band = int(window.cells[each & PLACE_MASK]), each >> BAND_SHIFT
+        cell = int(window.cells[each & PLACE_MASK])
+        band = each >> BAND_SHIFT
         on_arc = band & (CLOSE_BAND - 1) == ARC
         seen_through += (band == CLOSE_BAND + SURE) & (cell >> 1 >= FIRM_AT)
         unverified_on_arc += on_arc & ~(is_clear(cell) & is_seen_closely(cell))

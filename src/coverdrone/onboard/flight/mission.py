@@ -36,7 +36,7 @@ _LEAST_CHECK_S = 1.0  # between two measurements of that route
 # goes only to large open places. When it runs out, what is left is not worth the flight.
 _WORTH = 6.0  # seconds earned by the floor of one second at the ideal pace
 _FIRST_CREDIT_M2 = 30.0  # the most that can be saved is the ideal time of this much floor
-_LEAST_CREDIT_S = 20.0  # a person may stand in a door for so long
+_LEAST_CREDIT_S = 25.0  # a person may stand in a door for so long
 _CREDIT_SHARE = 0.05  # more can be saved for each second flown, since a large building has long trips
 _PICKY_SHARE = 0.3  # of the credit
 _COMMUTE_SHARE = 0.3  # of the time on the way to a large place is charged

@@ -43,7 +43,7 @@ _UNPROVEN_TOLL = 8  # times as much, when retracing, for a short cut that may tu
 _STALL_TOLL = 20  # for each time that the drone has stalled there
 
 _HOPELESS_SHARE = 0.75  # of the body's radius: with a wall so near, not even a squeeze could get it there
-_STRUCK_MARGIN_M, _HALF_DOOR_M = 0.05, 0.32  # a gap between struck walls must fit the body, and be as wide as a door
+_HALF_DOOR_M = 0.32  # a narrower gap between struck walls, with no ray through it, is most likely wall too
 _GUESS_SHARE = 0.2  # of its appeal, for a goal past a wall that no ray has been through
 # The share of a goal's cells that must be open, and the appeal of a large place. Both rise between these footprints.
 _FOOTPRINT_CELLS, _LEAST_OPEN, _LARGE_APPEAL = (5, 8), (0.36, 0.8), (0.6, 0.8)
@@ -54,7 +54,8 @@ def terrain_params(drone: FlightDrone, footprint_cells: int) -> Records:
     return one_row(
         goal_cells=min(max(footprint_cells - 2, 1), _MOST_GOAL_CELLS),
         hopeless_cells=_HOPELESS_SHARE * drone.radius_m / CELL_M,
-        struck_cells=max(drone.radius_m + _STRUCK_MARGIN_M, _HALF_DOOR_M) / CELL_M,
+        fitting_cells=drone.radius_m / CELL_M,
+        guessing_cells=max(drone.radius_m + CELL_M / 2, _HALF_DOOR_M) / CELL_M,
         least_open=float(np.interp(footprint_cells, _FOOTPRINT_CELLS, _LEAST_OPEN)),
     )
 
@@ -102,7 +103,8 @@ def is_dead_end(grid: Grid, at: int, params: Any, daring: int) -> bool:
         return False
     if daring < THROUGH_GAPS:
         return _is_beside(grid, at, params.hopeless_cells, OBSTACLE, 0)
-    return daring < THROUGH_WALLS and _is_beside(grid, at, params.struck_cells, STRUCK, _DOUBTED)
+    radius_cells = params.fitting_cells if flags & PIERCED else params.guessing_cells
+    return daring < THROUGH_WALLS and _is_beside(grid, at, radius_cells, STRUCK, _DOUBTED)
 
 
 @inlined

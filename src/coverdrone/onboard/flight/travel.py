@@ -186,8 +186,10 @@ def mind_glass(travel: Any, params: Any, router: Router, mission: Any, place: An
 
 @inlined
 def _goal_appeal(router: Router) -> float:
-    at = _address_ahead(router, router.route.path_cells)
-    return appeal(router.grid, at, router.terrain) * belief_in(cell(router.grid, at), router.route.daring)
+    """A second look may find a whole room, however little of it shows."""
+    at, daring = _address_ahead(router, router.route.path_cells), router.route.daring
+    found = appeal(router.grid, at, router.terrain)
+    return belief_in(cell(router.grid, at), daring) if found and daring >= THROUGH_GAPS else found
 
 
 @per_drone
@@ -233,11 +235,10 @@ def _find_floor(travel: Any, params: Any, router: Router, mission: Any, limits: 
         if route.path_cells and can_afford(mission, limits, route.length_m, _goal_appeal(router)):
             return
         route.path_cells = 0
-        if route.daring == THROUGH_GAPS_AGAIN or travel.failures >= params.second_looks:
+        if route.daring == THROUGH_WALLS or travel.failures >= params.second_looks:
             finish_exploring(mission)
             return
-        is_first = route.daring == OVER_FLOOR and travel.failures < params.gap_looks
-        daring = THROUGH_GAPS if is_first else THROUGH_GAPS_AGAIN
+        daring = max(route.daring + 1, THROUGH_GAPS if travel.failures < params.gap_looks else THROUGH_GAPS_AGAIN)
         search_for_floor(router, place.x_m, place.y_m, max(wanted, params.look_appeal), daring)
 
 

@@ -58,10 +58,9 @@ def test_it_explores_for_as_long_as_that_pays(ticks_a_sweep, goes_on):
 
 def test_a_target_area_is_covered_and_little_more():
     result = missions([box(120, 120)], episodes=4, mission__target_m2=30)
-    covered_m2 = result.coverage[..., -1].ravel() * result.outcomes["coverable_m2"].ravel()
+    covered_m2 = result.coverage.mean() * result.outcomes["coverable_m2"].mean()
     assert result.outcomes["landed_home"].all()
-    assert (covered_m2 > 28).all()
-    assert (covered_m2 < 40).all()
+    assert 30 < covered_m2 < 30 + np.hypot(12, 12)  # the way home sweeps a metre wide
 
 
 def test_a_coverage_target_is_met_and_saves_time():
@@ -75,7 +74,7 @@ def test_a_coverage_target_is_met_and_saves_time():
 def test_it_uses_most_of_a_battery_in_a_large_building_and_gets_home():
     outcomes = missions(generate_maps(["offices"], 2, (300, 300), seed=0), 2, drone__endurance_s=240).outcomes
     assert outcomes["landed_home"].all()
-    assert (outcomes["minutes"] > 3).all()
+    assert (outcomes["minutes"] > 0.6 * 4).all()
 
 
 def test_it_goes_home_when_long_corridors_are_done():

@@ -33,7 +33,8 @@ def length_m(path):
 
 def two_rooms(door_flags, door_cells=9, wall=WALL):
     flags = room(41, 61)
-    flags[:, 30] = wall
+    flags[:, 30] = WALL
+    flags[flags == WALL] = wall
     flags[20 - door_cells // 2 : 21 + door_cells // 2, 30] = door_flags
     return flags
 
@@ -125,8 +126,9 @@ def test_a_door_where_it_stalled_is_tried_again_until_the_other_is_cheaper():
     flags = room(121, 61)
     flags[:, 30] = WALL
     flags[17:24, 30] = flags[100:110, 30] = COVERED
+    flags[20, 20:41] |= TRAIL
     drawn, rows = DrawnMap(flags), []
-    for _ in range(4):
+    for _ in range(7):
         note_stall(drawn.grid, 30, 20, 4)
         path = way(drawn, (2.0, 2.0), (4.0, 2.0), RETRACING)
         rows.append(path[path[:, 0] == 30, 1][0])

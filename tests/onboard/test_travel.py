@@ -112,9 +112,9 @@ def test_it_lands_when_the_way_home_stays_shut_or_someone_stands_on_home(home_x_
 @pytest.mark.parametrize("is_real", [False, True])
 def test_glass_in_a_door_is_looked_at_squarely_and_believed_only_if_it_stays(is_real):
     flags = at_a_door()
-    flags[18:23:2, 30] |= GLASS
+    flags[19:22, 30] |= GLASS
     drone = Traveller(flags)
-    drone.put_drone(2.4, 2.25)
+    drone.put_drone(2.4, 2.15)
     drone.plan()
     inspection = drone.own["travel"]["inspection"]
     assert mind_glass(*drone.arguments, drone.own["place"])

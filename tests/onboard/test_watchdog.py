@@ -70,3 +70,12 @@ def test_sensors_that_reach_further_than_described_are_not_taken_to_lie():
         return np.where(np.isinf(ranges_m), rng.uniform(1.4, 2.0, 7), ranges_m)
 
     assert hover(longer)[1] is None
+
+
+def test_a_person_who_walks_out_of_an_empty_hall_does_not_land_it():
+    ticks = iter(range(1000))
+
+    def passer_by(ranges_m, rng):
+        return np.where(RING, math.inf, rng.normal(2, 0.02) if next(ticks) % 100 < 3 else math.inf)
+
+    assert hover(passer_by, wall_m=20, ticks=400, far_m=math.inf) == ([], None)

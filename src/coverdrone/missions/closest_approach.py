@@ -2,6 +2,7 @@
 
 The shortest range flatters: a cone averages a corner with what lies behind it, and the nearest moment often falls
 between two sensors' looks. So each range is taken as a point, and measured against the path before and after it.
+A cone's distant echo is too wide for that, and counts only as a range.
 """
 
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, X_M, Y_M
 from coverdrone.core.sensors import SERVO_AHEAD_DEG
 
 _NEAR_TICKS = 15  # either side of a range: time to fly to its point, and too little for the odometry to drift
+_SHARP_M = 0.1  # an echo that may lie further than this to either side of its axis is no point
 
 
 class Approach(NamedTuple):
@@ -32,14 +34,16 @@ def closest_approach(readings: NDArray[np.float64], trusted: NDArray[np.bool_], 
     ticks, numbers = np.nonzero(trusted & np.isfinite(ranges_m) & (ranges_m > 0))
     if not len(ticks):
         return None
-    mounts_m, angles_deg, on_servo = np.array([(s.mount_m, s.angle_deg, s.on_servo) for s in sensors])[numbers].T
+    mounts = np.array([(s.mount_m, s.angle_deg, s.on_servo, s.cone_deg) for s in sensors])
+    mounts_m, angles_deg, on_servo, cones_deg = mounts[numbers].T
+    is_sharp = ranges_m[ticks, numbers] * np.sin(np.radians(cones_deg / 2)) < _SHARP_M
     from_centre_m = mounts_m + ranges_m[ticks, numbers]
     angles_deg += readings[ticks, HEADING_DEG] + on_servo * (readings[ticks, SERVO_DEG] - SERVO_AHEAD_DEG)
     path = readings[:, X_M] + 1j * readings[:, Y_M]
     hits = path[ticks] + from_centre_m * np.exp(1j * np.radians(angles_deg))
     approaches = []
     for shift in range(-_NEAR_TICKS, _NEAR_TICKS + 1):
-        passing = np.clip(ticks + shift, 0, len(path) - 1)
+        passing = np.clip(ticks + shift * is_sharp, 0, len(path) - 1)
         distances_m = abs(hits - path[passing])
         hit = distances_m.argmin()
         approaches.append((float(distances_m[hit]), int(passing[hit]), sensors[numbers[hit]].name))

@@ -87,7 +87,10 @@ def sensed_floor(known: KnownMap, drone: FlightDrone, path_m: Floats, covering_t
     unseen = ndimage.binary_opening(~(free | walls), _SQUARE)  # a speck of unseen floor leads nowhere
     open_edge = ways & ndimage.binary_dilation(unseen)
     openings, beyond = _openings(ways & ~covered, open_edge, routes, path_m, origin_m)
-    missed = (coverable | beyond) & ~covered
+    # Sensed walls are ragged, and shade cells at the rim of a footprint that the true wall does not.
+    in_range, _ = _footprints(floor, np.zeros_like(walls), path_m[:covering_ticks], drone.footprint_m)
+    shaded = in_range & ndimage.binary_dilation(covered)
+    missed = (coverable | beyond) & ~(covered | shaded)
     return SensedFloor(origin_m, free, walls, fenced_off, covered, missed, open_edge, openings, covered_m2)
 
 

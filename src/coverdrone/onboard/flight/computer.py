@@ -15,6 +15,7 @@ from coverdrone.onboard.flight.estimation import build_estimator
 from coverdrone.onboard.flight.evidence import EVIDENCE, transitions, window_side
 from coverdrone.onboard.flight.features import feature_params, sums_side
 from coverdrone.onboard.flight.fencing import fence_sides
+from coverdrone.onboard.flight.glass import are_surely_open
 from coverdrone.onboard.flight.health import HEALTH, why_set_aside
 from coverdrone.onboard.flight.mapping import FREE, MAPPING, WALL, mapping_params, planned_footprint_m
 from coverdrone.onboard.flight.mission import ENDINGS, MISSION, PHASES, mission_params
@@ -167,5 +168,9 @@ class FlightComputer(MapKeeper):
     def known_map(self) -> KnownMap:
         box = self.boxes[0]
         rows, columns = np.arange(box["south"], box["north"] + 1), np.arange(box["west"], box["east"] + 1)
-        flags = self.state.maps[0].take(rows[:, None] * self.layout["stride"] + columns, mode="wrap")
-        return KnownMap((float(columns[0] * CELL_M), float(rows[0] * CELL_M)), flags & FREE > 0, flags & WALL > 0)
+        cells = rows[:, None] * self.layout["stride"] + columns
+        flags = self.state.maps[0].take(cells, mode="wrap")
+        # A distant cone draws its whole arc as wall, even across floor that a close look has found clear.
+        is_ghost = (flags & WALL > 0) & are_surely_open(self.state.glass[0].take(cells, mode="wrap"))
+        origin_m = float(columns[0] * CELL_M), float(rows[0] * CELL_M)
+        return KnownMap(origin_m, (flags & FREE > 0) | is_ghost, (flags & WALL > 0) & ~is_ghost)

@@ -16,6 +16,7 @@ from coverdrone.core.plane import index_of
 from coverdrone.onboard.flight.records import one_row
 
 FINE_M = 0.05
+WINDOW_SIGHTS = 1.1  # from its middle to its edge, at least
 CLEAR_AT, SOLID_AT, FIRM_AT = -4, 4, 12
 
 # A wall outlasts one pass of a faulty sensor, while a new obstacle shows at once.
@@ -41,7 +42,7 @@ class Window(NamedTuple):
 
 
 def window_side(sight_m: float) -> int:
-    return 1 << int(2 * 1.1 * sight_m / FINE_M + 4).bit_length()
+    return 1 << int(2 * WINDOW_SIGHTS * sight_m / FINE_M + 4).bit_length()
 
 
 def _after_look(votes: int, was_close: bool, band: int, is_close: bool, explained: bool) -> tuple[int, bool]:

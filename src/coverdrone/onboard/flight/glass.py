@@ -8,6 +8,9 @@ glass. The shield is told of it, and of a stretch to each side that has not been
 import math
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from coverdrone.core.grid import Grid, cell, slot
 from coverdrone.core.jit import Records, inlined, per_drone
 from coverdrone.core.plane import address_at, centre_of, index_of, length
@@ -59,6 +62,11 @@ def nearest_axis(place: Any, x: float, y: float) -> tuple[float, float, bool]:
 @inlined
 def is_looked_through(layer: Grid, at: int) -> bool:
     return cell(layer, at) < 0
+
+
+def are_surely_open(cells: NDArray[np.int8]) -> NDArray[np.bool_]:
+    """From Python: which cells of the layer a close look has passed through, and no ray has hit."""
+    return np.asarray((cells < 0) & (cells & (_CLOSE | _OPAQUE) == _CLOSE))
 
 
 @inlined

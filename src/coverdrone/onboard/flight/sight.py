@@ -94,5 +94,6 @@ def widest_gap_deg(table: Records) -> float:
     """The widest angle that no sensor of the ring watches, which turning must sweep."""
     ring = _ring(table)
     bearings_deg = np.arange(0.25, 720, 0.5)[:, None]
-    watched = (abs((bearings_deg - ring["angle_deg"] + 180) % 360 - 180) <= ring["spread_deg"] / 2).any(axis=1)
+    spreads_deg = np.maximum(ring["spread_deg"], 0.5)  # or one could fall between two bearings
+    watched = (abs((bearings_deg - ring["angle_deg"] + 180) % 360 - 180) <= spreads_deg / 2).any(axis=1)
     return float(np.diff(np.flatnonzero(watched)).max() - 1) / 2

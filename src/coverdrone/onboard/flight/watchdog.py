@@ -19,7 +19,9 @@ from coverdrone.onboard.flight.sight import close_sight_m, far_sight_m
 HITS_KEPT = 48  # a probe's, which is more than one turn of the body
 _SILENT_TICKS = 2  # one could be a dropout
 _DEAF_TICKS = 3
+_UNHEARD_HITS = 3  # in a row, on something close that the ring has not heard. Only an echo ends that hold.
 _VANISHED_M = 4.0  # a wall so near cannot have left a probe's reach within one turn
+_WALL_SHARE = 0.2  # of a turn's rays. Fewer hits may be on people, who do vanish.
 _PROOF_TURNS = 1.6
 _SHELTER_TICKS = 20  # for which walls are kept although every sensor contradicts them
 
@@ -44,7 +46,9 @@ WATCHDOG = one_row(
     no_echo_ticks=0,  # of the ring
     no_hit_ticks=0,  # of the probes
     hits_kept=0,  # ever, in a ring of `HITS_KEPT`
+    misses_withheld=0,
     has_lost_probes=False,
+    unheard_hits=0,
     contradicted_ticks=0,
     echoes_behind=0,
     wary_ticks=0,  # left of a hold for echoes from behind walls
@@ -112,6 +116,21 @@ def note_agreement(watchdog: Any, contradicted: bool, confirmed: bool) -> None:
 
 
 @inlined
+def _keep_hit(watchdog: Any, hits: NDArray[np.float64], x_m: float, y_m: float) -> None:
+    hits[watchdog.hits_kept % len(hits), 0] = x_m
+    hits[watchdog.hits_kept % len(hits), 1] = y_m
+    watchdog.hits_kept += 1
+
+
+@inlined
+def _hits_within(hits: NDArray[np.float64], motion: Any, near_m: float) -> int:
+    count = 0
+    for number in range(len(hits)):
+        count += (hits[number, 0] - motion.x_m) ** 2 + (hits[number, 1] - motion.y_m) ** 2 < near_m**2
+    return count
+
+
+@inlined
 def note_hit(watchdog: Any, hits: NDArray[np.float64], x_m: float, y_m: float) -> None:
     """Take in where a probe's ray ended. With no hit, the point is `inf`."""
     watchdog.no_hit_ticks = 0 if x_m < math.inf else watchdog.no_hit_ticks + 1
@@ -119,9 +138,23 @@ def note_hit(watchdog: Any, hits: NDArray[np.float64], x_m: float, y_m: float) -
     has_outlived = watchdog.no_hit_ticks > _DEAF_TICKS and not watchdog.no_echo_ticks
     watchdog.has_lost_probes = watchdog.no_hit_ticks > 0 and (watchdog.has_lost_probes or has_outlived)
     # While nothing at all is heard, the last hits are all that is known.
-    if watchdog.has_lost_probes or not (watchdog.no_hit_ticks and watchdog.no_echo_ticks):
-        hits[watchdog.hits_kept % len(hits), 0], hits[watchdog.hits_kept % len(hits), 1] = x_m, y_m
-        watchdog.hits_kept += 1
+    if watchdog.no_hit_ticks and watchdog.no_echo_ticks and not watchdog.has_lost_probes:
+        watchdog.misses_withheld = min(watchdog.misses_withheld + 1, len(hits))
+        return
+    for _ in range(watchdog.misses_withheld):  # the silence is over, so it was only open space
+        _keep_hit(watchdog, hits, math.inf, math.inf)
+    watchdog.misses_withheld = 0
+    _keep_hit(watchdog, hits, x_m, y_m)
+
+
+@inlined
+def _count_unheard_hits(watchdog: Any, params: Any, hits: NDArray[np.float64], motion: Any) -> None:
+    if watchdog.no_echo_ticks < _SILENT_TICKS:
+        watchdog.unheard_hits = 0
+    elif watchdog.unheard_hits < _UNHEARD_HITS:
+        latest = (watchdog.hits_kept + len(hits) - 1) % len(hits)
+        is_close = not watchdog.no_hit_ticks and _hits_within(hits[latest : latest + 1], motion, params.close_m) > 0
+        watchdog.unheard_hits = (watchdog.unheard_hits + 1) * is_close
 
 
 @inlined
@@ -129,15 +162,15 @@ def _misses_a_wall(watchdog: Any, params: Any, hits: NDArray[np.float64], motion
     """Whether the ring has no echo although a wall is known to be near."""
     if watchdog.no_echo_ticks < _SILENT_TICKS:
         return False
+    if watchdog.unheard_hits >= _UNHEARD_HITS:
+        return True
     is_deaf = watchdog.no_hit_ticks >= _DEAF_TICKS and not watchdog.has_lost_probes
-    near_m = params.far_m if is_deaf else params.close_m
+    if not is_deaf:
+        return _hits_within(hits, motion, params.close_m) > 0
     # Walls do not vanish all round. Nor are the kept hits all round, in the first turn.
-    if is_deaf and min(watchdog.no_hit_ticks, watchdog.no_echo_ticks) > min(params.turn_ticks, watchdog.hits_kept / 2):
-        near_m = _VANISHED_M
-    for number in range(len(hits)):
-        if (hits[number, 0] - motion.x_m) ** 2 + (hits[number, 1] - motion.y_m) ** 2 < near_m**2:
-            return True
-    return bool(is_deaf and watchdog.contradicted_ticks > 0)
+    if min(watchdog.no_hit_ticks, watchdog.no_echo_ticks) > min(params.turn_ticks, watchdog.hits_kept / 2):
+        return bool(_hits_within(hits, motion, _VANISHED_M) > _WALL_SHARE * min(watchdog.hits_kept, len(hits)))
+    return bool(_hits_within(hits, motion, params.far_m) > 0 or watchdog.contradicted_ticks > 0)
 
 
 @per_drone
@@ -146,6 +179,7 @@ def watch(
 ) -> None:
     """Once a tick, after the ranges: decide whether to hold still, and whether the ring is blind."""
     ring = failed = 0
+    _count_unheard_hits(watchdog, params, hits, motion)
     misses_a_wall = _misses_a_wall(watchdog, params, hits, motion)
     watchdog.wary_ticks = max(watchdog.wary_ticks - 1, 0)
     if watchdog.echoes_behind >= _BEHIND_AT:

@@ -17,6 +17,7 @@ from coverdrone.onboard.flight.evidence import (
     FIRM_AT,
     PLACE_MASK,
     SURE,
+    WINDOW_SIGHTS,
     Window,
     evidence_near,
     is_clear,
@@ -76,7 +77,8 @@ def bands_of(sensor: Any, range_m: float) -> Bands:
     edge_m = min(2 * range_m / (1 + math.sqrt(CONE_RAYS)), sure_m)
     if range_m > sensor.sight_m:
         return Bands(edge_m, sure_m, furthest_m, furthest_m)
-    return Bands(edge_m, sure_m, range_m - _NEAR_BLUR_SHARE * blur_m, range_m + blur_m)
+    end_m = min(range_m + blur_m, WINDOW_SIGHTS * sensor.sight_m)
+    return Bands(edge_m, sure_m, range_m - _NEAR_BLUR_SHARE * blur_m, end_m)
 
 
 @inlined

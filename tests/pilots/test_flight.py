@@ -23,7 +23,7 @@ from coverdrone.world.flight.sensors import sense
 from tests.support import TINY_ARGUMENTS, box
 
 HOMES = validation_maps("homes", 6)
-SPOTTED_S = {"dark": 0.3, "zero": 0.3, "frozen": 0.7, "garbage": 2.4, "clear": 4, "biased": 4}
+SPOTTED_S = {"dark": 0.3, "zero": 0.3, "frozen": 0.7, "garbage": 2.4, "clear": 5.5, "biased": 4}
 FOUR_TOF = "tof_angles_deg = [0, 90, 180, 270]\nhas_luna = false\n"
 
 

@@ -72,6 +72,8 @@ def read_toml(path: Path, kind: str, version: int) -> dict[str, Any]:
         raise InputError(f"{path}: not UTF-8 text, which TOML must be") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: not valid TOML: {error}") from None
-    if (written_in := table.pop("format", version)) != version:
+    if not isinstance(written_in := table.pop("format", version), int):
+        raise InputError(f"{path}: format must be a whole number with no quotes, such as {version}")
+    if written_in != version:
         raise InputError(f"{path}: format {written_in!r} is not one that this coverdrone reads; upgrade to open it")
     return table

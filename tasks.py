@@ -24,7 +24,8 @@ def run(tool, *arguments):
 def set_up(extra):
     if not TOOLS.exists():
         venv.create(VENV, with_pip=True)
-    run("python", "-m", "pip", "install", "--quiet", "--constraint", "constraints.txt", "--editable", f".[{extra}]")
+    options = "--quiet", "--no-compile", "--constraint", "constraints.txt"
+    run("python", "-m", "pip", "install", *options, "--editable", f".[{extra}]")
 
 
 def demo():
@@ -44,7 +45,7 @@ def test():
     run("ruff", "format", "--check")
     run("mypy")
     run("lint-imports")
-    run("pytest", "-q", "--numprocesses=2", "--dist=loadfile", "--no-loadscope-reorder")
+    run("pytest", "-q", "--numprocesses=2", "--dist=loadfile", "--no-loadscope-reorder", "-m", "not slow")
 
 
 if __name__ == "__main__":

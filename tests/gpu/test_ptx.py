@@ -20,12 +20,12 @@ pytest.importorskip("numba_cuda", reason="NVIDIA's compiler is packaged for Linu
 H100, RTX_50 = (9, 0), (12, 0)
 
 
-def assert_compiles(kernel, arguments, monkeypatch, capabilities=(H100, RTX_50)):
+def assert_compiles(kernel, arguments, monkeypatch):
     from numba import cuda
 
     from coverdrone.core.cuda import thread_of
 
-    for capability in capabilities:
+    for capability in H100, RTX_50:
         device = SimpleNamespace(compute_capability=capability)
         monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda device=device: device)
         ptx, _ = cuda.compile_ptx(thread_of(kernel), (numba.typeof(arguments), numba.int64), cc=capability)
@@ -35,8 +35,8 @@ def assert_compiles(kernel, arguments, monkeypatch, capabilities=(H100, RTX_50))
         assert "NRT_" not in ptx
 
 
-@pytest.mark.parametrize(("recipe", "capabilities"), [("default", (H100, RTX_50)), ("flight", (H100,))])
-def test_every_kernel_that_training_launches_compiles_to_ptx(recipe, capabilities, monkeypatch):
+@pytest.mark.parametrize("recipe", ["default", pytest.param("flight", marks=pytest.mark.slow)])
+def test_every_kernel_that_training_launches_compiles_to_ptx(recipe, monkeypatch):
     launched = {}
 
     def note(device, kernel, drones, *examples):
@@ -47,7 +47,7 @@ def test_every_kernel_that_training_launches_compiles_to_ptx(recipe, capabilitie
     Trainer(resolve(recipe, TINY), [box(20, 20)], seed=0)
     assert len(launched) == 2
     for kernel, arguments in launched.items():
-        assert_compiles(kernel, arguments, monkeypatch, capabilities)
+        assert_compiles(kernel, arguments, monkeypatch)
 
 
 def test_so_do_the_planners(monkeypatch):

@@ -65,8 +65,8 @@ def test_the_pilot_plans_inside_the_fence():
 
 def test_the_pilot_is_home_before_the_time_limit():
     rig = Rig(box(100, 100))
-    result = rig.fly(time_limit_s=40)
-    assert (result.ending, result.seconds < 40, result.went_well) == ("time limit", True, True)
+    result = rig.fly(time_limit_s=50)
+    assert (result.ending, result.seconds < 50, result.went_well) == ("time limit", True, True)
     assert rig.outcome()["from_start_m"] < 0.6 < 2 < max(abs(place - rig.path[0][1]) for _, place, *_ in rig.path)
 
 

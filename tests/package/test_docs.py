@@ -15,6 +15,7 @@ import pytest
 from cyclopts import CycloptsError
 from PIL import Image
 
+import coverdrone.evaluation.replay  # noqa: F401 - imported while `start` is patched, it would keep the patch
 from coverdrone import InputError, load_maps
 from coverdrone.cli.app import app
 from coverdrone.core.drone_file import read_drone_file

@@ -15,7 +15,9 @@ import pytest
 from cyclopts import CycloptsError
 from PIL import Image
 
-import coverdrone.evaluation.replay  # noqa: F401 - imported while `start` is patched, it would keep the patch
+# If these were first imported while `WORK` is patched, they would keep the patch.
+import coverdrone.evaluation.replay
+import coverdrone.evaluation.study.job  # noqa: F401
 from coverdrone import InputError, load_maps
 from coverdrone.cli.app import app
 from coverdrone.core.drone_file import read_drone_file

@@ -62,11 +62,11 @@ def calibrate(
 def _drone_to_update(drone: str | Path | None, out: Path | None, overwrite: bool) -> "DroneFile":
     """What `out` says already, under what `drone` says."""
     from coverdrone.calibration.describe import overlaid
-    from coverdrone.core.drone_file import DroneFile, read_drone_file
+    from coverdrone.core.drone_file import read_drone_file
     from coverdrone.core.files import require_folder
     from coverdrone.reports.drawing import require_replaceable
 
-    given = read_drone_file(drone) if drone else DroneFile()
+    given = read_drone_file(drone)
     if not out:
         return given
     if out.suffix.lower() != ".toml" or out.is_dir():

@@ -115,12 +115,12 @@ def serve_vehicle(
 ) -> dict[str, Any]:
     """`coverdrone vehicle`: one flight in real time, or until a signal. Returns the truth about it."""
     require_extra("vehicle", "coverdrone vehicle")
-    from coverdrone.core.drone_file import DroneFile, read_drone_file
+    from coverdrone.core.drone_file import read_drone_file
     from coverdrone.vehicles.clock import WallClock
 
     if not (0 <= loss <= 1 and 0 <= delay <= _LONGEST_DELAY_S):
         raise InputError(f"--loss is a share from 0 to 1, and --delay is from 0 to {_LONGEST_DELAY_S} seconds")
-    described = read_drone_file(drone) if drone else DroneFile()
+    described = read_drone_file(drone)
     with closing(_simulated(maps, described, seed, fault, port, resolution, start)) as served:
         served.set_parameters(parameters)
         served.radio.loss_in = served.radio.loss_out = loss

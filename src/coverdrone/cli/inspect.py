@@ -30,12 +30,12 @@ def describe_map(
     out
         Also save the picture, as a .png.
     """
-    from coverdrone.core.drone_file import DroneFile, read_drone_file
+    from coverdrone.core.drone_file import read_drone_file
     from coverdrone.core.files import write_atomically
     from coverdrone.reports.plan_floor import CountedFloor
     from coverdrone.reports.plan_text import plan_lines
 
-    body = read_drone_file(drone) if drone else DroneFile()
+    body = read_drone_file(drone)
     floors = [CountedFloor.of(plan, body) for plan in read_maps([file], resolution, start)]
     if out:
         from coverdrone.reports.drawing import require_replaceable

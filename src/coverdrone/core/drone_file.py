@@ -23,14 +23,15 @@ class Calibration(Settings):
 
 
 class Wiring(Settings):
-    """How the sensors and the servo appear over MAVLink."""
+    """How the ranges reach a flight, and how the sensors and the servo appear over MAVLink."""
 
     system_id: int = Field(default=0, ge=0, le=255, description="0 is system 1, or else the only autopilot heard")
     ranges: Literal["either", "distance_sensor", "obstacle_distance"] = "either"
     ids: dict[str, Annotated[int, Field(ge=0, le=255)]] = Field(default_factory=dict)
+    range_delay_s: float = Field(default=0, ge=-0.5, le=0.5, description="how much older ranges are than they seem")
     servo_channel: int = Field(default=9, ge=1, le=32)
-    servo_0_deg_us: int = Field(default=1000, ge=400, le=2600, description="the TF-Luna looks right")
-    servo_180_deg_us: int = Field(default=2000, ge=400, le=2600, description="the TF-Luna looks left")
+    servo_0_deg_us: int = Field(default=500, ge=400, le=2600, description="the TF-Luna looks right")
+    servo_180_deg_us: int = Field(default=2500, ge=400, le=2600, description="the TF-Luna looks left")
 
 
 class DroneFile(FlightDrone):
@@ -55,8 +56,10 @@ class DroneFile(FlightDrone):
         return self
 
 
-def read_drone_file(path: str | Path) -> DroneFile:
-    """A file, or else a named drone. Its `model_fields_set` holds the keys that the file names."""
+def read_drone_file(path: str | Path | None) -> DroneFile:
+    """A file, a named drone, or with no path the default one. Its `model_fields_set` holds the keys that it names."""
+    if not path:
+        return DroneFile()
     file = Path(path).expanduser()
     if not file.is_file() and str(path) in NAMED_DRONES:
         file = NAMED_DRONES[str(path)]
@@ -75,7 +78,7 @@ def read_drone_file(path: str | Path) -> DroneFile:
 
 def wired(body: FlightDrone, path: str | Path | None) -> DroneFile:
     """That body, with a drone file's calibration and wiring."""
-    tables = read_drone_file(path).model_dump(exclude=set(FlightDrone.model_fields)) if path else {}
+    tables = read_drone_file(path).model_dump(exclude=set(FlightDrone.model_fields))
     return DroneFile.parse(body.model_dump() | tables, str(path))
 
 

@@ -12,6 +12,7 @@ _MODULES = {
     "sb3": ("stable_baselines3",),
     "ray": ("ray",),
     "fly": ("pymavlink", "serial"),
+    "crazyflie": ("cflib",),
     "vehicle": ("pymavlink", "mujoco"),
     "cuda": ("numba_cuda",),
 }

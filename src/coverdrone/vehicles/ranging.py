@@ -21,6 +21,7 @@ class Ranging:
         names = drone.sensor_names
         self._essential = essential_sensors(drone)
         self._calibration = {name: drone.calibration.get(name, Calibration()) for name in names}
+        self._delay_s = drone.wiring.range_delay_s
         self._waiting = {name: deque[tuple[float, float]](maxlen=_MOST_WAITING) for name in names}
         self._newest_s = dict.fromkeys(names, -math.inf)
         self._stamps: dict[str, int] = {}
@@ -41,7 +42,7 @@ class Ranging:
         self._newest_s[name] = moment_s
         self._stamps[name] = stamp
         self.latest_m[name] = range_m = round(max((measured_m - calibration.offset_m) / calibration.scale, 0.0), 4)
-        self._waiting[name].append((moment_s, range_m))
+        self._waiting[name].append((moment_s - self._delay_s, range_m))
         self.counts[name] += 1
         if not math.isnan(range_m):
             self.valid_counts[name] += 1

@@ -39,11 +39,14 @@ class VehicleState(NamedTuple):
     time_s: float  # of the tick, by the vehicle's clock
     x_m: float = 0.0
     y_m: float = 0.0
-    height_m: float = 0.0
+    height_m: float = 0.0  # by its own estimator, which may follow the furniture or the air pressure
     heading_deg: float = 0.0
     speed_mps: float = 0.0  # over the floor
     climb_mps: float = 0.0
     ranges_m: Sequence[float] = ()  # the newest from each sensor
+    down_m: float = math.nan  # to whatever is below; `nan` unless it is valid and under 0.3 s old
+    up_m: float = math.nan  # likewise above, and `inf` for nothing within reach
+    on_ground: bool = False  # by its own land detector, if it has one
     armed: bool = False
     mode_change: str = ""  # the first mode that it has changed to since we took control
     taken_over: bool = False  # by anything but a landing
@@ -51,7 +54,7 @@ class VehicleState(NamedTuple):
     pose_jumps: int = 0  # so far
     battery_percent: float = math.nan
     battery_volts: float = math.nan
-    battery_alarm: bool = False
+    battery_alarm: bool = False  # as it is now; a flight waits for it to last
     pose_age_s: float = 0.0  # `inf` before the first
     ranges_age_s: float = 0.0
     status_age_s: float = 0.0  # of `armed` and the mode
@@ -85,6 +88,9 @@ class Vehicle(Protocol):
 
     def reading(self, time_s: float) -> Reading:
         """This tick's, with that time. Each range is calibrated and used once, and a missing one is `nan`."""
+
+    def hear_range(self, name: str, range_m: float) -> None:
+        """A raw range that has come just now by another way. It counts as one of its own, in its checks too."""
 
     def listen_to_ranges(self, seconds: float) -> Iterator[tuple[str, float]]:
         """Each raw range of the next few seconds, with its sensor's name. It needs neither checks nor a pose."""

@@ -8,6 +8,7 @@ from coverdrone.vehicles.mavlink.codec import enum_name, mavlink
 from coverdrone.vehicles.mavlink.copter import Copter
 from coverdrone.vehicles.mavlink.link import Link
 from coverdrone.vehicles.mavlink.parameters import Alias, Parameters
+from coverdrone.vehicles.mavlink.servo import ServoCommand
 from coverdrone.vehicles.vehicle import Check, Step, check
 
 GUIDED = mavlink.COPTER_MODE_GUIDED
@@ -46,6 +47,8 @@ _LATER_NAMES = {  # than those of Copter 4.5
 class ArduPilot(Copter):
     essential_parameters = frozenset({*_ESSENTIAL, "SYSID_MYGCS"})
     landing_mode = LAND
+    estimator_message = "EKF_STATUS_REPORT"
+    position_advice = "the EKF needs optical flow or another source of position, and an origin, which --origin gives"
 
     def __init__(self, link: Link, drone: DroneFile) -> None:
         self._servo_function = f"SERVO{drone.wiring.servo_channel}_FUNCTION"
@@ -56,6 +59,19 @@ class ArduPilot(Copter):
 
     def mode_name(self, mode: int) -> str:
         return enum_name("COPTER_MODE", mode)
+
+    def servo_command(self) -> ServoCommand:
+        wiring = self.drone.wiring
+        span_us = wiring.servo_180_deg_us - wiring.servo_0_deg_us
+        return ServoCommand(
+            mavlink.MAV_CMD_DO_SET_SERVO,
+            lambda share: (wiring.servo_channel, round(wiring.servo_0_deg_us + share * span_us)),
+        )
+
+    def offer_origin(self, origin_deg: tuple[float, float]) -> None:
+        """It ignores any after the first."""
+        latitude_e7, longitude_e7 = (round(degrees * 1e7) for degrees in origin_deg)
+        self.link.send.set_gps_global_origin_send(self.link.system, latitude_e7, longitude_e7, 0)
 
     def least_volts(self) -> float:
         return self._values.get("BATT_LOW_VOLT", 0)

@@ -14,15 +14,14 @@ _LEAST_HZ = 5  # a message on every other tick
 _ROUNDING_M = 0.015  # a reach is stated in whole centimetres
 _MOST_LISTED = 8  # of a group's sensors with the same verdict
 _TOO_SLOW = f"at least {_LEAST_HZ} Hz is needed; use a faster link, or set the stream's rate"
-_NO_ORIGIN = "the EKF needs optical flow or another source of position, and an origin, which --origin gives"
 
 
-def check_streams(telemetry: Telemetry, rates_hz: dict[str, float]) -> Iterator[Check]:
+def check_streams(telemetry: Telemetry, rates_hz: dict[str, float], position_advice: str) -> Iterator[Check]:
     for name in ("LOCAL_POSITION_NED", "ATTITUDE"):
-        advice = _TOO_SLOW if rates_hz[name] or name == "ATTITUDE" else _NO_ORIGIN
+        advice = _TOO_SLOW if rates_hz[name] or name == "ATTITUDE" else position_advice
         yield check(name, rates_hz[name] >= _LEAST_HZ, f"{rates_hz[name]:.0f} Hz", advice)
     if telemetry.filter_flags is not None:
-        yield check("EKF", telemetry.knows_position, f"flags {telemetry.filter_flags}", _NO_ORIGIN)
+        yield check("EKF", telemetry.knows_position, f"flags {telemetry.filter_flags}", position_advice)
     yield check("heartbeat", bool(telemetry.modes), "heard" if telemetry.modes else "lost", "check the link")
 
 

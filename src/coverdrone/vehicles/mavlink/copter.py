@@ -1,4 +1,4 @@
-"""A `Vehicle` over MAVLink, less what depends on the firmware: its parameters, its modes and its take-off."""
+"""A `Vehicle` over MAVLink, less what depends on the firmware: its parameters, modes, origin and take-off."""
 
 import math
 from abc import ABC, abstractmethod
@@ -10,11 +10,11 @@ from coverdrone.core.drone import TICK_S
 from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.reading import Reading
 from coverdrone.vehicles.mavlink.checks import check_ranges, check_streams
-from coverdrone.vehicles.mavlink.codec import mavlink
+from coverdrone.vehicles.mavlink.codec import Message, mavlink
 from coverdrone.vehicles.mavlink.frames import TakeOffFrame
 from coverdrone.vehicles.mavlink.link import POLL_S, Link
 from coverdrone.vehicles.mavlink.parameters import Parameters
-from coverdrone.vehicles.mavlink.servo import Servo
+from coverdrone.vehicles.mavlink.servo import Servo, ServoCommand
 from coverdrone.vehicles.mavlink.telemetry import Telemetry
 from coverdrone.vehicles.vehicle import Check, Step, Vehicle, VehicleState
 
@@ -25,8 +25,8 @@ _RATES_HZ = {
     "DISTANCE_SENSOR": 10,
     "HEARTBEAT": 5,
     "SYS_STATUS": 2,
-    "EKF_STATUS_REPORT": 2,
 }
+_ESTIMATOR_HZ = 2
 _ASKING_TICKS = 30  # for streams to start and parameters to come
 _MOST_ASKING_TICKS = 120  # while a lossy link has yet to bring an essential one
 _COUNTING_TICKS = 20  # over which the streams' rates are measured
@@ -37,6 +37,10 @@ _PING_EVERY_TICKS = 2
 class Copter(Vehicle, ABC):
     essential_parameters: ClassVar[frozenset[str]]
     landing_mode: ClassVar[int]
+    estimator_message: ClassVar[str]
+    """The one that holds its estimator's flags."""
+    position_advice: ClassVar[str]
+    """What to do if it has no position."""
 
     def __init__(self, link: Link, drone: DroneFile, parameters: Parameters) -> None:
         self.link = link
@@ -47,13 +51,20 @@ class Copter(Vehicle, ABC):
         self.telemetry = Telemetry(drone, link.component)
         self._on_servo = [sensor.on_servo for sensor in drone.sensor_list]
         self.has_servo = any(self._on_servo)
-        self._servo = Servo(link, drone, self.telemetry.acks)
+        self._servo = Servo(link, drone, self.telemetry.acks, self.servo_command())
         self._frame = TakeOffFrame(0, 0, 0, 0)
         self._modes_before_ours: int | None = None
         self._ticks = 0
 
     @abstractmethod
     def mode_name(self, mode: int) -> str: ...
+
+    @abstractmethod
+    def servo_command(self) -> ServoCommand: ...
+
+    @abstractmethod
+    def offer_origin(self, origin_deg: tuple[float, float]) -> None:
+        """Called again and again during the checks."""
 
     @abstractmethod
     def check_parameters(self) -> Iterator[Check]: ...
@@ -94,13 +105,21 @@ class Copter(Vehicle, ABC):
         while True:
             self.clock.sleep_until(min(now_s + POLL_S, due_s))
             now_s = self.clock.now_s()
-            for message in self.link.poll():
-                self.telemetry.take(message, now_s)
-                self.parameters.take(message, now_s)
+            for message in self.poll():
+                self.take(message, now_s)
             if now_s >= due_s - POLL_S / 4:
                 break
         self.telemetry.settle(now_s)
         self.state = self._state_at(due_s, now_s)
+
+    def poll(self) -> list[Message]:
+        """A firmware may leave out messages that cannot be trusted."""
+        return self.link.poll()
+
+    def take(self, message: Message, now_s: float) -> None:
+        """A firmware may listen for more."""
+        self.telemetry.take(message, now_s)
+        self.parameters.take(message, now_s)
 
     def _state_at(self, tick_s: float, now_s: float) -> VehicleState:
         telemetry = self.telemetry
@@ -153,19 +172,21 @@ class Copter(Vehicle, ABC):
             self._tick_asking()
         counted_s = _COUNTING_TICKS * TICK_S
         rates_hz = {name: (count - before[name]) / counted_s for name, count in self.telemetry.counts().items()}
-        inputs = [*check_streams(self.telemetry, rates_hz), *check_ranges(self.telemetry, self.drone, rates_hz)]
-        return [*inputs, *self.check_parameters()]
+        return [
+            *check_streams(self.telemetry, rates_hz, self.position_advice),
+            *check_ranges(self.telemetry, self.drone, rates_hz),
+            *self.check_parameters(),
+        ]
 
     def _tick_asking(self) -> None:
         self.parameters.ask_for_unread()
         self.tick()
 
     def _ask_for_streams(self, origin_deg: tuple[float, float] | None) -> None:
-        for name, rate_hz in _RATES_HZ.items():
+        for name, rate_hz in (_RATES_HZ | {self.estimator_message: _ESTIMATOR_HZ}).items():
             self.link.ask_for(name, rate_hz)
-        if origin_deg:  # which an autopilot ignores once it has one
-            latitude_e7, longitude_e7 = (round(degrees * 1e7) for degrees in origin_deg)
-            self.link.send.set_gps_global_origin_send(self.link.system, latitude_e7, longitude_e7, 0)
+        if origin_deg:
+            self.offer_origin(origin_deg)
 
     def set_home(self) -> None:
         north_m, east_m, down_m = self.telemetry.position.latest.tolist()
@@ -186,7 +207,7 @@ class Copter(Vehicle, ABC):
         end_s = self.clock.now_s() + seconds
         while self.clock.now_s() < end_s:
             self.clock.sleep_until(self.clock.now_s() + POLL_S)
-            for message in self.link.poll():
+            for message in self.poll():
                 yield from self.telemetry.decoder.ranges_in(message).items()
 
     def set_mode(self, *mode: int) -> None:

@@ -1,6 +1,7 @@
 """The autopilot's parameters. Asking for them again and again also times the link."""
 
 import math
+import struct
 from collections import deque
 from statistics import median
 from typing import NamedTuple
@@ -20,8 +21,16 @@ class Alias(NamedTuple):
     factor: float = 1
 
 
+def _packed_integer(message: Message) -> int:
+    """From the packet itself, since the bytes of a negative one make a NaN, which a float need not keep."""
+    header = mavlink.HEADER_LEN_V2 if message.get_msgbuf()[0] == mavlink.PROTOCOL_MARKER_V2 else mavlink.HEADER_LEN_V1
+    return int(struct.unpack_from("<i", message.get_msgbuf(), header)[0])
+
+
 class Parameters:
-    def __init__(self, link: Link, names: list[str], aliases: dict[str, Alias]) -> None:
+    def __init__(self, link: Link, names: list[str], aliases: dict[str, Alias], *, bytewise: bool = False) -> None:
+        """An autopilot sends an integer cast to a float, or `bytewise`: as its own bytes in the float's place."""
+        self._bytewise = bytewise
         self._link = link
         self._usual = {name: Alias(name) for name in names} | aliases
         self._asked_s = dict.fromkeys(self._usual, -math.inf)
@@ -63,9 +72,11 @@ class Parameters:
     def take(self, message: Message, now_s: float) -> None:
         if message.get_type() != "PARAM_VALUE" or message.get_srcComponent() != self._link.component:
             return
-        if (said := message.param_id) in self._asked_s and math.isfinite(message.param_value):
+        is_packed = self._bytewise and message.param_type == mavlink.MAV_PARAM_TYPE_INT32
+        value = _packed_integer(message) if is_packed else message.param_value
+        if (said := message.param_id) in self._asked_s and math.isfinite(value):
             name, factor = self._usual[said]
-            self.values[name] = round(message.param_value * factor, 5)
+            self.values[name] = round(value * factor, 5)
             self.names[name] = said
             if said in self._awaited:
                 self._awaited.remove(said)

@@ -74,7 +74,7 @@ class Telemetry:
                 self.battery_alarm = message.charge_state in _LOW_CHARGE
                 if message.battery_remaining >= 0:
                     self.battery_percent = message.battery_remaining
-            case "EKF_STATUS_REPORT":
+            case "EKF_STATUS_REPORT" | "ESTIMATOR_STATUS":  # whose flags mean the same
                 self.filter_flags = message.flags
             case "COMMAND_ACK":
                 self.acks[message.command] = message.result

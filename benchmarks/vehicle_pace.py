@@ -20,12 +20,13 @@ from coverdrone.maps.load import load_maps
 from coverdrone.missions.flight import Flight
 from coverdrone.missions.orders import Orders, Watcher
 from coverdrone.vehicles.connect import connect
+from coverdrone.vehicles.simulated.served import Setup
 from coverdrone.vehicles.simulated.server import SimulatedVehicle
 
 
 def fly_vehicle(pilot, trial, plan, episode, options):
     drone = read_drone_file(options.drone) if options.drone else DroneFile()
-    with closing(SimulatedVehicle(plan, drone, trial.world_seed(plan, episode))) as vehicle:
+    with closing(SimulatedVehicle(Setup(plan, drone, trial.world_seed(plan, episode)))) as vehicle:
         vehicle.set_parameters(parse_changes(options.param))
         vehicle.radio.loss_in = vehicle.radio.loss_out = options.loss
         vehicle.radio.delay_s = options.delay

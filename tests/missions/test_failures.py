@@ -120,8 +120,8 @@ def test_a_signal_lands_the_drone_however_often_it_comes(cli, monkeypatch, numbe
             signal.raise_signal(number)
 
     rig, before = Rig(mishap=lambda rig: signal.raise_signal(number), always=again), signal.getsignal(number)
-    monkeypatch.setattr("coverdrone.api.flying._simulated", lambda *arguments, **options: rig)
-    result = cli("fly", "default", "--lockstep", "room", "--arm", "--json", status=1)
+    monkeypatch.setattr("coverdrone.vehicles.simulated.firmware.open_simulated", lambda *arguments: rig)
+    result = cli("fly", "default", "--lockstep", "homes", "--arm", "--json", status=1)
     assert (result["reason"], result["landed"]) == (f"interrupted by {number.name}", True)
     rig.assert_stopped_then_landed()
     assert signal.getsignal(number) == before

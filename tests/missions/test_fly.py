@@ -188,7 +188,7 @@ def test_a_guided_timeout_that_cannot_be_shortened_is_not_flown_with():
     rig = Rig()
     rig.autopilot.set_parameter = lambda name, value: False
     assert "setting GUID_TIMEOUT to 0.2" in rig.fly().reason
-    assert not rig.autopilot.has_flown
+    assert not rig.scene.has_flown
 
 
 def test_the_names_of_later_releases_are_read(tmp_path):

@@ -11,7 +11,9 @@ from coverdrone.missions.flight import Flight
 from coverdrone.missions.orders import Orders, Watcher
 from coverdrone.vehicles.connect import connect
 from coverdrone.vehicles.mavlink.codec import mavlink
+from coverdrone.vehicles.simulated.served import Setup
 from coverdrone.vehicles.simulated.server import SimulatedVehicle
+from coverdrone.world.flight.faults import Fault
 from tests.support import box
 
 ROOM = box(35, 30)
@@ -27,7 +29,7 @@ class Rig(SimulatedVehicle):
 
     def __init__(self, plan=ROOM, seed=0, drone=None, mishap=None, always=None, fault=None):
         self.drone = drone or DroneFile()
-        super().__init__(plan, self.drone, seed, fault)
+        super().__init__(Setup(plan, self.drone, seed, fault or Fault()))
         self.plan, self.mishap, self.always, self.mishap_s = plan, mishap, always, math.inf
         self.heard, self.path, self.told = [], [], []
 

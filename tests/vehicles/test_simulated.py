@@ -9,6 +9,7 @@ from coverdrone.core.drone_file import DroneFile
 from coverdrone.vehicles.ardupilot import GUIDED, LAND
 from coverdrone.vehicles.mavlink.codec import Codec, mavlink
 from coverdrone.vehicles.mavlink.wire import open_wire
+from coverdrone.vehicles.simulated.served import Setup
 from coverdrone.vehicles.simulated.server import SimulatedVehicle
 from tests.support import box
 
@@ -44,7 +45,10 @@ class Station(Codec):
 @pytest.fixture
 def station():
     still = DroneFile(draught_mps=0, odometry_scale_error=0, odometry_walk_m=0, yaw_drift_dpm=0)
-    with closing(SimulatedVehicle(box(100, 100), still, 1)) as vehicle, closing((station := Station(vehicle)).wire):
+    with (
+        closing(SimulatedVehicle(Setup(box(100, 100), still, 1))) as vehicle,
+        closing((station := Station(vehicle)).wire),
+    ):
         yield station
 
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from coverdrone.missions.endings import FlightResult
     from coverdrone.missions.orders import Watcher
     from coverdrone.reports.page import Report
-    from coverdrone.vehicles.simulated.server import SimulatedVehicle
+    from coverdrone.vehicles.simulated.served import Setup
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _LONGEST_DELAY_S = 10
@@ -32,6 +32,7 @@ def fly(
     *,
     connect: str | None = None,
     lockstep: Any = None,
+    firmware: str | Path | None = None,
     arm: bool = False,
     drone: str | Path | None = None,
     altitude: float = 1.0,
@@ -56,6 +57,8 @@ def fly(
         raise InputError("give --connect with the autopilot's address, or --lockstep with a map; there is no default")
     if lockstep is None and (resolution is not None or start is not None):
         raise InputError("--resolution and --start describe the map of --lockstep, and a real vehicle has none")
+    if lockstep is None and firmware is not None:
+        raise InputError("--firmware flies the simulated vehicle, so give --lockstep with a map in place of --connect")
     if lockstep is not None:
         require_extra("vehicle", "fly --lockstep")
     from coverdrone.core.drone_file import wired
@@ -88,7 +91,9 @@ def fly(
     with ExitStack() as stack:
         simulated = None
         if lockstep is not None:
-            simulated = _simulated(lockstep, described, orders.seed, resolution=resolution, start=start)
+            from coverdrone.vehicles.simulated.firmware import open_simulated
+
+            simulated = open_simulated(_setup(lockstep, described, orders.seed, resolution, start), firmware)
             stack.callback(simulated.close)
         warm_up(loaded, orders.fence)
         url = simulated.url if simulated else connect or ""
@@ -102,6 +107,7 @@ def fly(
 def serve_vehicle(
     maps: Any,
     *,
+    firmware: str | Path | None,
     port: int,
     drone: str | Path | None,
     seed: int,
@@ -117,12 +123,15 @@ def serve_vehicle(
     require_extra("vehicle", "coverdrone vehicle")
     from coverdrone.core.drone_file import read_drone_file
     from coverdrone.vehicles.clock import WallClock
+    from coverdrone.vehicles.simulated.firmware import open_simulated
+    from coverdrone.world.flight.faults import Fault
 
     if not (0 <= loss <= 1 and 0 <= delay <= _LONGEST_DELAY_S):
         raise InputError(f"--loss is a share from 0 to 1, and --delay is from 0 to {_LONGEST_DELAY_S} seconds")
     described = read_drone_file(drone)
-    with closing(_simulated(maps, described, seed, fault, port, resolution, start)) as served:
-        served.set_parameters(parameters)
+    setup = _setup(maps, described, seed, resolution, start)
+    setup = setup._replace(fault=Fault.parse(fault or "none", described), port=port, parameters=parameters)
+    with closing(open_simulated(setup, firmware)) as served:
         served.radio.loss_in = served.radio.loss_out = loss
         served.radio.delay_s = delay
         with suppress(KeyboardInterrupt), _on_signals(_raise_interrupt):
@@ -173,22 +182,14 @@ def _new_log(log: str | Path | None, arm: bool) -> Path | None:
     return path
 
 
-def _simulated(
-    maps: Any,
-    drone: "DroneFile",
-    seed: int,
-    fault: str | None = None,
-    port: int = 0,
-    resolution: float | None = None,
-    start: str | Sequence[float] | None = None,
-) -> "SimulatedVehicle":
+def _setup(
+    maps: Any, drone: "DroneFile", seed: int, resolution: float | None, start: str | Sequence[float] | None
+) -> "Setup":
     from coverdrone.evaluation.trial import Trial
-    from coverdrone.vehicles.simulated.server import SimulatedVehicle
-    from coverdrone.world.flight.faults import Fault
+    from coverdrone.vehicles.simulated.served import Setup
 
     plan = read_maps([maps], resolution, ",".join(map(str, several(start))) or None)[0]
-    world_seed = Trial([plan], seed=seed).world_seed(plan, 0)
-    return SimulatedVehicle(plan, drone, world_seed, Fault.parse(fault or "none", drone), port)
+    return Setup(plan, drone, Trial([plan], seed=seed).world_seed(plan, 0))
 
 
 def _raise_interrupt(cause: str) -> None:

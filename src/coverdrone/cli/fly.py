@@ -32,6 +32,7 @@ def fly(
     *,
     connect: str | None = None,
     lockstep: str | None = None,
+    firmware: Path | None = None,
     arm: Annotated[bool, Parameter(show_default=False)] = False,
     drone: DroneFile = None,
     altitude: float = 1.0,
@@ -60,6 +61,8 @@ def fly(
         udpin:HOST:PORT, udpout:HOST:PORT, tcp:HOST:PORT, or a serial port such as /dev/ttyUSB0,57600.
     lockstep
         In place of --connect: fly the simulated vehicle on this map, faster than real time.
+    firmware
+        With --lockstep: your own simulator build of a real firmware, to fly the simulated vehicle.
     arm
         Arm, take off and fly, if every check passes.
     altitude
@@ -87,6 +90,7 @@ def fly(
                 pilot,
                 connect=connect,
                 lockstep=lockstep,
+                firmware=firmware,
                 arm=arm,
                 drone=drone,
                 altitude=altitude,
@@ -120,6 +124,7 @@ def vehicle(
     maps: str,
     /,
     *,
+    firmware: Path | None = None,
     port: Annotated[int, Parameter(validator=validators.Number(gte=0, lt=2**16))] = 14550,
     drone: DroneFile = None,
     seed: Seed = 0,
@@ -132,12 +137,14 @@ def vehicle(
     start: Start = None,
     as_json: Json = False,
 ) -> int:
-    """Serve a simulated ArduPilot quadrotor on loopback, for one flight. Exits with 1 if it crashes.
+    """Serve a simulated quadrotor on loopback, for one flight. Exits with 1 if it crashes.
 
     Parameters
     ----------
     maps
         The map. Of a suite or a folder, the first is flown.
+    firmware
+        Your own simulator build of a real firmware. Without one, an imitation of ArduPilot flies.
     port
         The UDP port to listen on, or 0 for any that is free.
     seed
@@ -153,6 +160,7 @@ def vehicle(
     """
     outcome = flying.serve_vehicle(
         maps,
+        firmware=firmware,
         port=port,
         drone=drone,
         seed=seed,

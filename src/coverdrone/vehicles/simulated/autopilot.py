@@ -6,8 +6,7 @@ import math
 from coverdrone.core.drone_file import DroneFile
 from coverdrone.vehicles.ardupilot import GUIDED, LAND
 from coverdrone.vehicles.mavlink.codec import Message, mavlink
-from coverdrone.vehicles.simulated.airframe import STEP_S
-from coverdrone.vehicles.simulated.control import Controller, Demand, clamped, limited
+from coverdrone.vehicles.simulated.control import STEP_S, Controller, Demand, clamped, limited
 from coverdrone.vehicles.simulated.scene import ON_THE_FLOOR_M, Scene
 
 STABILIZE, ALT_HOLD, LOITER, RTL, BRAKE = 0, 2, 5, 6, 17
@@ -59,7 +58,6 @@ class Autopilot:
         self.charge = 1.0
         self.now_s = 0.0
         self.texts: list[str] = []
-        self.has_flown = False
         self._controller: Controller | None = None
         self._failsafes: set[str] = set()
         self._ground_station_s = math.inf  # one that was never heard cannot be lost
@@ -138,9 +136,8 @@ class Autopilot:
         if not (self.armed and self.mode == GUIDED and not self.flying and 0 < height_m < math.inf):
             return False
         estimate = self.scene.estimate()
-        self._controller = Controller(self.parameters, estimate)
+        self._controller = Controller(self.parameters, estimate, self.scene.airframe.build)
         self._goal = (estimate.place, height_m)
-        self.has_flown = True
         self._idle_s = 0.0
         return True
 
@@ -211,7 +208,7 @@ class Autopilot:
     def step(self, now_s: float) -> None:
         self.now_s = now_s
         scene = self.scene
-        wrench = 0.0, 0.0, 0.0, 0.0
+        thrusts_n = [0.0] * 4
         if now_s - self._ground_station_s > self.parameters["FS_GCS_TIMEOUT"] and self.parameters["FS_GCS_ENABLE"]:
             self._fail_safe("GCS", self.parameters["FS_GCS_ENABLE"], landing_action=5)
         if self.volts < self.parameters["BATT_LOW_VOLT"]:
@@ -221,7 +218,7 @@ class Autopilot:
             self._disarm(forced=True)
         if self._controller:
             demand = self._wanted()
-            wrench = self._controller.wrench(demand, scene.estimate(), scene.airframe)
+            thrusts_n = self._controller.thrusts_n(demand, scene.estimate(), scene.airframe)
             self.charge = max(self.charge - STEP_S / (self._drone.endurance_s or _BATTERY_S), 0)
             is_down = scene.airframe.height_m < ON_THE_FLOOR_M and demand.climb_mps < 0
             self._idle_s = (self._idle_s + STEP_S) * is_down
@@ -232,4 +229,4 @@ class Autopilot:
         elif self.armed:
             self._idle_s += STEP_S
             self.armed = self.mode != LAND and not 0 < self.parameters["DISARM_DELAY"] <= self._idle_s
-        scene.step(wrench)
+        scene.step(thrusts_n)

@@ -4,7 +4,11 @@ import cmath
 import math
 from typing import NamedTuple
 
-from coverdrone.vehicles.simulated.airframe import GRAVITY_MPS2, INERTIA_KGM2, MASS_KG, STEP_S, Airframe
+import numpy as np
+
+from coverdrone.vehicles.simulated.airframe import GRAVITY_MPS2, Airframe, Build
+
+STEP_S = 0.01
 
 # Each gain is in 1/s, and is at least twice that of the loop outside it.
 _POSITION_GAIN = 1.0
@@ -43,8 +47,10 @@ def clamped(value: float, most: float) -> float:
 class Controller:
     """One for each take-off."""
 
-    def __init__(self, parameters: dict[str, float], estimate: Estimate) -> None:
+    def __init__(self, parameters: dict[str, float], estimate: Estimate, build: Build) -> None:
         self._parameters = parameters
+        forward_m, left_m, torque_m = build.rotors.T
+        self._mixer = np.linalg.inv([np.ones(4), left_m, -forward_m, torque_m])
         self._place = estimate.place
         self._velocity = 0j
         self._acceleration = 0j
@@ -62,7 +68,7 @@ class Controller:
         yaw_rate_rps = clamped(demand.yaw_rate_rps, math.radians(self._parameters["ATC_SLEW_YAW"] / 100))
         self._yaw_rate_rps += clamped(yaw_rate_rps - self._yaw_rate_rps, _MOST_YAW_RPS2 * STEP_S)
 
-    def wrench(self, demand: Demand, estimate: Estimate, body: Airframe) -> tuple[float, float, float, float]:
+    def thrusts_n(self, demand: Demand, estimate: Estimate, body: Airframe) -> list[float]:
         self._shape(demand)
         velocity = self._velocity + _POSITION_GAIN * (self._place - estimate.place)
         acceleration = self._acceleration + _VELOCITY_GAIN * (velocity - estimate.velocity)
@@ -70,9 +76,11 @@ class Controller:
         lift_mps2 = GRAVITY_MPS2 + clamped(_CLIMB_GAIN * (climb_mps - body.climb_mps), GRAVITY_MPS2 / 2)
         lean = limited(acceleration / lift_mps2, _MOST_LEAN_RAD) * cmath.exp(-1j * estimate.heading_rad)
         roll_rps, pitch_rps, yaw_rps = body.rates_rps
-        return (
-            MASS_KG * lift_mps2 / max(math.cos(body.roll_rad) * math.cos(body.pitch_rad), 0.5),
-            INERTIA_KGM2[0] * _RATE_GAIN * (_ANGLE_GAIN * (-lean.imag - body.roll_rad) - roll_rps),
-            INERTIA_KGM2[1] * _RATE_GAIN * (_ANGLE_GAIN * (lean.real - body.pitch_rad) - pitch_rps),
-            INERTIA_KGM2[2] * _YAW_RATE_GAIN * (self._yaw_rate_rps - yaw_rps),
+        inertia_kgm2 = body.build.inertia_kgm2
+        wrench = (
+            body.build.mass_kg * lift_mps2 / max(body.uprightness, 0.5),
+            inertia_kgm2[0] * _RATE_GAIN * (_ANGLE_GAIN * (-lean.imag - body.roll_rad) - roll_rps),
+            inertia_kgm2[1] * _RATE_GAIN * (_ANGLE_GAIN * (lean.real - body.pitch_rad) - pitch_rps),
+            inertia_kgm2[2] * _YAW_RATE_GAIN * (self._yaw_rate_rps - yaw_rps),
         )
+        return list((self._mixer @ wrench).tolist())

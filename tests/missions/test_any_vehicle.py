@@ -175,9 +175,11 @@ def test_the_battery_gauge_against_a_steady_drain():
     by_reading, by_clock = BatteryGauge(0, 20, take_off_s=0), BatteryGauge(400, 20, take_off_s=0)
     for now_s in np.arange(0, 200, 0.5):
         true_s = (90 - 21) * 4 - now_s  # until it first reads 20%
-        left_s = by_reading.time_left_s(now_s, math.floor(90 - now_s / 4))
-        assert now_s < 30 or left_s == pytest.approx(true_s, rel=0.03, abs=5)
-        assert by_clock.time_left_s(now_s, math.nan) == pytest.approx(320 - now_s)
+        sags = now_s % 20 == 10
+        by_reading.update(VehicleState(now_s, battery_percent=5 if sags else math.floor(90 - now_s / 4)))
+        by_clock.update(VehicleState(now_s))
+        assert now_s < 30 or by_reading.time_left_s(now_s) == pytest.approx(true_s, rel=0.03, abs=5)
+        assert by_clock.time_left_s(now_s) == pytest.approx(320 - now_s)
 
 
 def test_a_doorway_that_is_too_narrow_is_named_and_the_flight_is_not_done(plug_in, cli):
@@ -227,7 +229,7 @@ def test_each_of_the_pilots_endings(plug_in, monkeypatch, word, ending, went_wel
     assert (result.ending, result.went_well) == (ending, went_well)
 
 
-def test_time_that_runs_out_far_from_home_is_no_success(plug_in):
+def test_time_that_runs_out_far_from_home_with_little_covered_is_no_success(plug_in):
     class Wanderer(Quitter):
         def act(self, reading):
             return Setpoint()
@@ -238,7 +240,7 @@ def test_time_that_runs_out_far_from_home_is_no_success(plug_in):
         puck.pose[0] += 0.05 * (status.height_m > 0.8 and puck.pose[0] < 2)
 
     result = fly(Wanderer, time_limit=5, watcher=Watcher(on_status=blow))
-    assert (result.ending, result.landed, result.went_well) == ("time limit", True, False)
+    assert (result.ending, result.landed, result.went_well) == ("covered nothing", True, False)
     assert result.from_home_m == pytest.approx(puck.from_home_m, abs=0.1)
 
 

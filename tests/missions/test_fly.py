@@ -253,7 +253,7 @@ def test_lockstep_flies_the_chosen_room_of_an_image(cli):
     free[:, 60:64] = False
     Image.fromarray(np.uint8(255 * free)).save("plan.png")
     words = "fly", "frontier", "--lockstep", "plan.png", "--resolution", 0.05, "--arm", "--time-limit", 1, "--json"
-    truth = cli(*words, "--start", "1.5,1.5")["vehicle"]
+    truth = cli(*words, "--start", "1.5,1.5", status=1)["vehicle"]
     assert truth["covered_m2"] / truth["coverage"] == pytest.approx(2.9 * 3, rel=0.1)
 
 

@@ -59,7 +59,7 @@ def test_a_name_is_harmless_in_calibration(run):
 
 
 def test_a_name_is_harmless_in_a_flight_and_its_replay(run):
-    run("fly", "frontier", "--lockstep", PLAN, "--arm", "--time-limit", 10, "--log", f"{NAME}.jsonl")
+    run("fly", "frontier", "--lockstep", PLAN, "--arm", "--time-limit", 1, "--log", f"{NAME}.jsonl", status=1)
     run("replay", f"{NAME}.jsonl")
 
 

@@ -9,10 +9,8 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from coverdrone import Setpoint
 from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.errors import InputError
-from coverdrone.missions.control_loop import acting_heading_deg
 from coverdrone.vehicles.mavlink.codec import Codec, mavlink
 from coverdrone.vehicles.mavlink.frames import TakeOffFrame
 from coverdrone.vehicles.mavlink.ranges import RangeDecoder, require_wiring
@@ -54,11 +52,6 @@ def test_setpoints(start_yaw_deg, heading_deg, north_east):
     velocity = complex(0.4, 0.2) * np.exp(1j * math.radians(heading_deg))
     sent = TakeOffFrame(10, 20, 0, math.radians(start_yaw_deg)).north_east(velocity.real, velocity.imag)
     assert sent == pytest.approx(north_east)
-
-
-def test_a_setpoint_acts_a_tick_further_round():
-    assert acting_heading_deg(355, 4, Setpoint(yaw_rate_dps=90), DRONE) == pytest.approx(13)
-    assert acting_heading_deg(4, 4, Setpoint(yaw_rate_dps=90), DRONE) == pytest.approx(4 + 9 * (1 - math.exp(-1 / 3)))
 
 
 def ranges_in(message, drone):

@@ -11,6 +11,7 @@ from coverdrone.core.notices import notify
 if TYPE_CHECKING:
     from coverdrone.calibration.fit import Fit
     from coverdrone.core.drone_file import DroneFile
+    from coverdrone.vehicles.sources.feed import RangeSource
 
 _MOST_SECONDS = 3600
 
@@ -29,6 +30,7 @@ def calibrate(
     unit: Literal["mm", "cm", "m"] | None = None,
     sensor: str | None = None,
     connect: str | None = None,
+    ranges: "str | RangeSource | None" = None,
     seconds: float = 10,
     overwrite: bool = False,
     ask: Callable[[str], str] = _ask_at_the_terminal,
@@ -36,6 +38,7 @@ def calibrate(
     """Calibrate as `coverdrone calibrate` does, and return each sensor's fit. `ask` answers a recording's questions."""
     from coverdrone.calibration.bench_log import read_bench_log
     from coverdrone.calibration.describe import calibrated, fit_sensors
+    from coverdrone.calibration.record import record_bench_log
     from coverdrone.core.files import write_atomically
     from coverdrone.reports.calibration import calibration_plot
 
@@ -44,9 +47,9 @@ def calibrate(
     if unit not in (None, "mm", "cm", "m") or not 0 < seconds <= _MOST_SECONDS:
         raise InputError(f"--unit is mm, cm or m, and --seconds is more than 0 and at most {_MOST_SECONDS}")
     before = _drone_to_update(drone, out, overwrite)
-    if connect:
-        _record(log, connect, before, sensor, seconds, ask)
-    bench = read_bench_log(log, before.sensor_list, unit=unit, sensor=None if connect else sensor)
+    if records := bool(connect or ranges is not None):
+        record_bench_log(log, before, url=connect, ranges=ranges, sensor=sensor, seconds=seconds, ask=ask, tell=notify)
+    bench = read_bench_log(log, before.sensor_list, unit=unit, sensor=None if records else sensor)
     fits = fit_sensors(bench)
     plot = calibration_plot(bench, fits) if out else b""
     # Read again, since another command may have calibrated another sensor meanwhile.
@@ -78,14 +81,3 @@ def _drone_to_update(drone: str | Path | None, out: Path | None, overwrite: bool
     if not out.exists() or not out.stat().st_size:
         return given
     return overlaid(read_drone_file(out), given, f"{out} with {drone}")
-
-
-def _record(
-    log: Path, url: str, drone: "DroneFile", sensor: str | None, seconds: float, ask: Callable[[str], str]
-) -> None:
-    from coverdrone.core.extras import require_extra
-
-    require_extra("fly", "calibrate --connect")
-    from coverdrone.calibration.record import record_bench_log
-
-    record_bench_log(log, url, drone, sensor=sensor, seconds=seconds, ask=ask, tell=notify)

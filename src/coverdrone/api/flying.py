@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from coverdrone.missions.orders import Watcher
     from coverdrone.reports.page import Report
     from coverdrone.vehicles.simulated.served import Setup
+    from coverdrone.vehicles.sources.feed import RangeSource
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _LONGEST_DELAY_S = 10
@@ -35,6 +36,7 @@ def fly(
     firmware: str | Path | None = None,
     arm: bool = False,
     drone: str | Path | None = None,
+    ranges: "str | RangeSource | None" = None,
     altitude: float = 1.0,
     radius: float | None = None,
     fence: str | Path | None = None,
@@ -97,7 +99,7 @@ def fly(
             stack.callback(simulated.close)
         warm_up(loaded, orders.fence)
         url = simulated.url if simulated else connect or ""
-        vehicle = stack.enter_context(connect_to(url, described, simulated or clock.WallClock()))
+        vehicle = stack.enter_context(connect_to(url, described, simulated or clock.WallClock(), ranges))
         flight = Flight(vehicle, loaded, orders, watcher or Watcher())
         with _on_signals(flight.interrupt):
             result = flight.run()

@@ -14,11 +14,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from coverdrone.calibration.cells import PER_METRE, find_sensor, number_in, sensor_named
 from coverdrone.calibration.columns import Column, Row, Series, find_series
 from coverdrone.calibration.sheet import Sheet, read_sheet
 from coverdrone.core.errors import InputError
 from coverdrone.core.range_sensor import Sensor
+from coverdrone.vehicles.sources.cells import PER_METRE, find_sensor, number_in, sensor_named
 
 Floats = NDArray[np.float64]
 

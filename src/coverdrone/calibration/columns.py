@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
-from coverdrone.calibration.cells import find_sensor, is_number, listed, number_in, words_and_unit
 from coverdrone.core.errors import InputError
+from coverdrone.vehicles.sources.cells import find_sensor, is_number, listed, number_in, words_and_unit
 
 Row = Sequence[str | None]
 """`None` is a cell that its line does not mention, which is not the same as a blank one."""

@@ -7,11 +7,11 @@ import numpy as np
 import tomli_w
 
 from coverdrone.calibration.bench_log import BenchLog
-from coverdrone.calibration.cells import listed
 from coverdrone.calibration.fit import Fit, fit_sensor
 from coverdrone.core.drone_file import DRONE_FORMAT, DroneFile
 from coverdrone.core.errors import InputError
 from coverdrone.core.range_sensor import SensorGroup
+from coverdrone.vehicles.sources.cells import listed
 
 Table = dict[str, Any]
 

@@ -1,4 +1,4 @@
-"""Record a bench log from the vehicle's own range messages. Nothing here arms it or commands it to move."""
+"""Record a bench log from a vehicle or a source of ranges. Nothing here arms a vehicle or commands it to move."""
 
 import math
 import os
@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import TextIO
 
 from coverdrone.calibration.bench_log import longest_range_m
-from coverdrone.calibration.cells import number_in, sensor_named
 from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.errors import InputError
 from coverdrone.core.range_sensor import Sensor
 from coverdrone.vehicles import clock
 from coverdrone.vehicles.connect import connect
+from coverdrone.vehicles.sources.cells import number_in, sensor_named
+from coverdrone.vehicles.sources.feed import RangeFeed, RangeSource, open_feed
 from coverdrone.vehicles.vehicle import Vehicle
 
 _HEADER = "sensor,true_m,measured_m\n"
@@ -23,9 +24,10 @@ _HEADER = "sensor,true_m,measured_m\n"
 
 def record_bench_log(
     log: Path,
-    url: str,
     drone: DroneFile,
     *,
+    url: str | None,
+    ranges: str | RangeSource | None,
     sensor: str | None,
     seconds: float,
     ask: Callable[[str], str],
@@ -35,8 +37,11 @@ def record_bench_log(
     sensors = {each.name: each for each in drone.sensor_list}
     sensor = sensor and sensor_named(sensor, list(sensors))
     if log.exists():
-        raise InputError(f"{log} is there already: record to a new file, or drop --connect to fit this one")
-    with connect(url, drone, clock.WallClock()) as vehicle, _new_log(log, tell) as file:
+        raise InputError(f"{log} is there already: record to a new file, or name no address to fit this one")
+    opened = (
+        connect(url or "", drone, clock.WallClock()) if ranges is None else open_feed(ranges, drone, clock.WallClock())
+    )
+    with opened as vehicle, _new_log(log, tell) as file:
         while answer := ask(_question(sensor, example=next(iter(sensors)))).strip():
             try:
                 sensor, true_m = _target(answer, sensors, sensor)
@@ -81,7 +86,7 @@ def _target(answer: str, sensors: dict[str, Sensor], sensor: str | None) -> tupl
     return sensor, true_m
 
 
-def _record(file: TextIO, vehicle: Vehicle, sensor: str, true_m: float, seconds: float) -> str:
+def _record(file: TextIO, vehicle: Vehicle | RangeFeed, sensor: str, true_m: float, seconds: float) -> str:
     """Returns how it went."""
     ranges_m = []
     heard = set()

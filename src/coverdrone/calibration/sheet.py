@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, zip_longest
 from typing import NamedTuple, TextIO
 
-from coverdrone.calibration.cells import PER_METRE, is_number, words_and_unit
 from coverdrone.calibration.columns import Row, known_headings
 from coverdrone.calibration.serial_text import serial_labels, serial_rows
 from coverdrone.core.errors import InputError
+from coverdrone.vehicles.sources.cells import PER_METRE, is_number, words_and_unit
 
 _DELIMITERS = ",;\t| "
 _MOST_TITLE_ROWS = 100

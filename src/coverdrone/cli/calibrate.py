@@ -20,6 +20,7 @@ def calibrate(
     unit: Literal["mm", "cm", "m"] | None = None,
     sensor: str | None = None,
     connect: str | None = None,
+    ranges: str | None = None,
     seconds: float = 10,
     overwrite: Annotated[bool, Parameter(show_default=False)] = False,
     as_json: Json = False,
@@ -41,6 +42,8 @@ def calibrate(
         Fit only this one, or name the one that a log without a sensor column is of.
     connect
         Record the log first, from the vehicle at this address, as for fly. It asks for each distance and never arms.
+    ranges
+        Or record it from a microcontroller's lines of text, as for fly.
     seconds
         How long to record at each distance.
     overwrite
@@ -49,7 +52,15 @@ def calibrate(
     from coverdrone.reports.calibration import calibration_json, calibration_table
 
     fits = calibrating.calibrate(
-        log, out=out, drone=drone, unit=unit, sensor=sensor, connect=connect, seconds=seconds, overwrite=overwrite
+        log,
+        out=out,
+        drone=drone,
+        unit=unit,
+        sensor=sensor,
+        connect=connect,
+        ranges=ranges,
+        seconds=seconds,
+        overwrite=overwrite,
     )
     if as_json:
         print_json(calibration_json(fits))

@@ -1,13 +1,9 @@
 """`coverdrone fly` and `coverdrone vehicle`."""
 
-import math
 import sys
-from collections.abc import Sequence
-from contextlib import redirect_stdout
-from itertools import count, filterfalse
+from contextlib import closing, redirect_stdout
 from pathlib import Path
-from shutil import get_terminal_size
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from cyclopts import Parameter, validators
 
@@ -16,14 +12,8 @@ from coverdrone.cli.options import Changes, DroneFile, FaultName, Json, Resoluti
 from coverdrone.cli.output import print_json, print_lines
 from coverdrone.core.notices import notify
 
-if TYPE_CHECKING:
-    from coverdrone.missions.orders import Status, Watcher
-    from coverdrone.vehicles.vehicle import Check
-
 Seed = Annotated[int, Parameter(validator=validators.Number(gte=0, lt=2**32))]
 _INTERRUPTED = 130
-_WIPE_LINE = "\r\x1b[K"
-_MOST_RANGES = 8  # on the status line
 
 
 def fly(
@@ -35,6 +25,7 @@ def fly(
     firmware: Path | None = None,
     arm: Annotated[bool, Parameter(show_default=False)] = False,
     drone: DroneFile = None,
+    ranges: str | None = None,
     altitude: float = 1.0,
     radius: float | None = None,
     fence: Path | None = None,
@@ -49,7 +40,7 @@ def fly(
     start: Start = None,
     as_json: Json = False,
 ) -> int:
-    """Fly an ArduPilot copter over MAVLink. Without --arm it only listens, and shows what it would command.
+    """Fly an ArduPilot, PX4 or Crazyflie drone. Without --arm it only listens, and shows what it would command.
 
     With --arm it exits with 0 only if the drone landed at home, with the floor done or its time or battery used.
 
@@ -58,13 +49,16 @@ def fly(
     pilot
         A pilot, as for eval. Each flies behind the shield.
     connect
-        udpin:HOST:PORT, udpout:HOST:PORT, tcp:HOST:PORT, or a serial port such as /dev/ttyUSB0,57600.
+        udpin:HOST:PORT, udpout:HOST:PORT, tcp:HOST:PORT, a serial port such as /dev/ttyUSB0,57600,
+        or a Crazyflie's radio://0/80/2M.
     lockstep
         In place of --connect: fly the simulated vehicle on this map, faster than real time.
     firmware
         With --lockstep: your own simulator build of a real firmware, to fly the simulated vehicle.
     arm
         Arm, take off and fly, if every check passes.
+    ranges
+        Take ranges from a microcontroller's lines of text, at an address such as /dev/ttyACM0,115200.
     altitude
         Metres above the take-off point.
     radius
@@ -85,7 +79,10 @@ def fly(
         Chooses the pilot's draws.
     """
     try:
-        with redirect_stdout(sys.stderr):  # a user's pilot may print
+        from coverdrone.cli.flight_display import Display
+
+        display = Display(status_every_s=10 if lockstep else 1)
+        with redirect_stdout(sys.stderr), closing(display):  # a user's pilot may print
             result = flying.fly(
                 pilot,
                 connect=connect,
@@ -93,6 +90,7 @@ def fly(
                 firmware=firmware,
                 arm=arm,
                 drone=drone,
+                ranges=ranges,
                 altitude=altitude,
                 radius=radius,
                 fence=fence,
@@ -105,7 +103,7 @@ def fly(
                 settings=settings_of(changes),
                 resolution=resolution,
                 start=start,
-                watcher=_watcher(status_ticks=100 if lockstep else 10),
+                watcher=display.watcher,
             )
     except KeyboardInterrupt:
         return _INTERRUPTED
@@ -185,41 +183,3 @@ def _describe(outcome: dict[str, Any]) -> str:
         f"In truth the vehicle {state}. It covered {outcome['coverage']:.1%} of the floor "
         f"in {outcome['seconds']:.0f} s, and came within {max(outcome['closest_m'], 0):.2f} m of a wall."
     )
-
-
-def _ranges(ranges_m: Sequence[float]) -> str:
-    """Of many, each column is the nearest of a run of sensors."""
-    run = math.ceil(len(ranges_m) / _MOST_RANGES) or 1
-    runs = (ranges_m[first : first + run] for first in range(0, len(ranges_m), run))
-    nearest_m = (min(filterfalse(math.isnan, each), default=math.nan) for each in runs)
-    return " ".join("   ?" if math.isnan(m) else "   -" if math.isinf(m) else f"{m:4.2f}" for m in nearest_m)
-
-
-def _status_line(status: "Status") -> str:
-    setpoint = status.setpoint
-    ranges = _ranges(status.ranges_m)
-    asks = f"{setpoint.forward_mps:+.2f} {setpoint.left_mps:+.2f} m/s {setpoint.yaw_rate_dps:+3.0f}°/s"
-    return (
-        f"{status.time_s:3.0f} s {status.doing:<10} at {status.x_m:+.1f} {status.y_m:+.1f} {status.height_m:.1f} m "
-        f"{status.heading_deg:3.0f}° | {ranges} | {'land' if setpoint.land else asks} | {status.battery_percent:.0f}%"
-    ).replace("nan%", "?%")
-
-
-def _watcher(status_ticks: int) -> "Watcher":
-    """A terminal has one line that is rewritten. Anything else gets a new one every so many ticks."""
-    from coverdrone.missions.orders import Watcher
-
-    wipe = _WIPE_LINE * sys.stderr.isatty()
-    ticks = count()
-
-    def show_checks(checks: "list[Check]") -> None:
-        for check in checks:
-            notify(f"{check.verdict.replace('fail', 'FAIL'):<4}  {check.name:<18}  {check.text}")
-
-    def show_status(status: "Status") -> None:
-        if wipe:
-            print(wipe + _status_line(status)[: get_terminal_size().columns - 1], end="", file=sys.stderr, flush=True)
-        elif next(ticks) % status_ticks == 0:
-            notify(_status_line(status))
-
-    return Watcher(show_checks, lambda text: notify(wipe + text), show_status)

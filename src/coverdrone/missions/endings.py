@@ -5,11 +5,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from coverdrone.evaluation.endings import HOME_M
 from coverdrone.missions.sensed_floor import Opening, SensedFloor, describe_openings
 from coverdrone.vehicles.vehicle import Check
 
-HOME_M = 1.0
-"""A landing so near to the take-off point is at home, as in the rules."""
 _LEAST_SHARE = 0.8  # of the floor that it saw; a finished flight covers 90% or more
 _LEAST_FOOTPRINTS = 2  # of floor: a drone that hovers covers one
 
@@ -39,10 +38,13 @@ def pilots_ending(word: str) -> Ending:
 
 
 def checked(ending: Ending, floor: SensedFloor, footprint_m: float) -> Ending:
-    """A flight that stopped of its own accord is done if its own map says so, and not otherwise."""
+    """A flight that stopped of its own accord went well only if its own map says so."""
+    covered_nothing = floor.covered_m2[-1] < _LEAST_FOOTPRINTS * math.pi * footprint_m**2
+    if ending.kind in ("time limit", "battery") and covered_nothing:
+        return Ending("covered nothing", f"{ending.text}, with almost nothing covered")
     if ending.kind not in ("done", "pilot landed"):
         return ending
-    if floor.covered_m2[-1] < _LEAST_FOOTPRINTS * math.pi * footprint_m**2:
+    if covered_nothing:
         shortfall = "having covered almost nothing"
     elif floor.openings or floor.share < _LEAST_SHARE:
         shortfall = "with floor still to cover"

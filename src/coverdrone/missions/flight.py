@@ -11,11 +11,10 @@ import numpy as np
 
 from coverdrone.core.drone import TICK_S
 from coverdrone.core.reading import Setpoint
-from coverdrone.missions.battery import BatteryGauge
 from coverdrone.missions.control_loop import ControlLoop
 from coverdrone.missions.endings import Ending, FlightResult, checked, pilots_ending
 from coverdrone.missions.flight_log import LogWriter, Tick, header_for
-from coverdrone.missions.guard import check_on_the_floor, guard_armed, guard_flying, must_hover
+from coverdrone.missions.guard import Guard, check_on_the_floor, must_hover
 from coverdrone.missions.landing import stop_and_land
 from coverdrone.missions.orders import Orders, Status, Watcher
 from coverdrone.missions.sensed_floor import sensed_floor
@@ -26,12 +25,12 @@ from coverdrone.vehicles.vehicle import Check, Step, Vehicle
 _RETRY_TICKS = 5  # about the longest round trip that is flown with
 _CLIMB_S = 20.0  # for the motors to spin up and the height to settle
 _SLOWEST_CLIMB_MPS = 0.5
-_AT_HEIGHT_M = 0.15  # short of the altitude; the control loop makes up the rest
-_LEVEL_MPS = 0.2  # a climb slow enough not to overshoot
 _LATE_S = 0.15  # a setpoint any later is for a place that the drone has left
 _SLOW_PILOT_S = 3.0  # long enough for a map to grow or a route to be planned
 _LONGEST_LAG_S = 2  # that a drone's description may have
 _LEAST_ENDURANCE_S = 10  # likewise
+_MAP_TICKS = 10  # between two looks at the map
+_FURNITURE_M = 0.15  # the lowest that is worth telling of
 
 
 class Flight:
@@ -43,6 +42,8 @@ class Flight:
         self._checks: list[Check] = []
         self._log: LogWriter | None = None
         self._loop: ControlLoop | None = None
+        self._guard: Guard | None = None
+        self._is_over_furniture = False
         self._interruption: Ending | None = None
         self._took_control = self._may_be_armed = self._was_armed = False
         self._start_s = vehicle.clock.now_s()
@@ -95,9 +96,9 @@ class Flight:
         self._loop = self._prepare()
         if not orders.arm:
             return self._listen(self._loop)
-        battery = BatteryGauge(self._pilot.settings.drone.endurance_s, orders.reserve_percent, vehicle.state.time_s)
-        self._take_off()
-        return self._explore(self._loop, battery)
+        self._guard = Guard(vehicle.state, orders, self._pilot.settings.drone.endurance_s, vehicle.expected_lag_s())
+        self._take_off(self._guard)
+        return self._explore(self._loop, self._guard)
 
     def _prepare(self) -> ControlLoop:
         """Tell the pilot how slow the vehicle is and how long it has, start the clock, and open the log."""
@@ -115,7 +116,7 @@ class Flight:
         started = datetime.now().astimezone() - timedelta(seconds=vehicle.clock.now_s() - self._start_s)
         if orders.log:
             self._log = LogWriter(orders.log, header_for(pilot, orders, started))
-        return ControlLoop(vehicle, shielded, orders.altitude_m)
+        return ControlLoop(vehicle, shielded)
 
     def _time_s(self) -> float:
         return self._vehicle.state.time_s - self._start_s
@@ -147,11 +148,13 @@ class Flight:
         vehicle = self._vehicle
         state = vehicle.state
         x_m, y_m, heading_deg = self._pose()
-        pose = x_m, y_m, state.height_m, heading_deg
+        pose = x_m, y_m, self._guard.altimeter.height_m if self._guard else state.height_m, heading_deg
         status = Status(self._time_s(), doing, *pose, state.battery_percent, state.ranges_m, self._setpoint)
         self._show(self._watcher.on_status, status)
         self._setpoint = Setpoint()
         vehicle.tick()
+        if self._guard:
+            self._guard.update(vehicle.state)
         self._was_armed |= self._may_be_armed and vehicle.state.armed
         for text in vehicle.state.messages:
             self._warnings.append(text)
@@ -160,12 +163,14 @@ class Flight:
     def _tick_in_control(self, doing: str) -> None:
         self._tick(doing)
         state = self._vehicle.state
+        if state.mode_change and not (state.taken_over or state.knows_position):
+            raise Ending("bad pose", "the autopilot has lost its position, and is landing")
         if mode := state.mode_change:
             raise Ending("mode change", f"the mode was changed to {mode}, so the drone is no longer ours to fly")
         if self._interruption:
             raise self._interruption
-        if self._may_be_armed:
-            guard_armed(state, self._orders, *self._pose()[:2])
+        if self._guard and self._may_be_armed:
+            self._guard.watch_armed(*self._pose()[:2])
 
     def _try(self, step: Step, tick: Callable[[str], None]) -> bool:
         """Packets get lost, so it is the effect that counts, and not the answer."""
@@ -183,7 +188,7 @@ class Flight:
             said = "; ".join(dict.fromkeys(self._warnings))
             raise Ending("refused", f"the autopilot failed at {step.doing}" + f": {said}" * bool(said))
 
-    def _take_off(self) -> None:
+    def _take_off(self, guard: Guard) -> None:
         altitude_m = self._orders.altitude_m
         self._took_control = True
         for step in self._vehicle.take_control():
@@ -192,15 +197,23 @@ class Flight:
         self._tell("take-off", f"armed, and climbing to {altitude_m:g} m")
         for step in self._vehicle.take_off(altitude_m):
             self._require(step)
-        self._require(Step("climbing", lambda: None, self._is_at_height, _CLIMB_S + altitude_m / _SLOWEST_CLIMB_MPS))
+        self._require(Step("climbing", lambda: None, guard.is_at_height, _CLIMB_S + altitude_m / _SLOWEST_CLIMB_MPS))
+        guard.begin_cruise()
 
     def _arm(self) -> None:
         self._may_be_armed = True
         self._vehicle.arm()
 
-    def _is_at_height(self) -> bool:
-        state = self._vehicle.state
-        return state.height_m > self._orders.altitude_m - _AT_HEIGHT_M and abs(state.climb_mps) < _LEVEL_MPS
+    def _show_map(self, loop: ControlLoop) -> None:
+        if self._watcher.on_map and len(self._path_m) % _MAP_TICKS == 0:
+            self._show(self._watcher.on_map, loop.pilot.computer.known_map())
+
+    def _tell_of_furniture(self, furniture_m: float) -> None:
+        was_over = self._is_over_furniture
+        self._is_over_furniture = furniture_m > _FURNITURE_M / (2 if was_over else 1)
+        if self._is_over_furniture and not was_over:
+            x_m, y_m, _ = self._pose()
+            self._tell("furniture", f"passing over furniture near ({x_m:.1f}, {y_m:.1f}) m")
 
     def _ask_pilot(self, loop: ControlLoop, time_left_s: float = math.inf) -> Tick:
         tick = loop.ask_pilot(self._time_s(), time_left_s)
@@ -214,36 +227,38 @@ class Flight:
         self._tick_in_control("listening")
         while self._time_s() <= min(self._orders.listen_s, self._orders.time_limit_s):
             self._ask_pilot(loop)
+            self._show_map(loop)
             self._tick_in_control("listening")
         return Ending("listened", "listened only: nothing was armed or moved")
 
-    def _explore(self, loop: ControlLoop, battery: BatteryGauge) -> Ending:
+    def _explore(self, loop: ControlLoop, guard: Guard) -> Ending:
         vehicle, orders = self._vehicle, self._orders
         computer = loop.pilot.computer
-        first = vehicle.state
-        prompt_s = first.time_s
+        prompt_s = vehicle.state.time_s
         doing = computer.phase
         while True:
             self._tick_in_control(doing)
             state = vehicle.state
-            self._flown_s = state.time_s - first.time_s
-            guard_flying(state, first, orders)
+            self._flown_s = guard.flown_s
+            guard.watch_flying(loop.sent_velocity)
             if must_hover(state):
                 doing = "waiting"
-                vehicle.move()
+                loop.hover()
                 continue
-            left_s = {"battery": battery.time_left_s(state.time_s, state.battery_percent)}
+            left_s = {"battery": guard.battery.time_left_s(state.time_s)}
             left_s["time limit"] = orders.time_limit_s - self._flown_s
             limit = min(left_s, key=left_s.__getitem__)
-            reading, setpoint, *_ = self._ask_pilot(loop, left_s[limit])
+            setpoint = self._ask_pilot(loop, left_s[limit]).setpoint
             doing = computer.phase
             if setpoint.land:
                 return pilots_ending(limit if computer.ending == "battery" else computer.ending)
             if vehicle.clock.now_s() - state.time_s < _LATE_S:
                 prompt_s = state.time_s
-                loop.send(reading, setpoint)
+                loop.send(setpoint, guard.wanted_climb_m())
+                self._tell_of_furniture(guard.altimeter.furniture_m)
+                self._show_map(loop)
             elif vehicle.clock.now_s() - prompt_s < _SLOW_PILOT_S:
-                vehicle.move()
+                loop.hover()
             else:
                 return Ending("pilot error", f"the pilot has not answered within a tick for {_SLOW_PILOT_S:g} s")
 

@@ -29,6 +29,7 @@ def stop_and_land(vehicle: Vehicle, altitude_m: float, was_armed: bool, tick: Ca
         if state.taken_over and (state.armed or not was_armed):
             return False
         stopped |= waited_s >= (_LEAST_STOP_S if state.speed_mps < _STOPPED_MPS else _MOST_STOP_S)
+        stopped |= not state.knows_position  # it cannot hold still, and drifts further with every second in the air
         # With no news of the mode, an order to land might overrule a human. A descent cannot, and nor can its failsafe.
         is_unheard = stopped and state.status_age_s > _UNHEARD_S
         vehicle.invite_failsafe(is_unheard)

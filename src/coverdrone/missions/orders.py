@@ -9,6 +9,7 @@ from pydantic import Field
 from coverdrone.core.reading import Setpoint
 from coverdrone.core.settings import Settings
 from coverdrone.core.zones import Fence
+from coverdrone.onboard.flight.computer import KnownMap
 from coverdrone.vehicles.vehicle import Check
 
 
@@ -45,3 +46,4 @@ class Watcher(NamedTuple):
     on_checks: Callable[[list[Check]], None] = lambda checks: None
     on_event: Callable[[str], None] = lambda text: None
     on_status: Callable[[Status], None] = lambda status: None
+    on_map: Callable[[KnownMap], None] | None = None  # once a second, in the frame of a `Status`

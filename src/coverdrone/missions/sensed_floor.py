@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from coverdrone.core.drone import FlightDrone
 from coverdrone.core.grid import BLOCKED, VISITED, Grid
-from coverdrone.core.units import CELL_M
+from coverdrone.core.units import CELL_M, ROUNDING
 from coverdrone.core.zones import Fence
 from coverdrone.onboard.flight.computer import KnownMap
 from coverdrone.world.flight.floor import COVERABLE, ROUTE_MARGIN_M, cover
@@ -122,7 +122,7 @@ def _reachable(flown: Mask, floor: Mask, blocked: Mask, clearance_m: float) -> M
     """The floor that is joined to the path by cells whose centres are that far from every blocked cell."""
     cells = int(clearance_m / CELL_M) + 1
     sides_m = np.maximum(abs(np.arange(-cells, cells + 1)) - 0.5, 0) * CELL_M
-    too_near = np.hypot(sides_m[:, None], sides_m) < clearance_m - 1e-9
+    too_near = np.hypot(sides_m[:, None], sides_m) < clearance_m - ROUNDING
     fits = floor & ~ndimage.binary_dilation(blocked, too_near, mask=floor)
     return np.asarray(ndimage.binary_propagation(flown, mask=fits | flown))
 

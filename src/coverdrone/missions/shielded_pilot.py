@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, cast
 from coverdrone.core.reading import Reading, Setpoint
 from coverdrone.core.zones import Fence
 from coverdrone.onboard.flight.computer import FlightComputer
+from coverdrone.onboard.flight.control import acting_heading_deg
 from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.pilots.flight import FlightFrontier
 from coverdrone.pilots.own import OwnPilot
@@ -48,6 +49,14 @@ class ShieldedPilot:
         self.pose = Pose(*self.pilot.pose)
         return setpoint
 
+    def velocity_of(self, setpoint: Setpoint) -> complex:
+        """In the odometry's frame. A setpoint is meant for the heading of the tick after the last reading."""
+        state = self.computer.state
+        motion = state.stages["motion"][0]
+        acting_deg = acting_heading_deg(state.params["control"][0], motion, float(setpoint.yaw_rate_dps))
+        heading_deg = self._odometry.heading_deg + acting_deg - float(motion["heading_deg"])
+        return complex(setpoint.forward_mps, setpoint.left_mps) * cmath.exp(1j * math.radians(heading_deg))
+
     def corrected(self, odometry: Pose) -> Pose:
         """Its estimate, carried on by however the odometry has moved since the last reading."""
         turn_deg = self.pose.heading_deg - self._odometry.heading_deg
@@ -63,4 +72,5 @@ def warm_up(pilot: Pilot[Any], fence: Fence) -> None:
     shielded = ShieldedPilot(stand_in, fence, 0)
     sensors = len(settings.drone.sensor_names)
     for tick in range(_WARM_UP_TICKS):
-        shielded.act(Reading((1.0 + tick / 1000,) * sensors, 90.0, 0.0, 0.0, 9.0 * tick, tick / 10))
+        reading = Reading((1.0 + tick / 1000,) * sensors, 90.0, 0.0, 0.0, 9.0 * tick, tick / 10)
+        shielded.velocity_of(shielded.act(reading))

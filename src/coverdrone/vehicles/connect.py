@@ -1,7 +1,7 @@
 """Find the vehicle at an address. A new kind of vehicle is a module, and a line in one of these two tables."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from importlib.util import find_spec
 from pkgutil import resolve_name
 
@@ -9,6 +9,7 @@ from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.errors import InputError
 from coverdrone.core.extras import require_extra
 from coverdrone.vehicles.clock import Clock
+from coverdrone.vehicles.sources.feed import RangeSource, open_feed
 from coverdrone.vehicles.vehicle import Vehicle
 
 BY_SCHEME: dict[str, str] = {}
@@ -19,9 +20,15 @@ BY_AUTOPILOT = {"ARDUPILOTMEGA": "coverdrone.vehicles.ardupilot:ArduPilot"}
 
 
 @contextmanager
-def connect(url: str, drone: DroneFile, clock: Clock) -> Iterator[Vehicle]:
+def connect(url: str, drone: DroneFile, clock: Clock, ranges: str | RangeSource | None = None) -> Iterator[Vehicle]:
+    """The sensors that `ranges` reports on are taken from there, and the rest from the vehicle."""
     opener = BY_SCHEME.get(url.strip().partition("://")[0].lower())
-    with (resolve_name(opener) if opener else _over_mavlink)(url, drone, clock) as vehicle:
+    with (
+        nullcontext() if ranges is None else open_feed(ranges, drone, clock) as feed,
+        (resolve_name(opener) if opener else _over_mavlink)(url, drone, feed or clock) as vehicle,
+    ):
+        if feed:
+            feed.hear = vehicle.hear_range
         yield vehicle
 
 

@@ -8,6 +8,7 @@ from coverdrone.core.drone_file import Calibration, DroneFile
 
 _OLDEST_S = 0.2  # of a range that is still used
 _TOGETHER_S = 0.06  # in which a spinning body turns by about 5°
+_OUTSIDE_AGE_S = 0.02  # half of a VL53L0X's measurement, and the sending of a line
 _MOST_WAITING = 50  # from each sensor, while nothing takes them
 
 
@@ -26,6 +27,7 @@ class Ranging:
         self._newest_s = dict.fromkeys(names, -math.inf)
         self._stamps: dict[str, int] = {}
         self._last_valid_m: dict[str, float] = {}
+        self._from_outside: set[str] = set()
         self._stuck = False
         self.latest_m = dict.fromkeys(names, math.nan)
         self.counts = Counter[str]()
@@ -36,11 +38,20 @@ class Ranging:
 
     def add(self, name: str, moment_s: float, measured_m: float, now_s: float, stamp: int) -> None:
         """`moment_s` is on the autopilot's clock. A message with the `stamp` of the last one is only an echo of it."""
-        if moment_s <= self._newest_s[name] or (stamp and stamp == self._stamps.get(name)):
-            return
+        is_echo = stamp and stamp == self._stamps.get(name)
+        if moment_s > self._newest_s[name] and not is_echo and name not in self._from_outside:
+            self._stamps[name] = stamp
+            self._add(name, moment_s, measured_m, now_s)
+
+    def add_from_outside(self, name: str, moment_s: float, measured_m: float, now_s: float) -> None:
+        """For `Vehicle.hear_range`. From then on, whatever the vehicle sends under that name is ignored."""
+        self._from_outside.add(name)
+        if math.isfinite(moment_s):
+            self._add(name, moment_s - _OUTSIDE_AGE_S, measured_m, now_s)
+
+    def _add(self, name: str, moment_s: float, measured_m: float, now_s: float) -> None:
         calibration = self._calibration[name]
         self._newest_s[name] = moment_s
-        self._stamps[name] = stamp
         self.latest_m[name] = range_m = round(max((measured_m - calibration.offset_m) / calibration.scale, 0.0), 4)
         self._waiting[name].append((moment_s - self._delay_s, range_m))
         self.counts[name] += 1

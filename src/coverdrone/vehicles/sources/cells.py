@@ -1,4 +1,4 @@
-"""What one cell or heading of a bench log says: a distance, a unit, a sensor."""
+"""What one cell or heading of a text of ranges says: a distance, a unit, a sensor."""
 
 import math
 import re

@@ -1,0 +1,1 @@
+"""Ranges that reach a flight by another way than through its vehicle."""

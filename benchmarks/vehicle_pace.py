@@ -1,17 +1,18 @@
 """Fly the MuJoCo vehicle over loopback sockets, in lockstep, and the simulator from the same starts.
 
-python benchmarks/vehicle_pace.py [PILOT] [--maps homes] [--episodes 4] [--loss 0.2] [--delay 0.2] [--param NAME=VALUE]
-    [--drone lidar]
+python benchmarks/vehicle_pace.py [PILOT] [--firmware PATH] [--drone lidar] [--maps homes] [--episodes 4]
+    [--loss 0.2] [--delay 0.2] [--param NAME=VALUE] [--logs FOLDER]
 """
 
 import argparse
 import math
 from collections import Counter
 from contextlib import closing
+from pathlib import Path
 from statistics import median
 
 from coverdrone import load_pilot
-from coverdrone.core.drone_file import DroneFile, read_drone_file
+from coverdrone.core.drone_file import wired
 from coverdrone.core.settings import parse_changes
 from coverdrone.evaluation.budget import parse_budgets
 from coverdrone.evaluation.score import score
@@ -20,25 +21,37 @@ from coverdrone.maps.load import load_maps
 from coverdrone.missions.flight import Flight
 from coverdrone.missions.orders import Orders, Watcher
 from coverdrone.vehicles.connect import connect
-from coverdrone.vehicles.simulated.served import Setup
-from coverdrone.vehicles.simulated.server import SimulatedVehicle
+from coverdrone.vehicles.simulated.firmware import open_simulated
+from coverdrone.vehicles.simulated.served import SENSOR_EFFECTS, Setup
+
+HOME_M = 1.0
 
 
 def fly_vehicle(pilot, trial, plan, episode, options):
-    drone = read_drone_file(options.drone) if options.drone else DroneFile()
-    with closing(SimulatedVehicle(Setup(plan, drone, trial.world_seed(plan, episode)))) as vehicle:
-        vehicle.set_parameters(parse_changes(options.param))
+    drone = wired(pilot.settings.drone, options.drone)
+    setup = Setup(plan, drone, trial.world_seed(plan, episode), parameters=parse_changes(options.param))
+    with closing(open_simulated(setup, options.firmware)) as vehicle:
         vehicle.radio.loss_in = vehicle.radio.loss_out = options.loss
         vehicle.radio.delay_s = options.delay
-        orders = Orders(arm=True, seed=trial.pilot_seed(episode), time_limit_s=options.time_limit)
+        orders = Orders(
+            arm=True,
+            seed=trial.pilot_seed(episode),
+            time_limit_s=options.time_limit,
+            origin_deg=vehicle.origin_deg,
+            log=options.logs and options.logs / f"{Path(plan.name).name}-{episode}.jsonl",
+        )
         with connect(vehicle.url, drone, vehicle) as connected:
             result = Flight(connected, pilot, orders, Watcher()).run()
-        return vehicle.outcome() | {"ending": result.ending, "went_well": result.went_well}
+        truth = vehicle.outcome()
+        is_home = truth["landed"] and truth["from_start_m"] <= HOME_M
+        told = {"finished_and_home": truth["finished"] and is_home, "ending": result.ending}
+        return truth | told | (vehicle.scene.true_errors() if options.logs else {})
 
 
-def main():
+def read_options():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pilot", nargs="?", default="default")
+    parser.add_argument("--firmware", help="a real firmware's simulator, which flies with the field rules' sensors")
     parser.add_argument("--maps", default="homes")
     parser.add_argument("--drone")
     parser.add_argument("--episodes", type=int, default=4, help="on each map")
@@ -46,15 +59,23 @@ def main():
     parser.add_argument("--delay", type=float, default=0, help="seconds, each way")
     parser.add_argument("--time-limit", type=float, default=Orders().time_limit_s)
     parser.add_argument("--param", action="append", default=[])
-    options = parser.parse_args()
-    pilot = load_pilot(options.pilot, "flight", drone=options.drone)
-    trial = Trial(load_maps([options.maps]), options.episodes, parse_budgets(["4x"]), drone=pilot.settings.drone)
+    parser.add_argument("--logs", type=Path, help="a folder for the flight logs; the true errors are printed")
+    return parser.parse_args()
+
+
+def main():
+    options = read_options()
+    effects = SENSOR_EFFECTS if options.firmware else ()
+    pilot = load_pilot(options.pilot, "flight", drone=options.drone).with_settings({"effects": effects})
+    budgets = parse_budgets(["4x"])
+    trial = Trial(load_maps([options.maps]), options.episodes, budgets, drone=pilot.settings.drone, effects=effects)
     flights = []
-    for plan in trial.plans:
-        for episode in range(trial.episodes):
+    for episode in range(trial.episodes):
+        for plan in trial.plans:
             flights.append(fly_vehicle(pilot, trial, plan, episode, options))
-            print(plan.name, {key: round(it, 2) if isinstance(it, float) else it for key, it in flights[-1].items()})
-    totals = {key: sum(bool(flight[key]) for flight in flights) for key in ("finished", "crash", "landed", "went_well")}
+            rounded = {key: round(it, 4) if isinstance(it, float) else it for key, it in flights[-1].items()}
+            print(plan.name, episode, rounded, flush=True)
+    totals = {key: sum(bool(flight[key]) for flight in flights) for key in ("finished", "finished_and_home", "crash")}
     pace, closest_m = median(each["pace"] or math.inf for each in flights), min(each["closest_m"] for each in flights)
     print(f"vehicle: {len(flights)} flights, {totals}, pace {pace:.2f}, closest {closest_m:.3f} m")
     print("endings:", dict(Counter(flight["ending"] for flight in flights)))

@@ -9,8 +9,7 @@ from coverdrone import Setpoint
 from coverdrone.core.zones import Fence
 from coverdrone.missions.flight_log import LogWriter, read_log
 from coverdrone.missions.shielded_pilot import ShieldedPilot
-from coverdrone.vehicles.ardupilot import GUIDED, LAND
-from coverdrone.vehicles.simulated.autopilot import LOITER
+from coverdrone.vehicles.ardupilot.modes import GUIDED, LAND, LOITER
 from tests.vehicles.rig import Rig
 
 
@@ -53,7 +52,7 @@ MISHAPS = {
     "position reset": (replace_position(lambda now, first: (now[0], now[1] + 0.6, *now[2:])), "bad pose"),
     "ranges frozen": (freeze_ranges, "stale ranges"),
     "half the ring dark": (darken_half_the_ring, "sensors"),
-    "flat battery": (lambda rig: setattr(rig.autopilot, "charge", 0.05), "mode change"),
+    "flat battery": (lambda rig: setattr(rig.autopilot.battery, "charge", 0.05), "low battery"),
     "link lost": (cut("loss_in", "loss_out"), "lost link"),
     "downlink lost": (cut("loss_out"), "lost link"),
     "link slowed": (lambda rig: setattr(rig.radio, "delay_s", 0.45), "slow link"),

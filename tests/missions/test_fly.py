@@ -106,6 +106,7 @@ def test_a_drone_that_is_faster_than_its_autopilot_can_follow_is_flown_slower_an
     free = np.pad(np.ones((30, 61), bool), 1)
     free[:11, 31] = free[20:, 31] = False
     rig = Rig(FloorPlan.from_free("door", free), drone=read_drone_file("lidar"))
+    rig.set_parameters({"PSC_JERK_XY": 10})
     result = rig.fly(load_pilot("frontier", "flight", drone="lidar"), time_limit_s=60)
     assert result.went_well
     assert {check.name: check.verdict for check in result.checks}["speed"] == "note"
@@ -140,82 +141,6 @@ def test_a_drone_of_many_rays_and_no_servo_is_checked_and_heard():
     assert (checks["ray0 to ray23"], "fail" in checks.values(), rig.orders_heard()) == ("ok", False, [])
     assert np.nanmedian(abs(ranges_m / rig.scene.ranges_m() - 1)) < 0.1
     rig.close()
-
-
-def change(**values):
-    return lambda rig: rig.set_parameters(values)
-
-
-def arm_first(rig):
-    rig.autopilot.parameters["DISARM_DELAY"], rig.autopilot.armed = 0, True
-
-
-UNREADY = {
-    "FS_GCS_ENABLE: 0: set it to 5": change(FS_GCS_ENABLE=0),
-    "FS_GCS_ENABLE: no answer": lambda rig: setattr(rig, "_send_parameters", lambda *names: None),
-    "FS_THR_ENABLE: 1: set it to 3": change(FS_THR_ENABLE=1),
-    "FS_OPTIONS: 0: add 16": change(FS_OPTIONS=0),
-    "BATT_FS_LOW_ACT: 2": change(BATT_FS_LOW_ACT=2),
-    "FENCE_ACTION: 1": change(FENCE_ENABLE=1),
-    "SERVO9_FUNCTION: 33": change(SERVO9_FUNCTION=33),
-    "raise PSC_JERK_XY": change(PSC_JERK_XY=1),
-    "--origin": lambda rig: rig.streams.silenced.add("LOCAL_POSITION_NED"),
-    "set wiring.ids.tof0": lambda rig: rig.streams.silenced.add("DISTANCE_SENSOR"),
-    "battery: 22%": lambda rig: setattr(rig.autopilot, "charge", 0.22),
-    "motors: armed": arm_first,
-    "round trip": lambda rig: setattr(rig.radio, "delay_s", 0.35),
-}
-
-
-@pytest.mark.parametrize(("words", "spoil"), UNREADY.items(), ids=UNREADY)
-def test_a_vehicle_that_is_not_ready_is_left_alone_and_the_cause_is_named(words, spoil):
-    rig = Rig()
-    spoil(rig)
-    result = rig.fly()
-    assert (result.ending, result.armed, rig.orders_heard()) == ("refused", False, [])
-    assert words in result.reason
-
-
-def test_a_refusal_to_arm_is_passed_on():
-    rig = Rig()
-    rig.autopilot._arm = lambda: rig.autopilot.texts.append("PreArm: Compass not healthy")
-    result = rig.fly()
-    assert (result.armed, result.reason) == (False, "the autopilot failed at arming: PreArm: Compass not healthy")
-    assert rig.autopilot.parameters["GUID_TIMEOUT"] == 3
-
-
-def test_a_guided_timeout_that_cannot_be_shortened_is_not_flown_with():
-    rig = Rig()
-    rig.autopilot.set_parameter = lambda name, value: False
-    assert "setting GUID_TIMEOUT to 0.2" in rig.fly().reason
-    assert not rig.scene.has_flown
-
-
-def test_the_names_of_later_releases_are_read(tmp_path):
-    rig = Rig()
-    parameters, send = rig.autopilot.parameters, rig._send_parameters
-    parameters |= {"MAV_GCS_SYSID": 77, "WP_ACC": 3, "PSC_NE_JERK": 5}
-    rig._send_parameters = lambda name: name in ("SYSID_MYGCS", "WPNAV_ACCEL", "PSC_JERK_XY") or send(name)
-    rig.fly(time_limit_s=1, log=tmp_path / "log")
-    assert rig.heard[-1][1].get_srcSystem() == 77
-    assert read_log(tmp_path / "log").header.settings.drone.lag_s == pytest.approx(3 / 5 + 0.05)
-
-
-@pytest.mark.parametrize(
-    ("system", "kind", "autopilot", "words"),
-    [
-        (1, 2, 12, "autopilot is PX4"),
-        (1, 10, 3, "GROUND_ROVER"),
-        (9, 2, 12, "autopilot is PX4"),
-        (9, 6, 8, "no heartbeat"),
-    ],
-)
-def test_anything_but_an_ardupilot_copter_is_refused_by_name(system, kind, autopilot, words):
-    rig = Rig(always=lambda rig: rig.say(system, 1, "heartbeat", kind, autopilot, 0, 0, 0))
-    rig.streams.silenced.add("HEARTBEAT")
-    with pytest.raises(InputError, match=words):
-        rig.fly()
-    assert rig.orders_heard() == []
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,17 @@ def shipped(name):
     return load_pilot(name, "flight")
 
 
+def orders_among(heard, after_s):
+    """Whatever could move the vehicle or change it."""
+    return [
+        message
+        for when_s, message in heard
+        if when_s > after_s
+        and message.get_type() not in ("HEARTBEAT", "PARAM_REQUEST_READ", "TIMESYNC")
+        and getattr(message, "command", None) != mavlink.MAV_CMD_SET_MESSAGE_INTERVAL
+    ]
+
+
 class Rig(SimulatedVehicle):
     """`mishap(rig)` is called once, as the drone flies fast at a near wall, and `always(rig)` on each step."""
 
@@ -61,14 +72,7 @@ class Rig(SimulatedVehicle):
         return result
 
     def orders_heard(self, after_s=0):
-        """Whatever could move the vehicle or change it."""
-        return [
-            message
-            for when_s, message in self.heard
-            if when_s > after_s
-            and message.get_type() not in ("HEARTBEAT", "PARAM_REQUEST_READ")
-            and getattr(message, "command", None) != mavlink.MAV_CMD_SET_MESSAGE_INTERVAL
-        ]
+        return orders_among(self.heard, after_s)
 
     def say(self, system, component, name, *fields):
         """Send as somebody else on the same wire."""

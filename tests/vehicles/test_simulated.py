@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from coverdrone.core.drone_file import DroneFile
-from coverdrone.vehicles.ardupilot import GUIDED, LAND
+from coverdrone.vehicles.ardupilot.modes import GUIDED, LAND
 from coverdrone.vehicles.mavlink.codec import Codec, mavlink
 from coverdrone.vehicles.mavlink.wire import open_wire
 from coverdrone.vehicles.simulated.served import Setup

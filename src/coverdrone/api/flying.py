@@ -97,6 +97,7 @@ def fly(
 
             simulated = open_simulated(_setup(lockstep, described, orders.seed, resolution, start), firmware)
             stack.callback(simulated.close)
+            orders = orders.changed({"origin_deg": orders.origin_deg or simulated.origin_deg})
         warm_up(loaded, orders.fence)
         url = simulated.url if simulated else connect or ""
         vehicle = stack.enter_context(connect_to(url, described, simulated or clock.WallClock(), ranges))
@@ -137,7 +138,8 @@ def serve_vehicle(
         served.radio.loss_in = served.radio.loss_out = loss
         served.radio.delay_s = delay
         with suppress(KeyboardInterrupt), _on_signals(_raise_interrupt):
-            notify(f"Ready. Fly it with: coverdrone fly default --arm --connect {served.url}")
+            origin = " --origin {},{}".format(*served.origin_deg) if served.origin_deg else ""
+            notify(f"Ready. Fly it with: coverdrone fly default --arm --connect {served.url}{origin}")
             served.serve(WallClock(), math.inf if seconds is None else seconds)
     return served.outcome()
 

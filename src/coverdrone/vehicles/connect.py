@@ -15,7 +15,7 @@ from coverdrone.vehicles.vehicle import Vehicle
 BY_SCHEME: dict[str, str] = {}
 """For `SCHEME://...`: what makes a context manager that gives the vehicle, from (address, drone, clock)."""
 
-BY_AUTOPILOT = {"ARDUPILOTMEGA": "coverdrone.vehicles.ardupilot:ArduPilot"}
+BY_AUTOPILOT = {"ARDUPILOTMEGA": "coverdrone.vehicles.ardupilot.copter:ArduPilot"}
 """Any other address is MAVLink's. For the MAV_AUTOPILOT in its heartbeat: a subclass of `Copter`."""
 
 

@@ -11,6 +11,7 @@ from coverdrone.vehicles.ranging import essential_sensors
 from coverdrone.vehicles.vehicle import Check, check
 
 _LEAST_HZ = 5  # a message on every other tick
+_MOST_LOAD = 0.8  # a flight adds its own traffic, and messages come in bursts
 _ROUNDING_M = 0.015  # a reach is stated in whole centimetres
 _MOST_LISTED = 8  # of a group's sensors with the same verdict
 _TOO_SLOW = f"at least {_LEAST_HZ} Hz is needed; use a faster link, or set the stream's rate"
@@ -23,6 +24,14 @@ def check_streams(telemetry: Telemetry, rates_hz: dict[str, float], position_adv
     if telemetry.filter_flags is not None:
         yield check("EKF", telemetry.knows_position, f"flags {telemetry.filter_flags}", position_advice)
     yield check("heartbeat", bool(telemetry.modes), "heard" if telemetry.modes else "lost", "check the link")
+
+
+def check_load(bytes_per_s: float, most_bytes_per_s: float) -> Iterator[Check]:
+    """On a full serial link an autopilot drops the ranges with the highest ids, and says nothing."""
+    if math.isfinite(most_bytes_per_s):
+        load = bytes_per_s / most_bytes_per_s
+        advice = "raise the baud rate at both ends, to 115200 or more, or stop the streams that others have asked for"
+        yield check("link load", load <= _MOST_LOAD, f"{load:.0%} of the baud rate", advice)
 
 
 def check_ranges(telemetry: Telemetry, drone: DroneFile, rates_hz: dict[str, float]) -> Iterator[Check]:
@@ -47,7 +56,8 @@ def _check_sensor(telemetry: Telemetry, sensor: Sensor, number: int, rate_hz: fl
     if not rate_hz:
         found = f"no level DISTANCE_SENSOR with id {number}"
         found += "" if sensor.on_servo else f" and no OBSTACLE_DISTANCE in frame 12 at {sensor.angle_deg:g}°"
-        advice = f"set wiring.ids.{name}; also heard: {', '.join(sorted(telemetry.strangers)) or 'nothing'}"
+        others = ", ".join(sorted(telemetry.strangers)) or "nothing"
+        advice = f"set wiring.ids.{name}, or give --ranges; also heard: {others}"
     elif rate_hz < _LEAST_HZ:
         advice = _TOO_SLOW
     elif 2 * telemetry.ranging.valid_counts[name] < telemetry.ranging.counts[name]:

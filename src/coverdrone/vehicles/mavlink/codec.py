@@ -31,16 +31,24 @@ class Codec:
         self.wire = wire
         self.send = mavlink.MAVLink(self, system, component)
         self.peers: list[Peer] = [None]
+        self.received_bytes = 0
         self._parser = lru_cache(_MOST_PEERS)(_new_parser)  # one sender's broken packet must not spoil another's
+
+    def add_peer(self, peer: Peer) -> None:
+        """For a listener, which answers the last few that it has heard."""
+        if peer not in self.peers:
+            self.peers = [*self.peers, peer][-_MOST_PEERS:]
 
     def write(self, packet: bytes) -> None:
         for peer in self.peers:
             self.wire.write(packet, peer)
 
     def receive(self) -> list[tuple[Message, Peer]]:
+        chunks = self.wire.read()
+        self.received_bytes += sum(len(chunk) for chunk, _ in chunks)
         return [
             (message, peer)
-            for chunk, peer in self.wire.read()
+            for chunk, peer in chunks
             for message in self._parser(peer).parse_buffer(chunk) or ()
             if message.get_msgId() >= 0
         ]

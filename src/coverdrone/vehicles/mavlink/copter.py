@@ -9,11 +9,12 @@ from typing import ClassVar
 from coverdrone.core.drone import TICK_S
 from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.reading import Reading
-from coverdrone.vehicles.mavlink.checks import check_ranges, check_streams
+from coverdrone.vehicles.mavlink.checks import check_load, check_ranges, check_streams
 from coverdrone.vehicles.mavlink.codec import Message, mavlink
 from coverdrone.vehicles.mavlink.frames import TakeOffFrame
 from coverdrone.vehicles.mavlink.link import POLL_S, Link
 from coverdrone.vehicles.mavlink.parameters import Parameters
+from coverdrone.vehicles.mavlink.round_trips import RoundTrips
 from coverdrone.vehicles.mavlink.servo import Servo, ServoCommand
 from coverdrone.vehicles.mavlink.telemetry import Telemetry
 from coverdrone.vehicles.vehicle import Check, Step, Vehicle, VehicleState
@@ -25,10 +26,12 @@ _RATES_HZ = {
     "DISTANCE_SENSOR": 10,
     "HEARTBEAT": 5,
     "SYS_STATUS": 2,
+    "EXTENDED_SYS_STATE": 2,
 }
-_ESTIMATOR_HZ = 2
+_ESTIMATOR_HZ = 5
 _ASKING_TICKS = 30  # for streams to start and parameters to come
 _MOST_ASKING_TICKS = 120  # while a lossy link has yet to bring an essential one
+_MOST_STARTING_TICKS = 600  # from power-on, for an estimator to settle
 _COUNTING_TICKS = 20  # over which the streams' rates are measured
 _ASK_EVERY_TICKS = 5
 _PING_EVERY_TICKS = 2
@@ -41,6 +44,10 @@ class Copter(Vehicle, ABC):
     """The one that holds its estimator's flags."""
     position_advice: ClassVar[str]
     """What to do if it has no position."""
+    own_rates_hz: ClassVar[dict[str, float]] = {}
+    """Messages that only this firmware is asked for, or is asked for more often."""
+    range_age_s: ClassVar[float] = 0
+    """Of its own rangefinders' values, when it sends them."""
 
     def __init__(self, link: Link, drone: DroneFile, parameters: Parameters) -> None:
         self.link = link
@@ -48,7 +55,8 @@ class Copter(Vehicle, ABC):
         self.parameters = parameters
         self.clock = link.clock
         self.state = VehicleState(self.clock.now_s(), pose_age_s=math.inf)
-        self.telemetry = Telemetry(drone, link.component)
+        self.telemetry = Telemetry(drone, link.component, self.range_age_s)
+        self._round_trips = RoundTrips(link)
         self._on_servo = [sensor.on_servo for sensor in drone.sensor_list]
         self.has_servo = any(self._on_servo)
         self._servo = Servo(link, drone, self.telemetry.acks, self.servo_command())
@@ -91,6 +99,13 @@ class Copter(Vehicle, ABC):
     @abstractmethod
     def hand_back(self) -> Iterator[Step]: ...
 
+    def knows_position(self) -> bool:
+        return self.telemetry.knows_position
+
+    def is_starting(self) -> bool:
+        """Whether the checks would fail now, and pass if they waited."""
+        return False
+
     def watch_the_mode(self) -> None:
         """Once it is in the mode that we fly it in."""
         self._modes_before_ours = len(self.telemetry.modes)
@@ -99,7 +114,7 @@ class Copter(Vehicle, ABC):
         """After a late tick the beat starts afresh, and does not hurry to catch up."""
         self._ticks += 1
         if self._ticks % _PING_EVERY_TICKS == 0:
-            self.parameters.ping()
+            self._round_trips.ping()
         now_s = self.clock.now_s()
         due_s = max(self.state.time_s + TICK_S, now_s)
         while True:
@@ -119,19 +134,24 @@ class Copter(Vehicle, ABC):
     def take(self, message: Message, now_s: float) -> None:
         """A firmware may listen for more."""
         self.telemetry.take(message, now_s)
-        self.parameters.take(message, now_s)
+        self.parameters.take(message)
+        self._round_trips.take(message, now_s)
 
     def _state_at(self, tick_s: float, now_s: float) -> VehicleState:
         telemetry = self.telemetry
         position, yaw = telemetry.position, telemetry.yaw
         modes = [] if self._modes_before_ours is None else telemetry.modes[self._modes_before_ours :]
+        up_m, down_m = telemetry.up_and_down_m(now_s)
         state = VehicleState(
             time_s=tick_s,
             ranges_m=tuple(telemetry.ranging.latest_m.values()),
+            down_m=down_m,
+            up_m=up_m,
+            on_ground=telemetry.on_ground,
             armed=telemetry.armed,
             mode_change=self.mode_name(modes[0]) if modes else "",
             taken_over=modes not in ([], [self.landing_mode]),
-            knows_position=telemetry.knows_position,
+            knows_position=self.knows_position(),
             pose_jumps=position.jumps + yaw.jumps,
             battery_percent=telemetry.battery_percent,
             battery_volts=telemetry.battery_volts,
@@ -140,8 +160,8 @@ class Copter(Vehicle, ABC):
             ranges_age_s=now_s - telemetry.ranging.heard_s,
             status_age_s=now_s - telemetry.heartbeat_s,
             silence_s=now_s - telemetry.heard_s,
-            round_trip_s=self.parameters.round_trip_s,
-            slowest_round_trip_s=self.parameters.slowest_round_trip_s,
+            round_trip_s=self._round_trips.usual_s,
+            slowest_round_trip_s=self._round_trips.slowest_s,
             since_link_slowed_s=now_s - telemetry.slowed_s,
             messages=telemetry.take_warnings(),
         )
@@ -161,19 +181,22 @@ class Copter(Vehicle, ABC):
 
     def run_checks(self, origin_deg: tuple[float, float] | None) -> list[Check]:
         """Ask for streams and parameters, over and over since packets get lost, and then count what comes."""
-        for tick in range(_MOST_ASKING_TICKS):
-            if tick >= _ASKING_TICKS and self.parameters.values.keys() >= self.essential_parameters:
+        for tick in range(_MOST_STARTING_TICKS):
+            has_parameters = self.parameters.values.keys() >= self.essential_parameters
+            if tick >= (_ASKING_TICKS if has_parameters else _MOST_ASKING_TICKS) and not self.is_starting():
                 break
             if tick % _ASK_EVERY_TICKS == 0:
                 self._ask_for_streams(origin_deg)
             self._tick_asking()
         before = self.telemetry.counts()
+        bytes_before = self.link.received_bytes
         for _ in range(_COUNTING_TICKS):
             self._tick_asking()
         counted_s = _COUNTING_TICKS * TICK_S
         rates_hz = {name: (count - before[name]) / counted_s for name, count in self.telemetry.counts().items()}
         return [
             *check_streams(self.telemetry, rates_hz, self.position_advice),
+            *check_load((self.link.received_bytes - bytes_before) / counted_s, self.link.most_bytes_per_s),
             *check_ranges(self.telemetry, self.drone, rates_hz),
             *self.check_parameters(),
         ]
@@ -183,7 +206,7 @@ class Copter(Vehicle, ABC):
         self.tick()
 
     def _ask_for_streams(self, origin_deg: tuple[float, float] | None) -> None:
-        for name, rate_hz in (_RATES_HZ | {self.estimator_message: _ESTIMATOR_HZ}).items():
+        for name, rate_hz in (_RATES_HZ | {self.estimator_message: _ESTIMATOR_HZ} | self.own_rates_hz).items():
             self.link.ask_for(name, rate_hz)
         if origin_deg:
             self.offer_origin(origin_deg)
@@ -199,6 +222,9 @@ class Copter(Vehicle, ABC):
             return reading
         pairs = zip(reading.ranges_m, self._on_servo, strict=True)
         return replace(reading, ranges_m=tuple(math.nan if on_servo else range_m for range_m, on_servo in pairs))
+
+    def hear_range(self, name: str, range_m: float) -> None:
+        self.telemetry.take_outside_range(name, range_m, self.clock.now_s())
 
     def listen_to_ranges(self, seconds: float) -> Iterator[tuple[str, float]]:
         while self.link.poll():  # what came before is of some other distance

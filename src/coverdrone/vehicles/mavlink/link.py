@@ -5,12 +5,13 @@ import math
 from coverdrone.core.errors import InputError
 from coverdrone.vehicles.clock import Clock
 from coverdrone.vehicles.mavlink.codec import Codec, Message, enum_name, mavlink
-from coverdrone.vehicles.mavlink.wire import Peer, Wire
+from coverdrone.vehicles.mavlink.wire import Peer, SerialWire, Wire
 
 POLL_S = 0.02  # how late a message may be noticed
 _HEARTBEAT_S = 0.5  # so that several can be lost within the shortest failsafe, of 2 s
 _OTHER_SYSTEM_AFTER_S = 3  # three heartbeats, in which system 1 would have been heard
 _GIVE_UP_S = 10
+_BITS_A_BYTE = 10  # with its start and stop bits
 _BYSTANDER = 254  # not the ground station's id: once that has been heard, its silence sets off a failsafe
 _COPTERS = {"QUADROTOR", "HEXAROTOR", "OCTOROTOR", "TRICOPTER", "COAXIAL", "DODECAROTOR", "DECAROTOR", "GENERIC"}
 
@@ -19,10 +20,15 @@ class Link:
     def __init__(self, wire: Wire, clock: Clock) -> None:
         self._codec = Codec(wire, _BYSTANDER, mavlink.MAV_COMP_ID_MISSIONPLANNER)
         self.clock = clock
+        self.most_bytes_per_s = wire.baud / _BITS_A_BYTE if isinstance(wire, SerialWire) else math.inf
         self.send = self._codec.send
         self.system = self.component = 0
         self.sends_heartbeats = True
         self._beat_s = -math.inf
+
+    @property
+    def received_bytes(self) -> int:
+        return self._codec.received_bytes
 
     def find_autopilot(self, system: int) -> str:
         """Returns its MAV_AUTOPILOT's name. With `system` 0, it is system 1, or else the only one heard."""

@@ -1,17 +1,14 @@
-"""The autopilot's parameters. Asking for them again and again also times the link."""
+"""The autopilot's parameters."""
 
 import math
 import struct
-from collections import deque
-from statistics import median
 from typing import NamedTuple
 
 from coverdrone.vehicles.mavlink.codec import Message, mavlink
 from coverdrone.vehicles.mavlink.link import Link
 
-_PATIENCE_S = 1.0  # an answer names no request, so two for one name must not be in the air at once
-_REQUESTS_A_TICK = 3  # an autopilot queues only a few
-_ROUND_TRIPS = 5  # kept: about a second's worth
+_PATIENCE_S = 0.6  # for an answer, before asking again
+_REQUESTS_A_TICK = 4  # an autopilot queues only a few
 
 
 class Alias(NamedTuple):
@@ -34,42 +31,26 @@ class Parameters:
         self._link = link
         self._usual = {name: Alias(name) for name in names} | aliases
         self._asked_s = dict.fromkeys(self._usual, -math.inf)
-        self._awaited: set[str] = set()
-        self._round_trips_s: deque[float] = deque(maxlen=_ROUND_TRIPS)
         self.values: dict[str, float] = {}
         self.names: dict[str, str] = {}
         """What this autopilot calls each of the `values`."""
 
-    @property
-    def round_trip_s(self) -> float:
-        return median(self._round_trips_s or [0.0])
-
-    @property
-    def slowest_round_trip_s(self) -> float:
-        return max(self._round_trips_s, default=0.0)
-
     def ask_for_unread(self) -> None:
-        self._ask([name for name, usual in self._usual.items() if usual.name not in self.values], _REQUESTS_A_TICK)
-
-    def _ask(self, names: list[str], most: int) -> None:
-        """For those that have waited longest."""
+        """For a few of them: those that have waited longest."""
         link = self._link
         now_s = link.clock.now_s()
-        for name in sorted(names, key=self._asked_s.__getitem__)[:most]:
+        unread = [name for name, usual in self._usual.items() if usual.name not in self.values]
+        for name in sorted(unread, key=self._asked_s.__getitem__)[:_REQUESTS_A_TICK]:
             if now_s - self._asked_s[name] >= _PATIENCE_S:
                 self._asked_s[name] = now_s
-                self._awaited.add(name)
                 link.send.param_request_read_send(link.system, link.component, name.encode(), -1)
 
-    def ping(self) -> None:
-        self._ask(list(self.names.values()), most=1)
-
     def set(self, name: str, value: float) -> None:
+        """Its `values` change once the autopilot has answered."""
         link = self._link
-        self._awaited.discard(name)
         link.send.param_set_send(link.system, link.component, name.encode(), value, mavlink.MAV_PARAM_TYPE_REAL32)
 
-    def take(self, message: Message, now_s: float) -> None:
+    def take(self, message: Message) -> None:
         if message.get_type() != "PARAM_VALUE" or message.get_srcComponent() != self._link.component:
             return
         is_packed = self._bytewise and message.param_type == mavlink.MAV_PARAM_TYPE_INT32
@@ -78,6 +59,3 @@ class Parameters:
             name, factor = self._usual[said]
             self.values[name] = round(value * factor, 5)
             self.names[name] = said
-            if said in self._awaited:
-                self._awaited.remove(said)
-                self._round_trips_s.append(now_s - self._asked_s[said])

@@ -8,7 +8,7 @@ from coverdrone.core.range_sensor import Sensor
 from coverdrone.vehicles.mavlink.codec import Message, mavlink
 
 RANGE_MESSAGES = ("DISTANCE_SENSOR", "OBSTACLE_DISTANCE")
-_UNKNOWN_CM = 65535
+UNKNOWN_CM = 65535
 _TIMED_OUT_CM = (6553, 6554)  # a driver's 65535 mm
 _NO_TARGET_CM = 800  # a VL53L0X says 8190 mm, and a Crazyflie 32767
 _NEAREST_CM = 4  # a failing ToF reads a few millimetres in open space
@@ -18,7 +18,7 @@ _CUSTOM_ORIENTATIONS = range(100, 103)
 _MOST_SLOPE = 0.5  # the sine of 30°
 _MOST_ASKEW_DEG = 5  # between a sensor and the element that stands for it
 _MOST_IDS = 255  # an id is a byte, and one is left for the downward rangefinder
-_ELEMENTS = 72  # of an OBSTACLE_DISTANCE
+ELEMENTS = 72  # of an OBSTACLE_DISTANCE
 
 
 def require_wiring(drone: DroneFile) -> None:
@@ -27,18 +27,30 @@ def require_wiring(drone: DroneFile) -> None:
     if len(sensors) > _MOST_IDS:
         raise InputError(f"sensors: MAVLink carries at most {_MOST_IDS} ranges, and this drone has {len(sensors)}")
     fixed = sum(not sensor.on_servo for sensor in sensors)
-    if drone.wiring.ranges == "obstacle_distance" and fixed > _ELEMENTS:
-        raise InputError(f"wiring.ranges: OBSTACLE_DISTANCE holds {_ELEMENTS} ranges, and this drone needs {fixed}")
+    if drone.wiring.ranges == "obstacle_distance" and fixed > ELEMENTS:
+        raise InputError(f"wiring.ranges: OBSTACLE_DISTANCE holds {ELEMENTS} ranges, and this drone needs {fixed}")
 
 
 def to_metres(distance_cm: int, least_cm: int, most_cm: int, sensor: Sensor) -> float:
     """A sensor is believed down to its own blind distance: ArduPilot's stated minimum of 20 cm would hide a wall."""
-    if distance_cm in (0, _UNKNOWN_CM, *_TIMED_OUT_CM):
+    if distance_cm in (0, UNKNOWN_CM, *_TIMED_OUT_CM):
         return math.nan
     if 0 < most_cm <= distance_cm or distance_cm >= max(_NO_TARGET_CM, 100 * sensor.reach_m):
         return math.inf
     blind_cm = max(round(100 * sensor.blind_m), _NEAREST_CM)
     return math.nan if distance_cm < min(least_cm, blind_cm) else distance_cm / 100
+
+
+def vertical_metres(message: Message) -> float:
+    """Of a DISTANCE_SENSOR that looks up or down: `inf` for nothing within its reach, and `nan` for invalid."""
+    distance_cm = message.current_distance
+    if (
+        message.signal_quality == _INVALID_SIGNAL
+        or distance_cm == UNKNOWN_CM
+        or distance_cm < max(message.min_distance, 1)
+    ):
+        return math.nan
+    return math.inf if 0 < message.max_distance <= distance_cm else distance_cm / 100
 
 
 def is_level(message: Message) -> bool:
@@ -64,7 +76,7 @@ class RangeDecoder:
                 found = [(sensor, message.distances[place]) for place, sensor in self._elements(message).items()]
             case "DISTANCE_SENSOR" if message.id in self._by_id and is_level(message):
                 is_valid = message.signal_quality != _INVALID_SIGNAL
-                found = [(self._by_id[message.id], message.current_distance if is_valid else _UNKNOWN_CM)]
+                found = [(self._by_id[message.id], message.current_distance if is_valid else UNKNOWN_CM)]
             case _:
                 return {}
         limits_cm = message.min_distance, message.max_distance
@@ -83,7 +95,7 @@ class RangeDecoder:
             for turned_deg in along_deg, along_deg + 360:  # the last elements may lie just before the first
                 place = round(max(turned_deg, 0) / abs(step_deg))
                 askew_deg = abs(place * abs(step_deg) - turned_deg)
-                if place < _ELEMENTS and askew_deg <= _MOST_ASKEW_DEG:
+                if place < ELEMENTS and askew_deg <= _MOST_ASKEW_DEG:
                     fits.append((askew_deg, place, sensor))
         elements: dict[int, Sensor] = {}
         placed = set()

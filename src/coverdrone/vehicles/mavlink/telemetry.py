@@ -7,7 +7,7 @@ from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.reading import Reading
 from coverdrone.vehicles.mavlink.codec import Message, mavlink
 from coverdrone.vehicles.mavlink.frames import TakeOffFrame
-from coverdrone.vehicles.mavlink.ranges import RANGE_MESSAGES, RangeDecoder, is_level
+from coverdrone.vehicles.mavlink.ranges import RANGE_MESSAGES, RangeDecoder, is_level, vertical_metres
 from coverdrone.vehicles.ranging import Ranging
 from coverdrone.vehicles.timing import ClockOffset, Track
 
@@ -15,13 +15,17 @@ _BEHIND_S = 0.05  # half a tick, which is the mean age of the newest range
 _JUMP_M = 0.15  # more than the shield's margin
 _JUMP_RAD = math.radians(15)  # which moves a wall at 1 m by more than that
 _TURNING_RPS = 0.5  # fast enough for a range to a near wall to change on every tick
+_UP, _DOWN = mavlink.MAV_SENSOR_ROTATION_PITCH_90, mavlink.MAV_SENSOR_ROTATION_PITCH_270
+_OLDEST_VERTICAL_S = 0.3
 _HAS_POSITION = mavlink.EKF_POS_HORIZ_REL | mavlink.EKF_POS_HORIZ_ABS
 _WILL_HAVE_POSITION = mavlink.EKF_PRED_POS_HORIZ_REL | mavlink.EKF_PRED_POS_HORIZ_ABS
 _LOW_CHARGE = range(mavlink.MAV_BATTERY_CHARGE_STATE_LOW, mavlink.MAV_BATTERY_CHARGE_STATE_CHARGING)
 
 
 class Telemetry:
-    def __init__(self, drone: DroneFile, autopilot: int) -> None:
+    def __init__(self, drone: DroneFile, autopilot: int, range_age_s: float = 0) -> None:
+        """`range_age_s` is how much older than its stamp a range from the autopilot's own rangefinders is."""
+        self._range_age_s = range_age_s
         self._autopilot = autopilot
         self.decoder = RangeDecoder(drone)
         self.position = Track(_JUMP_M)
@@ -29,7 +33,8 @@ class Telemetry:
         self.ranging = Ranging(drone)
         self._clocks = defaultdict[tuple[int, bool], ClockOffset](ClockOffset)  # by component, and whether in µs
         self.heard_s = self.heartbeat_s = self.slowed_s = -math.inf
-        self.armed = False
+        self.armed = self.on_ground = False
+        self._vertical = dict.fromkeys((_UP, _DOWN), (-math.inf, math.nan))  # when it was heard, and the range
         self.modes: list[int] = []
         """The first mode and each change of it, so that even a flick of the switch is seen."""
         self.battery_percent = self.battery_volts = math.nan
@@ -49,7 +54,9 @@ class Telemetry:
 
     def take(self, message: Message, now_s: float) -> None:
         kind = message.get_type()
-        if kind in RANGE_MESSAGES:
+        if kind == "DISTANCE_SENSOR" and message.orientation in self._vertical:
+            self._take_vertical(message, now_s)
+        elif kind in RANGE_MESSAGES:
             self._take_ranges(message, now_s)
         if message.get_srcComponent() != self._autopilot:
             return
@@ -76,6 +83,8 @@ class Telemetry:
                     self.battery_percent = message.battery_remaining
             case "EKF_STATUS_REPORT" | "ESTIMATOR_STATUS":  # whose flags mean the same
                 self.filter_flags = message.flags
+            case "EXTENDED_SYS_STATE":
+                self.on_ground = message.landed_state == mavlink.MAV_LANDED_STATE_ON_GROUND
             case "COMMAND_ACK":
                 self.acks[message.command] = message.result
             case "STATUSTEXT" if message.severity <= mavlink.MAV_SEVERITY_WARNING:
@@ -84,6 +93,22 @@ class Telemetry:
     def _take_pose(self, track: Track, message: Message, values: list[float], rates: list[float], now_s: float) -> None:
         if track.add(message.time_boot_ms / 1000, values, rates, now_s):
             self._clocks[self._autopilot, False].note(message.time_boot_ms / 1000, now_s)
+
+    def _take_vertical(self, message: Message, now_s: float) -> None:
+        """Of two that look the same way, one may be blind while the other sees."""
+        range_m = vertical_metres(message)
+        if math.isfinite(range_m) or (math.isinf(range_m) and message.orientation == _UP):
+            self._vertical[message.orientation] = now_s, range_m
+
+    def up_and_down_m(self, now_s: float) -> list[float]:
+        return [
+            range_m if now_s - heard_s < _OLDEST_VERTICAL_S else math.nan
+            for heard_s, range_m in self._vertical.values()
+        ]
+
+    def take_outside_range(self, name: str, range_m: float, now_s: float) -> None:
+        own = self._clocks.get((self._autopilot, False))
+        self.ranging.add_from_outside(name, now_s - (own.lead_s if own else math.inf), range_m, now_s)
 
     def _take_ranges(self, message: Message, now_s: float) -> None:
         ranges = self.decoder.ranges_in(message)
@@ -97,7 +122,9 @@ class Telemetry:
         own = self._clocks.get((self._autopilot, False))
         if not stamp_s:  # a companion's script may not stamp its messages
             stamp_s = now_s - (own.lead_s if own else math.inf)
-        elif sender != (self._autopilot, False):
+        elif sender == (self._autopilot, False):
+            stamp_s -= self._range_age_s
+        else:
             self._clocks[sender].note(stamp_s, now_s)
             stamp_s += self._clocks[sender].lead_s - (own.lead_s if own else math.inf)
         for name, range_m in ranges.items():

@@ -65,6 +65,7 @@ class SerialWire:
         require_extra("fly", "a serial port")
         import serial  # type: ignore[import-untyped]
 
+        self.baud = baud
         self._port = serial.Serial(device, baud, timeout=0, write_timeout=0.02, exclusive=True)
 
     def read(self) -> list[tuple[bytes, Peer]]:

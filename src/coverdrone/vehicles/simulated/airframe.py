@@ -37,7 +37,8 @@ class Build(NamedTuple):
 
         Front right and back left spin anticlockwise, and so turn the body clockwise. Then front left and back right.
         """
-        return np.array([(1, -1, -1), (-1, 1, -1), (1, 1, 1), (-1, -1, 1)]) * (self.arm_m, self.arm_m, self.torque_m)
+        signs = np.array([(1, -1, -1), (-1, 1, -1), (1, 1, 1), (-1, -1, 1)], float)
+        return signs * np.array([self.arm_m, self.arm_m, self.torque_m])
 
 
 def _walls(free: NDArray[np.bool_]) -> str:

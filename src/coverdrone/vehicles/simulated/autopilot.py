@@ -4,31 +4,24 @@ import cmath
 import math
 
 from coverdrone.core.drone_file import DroneFile
-from coverdrone.vehicles.ardupilot import GUIDED, LAND
+from coverdrone.vehicles.ardupilot.checks import KEEP_PILOT_CONTROL, servo_function, shipped_parameters
+from coverdrone.vehicles.ardupilot.modes import ALT_HOLD, BRAKE, GUIDED, LAND, LOITER, RTL, STABILIZE
 from coverdrone.vehicles.mavlink.codec import Message, mavlink
+from coverdrone.vehicles.simulated.battery import Battery
 from coverdrone.vehicles.simulated.control import STEP_S, Controller, Demand, clamped, limited
 from coverdrone.vehicles.simulated.scene import ON_THE_FLOOR_M, Scene
 
-STABILIZE, ALT_HOLD, LOITER, RTL, BRAKE = 0, 2, 5, 6, 17
-PARAMETERS = {
-    # Changed from ArduPilot's defaults, as docs/hardware.md asks.
-    "FS_GCS_ENABLE": 5,
-    "FS_THR_ENABLE": 3,
-    "BATT_FS_LOW_ACT": 1,
+_OTHER_PARAMETERS: dict[str, float] = {  # than those of the parameter file
+    # What a builder sets.
     "BATT_LOW_VOLT": 14.0,
-    "PSC_JERK_XY": 10,
-    "ATC_SLEW_YAW": 9000,
-    # Left as they were.
+    "FLOW_TYPE": 5,
+    "RNGFND1_TYPE": 10,
+    # ArduPilot's defaults.
+    **{f"RNGFND{slot}_{part}": 0 for slot in range(2, 8) for part in ("TYPE", "ORIENT")},
     "GUID_TIMEOUT": 3,
-    "FS_GCS_TIMEOUT": 5,
-    "FS_EKF_ACTION": 1,
-    "BATT_FS_CRT_ACT": 0,
-    "FS_OPTIONS": 16,
     "FENCE_ENABLE": 0,
-    "FENCE_ACTION": 1,
+    "FENCE_AUTOENABLE": 0,
     "SYSID_MYGCS": 255,
-    "WPNAV_ACCEL": 250,
-    "LAND_SPEED": 50,
     "RTL_ALT": 1500,
     "DISARM_DELAY": 10,
 }
@@ -39,10 +32,9 @@ _TRAVEL_MPS = 2.0  # and toward a place
 _HEADING_GAIN_PER_S = 3  # and toward a heading
 _LAND_PAUSE_S = 4.0  # ArduPilot hovers so long before a failsafe's descent
 _LAND_DETECTOR_S = 1.0
-_FULL_VOLTS, _EMPTY_VOLTS = 16.8, 13.6  # four lithium cells
-_BATTERY_S = 1200  # unless the drone has an endurance
+_LOW_VOLTS_S = 10  # for which the battery must be low, so that a sag does not count
+_EKF_PATIENCE_S = 1.0  # from the flow's loss until the EKF admits it, and from then until its failsafe
 _FORCE = 21196  # MAVLink's word for disarming in the air
-_KEEP_PILOT_CONTROL = 16  # a bit of FS_OPTIONS
 _NO_POSITION, _NO_VELOCITY, _NO_YAW, _NO_YAW_RATE = 0b111, 0b111000, 1 << 10, 1 << 11
 _OFFSET_FRAMES = (mavlink.MAV_FRAME_LOCAL_OFFSET_NED, mavlink.MAV_FRAME_BODY_OFFSET_NED)
 _BODY_FRAMES = (mavlink.MAV_FRAME_BODY_NED, mavlink.MAV_FRAME_BODY_OFFSET_NED)
@@ -52,10 +44,13 @@ class Autopilot:
     def __init__(self, scene: Scene, drone: DroneFile) -> None:
         self.scene = scene
         self._drone = drone
-        self.parameters: dict[str, float] = PARAMETERS | {f"SERVO{drone.wiring.servo_channel}_FUNCTION": 0}
+        self.parameters = shipped_parameters() | _OTHER_PARAMETERS | {servo_function(drone): 0.0}
         self.mode = STABILIZE
         self.armed = False
-        self.charge = 1.0
+        self.battery = Battery(drone.endurance_s)
+        self.origin_altitude_m: float | None = 100.0  # as if a ground station had set it
+        self.flow_lost_s = math.inf
+        self._charged_s = 0.0  # when the battery was last over its low voltage
         self.now_s = 0.0
         self.texts: list[str] = []
         self._controller: Controller | None = None
@@ -69,8 +64,21 @@ class Autopilot:
         return self._controller is not None
 
     @property
-    def volts(self) -> float:
-        return _EMPTY_VOLTS + self.charge * (_FULL_VOLTS - _EMPTY_VOLTS)
+    def has_position(self) -> bool:
+        return self.now_s - self.flow_lost_s < _EKF_PATIENCE_S
+
+    @property
+    def prearm_failure(self) -> str:
+        if self.battery.volts < self.parameters["BATT_LOW_VOLT"]:
+            return "Battery failsafe"
+        if not self.has_position or self.origin_altitude_m is None:
+            return "Need Position Estimate"
+        return "GCS failsafe on" * self._has_lost_ground_station
+
+    @property
+    def _has_lost_ground_station(self) -> bool:
+        silent_s = self.now_s - self._ground_station_s
+        return bool(self.parameters["FS_GCS_ENABLE"]) and silent_s > self.parameters["FS_GCS_TIMEOUT"]
 
     def set_parameter(self, name: str, value: float) -> bool:
         if usable := name in self.parameters and math.isfinite(value) and (value > 0 or name not in _POSITIVE):
@@ -109,6 +117,9 @@ class Autopilot:
                 done = self._take_off(command.param7)
             case mavlink.MAV_CMD_DO_SET_SERVO:
                 done = self._set_servo(command.param1, command.param2)
+            case mavlink.MAV_CMD_RUN_PREARM_CHECKS:
+                self.texts += [f"PreArm: {self.prearm_failure}"] * bool(self.prearm_failure)
+                done = True
             case _:
                 return int(mavlink.MAV_RESULT_UNSUPPORTED)
         return int(_ACCEPTED if done else _FAILED)
@@ -118,8 +129,8 @@ class Autopilot:
             return True
         if self.mode in (RTL, LAND, BRAKE):
             self.texts.append("Arm: Mode not armable")
-        elif self.volts < self.parameters["BATT_LOW_VOLT"]:
-            self.texts.append("PreArm: Battery failsafe")
+        elif self.prearm_failure:
+            self.texts.append(f"Arm: {self.prearm_failure}")
         else:
             self.armed = True
             self._idle_s = 0.0
@@ -144,11 +155,10 @@ class Autopilot:
     def _set_servo(self, channel: float, pulse_us: float) -> bool:
         wiring = self._drone.wiring
         if channel == wiring.servo_channel and math.isfinite(pulse_us):
-            if self.parameters[f"SERVO{wiring.servo_channel}_FUNCTION"]:
+            if self.parameters[servo_function(self._drone)]:
                 self.texts.append(f"ServoRelayEvent: Channel {wiring.servo_channel} is already in use")
                 return False
-            share = (pulse_us - wiring.servo_0_deg_us) / (wiring.servo_180_deg_us - wiring.servo_0_deg_us)
-            self.scene.servo_target_deg = 180 * min(max(share, 0), 1)
+            self.scene.point_servo(pulse_us, wiring)
         return True
 
     def take_target(self, target: Message) -> None:
@@ -177,15 +187,26 @@ class Autopilot:
         self._target_s = self.now_s
         self.scene.exploring = True
 
+    def _watch_for_failures(self) -> None:
+        parameters = self.parameters
+        if self._has_lost_ground_station:
+            self._fail_safe("GCS", parameters["FS_GCS_ENABLE"], landing_action=5)
+        if self.battery.volts >= parameters["BATT_LOW_VOLT"]:
+            self._charged_s = self.now_s
+        if self.now_s - self._charged_s > _LOW_VOLTS_S:
+            self._fail_safe("Battery", parameters["BATT_FS_LOW_ACT"], landing_action=1)
+        if self.now_s - self.flow_lost_s > 2 * _EKF_PATIENCE_S:
+            self._fail_safe("EKF", 1, landing_action=1)
+
     def _fail_safe(self, name: str, action: float, landing_action: int) -> None:
         if name in self._failsafes or not self.armed:
             return
         self._failsafes.add(name)
         self.texts.append(f"{name} Failsafe")
         human_flies = self.mode in (STABILIZE, ALT_HOLD, LOITER) and self.flying
-        if not action or (name == "GCS" and human_flies and int(self.parameters["FS_OPTIONS"]) & _KEEP_PILOT_CONTROL):
+        if not action or (name == "GCS" and human_flies and int(self.parameters["FS_OPTIONS"]) & KEEP_PILOT_CONTROL):
             return
-        if not self._disarm(forced=False):
+        if not self._disarm(forced=False) and not (self.mode == LAND and action == landing_action):
             self.set_mode(LAND if action == landing_action else RTL)
             self._pause_until_s = self.now_s + _LAND_PAUSE_S
 
@@ -209,17 +230,14 @@ class Autopilot:
         self.now_s = now_s
         scene = self.scene
         thrusts_n = [0.0] * 4
-        if now_s - self._ground_station_s > self.parameters["FS_GCS_TIMEOUT"] and self.parameters["FS_GCS_ENABLE"]:
-            self._fail_safe("GCS", self.parameters["FS_GCS_ENABLE"], landing_action=5)
-        if self.volts < self.parameters["BATT_LOW_VOLT"]:
-            self._fail_safe("Battery", self.parameters["BATT_FS_LOW_ACT"], landing_action=1)
+        self._watch_for_failures()
         if scene.crash and self.armed:
             self.texts.append("Crash: Disarming")
             self._disarm(forced=True)
         if self._controller:
             demand = self._wanted()
             thrusts_n = self._controller.thrusts_n(demand, scene.estimate(), scene.airframe)
-            self.charge = max(self.charge - STEP_S / (self._drone.endurance_s or _BATTERY_S), 0)
+            self.battery.drain(STEP_S)
             is_down = scene.airframe.height_m < ON_THE_FLOOR_M and demand.climb_mps < 0
             self._idle_s = (self._idle_s + STEP_S) * is_down
             if self._idle_s >= _LAND_DETECTOR_S:

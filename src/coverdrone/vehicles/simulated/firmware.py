@@ -15,7 +15,9 @@ from coverdrone.core.errors import InputError
 from coverdrone.vehicles.simulated.served import SENSOR_EFFECTS, ServedVehicle, Setup
 from coverdrone.vehicles.simulated.server import SimulatedVehicle
 
-FIRMWARES: dict[bytes, str] = {}
+FIRMWARES: dict[bytes, str] = {
+    b"ArduCopter": "coverdrone.vehicles.simulated.ardupilot:ArduPilotSitl",
+}
 """For words that only its program holds: a subclass of `ServedVehicle`, which is made from (program, setup)."""
 
 _PR_SET_PDEATHSIG = 1

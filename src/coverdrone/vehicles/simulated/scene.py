@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from coverdrone.core.drone import TICK_S, FlightDrone
+from coverdrone.core.drone_file import Wiring
 from coverdrone.core.reading import LAND, RANGES_M, SERVO_TARGET_DEG
 from coverdrone.core.sensors import SERVO_AHEAD_DEG
 from coverdrone.core.units import CELL_M
@@ -129,6 +130,10 @@ class Scene:
         self._body["servo_deg"] = self.servo_deg
         sense(self._world, 0, reading)
         return list(reading[RANGES_M:].tolist())
+
+    def point_servo(self, pulse_us: float, wiring: Wiring) -> None:
+        share = (pulse_us - wiring.servo_0_deg_us) / (wiring.servo_180_deg_us - wiring.servo_0_deg_us)
+        self.servo_target_deg = 180 * min(max(share, 0), 1)
 
     def _put_body(self, place: complex, heading_rad: float, velocity: complex, yaw_rate_rps: float) -> None:
         body = self._body

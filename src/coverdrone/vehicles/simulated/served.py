@@ -1,6 +1,7 @@
 """What every simulated vehicle is, whichever autopilot flies its body."""
 
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
@@ -46,8 +47,21 @@ class Setup(NamedTuple):
         return settings.drone, settings.world
 
 
+def checked_parameters(parameters: Mapping[str, Any]) -> dict[str, float]:
+    """Those that MAVLink could carry."""
+    for name, value in parameters.items():
+        if not re.fullmatch(r"[A-Z0-9_]{1,16}", name):
+            raise InputError(f"--param {name!r}: a name has up to 16 capitals, digits and underscores")
+        if not (isinstance(value, int | float) and abs(value) < 1e9):
+            raise InputError(f"--param {name}: {value!r} is not a value that it can have")
+    return {name: float(value) for name, value in parameters.items()}
+
+
 class ServedVehicle(ABC):
     """A vehicle on a loopback port. It is a clock too, so whatever sleeps on it runs in lockstep with it."""
+
+    origin_deg: tuple[float, float] | None = None
+    """The latitude and longitude that its autopilot must be given, if any."""
 
     def __init__(self, setup: Setup, build: Build, step_s: float) -> None:
         body, world = setup.body_and_world()

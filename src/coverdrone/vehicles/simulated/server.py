@@ -9,10 +9,10 @@ from coverdrone.vehicles.mavlink.ranges import require_wiring
 from coverdrone.vehicles.simulated.airframe import Build
 from coverdrone.vehicles.simulated.autopilot import Autopilot
 from coverdrone.vehicles.simulated.control import STEP_S
-from coverdrone.vehicles.simulated.served import ServedVehicle, Setup
+from coverdrone.vehicles.simulated.served import ServedVehicle, Setup, checked_parameters
 from coverdrone.vehicles.simulated.streams import Streams
 
-_MOST_PEERS = 8
+_PARAMETER_STEPS = 10  # ArduPilot answers for its parameters every 0.1 s
 
 
 class SimulatedVehicle(ServedVehicle):
@@ -24,7 +24,9 @@ class SimulatedVehicle(ServedVehicle):
         self._codec = Codec(self.radio, drone.wiring.system_id or 1, mavlink.MAV_COMP_ID_AUTOPILOT1)
         self._codec.peers = []
         self.send = self._codec.send
-        self.streams = Streams(self.autopilot, drone, self.send)
+        self.companion = mavlink.MAVLink(self._codec, self.send.srcSystem, mavlink.MAV_COMP_ID_OBSTACLE_AVOIDANCE)
+        self.streams = Streams(self.autopilot, drone, self.send, self.companion)
+        self._asked_for: list[str] = []
         with self.closed_on_error():
             self.set_parameters(setup.parameters)
 
@@ -33,18 +35,17 @@ class SimulatedVehicle(ServedVehicle):
         return self.autopilot.armed
 
     def set_parameters(self, values: Mapping[str, Any]) -> None:
-        for name, value in values.items():
+        for name, value in checked_parameters(values).items():
             if name not in self.autopilot.parameters:
                 raise InputError(f"--param {name}: the vehicle has {', '.join(self.autopilot.parameters)}")
-            if not (isinstance(value, int | float) and abs(value) < 1e9 and self.autopilot.set_parameter(name, value)):
-                raise InputError(f"--param {name}: {value!r} is not a value that it can have")
+            if not self.autopilot.set_parameter(name, value):
+                raise InputError(f"--param {name}: {value:g} is not a value that it can have")
 
     def step(self) -> None:
         autopilot = self.autopilot
         state = (self.autopilot.mode, self.autopilot.armed)
         for message, peer in self._codec.receive():
-            if peer not in self._codec.peers:
-                self._codec.peers = [*self._codec.peers, peer][-_MOST_PEERS:]
+            self._codec.add_peer(peer)
             if getattr(message, "target_system", 0) in (0, self.send.srcSystem):
                 self.hear(message)
         autopilot.step(self.now_s() + STEP_S)
@@ -52,6 +53,9 @@ class SimulatedVehicle(ServedVehicle):
         if state != (autopilot.mode, autopilot.armed):
             self.streams.heartbeat()
         self.streams.send_due(self.now_s())
+        if self.scene.steps % _PARAMETER_STEPS == 0:
+            while self._asked_for:
+                self._send_parameters(self._asked_for.pop())
         while autopilot.texts:
             self.send.statustext_send(mavlink.MAV_SEVERITY_CRITICAL, autopilot.texts.pop(0).encode())
         self.radio.flush()
@@ -63,6 +67,10 @@ class SimulatedVehicle(ServedVehicle):
                 autopilot.hear_heartbeat(message.get_srcSystem())
             case "SET_POSITION_TARGET_LOCAL_NED":
                 autopilot.take_target(message)
+            case "TIMESYNC" if not message.tc1:
+                self.send.timesync_send(round(self.now_s() * 1e9) + 1, message.ts1)
+            case "SET_GPS_GLOBAL_ORIGIN" if autopilot.origin_altitude_m is None:
+                autopilot.origin_altitude_m = message.altitude / 1000
             case "SET_MODE":
                 autopilot.set_mode(message.custom_mode)
             case "COMMAND_LONG" if message.command == mavlink.MAV_CMD_SET_MESSAGE_INTERVAL:
@@ -76,7 +84,7 @@ class SimulatedVehicle(ServedVehicle):
             case "PARAM_REQUEST_LIST":
                 self._send_parameters(*autopilot.parameters)
             case "PARAM_REQUEST_READ":
-                self._send_parameters(message.param_id)
+                self._asked_for.append(message.param_id)
             case "PARAM_SET":
                 autopilot.set_parameter(message.param_id, message.param_value)
                 self._send_parameters(message.param_id)

@@ -1,13 +1,13 @@
-"""The messages that the vehicle sends again and again. As on ArduPilot, all but the heartbeat must be asked for."""
+"""The messages that the vehicle sends again and again. As on ArduPilot, most must be asked for."""
 
 import math
-from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
-from coverdrone.core.drone_file import Calibration, DroneFile
+from coverdrone.core.drone_file import DroneFile
 from coverdrone.vehicles.mavlink.codec import mavlink
 from coverdrone.vehicles.simulated.autopilot import Autopilot
+from coverdrone.vehicles.simulated.range_sender import RangeSender
 
 _EKF_SOUND = (
     mavlink.EKF_ATTITUDE
@@ -17,32 +17,35 @@ _EKF_SOUND = (
     | mavlink.EKF_POS_VERT_ABS
     | mavlink.EKF_PRED_POS_HORIZ_REL
 )
-_NO_TARGET_CM = 819  # as from a VL53L0X
-_LEAST_CM, _MOST_CM = 3, 400  # the limits that are stated, unless a sensor's own are greater
-_DOWNWARD_LIMITS_CM = 20, 800
+_DOWNWARD_LIMITS_CM = 2, 800
+_DOWNWARD_S = 0.1
+_EKF_LOST = mavlink.EKF_ATTITUDE | mavlink.EKF_VELOCITY_VERT | mavlink.EKF_POS_VERT_ABS
+_GOOD_FLOW = 200  # a quality, of 255
 _DEFAULT_S = 0.25  # between messages
 _SHORTEST_S = 0.02
 
 
 class Streams:
-    def __init__(self, autopilot: Autopilot, drone: DroneFile, send: Any) -> None:
+    def __init__(self, autopilot: Autopilot, drone: DroneFile, send: Any, companion: Any) -> None:
+        """The level ranges are the `companion`'s, and the downward one is the autopilot's own."""
         self._autopilot = autopilot
         self._scene = autopilot.scene
         self._send = send
-        ids = drone.sensor_ids
-        errors = defaultdict(Calibration, drone.calibration)
-        self._sensors = [(sensor, ids[sensor.name], errors[sensor.name]) for sensor in drone.sensor_list]
-        self._downward_id = min(set(range(256)) - set(ids.values()))
+        self._range_sender = RangeSender(drone, companion)
         self._senders: dict[str, Callable[[int], None]] = {
             "HEARTBEAT": self.heartbeat,
             "LOCAL_POSITION_NED": self._position,
             "ATTITUDE": self._attitude,
             "DISTANCE_SENSOR": self._ranges,
+            "downward": self._downward_range,
+            "EXTENDED_SYS_STATE": self._landed_state,
+            "OPTICAL_FLOW": self._flow,
+            "GPS_GLOBAL_ORIGIN": self._origin,
             "SYS_STATUS": self._status,
             "EKF_STATUS_REPORT": self._filter_status,
         }
-        self._names = {getattr(mavlink, f"MAVLINK_MSG_ID_{name}"): name for name in self._senders}
-        self.intervals_s = {"HEARTBEAT": 1.0}
+        self._names = {getattr(mavlink, f"MAVLINK_MSG_ID_{name}"): name for name in self._senders if name.isupper()}
+        self.intervals_s = {"HEARTBEAT": 1.0, "downward": _DOWNWARD_S}
         self._sent_s = dict.fromkeys(self._senders, -math.inf)
         self.silenced: set[str] = set()
 
@@ -83,24 +86,33 @@ class Streams:
         self._send.attitude_send(boot_ms, frame.roll_rad, -frame.pitch_rad, yaw_rad, forward_rps, -left_rps, -up_rps)
 
     def _ranges(self, boot_ms: int) -> None:
-        """With each device's own special values and the errors in its calibration, and then the downward one."""
-        laser = mavlink.MAV_DISTANCE_SENSOR_LASER
-        for (sensor, number, error), range_m in zip(self._sensors, self._scene.ranges_m(), strict=True):
-            least_cm = max(round(100 * sensor.blind_m), _LEAST_CM)
-            most_cm = max(round(100 * sensor.reach_m), _MOST_CM)
-            if math.isfinite(range_m):
-                distance_cm = max(round(100 * (error.scale * range_m + error.offset_m)), 0)
-            else:
-                distance_cm = 0 if math.isnan(range_m) else max(_NO_TARGET_CM, most_cm + 100)
-            self._send.distance_sensor_send(boot_ms, least_cm, most_cm, distance_cm, laser, number, 0, 0)
-        height_cm = max(round(100 * self._scene.airframe.height_m), 0)
+        self._range_sender.send(self._scene.ranges_m(), boot_ms / 1000)
+
+    def _downward_range(self, boot_ms: int) -> None:
+        kind = mavlink.MAV_DISTANCE_SENSOR_LASER
         down = mavlink.MAV_SENSOR_ROTATION_PITCH_270
-        self._send.distance_sensor_send(boot_ms, *_DOWNWARD_LIMITS_CM, height_cm, laser, self._downward_id, down, 0)
+        distance_cm = round(100 * self._scene.down_m())
+        self._send.distance_sensor_send(boot_ms, *_DOWNWARD_LIMITS_CM, distance_cm, kind, 0, down, 0)
 
     def _status(self, boot_ms: int) -> None:
-        millivolts = round(1000 * self._autopilot.volts)
-        percent = round(100 * self._autopilot.charge)
-        self._send.sys_status_send(0, 0, 0, 0, millivolts, -1, percent, 0, 0, 0, 0, 0, 0)
+        autopilot = self._autopilot
+        watched = mavlink.MAV_SYS_STATUS_PREARM_CHECK
+        healthy = watched * (autopilot.armed or not autopilot.prearm_failure)
+        millivolts = round(1000 * autopilot.battery.volts)
+        percent = round(100 * autopilot.battery.charge)
+        self._send.sys_status_send(watched, watched, healthy, 0, millivolts, -1, percent, 0, 0, 0, 0, 0, 0)
+
+    def _landed_state(self, boot_ms: int) -> None:
+        state = mavlink.MAV_LANDED_STATE_IN_AIR if self._autopilot.flying else mavlink.MAV_LANDED_STATE_ON_GROUND
+        self._send.extended_sys_state_send(mavlink.MAV_VTOL_STATE_MC, state)
 
     def _filter_status(self, boot_ms: int) -> None:
-        self._send.ekf_status_report_send(_EKF_SOUND, 0, 0, 0, 0, 0)
+        self._send.ekf_status_report_send(_EKF_SOUND if self._autopilot.has_position else _EKF_LOST, 0, 0, 0, 0, 0)
+
+    def _flow(self, boot_ms: int) -> None:
+        quality = _GOOD_FLOW * (self._autopilot.now_s < self._autopilot.flow_lost_s)
+        self._send.optical_flow_send(boot_ms, 0, 0, 0, 0, 0, quality, self._scene.down_m())
+
+    def _origin(self, boot_ms: int) -> None:
+        if (altitude_m := self._autopilot.origin_altitude_m) is not None:
+            self._send.gps_global_origin_send(0, 0, round(1000 * altitude_m))

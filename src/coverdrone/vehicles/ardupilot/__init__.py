@@ -1,0 +1,1 @@
+"""ArduPilot Copter: how it is flown, and how it must be set up."""

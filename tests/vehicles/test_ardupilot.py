@@ -1,0 +1,98 @@
+"""What a flight asks of ArduPilot, against the imitation."""
+
+import pytest
+
+from coverdrone.core.errors import InputError
+from coverdrone.missions.flight_log import read_log
+from tests.vehicles.rig import Rig
+
+
+def change(**values):
+    return lambda rig: rig.set_parameters(values)
+
+
+def arm_first(rig):
+    rig.autopilot.parameters["DISARM_DELAY"], rig.autopilot.armed = 0, True
+
+
+UNREADY = {
+    "FS_GCS_ENABLE: 0: set it to 5": change(FS_GCS_ENABLE=0),
+    "no answer: what cannot be read counts as unsafe": lambda rig: setattr(
+        rig, "_send_parameters", lambda *names: None
+    ),
+    "FS_THR_ENABLE: 1: set it to 3": change(FS_THR_ENABLE=1),
+    "FS_OPTIONS: 0: add 16": change(FS_OPTIONS=0),
+    "BATT_FS_LOW_ACT: 2": change(BATT_FS_LOW_ACT=2),
+    "FENCE_ACTION: 1": change(FENCE_ENABLE=1, FENCE_ACTION=1),
+    "FENCE_ACTION: 3": change(FENCE_AUTOENABLE=1, FENCE_ACTION=3),
+    "FS_DR_ENABLE: 2: set it to 1": change(FS_DR_ENABLE=2),
+    "FS_DR_ENABLE: no answer": lambda rig: rig.autopilot.parameters.pop("FS_DR_ENABLE"),
+    "FS_EKF_THRESH: 0": change(FS_EKF_THRESH=0),
+    "WPNAV_RFND_USE: 1: set it to 0": change(WPNAV_RFND_USE=1),
+    "AVOID_ENABLE: 3: set it to 0": change(AVOID_ENABLE=3),
+    "EK3_SRC1_POSXY: 3: set it to 0": change(EK3_SRC1_POSXY=3),
+    "FLOW_TYPE: 0": change(FLOW_TYPE=0),
+    "downward rangefinder in RNGFND1": change(RNGFND1_ORIENT=0, RNGFND7_TYPE=20, RNGFND7_ORIENT=25),
+    "RNGFND4_ORIENT: the same as RNGFND3_ORIENT": change(RNGFND3_TYPE=10, RNGFND4_TYPE=10),
+    "RNGFND2_TYPE: 16": change(RNGFND2_TYPE=16),
+    "origin: none: give --origin": lambda rig: setattr(rig.autopilot, "origin_altitude_m", None),
+    "origin: at an altitude of 0 m": lambda rig: setattr(rig.autopilot, "origin_altitude_m", 0),
+    "SERVO9_FUNCTION: 33": change(SERVO9_FUNCTION=33),
+    "raise PSC_JERK_XY": change(PSC_JERK_XY=1),
+    "--origin": lambda rig: rig.streams.silenced.add("LOCAL_POSITION_NED"),
+    "set wiring.ids.tof0": lambda rig: rig.streams.silenced.add("DISTANCE_SENSOR"),
+    "battery: 22%": lambda rig: setattr(rig.autopilot.battery, "charge", 0.22),
+    "motors: armed": arm_first,
+    "round trip": lambda rig: setattr(rig.radio, "delay_s", 0.35),
+}
+
+
+@pytest.mark.parametrize(("words", "spoil"), UNREADY.items(), ids=UNREADY)
+def test_a_vehicle_that_is_not_ready_is_left_alone_and_the_cause_is_named(words, spoil):
+    rig = Rig()
+    spoil(rig)
+    result = rig.fly()
+    assert (result.ending, result.armed, rig.orders_heard()) == ("refused", False, [])
+    assert words in result.reason
+
+
+def test_a_refusal_to_arm_is_passed_on():
+    rig = Rig()
+    rig.autopilot._arm = lambda: rig.autopilot.texts.append("PreArm: Compass not healthy")
+    result = rig.fly()
+    assert (result.armed, result.reason) == (False, "the autopilot failed at arming: PreArm: Compass not healthy")
+    assert rig.autopilot.parameters["GUID_TIMEOUT"] == 3
+
+
+def test_a_guided_timeout_that_cannot_be_shortened_is_not_flown_with():
+    rig = Rig()
+    rig.autopilot.set_parameter = lambda name, value: False
+    assert "setting GUID_TIMEOUT to 0.2" in rig.fly().reason
+    assert not rig.scene.has_flown
+
+
+def test_the_names_of_later_releases_are_read(tmp_path):
+    rig = Rig()
+    parameters, send = rig.autopilot.parameters, rig._send_parameters
+    parameters |= {"MAV_GCS_SYSID": 77, "WP_ACC": 3, "PSC_NE_JERK": 5}
+    rig._send_parameters = lambda name: name in ("SYSID_MYGCS", "WPNAV_ACCEL", "PSC_JERK_XY") or send(name)
+    rig.fly(time_limit_s=1, log=tmp_path / "log")
+    assert rig.heard[-1][1].get_srcSystem() == 77
+    assert read_log(tmp_path / "log").header.settings.drone.lag_s == pytest.approx(3 / 5 + 0.05)
+
+
+@pytest.mark.parametrize(
+    ("system", "kind", "autopilot", "words"),
+    [
+        (1, 2, 12, "autopilot is PX4"),
+        (1, 10, 3, "GROUND_ROVER"),
+        (9, 2, 12, "autopilot is PX4"),
+        (9, 6, 8, "no heartbeat"),
+    ],
+)
+def test_anything_but_an_ardupilot_copter_is_refused_by_name(system, kind, autopilot, words):
+    rig = Rig(always=lambda rig: rig.say(system, 1, "heartbeat", kind, autopilot, 0, 0, 0))
+    rig.streams.silenced.add("HEARTBEAT")
+    with pytest.raises(InputError, match=words):
+        rig.fly()
+    assert rig.orders_heard() == []

@@ -22,14 +22,14 @@ def _limits_cm(sensor: Sensor) -> tuple[int, int]:
 class RangeSender:
     """As a microcontroller or a companion computer sends them: a scan if the wiring allows one, and the rest singly."""
 
-    def __init__(self, drone: DroneFile, send: Any) -> None:
+    def __init__(self, drone: DroneFile, send: Any, most_singly: int = _MOST_SINGLY) -> None:
         self._send = send
         self._sensors = drone.sensor_list
         self._ids = drone.sensor_ids
         self._errors = {name: drone.calibration.get(name, Calibration()) for name in drone.sensor_names}
         fixed = [sensor for sensor in self._sensors if not sensor.on_servo]
         elements = {sensor.name: round(-sensor.angle_deg / _ELEMENT_DEG) % ELEMENTS for sensor in fixed}
-        suits_a_scan = len(set(elements.values())) == len(fixed) > _MOST_SINGLY
+        suits_a_scan = len(set(elements.values())) == len(fixed) > most_singly
         scans = drone.wiring.ranges == "obstacle_distance" or (drone.wiring.ranges == "either" and suits_a_scan)
         self._elements = elements if scans else {}
         self._scan_limits_cm = _LEAST_CM, max((_limits_cm(sensor)[1] for sensor in fixed), default=_MOST_CM)

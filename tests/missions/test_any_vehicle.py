@@ -1,6 +1,5 @@
 """Flights on a small vehicle that knows no MAVLink, and how they say that they ended."""
 
-import cmath
 import math
 import signal
 import time
@@ -13,105 +12,16 @@ import numpy as np
 import pytest
 
 import coverdrone
-from coverdrone import FloorPlan, Reading, Setpoint, Watcher
+from coverdrone import FloorPlan, Setpoint, Watcher
 from coverdrone.missions.battery import BatteryGauge
 from coverdrone.missions.flight_log import read_log
 from coverdrone.onboard.flight.computer import FlightComputer
 from coverdrone.vehicles import clock, connect
-from coverdrone.vehicles.vehicle import Check, Step, VehicleState
+from coverdrone.vehicles.vehicle import VehicleState
+from tests.missions.puck import Puck
 from tests.support import box
 
 ROOM, HALL = box(35, 30), box(100, 100)
-
-
-class Puck:
-    """A point that follows its setpoints through a lag, with ranges marched across a plan. It is its own clock."""
-
-    def __init__(self, plan, start=1.5 + 1.5j, battery_s=math.inf, percent=100):
-        self.free, self.start, self.battery_s, self.percent = plan.free, start, battery_s, percent
-        self.clock, self.state = self, VehicleState(0.0)
-        self.wanted, self.actual, self.pose = np.zeros(4), np.zeros(4), np.zeros(4)  # x, y, height, heading
-        self.target_m, self.armed, self.asked, self.servo_deg = None, False, [], 90
-        self.random = np.random.default_rng(0)
-
-    def now_s(self):
-        return self.state.time_s
-
-    def tick(self):
-        if self.target_m is not None:
-            self.wanted[:] = 0, 0, np.clip(2 * (self.target_m - self.pose[2]), -0.5, 0.5), 0
-        self.actual += 0.3 * (self.wanted - self.actual)
-        self.pose += 0.1 * self.actual
-        self.armed &= self.pose[2] >= 0
-        self.percent -= self.armed * 10 / self.battery_s
-        x_m, y_m, height_m, heading_deg = self.pose.tolist()
-        self.state = VehicleState(
-            *(self.state.time_s + 0.1, x_m, y_m, height_m, heading_deg % 360),
-            speed_mps=math.hypot(*self.actual[:2]),
-            climb_mps=self.actual[2],
-            armed=bool(self.armed),
-            battery_percent=math.floor(self.percent),
-        )
-
-    def run_checks(self, origin_deg):
-        self.tick()
-        return [Check("radio", "ok", "heard")]
-
-    def agile_speed_mps(self):
-        return math.inf
-
-    def expected_lag_s(self):
-        return 0.3
-
-    def set_home(self):
-        pass
-
-    def range_m(self, sensor):
-        axis_deg = self.state.heading_deg + sensor.angle_deg + sensor.on_servo * (self.servo_deg - 90)
-        origin = self.start + complex(*self.pose[:2]) + cmath.rect(sensor.mount_m, math.radians(axis_deg))
-        steps_m = np.arange(0.005, sensor.reach_m, 0.01)
-        rays = np.exp(1j * np.radians(axis_deg + sensor.cone_deg * np.linspace(-0.5, 0.5, 5)))
-        points = 10 * (origin + rays[:, None] * steps_m)
-        rows, columns = (
-            np.clip(each, 0, side - 1).astype(int)
-            for each, side in zip((points.imag, points.real), self.free.shape, strict=True)
-        )
-        hits = ~self.free[rows, columns]
-        hits_m = steps_m[hits.argmax(axis=1)][hits.any(axis=1)]
-        return float(hits_m.mean() + self.random.normal(0, 0.005)) if len(hits_m) else math.inf
-
-    def reading(self, time_s):
-        state, ranges_m = self.state, [round(self.range_m(sensor), 4) for sensor in self.sensors]
-        return Reading(ranges_m, self.servo_deg, state.x_m, state.y_m, state.heading_deg, round(time_s, 3))
-
-    def take_control(self):
-        yield Step("asking", lambda: self.asked.append("control"), lambda: self.asked.count("control") == 2)
-
-    def arm(self):
-        self.armed = True
-
-    def take_off(self, altitude_m):
-        yield Step("taking off", lambda: setattr(self, "target_m", altitude_m), lambda: self.target_m)
-
-    def move(self, x_mps=0, y_mps=0, climb_mps=0, yaw_rate_dps=0):
-        if self.target_m != -1:
-            self.target_m, self.wanted[:] = None, (x_mps, y_mps, climb_mps, yaw_rate_dps)
-
-    def point_servo(self, angle_deg):
-        self.servo_deg = angle_deg
-
-    def land(self):
-        self.target_m = -1
-
-    def invite_failsafe(self, wanted):
-        pass
-
-    def hand_back(self):
-        yield Step("handing back", lambda: self.asked.append("back"), lambda: "back" in self.asked)
-
-    @property
-    def from_home_m(self):
-        return math.hypot(*self.pose[:2])
 
 
 @pytest.fixture
@@ -250,6 +160,85 @@ def test_the_fence_and_the_distance_from_home_go_by_the_estimate(plug_in, monkey
     result = fly(radius=4)
     assert (result.ending, result.from_home_m) == ("fence", pytest.approx(5, abs=0.1))
     assert read_log(Path("log")).ticks[0].pose == (3, 4, 0)
+
+
+class Circler(Quitter):
+    """As the body spins, this course is a small circle."""
+
+    seconds = 12
+
+    def act(self, reading):
+        return Setpoint(0.3, yaw_rate_dps=45, land=reading.time_s > self.seconds)
+
+
+@pytest.mark.parametrize("witness", [{"down_m": 0.04}, {"on_ground": True}], ids=lambda witness: next(iter(witness)))
+def test_an_estimator_that_climbs_without_the_drone_is_no_take_off(plug_in, witness):
+    puck = plug_in(Puck(ROOM))
+    puck.amend = lambda state: state._replace(**witness)
+    result = fly()
+    assert (result.reason, result.went_well, result.landed) == ("the autopilot failed at climbing", False, True)
+    assert read_log(Path("log")).ticks == []
+
+
+def test_the_height_is_held_by_the_downward_range_while_the_barometer_wanders(plug_in):
+    puck, heights_m = plug_in(Puck(HALL, start=5 + 5j)), []
+    puck.amend = lambda state: state._replace(height_m=state.height_m + 0.04 * state.time_s, down_m=state.height_m)
+    watcher = Watcher(on_status=lambda status: 8 < status.time_s < 14 and heights_m.append(puck.pose[2]))
+    assert fly(Circler, watcher=watcher).ending == "pilot landed"
+    assert heights_m == pytest.approx([1] * len(heights_m), abs=0.05)
+
+
+def test_furniture_is_told_of_and_a_lintel_is_ducked_under(plug_in):
+    def amend(state):
+        table_m = 0.5 * (5 < state.time_s < 7)
+        ceiling_m = 1.2 if state.time_s > 9 else 2.5
+        heights_m[round(state.time_s, 1)] = state.height_m
+        return state._replace(down_m=state.height_m - table_m, up_m=ceiling_m - state.height_m)
+
+    puck, heights_m, told = plug_in(Puck(HALL, start=5 + 5j)), {}, []
+    puck.amend = amend
+    assert fly(Circler, watcher=Watcher(on_event=told.append)).ending == "pilot landed"
+    assert [heights_m[time_s] for time_s in (6.9, 8.9, 14)] == pytest.approx([1, 1, 0.9], abs=0.03)
+    assert sum("over furniture" in text for text in told) == 1
+
+
+@pytest.mark.parametrize(
+    ("from_s", "words"), [(0, "headroom: 1.10 m: 1.3 m is needed"), (5, "only 0.10 m above")], ids=["floor", "air"]
+)
+def test_too_little_headroom_stops_a_flight(plug_in, from_s, words):
+    puck = plug_in(Puck(ROOM))
+    puck.amend = lambda state: state._replace(up_m=(0.1 if from_s else 1.1) if state.time_s > from_s else math.inf)
+    result = fly(Circler)
+    assert (words in result.reason, result.armed, puck.armed) == (True, from_s > 0, False)
+
+
+@pytest.mark.parametrize(("sag_s", "ending"), [(1.5, "pilot landed"), (3, "low battery")])
+def test_a_battery_that_sags_for_a_moment_is_flown_on(plug_in, sag_s, ending):
+    puck = plug_in(Puck(ROOM))
+    sagging = {"battery_percent": 3, "battery_alarm": True}
+    puck.amend = lambda state: state._replace(**sagging) if 0 < state.time_s - 4 < sag_s else state
+    assert fly(Quitter).ending == ending
+
+
+@pytest.mark.parametrize(("share", "ending"), [(0.7, "pilot landed"), (0, "fought"), (-0.5, "fought")])
+def test_a_vehicle_that_does_not_go_where_it_is_told_is_landed(plug_in, share, ending):
+    puck = plug_in(Puck(HALL, start=5 + 5j))
+    move = puck.move
+    puck.move = lambda x_mps=0, y_mps=0, *rest, **climb: move(share * x_mps, share * y_mps, *rest, **climb)
+    result = fly(Circler)
+    assert (result.ending, result.landed, result.went_well) == (ending, True, False)
+
+
+def test_a_setpoint_is_sent_for_the_heading_of_the_next_tick(plug_in):
+    puck, askew_deg = plug_in(Puck(HALL, start=5 + 5j)), []
+
+    def compare(status):
+        if 9 < status.time_s < 12:
+            sent = complex(*puck.wanted[:2]) / complex(status.setpoint.forward_mps, status.setpoint.left_mps)
+            askew_deg.append(math.remainder(np.angle(sent, deg=True) - puck.state.heading_deg, 360))
+
+    fly(Circler, watcher=Watcher(on_status=compare))
+    assert np.median(askew_deg) == pytest.approx(45 * 0.1, abs=0.2)
 
 
 def test_a_watcher_that_fails_does_not_prevent_the_landing(plug_in):

@@ -1,4 +1,4 @@
-"""Calibrate a drone's range sensors."""
+"""Calibrate a drone: its range sensors from the bench, and the rest from a flight."""
 
 import sys
 from collections.abc import Callable
@@ -10,6 +10,7 @@ from coverdrone.core.notices import notify
 
 if TYPE_CHECKING:
     from coverdrone.calibration.fit import Fit
+    from coverdrone.calibration.flight_fit import FlightFit
     from coverdrone.core.drone_file import DroneFile
     from coverdrone.vehicles.sources.feed import RangeSource
 
@@ -34,12 +35,13 @@ def calibrate(
     seconds: float = 10,
     overwrite: bool = False,
     ask: Callable[[str], str] = _ask_at_the_terminal,
-) -> "dict[str, Fit]":
-    """Calibrate as `coverdrone calibrate` does, and return each sensor's fit. `ask` answers a recording's questions."""
+) -> "dict[str, Fit] | FlightFit":
+    """As `coverdrone calibrate`. Returns each sensor's fit, or a flight's. `ask` answers a recording's questions."""
     from coverdrone.calibration.bench_log import read_bench_log
     from coverdrone.calibration.describe import calibrated, fit_sensors
     from coverdrone.calibration.record import record_bench_log
     from coverdrone.core.files import write_atomically
+    from coverdrone.missions.flight_log import is_flight_log
     from coverdrone.reports.calibration import calibration_plot
 
     log = Path(log)
@@ -49,6 +51,10 @@ def calibrate(
     before = _drone_to_update(drone, out, overwrite)
     if records := bool(connect or ranges is not None):
         record_bench_log(log, before, url=connect, ranges=ranges, sensor=sensor, seconds=seconds, ask=ask, tell=notify)
+    elif is_flight_log(log):
+        if unit or sensor:
+            raise InputError(f"--unit and --sensor are for a bench log, and {log} is a flight's")
+        return _from_flight(log, drone, out, overwrite)
     bench = read_bench_log(log, before.sensor_list, unit=unit, sensor=None if records else sensor)
     fits = fit_sensors(bench)
     plot = calibration_plot(bench, fits) if out else b""
@@ -60,6 +66,25 @@ def calibrate(
     for note in bench.notes + notes:
         notify(note)
     return fits
+
+
+def _from_flight(path: Path, drone: str | Path | None, out: Path | None, overwrite: bool) -> "FlightFit":
+    from coverdrone.calibration.describe import calibrated_by_flight
+    from coverdrone.calibration.flight_fit import fit_flight
+    from coverdrone.core.files import write_atomically
+    from coverdrone.missions.flight_log import read_log
+
+    log = read_log(path)
+    fit = fit_flight(log)
+    if out:
+        described = _drone_to_update(drone, out, overwrite)
+        flown = log.header.settings.drone
+        if (flown.sensor_names, flown.radius_m) != (described.sensor_names, described.radius_m):
+            raise InputError(f"{path} was flown with another drone than {drone or out}: name its file with --drone")
+        if not fit.sure:
+            raise InputError(f"{path}: nothing could be measured surely; fly for two minutes or more, near walls")
+        write_atomically(out, calibrated_by_flight(described, fit))
+    return fit
 
 
 def _drone_to_update(drone: str | Path | None, out: Path | None, overwrite: bool) -> "DroneFile":

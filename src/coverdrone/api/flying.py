@@ -86,6 +86,7 @@ def fly(
         "reserve_percent": min_battery,
         "origin_deg": origin.split(",") if isinstance(origin, str) else origin,
         "seed": seed,
+        "range_delay_s": described.wiring.range_delay_s,
         "changes": settings or {},
     }
     orders = Orders.parse(asked, "fly")

@@ -1,5 +1,7 @@
 """Put fits into a drone file: corrections for `fly`, and noise, dropouts and reach for the simulator and the pilot."""
 
+import math
+from functools import reduce
 from statistics import fmean
 from typing import Any
 
@@ -8,6 +10,8 @@ import tomli_w
 
 from coverdrone.calibration.bench_log import BenchLog
 from coverdrone.calibration.fit import Fit, fit_sensor
+from coverdrone.calibration.flight_fit import FlightFit
+from coverdrone.core.drone import TICK_S
 from coverdrone.core.drone_file import DRONE_FORMAT, DroneFile
 from coverdrone.core.errors import InputError
 from coverdrone.core.range_sensor import SensorGroup
@@ -58,8 +62,31 @@ def calibrated(drone: DroneFile, fits: dict[str, Fit]) -> tuple[str, list[str]]:
         has_share = bool(drone.sensors) or _key(table, group, "noise_share") in DroneFile.model_fields
         _set(table, group, (_growing_noise if has_share else _even_noise)(group, list(members.values())))
         notes += _shorten_reach(table, group, members)
+    return _text(table), notes
+
+
+def flight_settings(fit: FlightFit) -> dict[str, Table]:
+    """For each quantity that is sure, the keys of a drone file that stand for it."""
+    settings: dict[str, Table] = {}
+    for name, (value, sigma) in fit.sure.items():
+        if name == "lag_s":
+            settings[name] = _rounded({"lag_s": value - fit.tilt_lag_s, "tilt_lag_s": min(fit.tilt_lag_s, 1)})
+        elif name == "range_age_s":  # the simulator's is up to a tick, and `fly` takes off the rest
+            age_s = min(max(value, 0), TICK_S)
+            settings[name] = _rounded({name: age_s}) | {"wiring": _rounded({"range_delay_s": value - age_s})}
+        else:  # each flight draws its own error, with this standard deviation
+            settings[name] = _rounded({name.replace("flow", "odometry"): math.hypot(value, sigma)})
+    return settings
+
+
+def calibrated_by_flight(drone: DroneFile, fit: FlightFit) -> str:
+    """The text of the new drone file."""
+    return _text(reduce(_merged, flight_settings(fit).values(), _stated(drone)))
+
+
+def _text(table: Table) -> str:
     DroneFile.parse(table, "the calibrated drone")
-    return tomli_w.dumps({"format": DRONE_FORMAT} | table), notes
+    return tomli_w.dumps({"format": DRONE_FORMAT} | table)
 
 
 def _stated(drone: DroneFile) -> Table:

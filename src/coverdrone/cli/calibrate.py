@@ -27,13 +27,15 @@ def calibrate(
 ) -> None:
     """Fit each range sensor's scale, offset, noise and dropouts to readings from the bench.
 
+    Given a flight's log, measure the vehicle's lag, gyro scale, yaw drift, flow scale and range age instead.
+
     Parameters
     ----------
     log
         A CSV file with the columns sensor, true_m and measured_m (or _cm, or _mm), or with a column for each sensor,
-        or a serial monitor's text. Without true distances it gives the noise alone.
+        or a serial monitor's text. Without true distances it gives the noise alone. Or a log that fly wrote.
     out
-        The drone file to write, a .toml. A plot goes beside it.
+        The drone file to write, a .toml. A plot of a bench log goes beside it.
     drone
         The drone to start from, a file or a name. Whatever the log does not measure is kept.
     unit
@@ -66,4 +68,5 @@ def calibrate(
         print_json(calibration_json(fits))
     else:
         print_tables([calibration_table(fits)])
-    notify(f"Wrote {out} and {out.with_suffix('.png')}" if out else "Nothing was written: give --out drone.toml.")
+    plot = f" and {out.with_suffix('.png')}" if out and isinstance(fits, dict) else ""
+    notify(f"Wrote {out}{plot}" if out else "Nothing was written: give --out drone.toml.")

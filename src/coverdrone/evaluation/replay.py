@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from coverdrone.core.drone import FlightDrone
 from coverdrone.core.grid import VISITED
-from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, X_M, Y_M, Reading
-from coverdrone.core.sensors import SERVO_AHEAD_DEG
-from coverdrone.core.settings import Drone
+from coverdrone.core.reading import SERVO_DEG, X_M, Y_M, Reading
 from coverdrone.core.units import CELL_M
 from coverdrone.evaluation.endings import take_off_of
 from coverdrone.evaluation.episodes import Episode, fly, mown_path, start
+from coverdrone.evaluation.ray_ends import ray_ends_m
 from coverdrone.evaluation.trial import Trial
 from coverdrone.pilots.lawnmower import Lawnmower
 from coverdrone.pilots.own import OwnPilot
@@ -65,19 +63,7 @@ def replay(pilot: Pilot[Any], trial: Trial) -> Replay:
         truths, surroundings = _act_again(task, episode), None
         first_visits = _cells_crossed(episode, truths[:, [X_M, Y_M]])
     path_m = truths[:, [X_M, Y_M]]
-    return Replay(pilot, episode, path_m, _ray_ends_m(pilot.settings.drone, truths), first_visits, surroundings)
-
-
-def _ray_ends_m(drone: Drone | FlightDrone, truths: Floats) -> Floats:
-    if isinstance(drone, FlightDrone):
-        sensors = [(each.angle_deg, each.on_servo, each.mount_m, each.reach_m) for each in drone.sensor_list]
-    else:
-        sensors = [(angle_deg, False, 0, drone.tof_reach_m) for angle_deg in drone.tof_angles_deg]
-        sensors.append((0, True, 0, drone.luna_reach_m))
-    angles_deg, on_servo, mounts_m, reaches_m = np.transpose(sensors)
-    bearings_deg = truths[:, [HEADING_DEG]] + angles_deg + on_servo * (truths[:, [SERVO_DEG]] - SERVO_AHEAD_DEG)
-    rays = (mounts_m + np.minimum(truths[:, RANGES_M:], reaches_m)) * np.exp(1j * np.radians(bearings_deg))
-    return np.asarray(truths[:, None, [X_M, Y_M]] + np.stack([rays.real, rays.imag], axis=-1))
+    return Replay(pilot, episode, path_m, ray_ends_m(pilot.settings.drone, truths), first_visits, surroundings)
 
 
 def _act_again(task: LabTask, episode: Episode) -> Floats:

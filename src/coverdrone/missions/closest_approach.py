@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coverdrone.core.drone import FlightDrone
-from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, X_M, Y_M
-from coverdrone.core.sensors import SERVO_AHEAD_DEG
+from coverdrone.core.reading import RANGES_M, X_M, Y_M
+from coverdrone.evaluation.ray_ends import ray_ends_m
 
 _NEAR_TICKS = 15  # either side of a range: time to fly to its point, and too little for the odometry to drift
 _SHARP_M = 0.1  # an echo that may lie further than this to either side of its axis is no point
@@ -28,19 +28,16 @@ class Approach(NamedTuple):
 
 
 def closest_approach(readings: NDArray[np.float64], trusted: NDArray[np.bool_], drone: FlightDrone) -> Approach | None:
-    """`trusted` is (ticks, sensors)."""
+    """The readings hold the estimated pose in place of the odometry's. `trusted` is (ticks, sensors)."""
     sensors = drone.sensor_list
     ranges_m = readings[:, RANGES_M:]
     ticks, numbers = np.nonzero(trusted & np.isfinite(ranges_m) & (ranges_m > 0))
     if not len(ticks):
         return None
-    mounts = np.array([(s.mount_m, s.angle_deg, s.on_servo, s.cone_deg) for s in sensors])
-    mounts_m, angles_deg, on_servo, cones_deg = mounts[numbers].T
+    cones_deg = np.array([sensor.cone_deg for sensor in sensors])[numbers]
     is_sharp = ranges_m[ticks, numbers] * np.sin(np.radians(cones_deg / 2)) < _SHARP_M
-    from_centre_m = mounts_m + ranges_m[ticks, numbers]
-    angles_deg += readings[ticks, HEADING_DEG] + on_servo * (readings[ticks, SERVO_DEG] - SERVO_AHEAD_DEG)
     path = readings[:, X_M] + 1j * readings[:, Y_M]
-    hits = path[ticks] + from_centre_m * np.exp(1j * np.radians(angles_deg))
+    hits = ray_ends_m(drone, readings)[ticks, numbers] @ np.array([1, 1j])
     approaches = []
     for shift in range(-_NEAR_TICKS, _NEAR_TICKS + 1):
         passing = np.clip(ticks + shift * is_sharp, 0, len(path) - 1)
@@ -48,5 +45,5 @@ def closest_approach(readings: NDArray[np.float64], trusted: NDArray[np.bool_], 
         hit = distances_m.argmin()
         approaches.append((float(distances_m[hit]), int(passing[hit]), sensors[numbers[hit]].name))
     distance_m, tick, sensor = min(approaches)
-    shortest_m = float(from_centre_m.min())
+    shortest_m = float(abs(hits - path[ticks]).min())
     return Approach(max(distance_m - drone.radius_m, 0.0), tick, sensor, max(shortest_m - drone.radius_m, 0.0))

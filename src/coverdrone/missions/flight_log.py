@@ -26,8 +26,8 @@ from coverdrone.pilots.load import POLICY_FILE_NAME, load_pilot
 from coverdrone.pilots.pilot import Pilot
 from coverdrone.pilots.policy import PolicyPilot
 
-LOG_FORMAT = 2
-"""Format 1 has no versions, poses or time left, and its `started` is a few seconds before its `time_s` 0."""
+LOG_FORMAT = 3
+"""Format 2 has no range delay. Format 1 has no versions, poses or time left, and `started` a few seconds early."""
 _KIND = "coverdrone flight log"
 _MOST_BYTES = 256 * 2**20  # the longest flight, with the most sensors and the largest policy
 _MOST_POLICY_BYTES = 32 * 2**20
@@ -42,6 +42,7 @@ class LogHeader(Settings):
     fence: Fence = Fence()
     armed: bool = True
     altitude_m: float = 1.0
+    range_delay_s: float = Field(default=0, description="of the wiring, which the readings already allow for")
     started: str = Field(default="", description="the moment of time_s 0, in ISO 8601")
     versions: dict[str, int] = Field(default_factory=dict, description="of the onboard code; 1 for any left out")
     policy: str = Field(default="", repr=False, description="the policy file, in base 64")
@@ -96,6 +97,7 @@ def header_for(pilot: Pilot[Any], orders: Orders, started: datetime) -> LogHeade
         fence=orders.fence,
         armed=orders.arm,
         altitude_m=orders.altitude_m,
+        range_delay_s=orders.range_delay_s,
         started=started.isoformat(timespec="milliseconds"),
         versions=VERSIONS["flight"] | (VERSIONS["lab"] if lab_pilot else {}),
         policy=base64.b64encode(policy).decode() if len(policy) <= _MOST_POLICY_BYTES else "",
@@ -142,6 +144,14 @@ class LogWriter:
 
     def close(self) -> None:
         self._file.close()
+
+
+def is_flight_log(path: Path) -> bool:
+    """By how it begins. A pipe is none, and is not read."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return _KIND.encode() in file.read(2 * len(_KIND))
 
 
 def read_log(path: Path) -> FlightLog:

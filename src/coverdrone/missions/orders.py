@@ -23,6 +23,7 @@ class Orders(Settings):
     reserve_percent: float = Field(default=20, ge=0, le=90)
     origin_deg: tuple[Annotated[float, Field(ge=-90, le=90)], Annotated[float, Field(ge=-180, le=180)]] | None = None
     seed: int = Field(default=0, ge=0, lt=2**64)
+    range_delay_s: float = 0  # of the wiring, for the log
     changes: dict[str, Any] = Field(default_factory=dict)
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from coverdrone.core.drone import FlightDrone
 from coverdrone.core.errors import InputError
-from coverdrone.core.reading import X_M, Y_M, Setpoint
+from coverdrone.core.reading import HEADING_DEG, X_M, Y_M, Setpoint
 from coverdrone.missions.closest_approach import Approach, closest_approach
 from coverdrone.missions.flight_log import FlightLog, logged_pilot
 from coverdrone.missions.sensed_floor import SensedFloor, sensed_floor
@@ -48,37 +48,53 @@ class Debrief:
     closest: Approach | None
 
 
-def debrief(log: FlightLog, pilot: Any = None) -> Debrief:
-    """`pilot` stands in for the log's own."""
+def readings_of(log: FlightLog) -> NDArray[np.float64]:
+    """A row for each tick. A log that cannot be flown again is refused."""
     if not log.ticks:
         last_words = f"; its last event is: {log.events[-1].text}" if log.events else ""
         raise InputError(f"{log.path}: it ends before the pilot's first tick{last_words}")
-    header = log.header
     readings = np.array([tick.reading.as_row() for tick in log.ticks])
     if np.ptp(readings[:, [X_M, Y_M]], axis=0).max() > _WIDEST_M:
         raise InputError(f"{log.path}: its path spans more than {_WIDEST_M} m, which no fence allows")
-    # The map and the path come from a computer of their own, so that they need neither the log's pilot nor its code.
-    mapper = ShieldedPilot(FlightFrontier("mapper", header.settings.changed({"drone.endurance_s": 0})), None, 0)
-    flier = None if header.other_code else logged_pilot(log, pilot)
+    return readings
+
+
+def mapper_for(log: FlightLog, changes: dict[str, Any]) -> ShieldedPilot:
+    """It gives the map and the path, and needs neither the log's pilot nor the code that flew."""
+    settings = log.header.settings.changed({"drone.endurance_s": 0} | changes)
+    return ShieldedPilot(FlightFrontier("mapper", settings), None, 0)
+
+
+def debrief(log: FlightLog, pilot: Any = None) -> Debrief:
+    """`pilot` stands in for the log's own."""
+    readings = readings_of(log)
+    header = log.header
+    is_checked = not header.other_code
+    flier = logged_pilot(log, pilot) if is_checked else mapper_for(log, {})
     difference = None
     poses = []
     causes = []
     for number, (reading, logged, _, time_left_s) in enumerate(log.ticks):
         try:
-            mapper.act(reading)
-            replayed = flier.act(reading, time_left_s) if flier else logged
+            replayed = flier.act(reading, time_left_s)
         except InputError as error:
             raise InputError(f"{log.path}: at {reading.time_s:.1f} s, {error}") from None
-        if not difference and not np.allclose(astuple(logged), astuple(replayed), rtol=0, atol=_ROUNDING):
+        if (
+            is_checked
+            and not difference
+            and not np.allclose(astuple(logged), astuple(replayed), rtol=0, atol=_ROUNDING)
+        ):
             difference = Difference(number, logged, replayed)
-        poses.append(mapper.pose)
-        causes.append((flier or mapper).computer.why_set_aside())
+        poses.append(flier.pose)
+        causes.append(flier.computer.why_set_aside())
     landing = next((number for number, tick in enumerate(log.ticks) if tick.setpoint.land), len(log.ticks))
     drone = header.settings.drone
     path_m = np.array(poses)[:, :2]
-    floor = sensed_floor(mapper.computer.known_map(), drone, path_m, landing * header.armed, header.fence)
+    floor = sensed_floor(flier.computer.known_map(), drone, path_m, landing * header.armed, header.fence)
     outages = _outages(causes, drone)
-    closest = closest_approach(readings, _trusted(len(readings), outages, drone), drone)
+    placed = readings.copy()
+    placed[:, [X_M, Y_M, HEADING_DEG]] = poses
+    closest = closest_approach(placed, _trusted(len(readings), outages, drone), drone)
     return Debrief(log, readings, np.array(poses), difference, floor, outages, closest)
 
 

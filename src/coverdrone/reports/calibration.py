@@ -8,9 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from coverdrone.calibration.bench_log import BenchLog, Readings
+from coverdrone.calibration.describe import flight_settings
 from coverdrone.calibration.fit import Fit
+from coverdrone.calibration.flight_fit import FlightFit
+from coverdrone.core.settings import flatten
 from coverdrone.reports.drawing import INK, house_style, png
-from coverdrone.reports.table import Table
+from coverdrone.reports.table import Cell, Table
 
 _COLUMNS = {
     "sensor": "",
@@ -22,16 +25,41 @@ _COLUMNS = {
 }
 _COLUMNS |= {"dropouts %": ".1f", "outliers %": ".1f", "seen to m": ".2f", "blind at m": ".2f"}
 _NOTE = "measured = scale × true + offset. Noise is a standard deviation. A dash is what this log cannot tell."
+_QUANTITIES = {  # each one's label, and what to multiply it by
+    "lag_s": ("lag, ms", 1000),
+    "gyro_scale_error": ("gyro scale error, %", 100),
+    "yaw_drift_dpm": ("yaw drift, °/min", 1),
+    "flow_scale_error": ("flow scale error, %", 100),
+    "range_age_s": ("range age, ms", 1000),
+}
+_FLIGHT_NOTE = "An error is how much too high the vehicle reads. ± is a standard error. What is unsure is not written."
 _MOST_POINTS = 3000
 _MOST_SENSORS = 25
 _READINGS, _FITTED = "#1f8a9e", "#e8383d"
 
 
-def calibration_json(fits: dict[str, Fit]) -> dict[str, Any]:
+def calibration_json(fits: dict[str, Fit] | FlightFit) -> dict[str, Any]:
+    if isinstance(fits, FlightFit):
+        settings = flight_settings(fits)
+        return {name: each._asdict() | {"settings": settings.get(name, {})} for name, each in fits.measured.items()}
     return {name: asdict(fit) for name, fit in fits.items()}
 
 
-def calibration_table(fits: dict[str, Fit]) -> Table:
+def _flight_table(fit: FlightFit) -> Table:
+    settings = flight_settings(fit)
+    rows: list[list[Cell]] = []
+    for name, (label, factor) in _QUANTITIES.items():
+        figures = [each * factor for each in fit.measured.get(name, (np.nan, np.nan))]
+        keys = ", ".join(f"{key} = {value:g}" for key, value in flatten(settings.get(name, {})).items())
+        rows.append([label, *figures, keys or "unsure"])
+    columns = {"quantity": "", "measured": ".2f", "±": ".2f", "in the drone file": ""}
+    return Table("calibration", "The vehicle, from its flight", columns, rows, _FLIGHT_NOTE)
+
+
+def calibration_table(fits: dict[str, Fit] | FlightFit) -> Table:
+    if isinstance(fits, FlightFit):
+        return _flight_table(fits)
+
     def row(fit: Fit) -> list[float | None]:
         scaled = (
             (fit.offset_m, 1000),

@@ -30,6 +30,7 @@ PAIR = {"tof0": 0.412, "tof1": math.inf}
         ("412,8190,65535,950,0,8191", RING),
         ("412 8190\t-1 950 7 inf", RING),
         ("412; 8190; nan; 950; 0; 8191; 2500;", RING | {"luna": 2.5}),
+        ("4.12e2;8.190;65 535;950.00;0;8191", RING),
         ("412,8190,65535,950,0", {}),
         ("412,8190,,950,0,8191,2500", {}),
         ("tof0:412 tof1:8190", PAIR),
@@ -66,6 +67,21 @@ def test_a_range_from_outside_overrules_the_vehicles_own_and_its_delay_is_allowe
     ranging.add("tof0", 1.01, 0.9, 1.01, 0)
     moment_s, ranges_m = ranging.take(1.0)
     assert (moment_s, ranges_m[0]) == (pytest.approx(0.93), 0.5)
+
+
+@pytest.mark.parametrize("phase_s", np.arange(10) / 100 + 0.0005)
+def test_a_burst_that_a_slow_link_spreads_out_loses_no_sensor(phase_s):
+    ranging = Ranging(DRONE)
+    arrivals = [(burst / 10 + 0.009 * n, name, burst / 10) for burst in range(200) for n, name in enumerate(SENSORS)]
+    missed = []
+    for tick_s in np.arange(199) / 10 + phase_s:
+        while arrivals[0][0] <= tick_s:
+            now_s, name, stamp_s = arrivals.pop(0)
+            ranging.add(name, stamp_s, 1 + stamp_s, now_s, 0)
+        moment_s, ranges_m = ranging.take(tick_s - 0.05)
+        missed.append(np.isnan(ranges_m))
+        assert not (abs(np.array(ranges_m) - 1 - moment_s) > 0.001).any()
+    assert np.mean(missed, axis=0).max() < 0.05
 
 
 class Board:

@@ -9,6 +9,8 @@ from coverdrone.core.drone_file import Calibration, DroneFile
 _OLDEST_S = 0.2  # of a range that is still used
 _TOGETHER_S = 0.06  # in which a spinning body turns by about 5°
 _OUTSIDE_AGE_S = 0.02  # half of a VL53L0X's measurement, and the sending of a line
+_ONE_BURST_S = 0.01  # between stamps that were made together
+_HOLDING_TICKS = 50  # after which a burst may have drifted clear of the tick
 _MOST_WAITING = 50  # from each sensor, while nothing takes them
 
 
@@ -28,6 +30,9 @@ class Ranging:
         self._stamps: dict[str, int] = {}
         self._last_valid_m: dict[str, float] = {}
         self._from_outside: set[str] = set()
+        self._missed_s: dict[str, float] = {}
+        self._known_to_s = -math.inf
+        self._holding_ticks = 0
         self._stuck = False
         self.latest_m = dict.fromkeys(names, math.nan)
         self.counts = Counter[str]()
@@ -55,6 +60,8 @@ class Ranging:
         self.latest_m[name] = range_m = round(max((measured_m - calibration.offset_m) / calibration.scale, 0.0), 4)
         self._waiting[name].append((moment_s - self._delay_s, range_m))
         self.counts[name] += 1
+        if abs(moment_s - self._delay_s - self._missed_s.get(name, math.inf)) < _ONE_BURST_S:
+            self._holding_ticks = _HOLDING_TICKS
         if not math.isnan(range_m):
             self.valid_counts[name] += 1
             if name in self._essential:
@@ -77,9 +84,19 @@ class Ranging:
         return {name: sample for name, sample in nearest.items() if abs(sample[0] - moment_s) <= within_s}
 
     def take(self, moment_s: float) -> tuple[float, list[float]]:
-        """When the ranges nearest to that moment were measured, and the ranges. Any that are missing are `nan`."""
-        moment_s = median_low([when_s for when_s, _ in self._nearest(moment_s, _OLDEST_S).values()] or [moment_s])
+        """When the ranges nearest to that moment were measured, and the ranges. Any that are missing are `nan`.
+
+        A slow link spreads a burst out. If the tick cuts it in two, the same sensors would be missed on every tick, so
+        for a while each burst is taken a tick later, when it is whole.
+        """
+        if self._holding_ticks and abs(moment_s - self._known_to_s) <= _OLDEST_S:
+            moment_s = self._known_to_s
+        else:
+            moment_s = median_low([when_s for when_s, _ in self._nearest(moment_s, _OLDEST_S).values()] or [moment_s])
         taken = self._nearest(moment_s, _TOGETHER_S)
+        self._holding_ticks = max(self._holding_ticks - 1, 0)
+        self._known_to_s = max(self._newest_s.values()) - self._delay_s
+        self._missed_s = dict.fromkeys(self._waiting.keys() - taken.keys(), moment_s)
         for name, (when_s, _) in taken.items():
             while self._waiting[name] and self._waiting[name][0][0] <= when_s:
                 self._waiting[name].popleft()

@@ -13,18 +13,20 @@ _TIMED_OUT_M = 65.535  # a driver's 65535 mm
 _NO_TARGET_M = 8.0  # a VL53L0X says 8190 or 8191 mm
 _NEAREST_M = 0.03  # a failing ToF reads a few millimetres in open space
 _CLEAR_WORDS = ("out of range", "no target", "inf")
-_BARE_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|nan|inf)", re.IGNORECASE)
+_BARE_NUMBER = re.compile(r"\s*[-+]?(\d[\d .]*(e[-+]?\d+)?|nan|inf)\s*", re.IGNORECASE)
 _LONGEST_LINE = 8192  # bytes: 360 labelled ranges
 
 
 def ranges_in(line: str, sensors: dict[str, Sensor]) -> dict[str, float]:
     """`inf` is clear and `nan` is invalid. A line that holds no range of these sensors gives none."""
-    cells = re.split(r"\s*[,;]\s*|\s+", line.strip(" \t,;"))
+    cells = re.split("[,;]" if re.search("[,;]", line) else r"\s+", line.strip(" \t,;"))
     if all(map(_BARE_NUMBER.fullmatch, cells)):
         names = [name for name, sensor in sensors.items() if len(cells) == len(sensors) or not sensor.on_servo]
         if len(cells) != len(names):
             return {}
-        return {name: _metres(float(cell) / 1000, sensors[name]) for name, cell in zip(names, cells, strict=True)}
+        return {
+            name: _metres(number_in(cell, "mm") / 1000, sensors[name]) for name, cell in zip(names, cells, strict=True)
+        }
     ranges_m = {}
     for label, value in fields_in(line, list(sensors)).items():
         words, unit = words_and_unit(label)

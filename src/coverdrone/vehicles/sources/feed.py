@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from typing import Protocol
 
 from coverdrone.core.drone_file import DroneFile
@@ -38,9 +38,6 @@ class _UsersSource:
             for name in ranges_m.keys() - set(self._names):
                 raise ValueError(f"it gave a range for {name!r}, and this drone has {listed(self._names)}")
         except Exception as error:
-            if not self.trouble:
-                with suppress(OSError):
-                    notify(f"ranges: {type(error).__name__}: {error}")
             self.trouble = f"{type(error).__name__}: {error}"
             return {}
         return {name: range_m if range_m > 0 else math.nan for name, range_m in ranges_m.items()}
@@ -123,3 +120,5 @@ def open_feed(ranges: str | RangeSource, drone: DroneFile, clock: Clock) -> Iter
             if not any(feed.listen_to_ranges(_FIRST_RANGE_S)):
                 raise InputError(f"ranges: {users.trouble or f'its read() gave no range in {_FIRST_RANGE_S} s'}")
         yield feed
+        if not isinstance(ranges, str) and users.trouble:
+            notify(f"ranges: {users.trouble}")

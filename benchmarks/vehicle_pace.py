@@ -40,7 +40,7 @@ def fly_vehicle(pilot, trial, plan, episode, options):
             origin_deg=vehicle.origin_deg,
             log=options.logs and options.logs / f"{Path(plan.name).name}-{episode}.jsonl",
         )
-        with connect(vehicle.url, drone, vehicle) as connected:
+        with connect(vehicle.lockstep_url, drone, vehicle) as connected:
             result = Flight(connected, pilot, orders, Watcher()).run()
         truth = vehicle.outcome()
         is_home = truth["landed"] and truth["from_start_m"] <= HOME_M

@@ -56,9 +56,9 @@ class Bench:
             self.down_s = min(self.down_s, self.rig.now_s())
 
     def wait(self, seconds):
-        """With nobody at the other end, until the motors stop."""
+        """With nobody at the other end, until it is down and the motors have stopped."""
         end_s = self.rig.now_s() + seconds
-        while self.rig.now_s() < end_s and self.rig.truth().motors_run:
+        while self.rig.now_s() < end_s and (self.rig.truth().motors_run or self.rig.truth().height_m > 0.1):
             self.rig.sleep_until(self.rig.now_s() + 0.1)
             self.note_the_floor()
 

@@ -100,7 +100,7 @@ def fly(
             stack.callback(simulated.close)
             orders = orders.changed({"origin_deg": orders.origin_deg or simulated.origin_deg})
         warm_up(loaded, orders.fence)
-        url = simulated.url if simulated else connect or ""
+        url = simulated.lockstep_url if simulated else connect or ""
         vehicle = stack.enter_context(connect_to(url, described, simulated or clock.WallClock(), ranges))
         flight = Flight(vehicle, loaded, orders, watcher or Watcher())
         with _on_signals(flight.interrupt):
@@ -140,7 +140,8 @@ def serve_vehicle(
         served.radio.delay_s = delay
         with suppress(KeyboardInterrupt), _on_signals(_raise_interrupt):
             origin = " --origin {},{}".format(*served.origin_deg) if served.origin_deg else ""
-            notify(f"Ready. Fly it with: coverdrone fly default --arm --connect {served.url}{origin}")
+            options = f"{origin} --drone {drone}" if drone else origin
+            notify(f"Ready. Fly it with: coverdrone fly default --arm --connect {served.url}{options}")
             served.serve(WallClock(), math.inf if seconds is None else seconds)
     return served.outcome()
 

@@ -12,7 +12,9 @@ from coverdrone.vehicles.clock import Clock
 from coverdrone.vehicles.sources.feed import RangeSource, open_feed
 from coverdrone.vehicles.vehicle import Vehicle
 
-BY_SCHEME: dict[str, str] = {}
+BY_SCHEME = dict.fromkeys(
+    ("radio", "usb", "udp", "lockstep"), "coverdrone.vehicles.crazyflie.connect:connect_crazyflie"
+)
 """For `SCHEME://...`: what makes a context manager that gives the vehicle, from (address, drone, clock)."""
 
 BY_AUTOPILOT = {"ARDUPILOTMEGA": "coverdrone.vehicles.ardupilot.copter:ArduPilot"}

@@ -75,6 +75,11 @@ class ServedVehicle(ABC):
         """To and from whoever flies it. Keep its `now_s` up to date, and `flush` it."""
 
     @property
+    def lockstep_url(self) -> str:
+        """For a flight that has it as its clock."""
+        return self.url
+
+    @property
     @abstractmethod
     def armed(self) -> bool: ...
 

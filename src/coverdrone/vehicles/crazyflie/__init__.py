@@ -1,0 +1,1 @@
+"""Bitcraze's Crazyflie, with the Flow and Multi-ranger decks."""

@@ -78,7 +78,7 @@ def test_the_names_of_later_releases_are_read(tmp_path):
     rig._send_parameters = lambda name: name in ("SYSID_MYGCS", "WPNAV_ACCEL", "PSC_JERK_XY") or send(name)
     rig.fly(time_limit_s=1, log=tmp_path / "log")
     assert rig.heard[-1][1].get_srcSystem() == 77
-    assert read_log(tmp_path / "log").header.settings.drone.lag_s == pytest.approx(3 / 5 + 0.05)
+    assert read_log(tmp_path / "log").header.settings.drone.lag_s == pytest.approx(3 / 5)
 
 
 @pytest.mark.parametrize(

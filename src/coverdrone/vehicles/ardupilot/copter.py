@@ -110,15 +110,15 @@ class ArduPilot(Copter):
         return self._values.get("BATT_LOW_VOLT", 0)
 
     def expected_lag_s(self) -> float:
-        """It closes on a new velocity at a rate of jerk ÷ acceleration."""
+        """It closes on a new velocity at a rate of jerk ÷ acceleration. The pilot allows for the tilt by itself."""
         shaping_s = self._values.get("WPNAV_ACCEL", 0) / 100 / (self._values.get("PSC_JERK_XY") or math.inf)
-        return round(max(self.drone.lag_s + _TILTING_S, shaping_s + _TILTING_S / 3), 2)
+        return round(max(self.drone.lag_s, shaping_s), 2)
 
     def agile_speed_mps(self) -> float:
         """Through the two lags, a step of v asks for an acceleration of v ÷ lag, and that within the time of a tilt."""
         most_mps2 = (self._values.get("WPNAV_ACCEL") or math.inf) / 100
         most_mps3 = self._values.get("PSC_JERK_XY") or math.inf
-        return self.expected_lag_s() * min(most_mps2, most_mps3 * _TILTING_S)
+        return (self.expected_lag_s() + _TILTING_S) * min(most_mps2, most_mps3 * _TILTING_S)
 
     def check_parameters(self) -> Iterator[Check]:
         yield from checks.check_setup(self._values, self.parameters.names, self.drone)
@@ -140,7 +140,7 @@ class ArduPilot(Copter):
         drone, names = self.drone, self.parameters.names
         lag_s = self.expected_lag_s()
         advice = f"at most {_SLOWEST_LAG_S:g} s can be flown with; raise {names.get('PSC_JERK_XY', 'PSC_JERK_XY')}"
-        yield check("lag", lag_s <= max(_SLOWEST_LAG_S, drone.lag_s + _TILTING_S), f"{lag_s:g} s", advice)
+        yield check("lag", lag_s <= max(_SLOWEST_LAG_S, drone.lag_s), f"{lag_s:g} s", advice)
         speed_mps = min(self.agile_speed_mps(), drone.speed_mps)
         limits = " and ".join(names.get(name, name) for name in ("PSC_JERK_XY", "WPNAV_ACCEL"))
         advice = f"{limits} allow no more, so it will not fly at {drone.speed_mps:g} m/s"

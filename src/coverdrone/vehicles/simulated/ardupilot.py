@@ -54,8 +54,9 @@ HARDWARE: dict[str, float] = {
         for axis in ("RLL", "PIT")
         for term, gain in (("P", 0.08), ("I", 0.08), ("D", 0.002))
     },
-    "ATC_RAT_YAW_P": 0.4,
-    "ATC_RAT_YAW_I": 0.04,
+    "ATC_RAT_YAW_FLTE": 10,
+    "ATC_RAT_YAW_P": 0.7,
+    "ATC_RAT_YAW_I": 0.07,
     "ATC_ANG_RLL_P": 8,
     "ATC_ANG_PIT_P": 8,
     "INS_GYRO_FILTER": 60,

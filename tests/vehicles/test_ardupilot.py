@@ -1,9 +1,16 @@
 """What a flight asks of ArduPilot, against the imitation."""
 
+from contextlib import closing
+
 import pytest
 
+from coverdrone.core.drone_file import read_drone_file
 from coverdrone.core.errors import InputError
 from coverdrone.missions.flight_log import read_log
+from coverdrone.vehicles.ardupilot.checks import PARAMETER_FILE, shipped_parameters
+from coverdrone.vehicles.ardupilot.modes import LAND
+from coverdrone.vehicles.connect import connect
+from coverdrone.vehicles.simulated.ardupilot import HARDWARE
 from tests.vehicles.rig import Rig
 
 
@@ -96,3 +103,51 @@ def test_anything_but_an_ardupilot_copter_is_refused_by_name(system, kind, autop
     with pytest.raises(InputError, match=words):
         rig.fly()
     assert rig.orders_heard() == []
+
+
+def test_the_simulated_hardware_overrules_nothing_in_the_parameter_file():
+    assert not HARDWARE.keys() & shipped_parameters().keys()
+    assert max(map(len, PARAMETER_FILE.read_text().splitlines())) < 98  # ArduPilot would split a longer line
+
+
+def checked(rig, origin_deg=None):
+    with closing(rig), connect(rig.url, rig.drone, rig) as vehicle:
+        return {check.name: check for check in vehicle.run_checks(origin_deg)}, vehicle
+
+
+def test_the_origin_is_given_an_altitude_and_slow_parameters_do_not_slow_the_link():
+    rig = Rig()
+    rig.autopilot.origin_altitude_m = None
+    checks, vehicle = checked(rig, (47, 8))
+    assert (checks["origin"].verdict, rig.autopilot.origin_altitude_m) == ("ok", 100)
+    assert 0 < vehicle.state.slowest_round_trip_s < 0.03
+    assert (vehicle.state.on_ground, vehicle.state.down_m) == (True, 0.04)
+
+
+def test_the_sectors_of_a_proximity_sensor_are_not_taken_for_a_lidars_rays():
+    def sectors(rig):
+        rig.send.distance_sensor_send(round(1000 * rig.now_s()) + 50, 3, 800, 21, 0, 12, 2, 0)
+
+    checks, vehicle = checked(Rig(drone=read_drone_file("lidar"), always=sectors))
+    assert checks["lidar0 to lidar71"].text == "10 Hz"
+    assert vehicle.telemetry.counts()["lidar12"] == vehicle.telemetry.counts()["lidar13"]
+
+
+@pytest.mark.parametrize(("baud", "verdict"), [(57600, "fail"), (115200, "ok")])
+def test_a_full_serial_link_is_refused(baud, verdict):
+    rig = Rig(always=lambda rig: rig.send.heartbeat_send(2, 3, 0, 0, 0))  # 2,100 bytes a second more
+    with closing(rig), connect(rig.url, rig.drone, rig) as vehicle:
+        vehicle.link.most_bytes_per_s = baud / 10
+        assert {check.name: check.verdict for check in vehicle.run_checks(None)}["link load"] == verdict
+
+
+def test_blind_flow_is_noticed_before_the_ekf_admits_it():
+    landing_s = []
+
+    def watch(rig):
+        if rig.autopilot.mode == LAND:
+            landing_s.append(rig.now_s())
+
+    rig = Rig(mishap=lambda rig: setattr(rig.autopilot, "flow_lost_s", rig.now_s()), always=watch)
+    assert rig.fly().ending == "bad pose"
+    assert landing_s[0] - rig.mishap_s < 1

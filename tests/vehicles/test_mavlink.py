@@ -160,6 +160,28 @@ def test_late_uneven_and_lost_telemetry_gives_even_poses_and_ranges_that_fit_the
         assert math.remainder(heading_deg - 90 * (10 * range_m + 0.02), 360) == pytest.approx(0, abs=0.01)
 
 
+def test_the_autopilots_own_rangefinders_are_older_than_their_stamps():
+    """It turns left at 1 rad/s, and a range of 40 ms before 1.2 s was measured at 1.16 rad."""
+    telemetry = Telemetry(DRONE, 1, range_age_s=0.04)
+    for ms in range(1000, 1300, 50):
+        telemetry.take(heard("local_position_ned", ms, 0, 0, -1, 0, 0, 0), ms / 1000)
+        telemetry.take(heard("attitude", ms, 0, 0, -ms / 1000, 0, 0, -1), ms / 1000)
+    telemetry.take(distance(57, stamp_ms=1200), 1.25)
+    reading = telemetry.reading(1.25, TakeOffFrame(0, 0, 0, 0), 90, 0)
+    assert (reading.ranges_m[0], reading.heading_deg) == (0.57, pytest.approx(math.degrees(1.16), abs=0.01))
+
+
+@pytest.mark.parametrize(
+    ("orientation", "cm", "up_and_down_m"),
+    [(25, 57, [NAN, 0.57]), (24, 57, [0.57, NAN]), (24, 130, [INF, NAN]), (25, 130, [NAN, NAN]), (25, 5, [NAN, NAN])],
+)
+def test_vertical_ranges_count_while_they_are_valid_and_new(orientation, cm, up_and_down_m):
+    telemetry = Telemetry(DRONE, 1)
+    telemetry.take(distance(cm, orientation=orientation), 5)
+    assert telemetry.up_and_down_m(5.2) == pytest.approx(up_and_down_m, nan_ok=True)
+    assert np.isnan(telemetry.up_and_down_m(5.4)).all()
+
+
 def receive(codec):
     """Waits on the wire itself, so a busy machine only makes it slower."""
     messages = []

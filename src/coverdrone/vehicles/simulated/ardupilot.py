@@ -22,9 +22,10 @@ from coverdrone.vehicles.simulated.firmware import FirmwareProcess
 from coverdrone.vehicles.simulated.range_sender import RangeSender
 from coverdrone.vehicles.simulated.served import LOOPBACK, ServedVehicle, Setup, checked_parameters
 
-_LOOP_S = 1 / 400  # its main loop, which is how often the motors' pulses change
+_LOOP_HZ = 200  # of its main loop, which sets the motors; half the usual rate, so that it runs twice as fast
+_LOOP_S = 1 / _LOOP_HZ
 _FRAMES_A_LOOP = 2  # it will not arm with a gyro slower than 1.8 times its loop
-_LOOPS_A_STEP = 4
+_LOOPS_A_STEP = 2
 _STEPS_A_TICK = round(TICK_S / _LOOP_S / _LOOPS_A_STEP)
 _STEPS_A_RADIO_FRAME = 5
 _SERIAL_PORTS = 9
@@ -81,6 +82,7 @@ HARDWARE: dict[str, float] = {
     "SIM_FLOW_ENABLE": 1,
     "SIM_FLOW_RATE": 50,
     "SIM_IMU_COUNT": 1,
+    "SCHED_LOOP_RATE": _LOOP_HZ,
     **{f"INS_ACC2{term}_{axis}": value for term, value in (("OFFS", 0), ("SCAL", 1)) for axis in "XYZ"},
     **{f"{prefix}_{axis}": 1 for prefix in ("COMPASS_OFS", "SIM_MAG1_OFS") for axis in "XYZ"},  # calibrated
     "COMPASS_USE2": 0,

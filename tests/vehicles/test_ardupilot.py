@@ -1,5 +1,6 @@
 """What a flight asks of ArduPilot, against the imitation."""
 
+import math
 from contextlib import closing
 
 import pytest
@@ -151,3 +152,16 @@ def test_blind_flow_is_noticed_before_the_ekf_admits_it():
     rig = Rig(mishap=lambda rig: setattr(rig.autopilot, "flow_lost_s", rig.now_s()), always=watch)
     assert rig.fly().ending == "bad pose"
     assert landing_s[0] - rig.mishap_s < 1
+
+
+@pytest.mark.parametrize(("dark_rays", "verdict"), [(30, "ok"), (60, "fail")])
+def test_a_lidar_may_face_dark_walls_but_not_be_blind(dark_rays, verdict):
+    rig = Rig(drone=read_drone_file("lidar"))
+    sense = rig.scene.ranges_m
+    rig.scene.ranges_m = lambda: [math.nan] * dark_rays + sense()[dark_rays:]
+    assert next(check for name, check in checked(rig)[0].items() if name.startswith("lidar0")).verdict == verdict
+
+
+def test_flow_without_its_downward_range_is_not_flown_on():
+    rig = Rig(mishap=lambda rig: rig.streams.silenced.add("downward"))
+    assert (rig.fly().ending, rig.outcome()["landed"]) == ("bad pose", True)

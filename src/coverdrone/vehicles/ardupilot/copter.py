@@ -25,9 +25,11 @@ _FIRST_SECTOR_ID = 10  # from here on, its DISTANCE_SENSORs are the 45° sectors
 _STARTING_S = 45  # from power-on, by which a sound EKF has a position
 _PREARM_S = 30  # its checks want the sensors to agree for 10 s
 _ORIGIN_ALTITUDE_MM = 100_000  # any but 0, at which it zeroes the barometer again each second
-_SETTLING_S = 3.0  # for which the heading must have been steady
+_SLEWING_S = 40  # at the most, in which the heading turns to the declination
+_STEADY_S = 3.0
 _STEADY_RAD = math.radians(0.3)
 _BLIND_FLOW_MESSAGES = 3  # in a row, which take 0.4 s; the EKF itself waits for 1 s
+_NO_FLOOR_S = 1.0  # with no downward range; the EKF goes on for 5 s, and then cannot brake
 _FLOW = mavlink.MAV_SYS_STATUS_SENSOR_OPTICAL_FLOW
 _PREARM = mavlink.MAV_SYS_STATUS_PREARM_CHECK
 
@@ -47,6 +49,7 @@ class ArduPilot(Copter):
         self._found_timeout_s = 0.0
         self._uptime_s = 0.0
         self._origin: Message = None
+        self._origin_s = -math.inf
         self._steady_yaw_rad = 0.0
         self._steady_since_s = 0.0
         self._ailing_sensors = 0
@@ -70,7 +73,7 @@ class ArduPilot(Copter):
                     self._steady_yaw_rad, self._steady_since_s = message.yaw, now_s
             case "GPS_GLOBAL_ORIGIN":
                 if not self._origin:  # which brings in the magnetic declination
-                    self._steady_since_s = now_s
+                    self._origin_s = self._steady_since_s = now_s
                 self._origin = message
             case "SYS_STATUS":
                 enabled = message.onboard_control_sensors_enabled
@@ -79,16 +82,16 @@ class ArduPilot(Copter):
                 self._flow_qualities.append(message.quality)
 
     def knows_position(self) -> bool:
-        """The flow's loss shows before the EKF admits it, while LAND can still brake the drone."""
-        is_blind = self._ailing_sensors & _FLOW or not (any(self._flow_qualities) or self.telemetry.on_ground)
+        """The loss of the flow or of its scale shows before the EKF admits it, while LAND can still brake the drone."""
+        sees_no_floor = not any(self._flow_qualities) or self.clock.now_s() - self.telemetry.down_heard_s > _NO_FLOOR_S
+        is_blind = self._ailing_sensors & _FLOW or (sees_no_floor and not self.telemetry.on_ground)
         return super().knows_position() and not (is_blind and checks.flies_on_flow(self._values))
 
-    def _is_heading_steady(self) -> bool:
-        return self.clock.now_s() - self._steady_since_s > _SETTLING_S
-
     def is_starting(self) -> bool:
+        now_s = self.clock.now_s()
         has_position = self.telemetry.filter_flags is not None and self.telemetry.knows_position
-        return self._uptime_s < _STARTING_S and not has_position
+        is_slewing = now_s - self._origin_s < _SLEWING_S and now_s - self._steady_since_s < _STEADY_S
+        return is_slewing or (self._uptime_s < _STARTING_S and not has_position)
 
     def mode_name(self, mode: int) -> str:
         return enum_name("COPTER_MODE", mode)
@@ -160,7 +163,6 @@ class ArduPilot(Copter):
             lambda: self.parameters.set("GUID_TIMEOUT", _GUIDED_TIMEOUT_S),
             lambda: self._values["GUID_TIMEOUT"] <= _GUIDED_TIMEOUT_S,
         )
-        yield Step("holding a steady heading", lambda: None, self._is_heading_steady, _PREARM_S)
         yield Step("entering GUIDED", lambda: self.set_mode(GUIDED), lambda: self.telemetry.modes[-1] == GUIDED)
         self.watch_the_mode()
         yield Step(

@@ -52,6 +52,11 @@ class Telemetry:
         wanted = _HAS_POSITION if self.armed else _HAS_POSITION | _WILL_HAVE_POSITION
         return self.filter_flags is None or bool(self.filter_flags & wanted)
 
+    @property
+    def down_heard_s(self) -> float:
+        """When the downward range was last valid."""
+        return self._vertical[_DOWN][0]
+
     def take(self, message: Message, now_s: float) -> None:
         kind = message.get_type()
         if kind == "DISTANCE_SENSOR" and message.orientation in self._vertical:

@@ -92,13 +92,13 @@ def test_the_names_of_later_releases_are_read(tmp_path):
 @pytest.mark.parametrize(
     ("system", "kind", "autopilot", "words"),
     [
-        (1, 2, 12, "autopilot is PX4"),
+        (1, 2, 13, "autopilot is SMACCMPILOT"),
         (1, 10, 3, "GROUND_ROVER"),
-        (9, 2, 12, "autopilot is PX4"),
+        (9, 2, 13, "autopilot is SMACCMPILOT"),
         (9, 6, 8, "no heartbeat"),
     ],
 )
-def test_anything_but_an_ardupilot_copter_is_refused_by_name(system, kind, autopilot, words):
+def test_anything_but_a_known_copter_is_refused_by_name(system, kind, autopilot, words):
     rig = Rig(always=lambda rig: rig.say(system, 1, "heartbeat", kind, autopilot, 0, 0, 0))
     rig.streams.silenced.add("HEARTBEAT")
     with pytest.raises(InputError, match=words):

@@ -17,7 +17,10 @@ BY_SCHEME = dict.fromkeys(
 )
 """For `SCHEME://...`: what makes a context manager that gives the vehicle, from (address, drone, clock)."""
 
-BY_AUTOPILOT = {"ARDUPILOTMEGA": "coverdrone.vehicles.ardupilot.copter:ArduPilot"}
+BY_AUTOPILOT = {
+    "ARDUPILOTMEGA": "coverdrone.vehicles.ardupilot.copter:ArduPilot",
+    "PX4": "coverdrone.vehicles.px4.copter:Px4",
+}
 """Any other address is MAVLink's. For the MAV_AUTOPILOT in its heartbeat: a subclass of `Copter`."""
 
 

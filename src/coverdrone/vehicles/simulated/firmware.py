@@ -18,6 +18,7 @@ from coverdrone.vehicles.simulated.server import SimulatedVehicle
 FIRMWARES: dict[bytes, str] = {
     b"ArduCopter": "coverdrone.vehicles.simulated.ardupilot:ArduPilotSitl",
     b"Bitcraze Crazyflie": "coverdrone.vehicles.simulated.crazyflie:CrazyflieFirmware",
+    b"PX4 server": "coverdrone.vehicles.simulated.px4.sitl:Px4Sitl",
 }
 """For words that only its program holds: a subclass of `ServedVehicle`, which is made from (program, setup)."""
 

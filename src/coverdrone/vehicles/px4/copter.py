@@ -1,0 +1,133 @@
+"""PX4 as a `Vehicle`. A flight changes none of its parameters."""
+
+import math
+from collections.abc import Iterator
+from typing import ClassVar
+
+from coverdrone.core.drone_file import DroneFile
+from coverdrone.vehicles.mavlink.codec import Message, mavlink
+from coverdrone.vehicles.mavlink.copter import Copter
+from coverdrone.vehicles.mavlink.link import Link
+from coverdrone.vehicles.mavlink.parameters import Parameters
+from coverdrone.vehicles.mavlink.ranges import RANGE_MESSAGES, is_level
+from coverdrone.vehicles.mavlink.servo import ServoCommand
+from coverdrone.vehicles.px4.checks import ESSENTIAL, PARAMETER_FILE, ServoOutput, check_setup, other_names
+from coverdrone.vehicles.px4.modes import Mode, main_and_sub, mode_name
+from coverdrone.vehicles.px4.stream import SetpointStream
+from coverdrone.vehicles.vehicle import Check, Step, check
+
+_TILTING_S = 0.05  # what a body's tilting adds to the lag of the velocity loop around it
+_CLIMB_GAIN_PER_S = 1.5  # well below PX4's own vertical loop
+_CLIMB_MPS = 0.5
+_FLOW_LOST_S = 0.8  # PX4 coasts on its accelerometers for longer, and so can still brake
+_FLOW_FOCUS_M = 0.3  # nearer to the floor, a flow sensor may see nothing
+
+
+class Px4(Copter):
+    essential_parameters = ESSENTIAL
+    landing_mode = Mode.LAND
+    estimator_message = "ESTIMATOR_STATUS"
+    position_advice = f"EKF2 needs a flow sensor and a downward rangefinder; load {PARAMETER_FILE}, and restart it"
+    own_rates_hz: ClassVar[dict[str, float]] = {"OPTICAL_FLOW_RAD": 10, "BATTERY_STATUS": 2}
+
+    def __init__(self, link: Link, drone: DroneFile) -> None:
+        names = [*sorted(ESSENTIAL), *ServoOutput.of(drone)]
+        super().__init__(link, drone, Parameters(link, names, other_names(drone), bytewise=True))
+        self._values = self.parameters.values
+        self._stream = SetpointStream(super().move, self.clock)
+        self._rising_to_m: float | None = None  # from taking control until the first `move`
+        self._flow_s = -math.inf
+
+    def mode_name(self, mode: int) -> str:
+        return mode_name(mode)
+
+    def servo_command(self) -> ServoCommand:
+        """From -1 at the output's shortest pulse to 1 at its longest. NaN leaves the other five actuators alone."""
+        wiring = self.drone.wiring
+        sign = math.copysign(1, wiring.servo_180_deg_us - wiring.servo_0_deg_us)
+        return ServoCommand(mavlink.MAV_CMD_DO_SET_ACTUATOR, lambda share: (sign * (2 * share - 1), *[math.nan] * 5))
+
+    def offer_origin(self, origin_deg: tuple[float, float]) -> None:
+        """It needs none, and without one it cannot enter Return."""
+
+    def least_volts(self) -> float:
+        """It judges its battery by the charge, and says so in BATTERY_STATUS."""
+        return 0
+
+    def expected_lag_s(self) -> float:
+        """The velocity loop asks for an acceleration of P × error − D × acceleration."""
+        loop_s = (1 + self._values.get("MPC_XY_VEL_D_ACC", 0)) / (self._values.get("MPC_XY_VEL_P_ACC") or math.inf)
+        return round(max(self.drone.lag_s, loop_s) + _TILTING_S, 2)
+
+    def agile_speed_mps(self) -> float:
+        """OFFBOARD limits neither acceleration nor jerk."""
+        return self._values.get("MPC_XY_VEL_MAX") or math.inf
+
+    def poll(self) -> list[Message]:
+        self._stream.keep_up()
+        return [message for message in super().poll() if not self._is_echo(message)]
+
+    def _is_echo(self, message: Message) -> bool:
+        """PX4 repeats a companion's ranges as its own, numbered afresh, so they would pass for another sensor's."""
+        if message.get_type() not in RANGE_MESSAGES or message.get_srcComponent() != self.link.component:
+            return False
+        return message.get_type() == "OBSTACLE_DISTANCE" or is_level(message)
+
+    def take(self, message: Message, now_s: float) -> None:
+        super().take(message, now_s)
+        if message.get_type() == "OPTICAL_FLOW_RAD" and message.get_srcComponent() == self.link.component:
+            is_too_near = self.state.on_ground or self.state.height_m < _FLOW_FOCUS_M
+            if is_too_near or message.quality >= self._values.get("EKF2_OF_QMIN", 1):
+                self._flow_s = now_s
+
+    def _has_lost_flow(self) -> bool:
+        """A link that is quiet altogether proves nothing."""
+        return bool(self._values.get("EKF2_OF_CTRL")) and self.telemetry.position.heard_s - self._flow_s > _FLOW_LOST_S
+
+    def knows_position(self) -> bool:
+        """EKF2's flags claim a position for as long as a blind flow sensor keeps talking."""
+        return super().knows_position() and not self._has_lost_flow()
+
+    def tick(self) -> None:
+        if self._stream.is_running:  # its heartbeat cannot be set faster than 1 Hz, too slow to notice a human by
+            self.link.command(mavlink.MAV_CMD_REQUEST_MESSAGE, mavlink.MAVLINK_MSG_ID_HEARTBEAT)
+        super().tick()
+        if self.state.mode_change:
+            self._stream.stop()
+        elif self._rising_to_m is not None:
+            climb_mps = _CLIMB_GAIN_PER_S * (self._rising_to_m - self.state.height_m) if self._rising_to_m else 0
+            self._stream.give(0, 0, min(max(climb_mps, -_CLIMB_MPS), _CLIMB_MPS))
+
+    def check_parameters(self) -> Iterator[Check]:
+        yield from check_setup(self._values, self.parameters.names, self.drone)
+        if self._values.get("EKF2_OF_CTRL"):
+            is_heard = self.clock.now_s() - self._flow_s <= _FLOW_LOST_S
+            advice = "start the flow sensor's driver, or set EKF2_OF_CTRL to 0 if the position has another source"
+            yield check("optical flow", is_heard, "heard" if is_heard else "no OPTICAL_FLOW_RAD", advice)
+        yield Check("lag", "ok", f"{self.expected_lag_s():g} s")
+
+    def take_control(self) -> Iterator[Step]:
+        self._rising_to_m = 0.0
+        self._stream.start()
+        yield Step(
+            "entering OFFBOARD",
+            lambda: self.set_mode(*main_and_sub(Mode.OFFBOARD)),
+            lambda: self.telemetry.modes[-1] == Mode.OFFBOARD,
+        )
+        self.watch_the_mode()
+
+    def take_off(self, altitude_m: float) -> Iterator[Step]:
+        """It climbs in OFFBOARD, since its Takeoff mode ends in Hold, which needs a latitude and longitude."""
+        self._rising_to_m = altitude_m
+        yield from ()
+
+    def move(self, x_mps: float = 0, y_mps: float = 0, climb_mps: float = 0, yaw_rate_dps: float = 0) -> None:
+        self._rising_to_m = None
+        self._stream.give(x_mps, y_mps, climb_mps, yaw_rate_dps)
+
+    def land(self) -> None:
+        self.set_mode(*main_and_sub(Mode.LAND))
+
+    def hand_back(self) -> Iterator[Step]:
+        self._stream.stop()
+        yield from ()

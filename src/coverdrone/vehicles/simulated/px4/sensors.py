@@ -1,0 +1,82 @@
+"""The body's sensors and the human's radio, in PX4's simulator messages. Its axes are forward, right and down."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from coverdrone.vehicles.mavlink.codec import mavlink
+from coverdrone.vehicles.simulated.scene import Scene
+
+_TO_RIGHT_AND_DOWN = np.array([1.0, -1, -1] * 2)
+_IMU_FIELDS = 0b111111
+_BAROMETER_FIELDS = 0b1101 << 9
+_SLOW_S = 0.02  # between readings of the flow, the barometer, the rangefinder and the radio
+_SEA_LEVEL_HPA = 1013.25
+_HPA_PER_M = 0.12
+_CELSIUS = 20
+
+# Standard deviations. PX4 takes a sensor that never changes for a broken one.
+_ACCELEROMETER_NOISE_MPS2 = 0.1
+_GYRO_NOISE_RPS = 0.003
+_BAROMETER_NOISE_HPA = 0.02
+_RANGE_NOISE_M = 0.01
+_ACCELEROMETER_BIAS_MPS2 = 0.05
+_GYRO_BIAS_RPS = 0.002
+
+_RANGE_LIMITS_CM = 2, 800
+_GOOD_FLOW = 200  # of 255
+_RADIO_CHANNELS = 18
+_CENTRE_US = 1500
+
+
+class Sensors:
+    def __init__(self, scene: Scene, send: Any, seed: int) -> None:
+        self._scene = scene
+        self._send = send
+        self._random = np.random.default_rng(seed)
+        self._slow_steps = round(_SLOW_S / scene.step_s)
+        self._imu_bias = self._random.normal(0, np.repeat([_ACCELEROMETER_BIAS_MPS2, _GYRO_BIAS_RPS], 3))
+        self._imu_noise = np.repeat([_ACCELEROMETER_NOISE_MPS2, _GYRO_NOISE_RPS], 3)
+        self._flow_rad = 0j
+        self.flow_quality = _GOOD_FLOW
+        self.sticks_us = {
+            "ROLL": _CENTRE_US,
+            "PITCH": _CENTRE_US,
+            "THROTTLE": _CENTRE_US,
+            "YAW": _CENTRE_US,
+            "FLTMODE": 1000,
+        }
+        """In the order of their channels. With none, the radio is off."""
+
+    def send(self, time_us: int) -> None:
+        """After each step of the scene. The IMU goes first: it sets the clock by which the others are stamped."""
+        scene = self._scene
+        self._flow_rad += complex(*scene.flow_rps()).conjugate() * scene.step_s
+        imu = _TO_RIGHT_AND_DOWN * [*scene.airframe.specific_force_mps2, *scene.gyro_rps()]
+        imu += self._imu_bias + self._imu_noise * self._random.standard_normal(6)
+        is_slow_due = scene.steps % self._slow_steps == 0
+        pressure_hpa = self._random.normal(_SEA_LEVEL_HPA - _HPA_PER_M * scene.airframe.height_m, _BAROMETER_NOISE_HPA)
+        fields = _IMU_FIELDS | _BAROMETER_FIELDS * is_slow_due
+        self._send.hil_sensor_send(time_us, *imu.tolist(), 0, 0, 0, pressure_hpa, 0, 0, _CELSIUS, fields)
+        if is_slow_due:
+            self._send_flow(time_us)
+            self._send_range(self._random.normal(scene.down_m(), _RANGE_NOISE_M))
+            self._send_radio()
+
+    def _send_flow(self, time_us: int) -> None:
+        """With no gyro and no range of its own, as from a PMW3901."""
+        flow_rad = self._flow_rad.real, self._flow_rad.imag
+        no_gyro = math.nan, math.nan, math.nan
+        self._send.hil_optical_flow_send(
+            time_us, 0, round(_SLOW_S * 1e6), *flow_rad, *no_gyro, 0, self.flow_quality, 0, -1
+        )
+        self._flow_rad = 0j
+
+    def _send_range(self, range_m: float) -> None:
+        laser, down = mavlink.MAV_DISTANCE_SENSOR_LASER, mavlink.MAV_SENSOR_ROTATION_PITCH_270
+        self._send.distance_sensor_send(0, *_RANGE_LIMITS_CM, max(round(100 * range_m), 0), laser, 0, down, 0)
+
+    def _send_radio(self) -> None:
+        if pulses_us := list(self.sticks_us.values()):
+            self._send.rc_channels_send(0, len(pulses_us), *pulses_us, *[0] * (_RADIO_CHANNELS - len(pulses_us)), 100)

@@ -38,3 +38,10 @@ def test_tables_stairs_and_lintels_do_not_move_the_height(seed, ceiling_m):
 def test_a_rise_that_the_estimator_misses_is_seen_by_both_ranges():
     errors = errors_m(1 + 0.4 * block(5, 30, 2), 0 * TIMES_S, 0, 2.5, np.random.default_rng(0))
     assert errors.max() < 0.08
+
+
+@pytest.mark.parametrize("ceiling_m", [2.5, math.nan])
+def test_a_rate_of_climb_that_a_barometer_has_biased_is_not_taken_for_furniture(ceiling_m):
+    climb_mps = np.where(TIMES_S < 4, -0.11, -0.03)
+    errors = errors_m(1 + 0 * TIMES_S, climb_mps, 0.4 * block(20, 23, 0.5), ceiling_m, np.random.default_rng(0))
+    assert (errors.max() < 0.12, errors[100:].max() < 0.05) == (True, True)

@@ -6,7 +6,7 @@ COVERDRONE_REPEATS=5 flies each from five starts.
 import math
 import os
 import signal
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -15,6 +15,7 @@ import tomli_w
 import coverdrone
 from coverdrone import Watcher
 from coverdrone.vehicles import clock
+from coverdrone.vehicles.connect import usual_altitude_m
 from tests.support import box
 from tests.vehicles.contract import all_rigs
 
@@ -26,12 +27,15 @@ SEEDS = range(int(os.environ.get("COVERDRONE_REPEATS", "1")))
 class Bench:
     def __init__(self, rig):
         self.rig = rig
+        self.altitude_m = usual_altitude_m(rig.url)
         self.struck_s = self.down_s = math.inf
+        self.struck_at = self.moved_m = 0
 
     def fly(self, strike=None, **options):
         def watch(status):
             if strike and self.struck_s == math.inf and status.doing != "climbing" and self.nears_a_wall():
                 self.struck_s = self.rig.now_s()
+                self.struck_at = self.rig.truth().place
                 strike()
             self.note_the_floor()
 
@@ -46,14 +50,16 @@ class Bench:
 
     def nears_a_wall(self):
         truth = self.rig.truth()
-        if abs(truth.velocity) < 0.33 or truth.height_m < 0.5:
+        if abs(truth.velocity) < 0.33 or truth.height_m < 0.7 * self.altitude_m:
             return False
         ahead = truth.place + 0.7 * truth.velocity / abs(truth.velocity)
         return not (0.1 < ahead.real < 3.1 and 0.1 < ahead.imag < 3.6)
 
     def note_the_floor(self):
-        if self.struck_s < math.inf and self.rig.truth().height_m < 0.1:
-            self.down_s = min(self.down_s, self.rig.now_s())
+        if self.struck_s < math.inf:
+            truth = self.rig.truth()
+            self.moved_m = max(self.moved_m, abs(truth.place - self.struck_at))
+            self.down_s = min(self.down_s, self.rig.now_s() if truth.height_m < 0.1 else math.inf)
 
     def wait(self, seconds):
         """With nobody at the other end, until it is down and the motors have stopped."""
@@ -72,10 +78,12 @@ class Bench:
 def bench(request, monkeypatch, tmp_path):
     name, seed = request.param
     monkeypatch.chdir(tmp_path)
-    with ExitStack() as stack:
-        rig = stack.enter_context(closing(RIGS[name](ROOM, seed)))
+    with closing(RIGS[name](ROOM, seed)) as rig:
         monkeypatch.setattr(clock, "WallClock", lambda: rig)
-        yield Bench(rig)
+        bench = Bench(rig)
+        yield bench
+    if bench.struck_s < math.inf:
+        print(f"{request.node.name}: down after {bench.down_s - bench.struck_s:.1f} s, {bench.moved_m:.2f} m on")
 
 
 def test_without_arm_it_only_listens(bench):
@@ -122,5 +130,5 @@ def test_a_human_who_takes_over_keeps_it(bench):
     assert (result.ending, result.landed, result.went_well) == ("mode change", False, False)
     bench.wait(8)  # longer than a failsafe waits for a ground station
     truth = bench.rig.truth()
-    assert (truth.crash, truth.motors_run, truth.height_m > 0.5) == ("", True, True)
+    assert (truth.crash, truth.motors_run, truth.height_m > 0.5 * bench.altitude_m) == ("", True, True)
     assert bench.rig.orders_since(bench.struck_s + 0.5) == []

@@ -27,7 +27,7 @@ from coverdrone.training.recipes import resolve
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
-NEEDS_MORE = r"^coverdrone vehicle |--connect |--device cuda"
+NEEDS_MORE = r"^coverdrone vehicle |--connect |--firmware |--ranges |--device cuda"
 SLOW = "|".join(
     [
         r"^coverdrone (study|analyze channels|analyze faults)\b",

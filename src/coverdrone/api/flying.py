@@ -37,7 +37,7 @@ def fly(
     arm: bool = False,
     drone: str | Path | None = None,
     ranges: "str | RangeSource | None" = None,
-    altitude: float = 1.0,
+    altitude: float | None = None,
     radius: float | None = None,
     fence: str | Path | None = None,
     time_limit: float = 600,
@@ -71,6 +71,7 @@ def fly(
     from coverdrone.pilots.load import load_pilot
     from coverdrone.vehicles import clock
     from coverdrone.vehicles.connect import connect as connect_to
+    from coverdrone.vehicles.connect import usual_altitude_m
 
     log = _new_log(log, arm)
     loaded = load_pilot(pilot, "flight", drone=drone, settings=settings)
@@ -79,7 +80,6 @@ def fly(
     asked = {
         "log": log,
         "arm": arm,
-        "altitude_m": altitude,
         "fence": bounds.changed({} if radius is None else {"radius_m": radius}, "--radius"),
         "time_limit_s": time_limit,
         "listen_s": listen,
@@ -89,7 +89,7 @@ def fly(
         "range_delay_s": described.wiring.range_delay_s,
         "changes": settings or {},
     }
-    orders = Orders.parse(asked, "fly")
+    orders = Orders.parse(asked | ({} if altitude is None else {"altitude_m": altitude}), "fly")
     orders.fence.require_room(described)
     with ExitStack() as stack:
         simulated = None
@@ -101,6 +101,8 @@ def fly(
             orders = orders.changed({"origin_deg": orders.origin_deg or simulated.origin_deg})
         warm_up(loaded, orders.fence)
         url = simulated.lockstep_url if simulated else connect or ""
+        if altitude is None:
+            orders = orders.changed({"altitude_m": usual_altitude_m(url)})
         vehicle = stack.enter_context(connect_to(url, described, simulated or clock.WallClock(), ranges))
         flight = Flight(vehicle, loaded, orders, watcher or Watcher())
         with _on_signals(flight.interrupt):

@@ -26,7 +26,7 @@ def fly(
     arm: Annotated[bool, Parameter(show_default=False)] = False,
     drone: DroneFile = None,
     ranges: str | None = None,
-    altitude: float = 1.0,
+    altitude: float | None = None,
     radius: float | None = None,
     fence: Path | None = None,
     time_limit: float = 600,
@@ -60,7 +60,7 @@ def fly(
     ranges
         Take ranges from a microcontroller's lines of text, at an address such as /dev/ttyACM0,115200.
     altitude
-        Metres above the take-off point.
+        Metres above the take-off point. By default 1, or 0.4 for a Crazyflie.
     radius
         The fence, in metres from the take-off point. By default 20, or the fence file's.
     fence

@@ -2,7 +2,7 @@
 
 No one source can be believed. An estimator follows the air pressure, or rises with the furniture. The downward range
 steps at a table's edge, and the upward one at a door. So the height is carried on by the rate of climb, and each range
-corrects it only while the surface that it meets stays level.
+corrects it, and that rate's bias, only while the surface that it meets stays level: a complementary filter.
 """
 
 import math
@@ -11,32 +11,41 @@ from statistics import fmean, median
 
 from coverdrone.vehicles.vehicle import VehicleState
 
-_STEP_M = 0.08  # a greater surprise is an edge of the surface, and not noise or drift
-_EDGE_S = 0.5  # a cone takes about a second to cross an edge, and goes on surprising us as it does
-_GAIN_PER_S = 0.7  # slow beside the crossing of an edge, and quick beside an estimator's drift
-_SURE_GAIN_PER_S = 4  # no edge moves both ranges alike
+_STEP_M = 0.09  # within the window: more than noise, and than the 0.11 m/s by which a barometer's climb may be out
+_WINDOW_TICKS = 5  # a cone takes about twice as long to cross an edge
+_GAIN_PER_S = 1.0  # slow beside the crossing of an edge, and quick beside an estimator's drift
+_SURE_GAIN_PER_S = 4  # while both ranges tell the same
+_BIAS_GAIN_PER_S2 = _GAIN_PER_S**2 / 4  # critically damped
 _FORGETTING_MPS = 0.01  # furniture is crossed in seconds, so a surface that stays is the floor
 _MEDIAN_TICKS = 5  # so that a wild range, even one that is held for two ticks, is not acted on
 
 
 class _Surface:
-    """What one sensor meets."""
+    """What one sensor meets. A *sighting* is its level by the range and the dead-reckoned height."""
 
     def __init__(self, level_m: float) -> None:
         self.level_m = level_m
-        self._edge_until_s = -math.inf
+        self._sightings_m = deque[float](maxlen=_WINDOW_TICKS + 1)
+        self._edge_ticks = 0
 
-    def surprise_m(self, seen_level_m: float, now_s: float) -> float | None:
-        """How much higher the drone is than was thought, or `None` if this range cannot tell."""
+    def change_m(self, sighting_m: float) -> float:
+        """Over the window, or `nan` if it is not seen."""
+        if not math.isfinite(sighting_m):
+            return math.nan
+        self._sightings_m.append(sighting_m)
+        return sighting_m - self._sightings_m[0]
+
+    def surprise_m(self, seen_level_m: float, is_edge: bool) -> float:
+        """How much higher the drone is than was thought, or `nan` if this range cannot tell."""
         if not math.isfinite(seen_level_m):
-            return None
-        surprise_m = self.level_m - seen_level_m
-        if not abs(surprise_m) < _STEP_M:
-            self._edge_until_s = now_s + _EDGE_S
-        if now_s < self._edge_until_s:
+            return math.nan
+        if math.isnan(self.level_m):
             self.level_m = seen_level_m
-            return None
-        return surprise_m
+        if is_edge or self._edge_ticks:
+            self.level_m += self._sightings_m[-1] - self._sightings_m[-2 if self._edge_ticks else 0]
+            self._edge_ticks = _WINDOW_TICKS + 1 if is_edge else self._edge_ticks - 1
+            return math.nan
+        return self.level_m - seen_level_m
 
 
 class Altimeter:
@@ -45,6 +54,7 @@ class Altimeter:
         self._floor = _Surface(0.0)
         self._ceiling = _Surface(math.nan)
         self._ups_m = deque([math.inf] * _MEDIAN_TICKS, maxlen=_MEDIAN_TICKS)
+        self._reckoned_m = self._bias_mps = 0.0
         self.height_m = state.height_m
         self.is_cruising = False
         """Until then it is over the take-off point, where the downward range is the height."""
@@ -63,21 +73,31 @@ class Altimeter:
         last = self._last
         self._last = state
         self._ups_m.append(math.inf if math.isnan(state.up_m) else state.up_m)
+        step_s = state.time_s - last.time_s
         if not math.isfinite(state.down_m):
-            self.height_m += state.height_m - last.height_m
+            self._climb(state.height_m - last.height_m)
         elif self.is_cruising:
-            self._cruise(state, state.time_s - last.time_s)
+            self._climb((state.climb_mps - self._bias_mps) * step_s)
+            self._correct(state, step_s)
         else:
             self.height_m = state.down_m
 
-    def _cruise(self, state: VehicleState, step_s: float) -> None:
-        self.height_m += state.climb_mps * step_s
-        below_m = self._floor.surprise_m(self.height_m - state.down_m, state.time_s)
-        above_m = self._ceiling.surprise_m(self.height_m + state.up_m, state.time_s)
-        if surprises_m := [each for each in (below_m, above_m) if each is not None]:
-            both_agree = len(surprises_m) == 2 and max(surprises_m) - min(surprises_m) < _STEP_M / 2
-            self.height_m += min((_SURE_GAIN_PER_S if both_agree else _GAIN_PER_S) * step_s, 1) * fmean(surprises_m)
-        if below_m is not None:
+    def _climb(self, by_m: float) -> None:
+        self.height_m += by_m
+        self._reckoned_m += by_m
+
+    def _correct(self, state: VehicleState, step_s: float) -> None:
+        floor_change_m = self._floor.change_m(self._reckoned_m - state.down_m)
+        ceiling_change_m = self._ceiling.change_m(self._reckoned_m + state.up_m)
+        apart_m = abs(floor_change_m - ceiling_change_m)
+        edge_m = math.inf if apart_m < _STEP_M else _STEP_M  # no edge moves both ranges alike
+        below_m = self._floor.surprise_m(self.height_m - state.down_m, abs(floor_change_m) > edge_m)
+        above_m = self._ceiling.surprise_m(self.height_m + state.up_m, abs(ceiling_change_m) > edge_m)
+        if surprises_m := [each for each in (below_m, above_m) if not math.isnan(each)]:
+            gain_per_s = _SURE_GAIN_PER_S if apart_m < _STEP_M / 2 else _GAIN_PER_S
+            self.height_m += min(gain_per_s * step_s, 1) * fmean(surprises_m)
+            self._bias_mps -= _BIAS_GAIN_PER_S2 * step_s * fmean(surprises_m)
+        if not math.isnan(below_m):
             level_m = self._floor.level_m
             most_m = math.inf if abs(level_m) < _STEP_M else _FORGETTING_MPS * step_s
             self._lower_everything(min(max(level_m, -most_m), most_m))

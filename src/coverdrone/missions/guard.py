@@ -18,6 +18,7 @@ _RETIMING_S = 1.5  # to measure a link that has just slowed
 _SLOWEST_ROUND_TRIP_S = 0.6  # at which it flies at under half speed
 _OFF_HEIGHT_M = 0.5  # its sensors would see other furniture than is on its map
 _AT_HEIGHT_M = 0.15  # short of the altitude; the control loop makes up the rest
+_PROOF_SHARE = 0.6  # of the altitude: more than a sensor reads from its place on a drone that stands
 _LEVEL_MPS = 0.2  # a climb slow enough not to overshoot
 _HEADROOM_M = 0.3  # any nearer to a ceiling, a rotor is sucked toward it
 _LEAST_HEADROOM_M = 0.15
@@ -70,8 +71,9 @@ class Guard:
         """The vehicle's own estimate may say when the climb is over, but not that there has been one."""
         state = self._state
         height_m = self.altimeter.height_m
-        has_arrived = max(height_m, state.height_m) > self._orders.altitude_m - _AT_HEIGHT_M
-        has_flown = not state.on_ground and height_m > (self._lowest_m + self._orders.altitude_m) / 2 - _AT_HEIGHT_M
+        altitude_m = self._orders.altitude_m
+        has_arrived = max(height_m, state.height_m) > altitude_m - _AT_HEIGHT_M
+        has_flown = not state.on_ground and height_m > max(_PROOF_SHARE * altitude_m, self._lowest_m + _AT_HEIGHT_M)
         return has_arrived and has_flown and abs(state.climb_mps) < _LEVEL_MPS
 
     def begin_cruise(self) -> None:

@@ -12,9 +12,8 @@ from coverdrone.vehicles.clock import Clock
 from coverdrone.vehicles.sources.feed import RangeSource, open_feed
 from coverdrone.vehicles.vehicle import Vehicle
 
-BY_SCHEME = dict.fromkeys(
-    ("radio", "usb", "udp", "lockstep"), "coverdrone.vehicles.crazyflie.connect:connect_crazyflie"
-)
+_CRAZYFLIE = "coverdrone.vehicles.crazyflie.connect:connect_crazyflie"
+BY_SCHEME = dict.fromkeys(("radio", "usb", "udp", "lockstep"), _CRAZYFLIE)
 """For `SCHEME://...`: what makes a context manager that gives the vehicle, from (address, drone, clock)."""
 
 BY_AUTOPILOT = {
@@ -23,11 +22,22 @@ BY_AUTOPILOT = {
 }
 """Any other address is MAVLink's. For the MAV_AUTOPILOT in its heartbeat: a subclass of `Copter`."""
 
+_ALTITUDE_M = 1.0
+_CRAZYFLIE_ALTITUDE_M = 0.4  # under a table: from above, its edge wrecks the firmware's estimate of the height
+
+
+def _opener(url: str) -> str | None:
+    return BY_SCHEME.get(url.strip().partition("://")[0].lower())
+
+
+def usual_altitude_m(url: str) -> float:
+    return _CRAZYFLIE_ALTITUDE_M if _opener(url) == _CRAZYFLIE else _ALTITUDE_M
+
 
 @contextmanager
 def connect(url: str, drone: DroneFile, clock: Clock, ranges: str | RangeSource | None = None) -> Iterator[Vehicle]:
     """The sensors that `ranges` reports on are taken from there, and the rest from the vehicle."""
-    opener = BY_SCHEME.get(url.strip().partition("://")[0].lower())
+    opener = _opener(url)
     with (
         nullcontext() if ranges is None else open_feed(ranges, drone, clock) as feed,
         (resolve_name(opener) if opener else _over_mavlink)(url, drone, feed or clock) as vehicle,

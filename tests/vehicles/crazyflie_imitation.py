@@ -47,7 +47,7 @@ class Imitation:
         self.overridden, self.unlogged = {}, set()
         self.blocks, self.periods_ms, self.peer, self.ms = {}, {}, None, 0
         self.place, self.velocity, self.heading_rad = start, 0j, self.random.uniform(-3, 3)
-        self.height_m = self.climb_mps = self.yaw_rate_dps = 0.0
+        self.height_m = self.climb_mps = self.climb_mps2 = self.yaw_rate_dps = 0.0
         self.origin, self.axis_rad = start - 3 - 2j, self.heading_rad - 1  # it has drifted since it was switched on
         self.setpoint, self.setpoint_ms, self.landing, self.planner_has_it = None, 0, None, True
         self.thrust_ms, self.is_locked, self.crash = -math.inf, False, ""
@@ -101,16 +101,17 @@ class Imitation:
         if wanted := self.wanted():
             self.thrust_ms = self.ms
             self.velocity += (wanted[0] - self.velocity) * step_s / 0.25
-            self.climb_mps += (wanted[1] - self.climb_mps) * step_s / 0.1
+            self.climb_mps2 = (wanted[1] - self.climb_mps) / 0.1
             self.yaw_rate_dps += (wanted[2] - self.yaw_rate_dps) * step_s / 0.1
         else:
-            self.climb_mps -= 9.81 * step_s
+            self.climb_mps2 = -9.81
+        self.climb_mps += self.climb_mps2 * step_s
         self.place += self.velocity * step_s
         self.heading_rad += math.radians(self.yaw_rate_dps) * step_s
         self.height_m += self.climb_mps * step_s
         if self.height_m <= 0:
             self.crash = self.crash or "hit the floor" * (self.climb_mps < -1)
-            self.height_m = self.climb_mps = self.yaw_rate_dps = self.velocity = 0
+            self.height_m = self.climb_mps = self.climb_mps2 = self.yaw_rate_dps = self.velocity = 0
         if self.ms % 100 == 0 and self.is_blocked(self.place + 0.07 * np.exp(1j * np.arange(8) * math.pi / 4)).any():
             self.crash = self.crash or "hit a wall"
 
@@ -157,6 +158,7 @@ class Imitation:
             "stateEstimateZ.vx": ("h", round(1000 * velocity.real)),
             "stateEstimateZ.vy": ("h", round(1000 * velocity.imag)),
             "stateEstimateZ.vz": ("h", round(1000 * self.climb_mps)),
+            "stateEstimateZ.az": ("h", round(1000 * (9.81 + self.climb_mps2))),
             "stateEstimateZ.rateYaw": ("h", round(1000 * math.radians(self.yaw_rate_dps))),
             "ctrltarget.yaw": ("f", (self.wanted() or [0, 0, 0])[2]),
             "supervisor.info": ("H", LOCKED if self.is_locked else info),

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.errors import InputError
+from coverdrone.vehicles.crazyflie.climb import Climb
 from coverdrone.vehicles.crazyflie.multiranger import SENSORS, SIDES_DEG, Proof, Sweep, Sweeps, range_m
 from coverdrone.vehicles.ranging import Ranging
 from coverdrone.vehicles.timing import ClockOffset, Track
@@ -22,10 +23,9 @@ class Block(NamedTuple):
 
 _PLACE = "stateEstimate.x", "stateEstimate.y"
 _VELOCITY = "stateEstimateZ.vx", "stateEstimateZ.vy"
-POSE = Block(
-    50, (*_PLACE, "stateEstimate.z", "stateEstimate.yaw", *_VELOCITY, "stateEstimateZ.vz", "stateEstimateZ.rateYaw")
-)
-RANGES = Block(20, (*(f"range.{name}" for name in SENSORS), "range.zrange", "ctrltarget.yaw"))
+_CLIMB = "stateEstimateZ.vz", "stateEstimateZ.az"
+POSE = Block(50, (*_PLACE, *_VELOCITY, "stateEstimate.z", "stateEstimate.yaw", "stateEstimateZ.rateYaw"))
+RANGES = Block(20, (*(f"range.{name}" for name in SENSORS), "range.zrange", *_CLIMB, "ctrltarget.yaw"))
 STATUS = Block(
     100,
     ("supervisor.info", "kalman.varX", "kalman.varZ"),
@@ -74,6 +74,7 @@ class Telemetry:
         self.offset = ClockOffset()
         self.ranging = Ranging(drone)
         self.sweeps = Sweeps()
+        self.climb = Climb()
         self.values: dict[str, float] = {}
         """The newest of each log variable."""
         self.on_sweep: Callable[[Sweep], None] = lambda sweep: None
@@ -108,6 +109,7 @@ class Telemetry:
         if values["range.zrange"] != self.values.get("range.zrange"):
             self._down_changed_s = self.heard_s
         self.values |= values
+        self.climb.take(stamp_s, *(values[name] / 1000 for name in _CLIMB))
         self.on_yaw_rate_asked(values["ctrltarget.yaw"])
         millimetres = {name: values[f"range.{name}"] for name in SENSORS}
         if sweep := self.sweeps.take(stamp_s, millimetres, at_rest=Supervisor.FLYING not in self.supervisor):

@@ -36,6 +36,9 @@ _CLIMB_GAIN_PER_S = 2.0
 _AT_HEIGHT_M = 0.1
 _ALOFT_M = 0.15
 _FLOW_FOCUS_M = 0.08  # any lower the estimate drifts, so the place where it lands is the last one above that
+_CLEARANCE_SHARE = 0.7  # of the altitude, so that the dive ends over half way up
+_TABLE_M = 0.7
+_DUCKING_M = 0.4  # a ceiling so near matters more
 _LIFT_OFF_S = 2.5
 _PROVING_TURNS = 1.5
 _DESCENT_MPS = 0.3  # on average: the planner starts and ends gently
@@ -63,7 +66,7 @@ class Crazyflie(Vehicle):
         self.state = VehicleState(self.clock.now_s(), pose_age_s=math.inf)
         self._takeover = Takeover()
         self._origin = 0j
-        self._axis_rad = 0.0
+        self._axis_rad = self._clearance_m = 0.0
         self._is_armed = self._has_flown = self._is_steering = self._is_landing = self._is_proving = False
         self._take_off_m: float | None = None
         self._lost_sense = ""
@@ -157,7 +160,7 @@ class Crazyflie(Vehicle):
         state = VehicleState(
             time_s=tick_s,
             height_m=telemetry.height_m,
-            climb_mps=telemetry.values.get("stateEstimateZ.vz", 0) / 1000,
+            climb_mps=telemetry.climb.rate_mps,
             ranges_m=tuple(telemetry.ranging.latest_m.values()),
             down_m=telemetry.down_m,
             up_m=telemetry.up_m,
@@ -261,7 +264,10 @@ class Crazyflie(Vehicle):
     def take_off(self, altitude_m: float) -> Iterator[Step]:
         telemetry = self._telemetry
         self._take_off_m = altitude_m
+        self._clearance_m = _CLEARANCE_SHARE * altitude_m
         self._is_steering = True
+        if altitude_m > _TABLE_M:
+            self._messages.append("at this height the edge of a table can upset its estimator, and crash it")
         # If the downward range is stuck, the controller adds thrust until it meets the ceiling.
         yield Step("lifting off", lambda: None, lambda: telemetry.height_m > _ALOFT_M, _LIFT_OFF_S)
         climb_s = _LIFT_OFF_S + 2 * altitude_m / _CLIMB_MPS
@@ -280,7 +286,10 @@ class Crazyflie(Vehicle):
             self._link.wire.steer(self._link.steering(setpoint, (0, 0, 0, STILL_DPS), _FLOOR_M, landing_s))
 
     def move(self, x_mps: float = 0, y_mps: float = 0, climb_mps: float = 0, yaw_rate_dps: float = 0) -> None:
+        """Off the far edge of furniture it dives by more than that is high, so it sinks only so far toward it."""
         self._take_off_m = None
+        if climb_mps < 0 and not self.state.up_m < _DUCKING_M:
+            climb_mps = min(max(climb_mps, _CLIMB_GAIN_PER_S * (self._clearance_m - self.state.height_m)), 0)
         self._steer(complex(x_mps, y_mps), climb_mps, yaw_rate_dps)
 
     def point_servo(self, angle_deg: float) -> None:

@@ -221,6 +221,12 @@ class Link:
     def set_armed(self, armed: bool) -> None:
         self.wire.send(*self._compose(lambda: self._supervisor.send_arming_request(armed)))
 
+    def stop_motors(self) -> None:
+        """And hand over to the idle planner, or the firmware would lock itself for want of setpoints."""
+        self.wire.let_go()
+        self._commander.send_stop_setpoint()
+        self._commander.send_notify_setpoint_stop()
+
     def steering(
         self, setpoint: tuple[float, ...], hover: tuple[float, ...], floor_m: float, landing_s: float
     ) -> Steering:

@@ -55,7 +55,8 @@ _FLOW_FROM_M = 0.2  # the flow sensor focuses from 0.08 m
 _NO_FLOW_S = 0.45
 _DIM_QUALITY, _LONGEST_SHUTTER = 25, 0x1F00  # together, they are the sensor's sign that it cannot see the floor
 _FIXED_M2 = 0.05**2  # a variance of position that flow alone never gives: some system of beacons is at work
-_LOST_HEIGHT_M2 = 0.02**2
+_LOST_HEIGHT_M2 = 0.02**2  # the variance grows to this within a second of the last downward range
+_STUCK_M = 0.15  # by which the upward range may change while the downward one does not
 
 
 def sensor_names(drone: DroneFile) -> dict[str, str]:
@@ -81,7 +82,7 @@ class Telemetry:
         self.on_yaw_rate_asked: Callable[[float], None] = lambda rate_dps: None
         self.heard_s = self.status_s = self._swept_s = self._down_changed_s = -math.inf
         self._stamp_ms = 0
-        self._up_m = math.nan
+        self._up_m = self._up_then_m = math.nan  # now, and when the downward range last changed
         self._flow_s = self._now_s()
         self.position = Track(_JUMP_M)  # without the height, which jumps at the edge of any furniture
         self.yaw = Track(_JUMP_RAD, math.tau)
@@ -108,6 +109,7 @@ class Telemetry:
         stamp_s = self._stamp_s(stamp_ms)
         if values["range.zrange"] != self.values.get("range.zrange"):
             self._down_changed_s = self.heard_s
+            self._up_then_m = self._up_m
         self.values |= values
         self.climb.take(stamp_s, *(values[name] / 1000 for name in _CLIMB))
         self.on_yaw_rate_asked(values["ctrltarget.yaw"])
@@ -153,7 +155,12 @@ class Telemetry:
     @property
     def lost_sense(self) -> str:
         """The estimator carries on by dead reckoning, and raises no flag of its own."""
-        if not self.values.get("kalman.varZ", 0) < _LOST_HEIGHT_M2:
+        is_stuck = (
+            self.heard_s - self._down_changed_s > _FRESH_S and _STUCK_M < abs(self._up_m - self._up_then_m) < math.inf
+        )
+        if (is_stuck and Supervisor.FLYING in self.supervisor) or not self.values.get(
+            "kalman.varZ", 0
+        ) < _LOST_HEIGHT_M2:
             return "the downward range has stopped"
         return "the Flow deck does not see the floor" * (self.status_s - self._flow_s > _NO_FLOW_S)
 

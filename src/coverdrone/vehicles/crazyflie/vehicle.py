@@ -39,6 +39,7 @@ _FLOW_FOCUS_M = 0.08  # any lower the estimate drifts, so the place where it lan
 _CLEARANCE_SHARE = 0.7  # of the altitude, so that the dive ends over half way up
 _TABLE_M = 0.7
 _DUCKING_M = 0.4  # a ceiling so near matters more
+_RUNAWAY_MPS = 0.25
 _LIFT_OFF_S = 2.5
 _PROVING_TURNS = 1.5
 _DESCENT_MPS = 0.3  # on average: the planner starts and ends gently
@@ -71,7 +72,8 @@ class Crazyflie(Vehicle):
         self._take_off_m: float | None = None
         self._lost_sense = ""
         self._slowed_s = -math.inf
-        self._unproven: list[str] = []
+        self._unproven = telemetry.proof.unproven
+        self._must_stop = False
         self._messages: list[str] = []
         telemetry.on_yaw_rate_asked = self._watch_for_takeover
         self._start_logging()
@@ -100,6 +102,8 @@ class Crazyflie(Vehicle):
         if self._telemetry.heard_s > -math.inf and self._telemetry.offset.settle():
             self._slowed_s = due_s
         self._follow_the_flight()
+        if self._must_stop and Supervisor.FLYING in self._telemetry.supervisor:
+            self._link.stop_motors()
         self.state = self._state_at(due_s)
         self._messages = []
         if self._take_off_m is not None:
@@ -125,11 +129,16 @@ class Crazyflie(Vehicle):
         if self._link.wire.is_landing:
             self._messages.append("the setpoints stopped for too long, so it is landing")
             self._is_landing = True
+        elif self._take_off_m and telemetry.height_m < _FLOW_FOCUS_M and telemetry.climb.unseen_mps > _RUNAWAY_MPS:
+            # The controller would add thrust until it met the ceiling, and could not land either.
+            self._lost_sense = "it is rising but its downward range is not: uncover that sensor"
+            self._messages.append(self._lost_sense)
+            self._is_landing = self._must_stop = True
         elif telemetry.lost_sense:
             self._lost_sense = telemetry.lost_sense
             self._messages.append(self._lost_sense)
             self.land()
-        elif self._take_off_m is None:
+        else:
             self._tell_of(set(telemetry.proof.unproven) - set(self._unproven))
             self._unproven = telemetry.proof.unproven
 
@@ -268,7 +277,6 @@ class Crazyflie(Vehicle):
         self._is_steering = True
         if altitude_m > _TABLE_M:
             self._messages.append("at this height the edge of a table can upset its estimator, and crash it")
-        # If the downward range is stuck, the controller adds thrust until it meets the ceiling.
         yield Step("lifting off", lambda: None, lambda: telemetry.height_m > _ALOFT_M, _LIFT_OFF_S)
         climb_s = _LIFT_OFF_S + 2 * altitude_m / _CLIMB_MPS
         yield Step("climbing", lambda: None, lambda: telemetry.height_m > altitude_m - _AT_HEIGHT_M, climb_s)

@@ -5,7 +5,8 @@ import math
 
 import numpy as np
 
-from coverdrone import Reading
+import coverdrone
+from coverdrone import Reading, Setpoint
 from coverdrone.vehicles.vehicle import Check, Step, VehicleState
 
 
@@ -96,6 +97,24 @@ class Puck:
     def hand_back(self):
         yield Step("handing back", lambda: self.asked.append("back"), lambda: "back" in self.asked)
 
+    def gap_m(self):
+        """From its centre to the nearest side of a plan that is one box."""
+        rows, columns = self.free.shape
+        place = self.start + complex(*self.pose[:2])
+        return min(place.real, place.imag, columns / 10 - place.real, rows / 10 - place.imag) - 0.1
+
     @property
     def from_home_m(self):
         return math.hypot(*self.pose[:2])
+
+
+def fly(pilot="frontier", **options):
+    return coverdrone.fly(pilot, connect="puck://0", **{"arm": True, "log": "log"} | options)
+
+
+class Quitter:
+    def reset(self, seed):
+        pass
+
+    def act(self, reading):
+        return Setpoint(yaw_rate_dps=90, land=reading.time_s > 5)

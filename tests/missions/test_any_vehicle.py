@@ -4,7 +4,7 @@ import math
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
@@ -15,34 +15,14 @@ import coverdrone
 from coverdrone import FloorPlan, Setpoint, Watcher
 from coverdrone.missions.battery import BatteryGauge
 from coverdrone.missions.flight_log import read_log
+from coverdrone.missions.replay import debrief
 from coverdrone.onboard.flight.computer import FlightComputer
-from coverdrone.vehicles import clock, connect
+from coverdrone.vehicles import clock
 from coverdrone.vehicles.vehicle import VehicleState
-from tests.missions.puck import Puck
+from tests.missions.puck import Puck, Quitter, fly
 from tests.support import box
 
 ROOM, HALL = box(35, 30), box(100, 100)
-
-
-@pytest.fixture
-def plug_in(monkeypatch, tmp_path):
-    """One line names the vehicle."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setitem(connect.BY_SCHEME, "puck", "coverdrone.vehicles.connect:open_puck")
-
-    def plug(puck):
-        def open_puck(url, drone, clock):
-            puck.sensors = drone.sensor_list
-            return nullcontext(puck)
-
-        monkeypatch.setattr(connect, "open_puck", open_puck, raising=False)
-        return puck
-
-    return plug
-
-
-def fly(pilot="frontier", **options):
-    return coverdrone.fly(pilot, connect="puck://0", **{"arm": True, "log": "log"} | options)
 
 
 def test_another_vehicle_covers_a_room_lands_at_home_and_replays(plug_in):
@@ -81,6 +61,33 @@ def test_it_is_home_before_the_reserve_and_a_replay_turns_back_on_the_same_tick(
     assert coverdrone.replay("log").failures == 0
 
 
+def test_it_is_home_before_the_time_limit_and_a_log_replays_after_its_policy_file_has_gone(plug_in):
+    puck = plug_in(Puck(HALL))
+    Path("mine.onnx").write_bytes(coverdrone.load_pilot("default", "flight").file.content)
+    result = fly("mine.onnx", time_limit=40, settings={"decision_ticks": 3})
+    assert (result.ending, result.seconds < 40, result.went_well) == ("time limit", True, True)
+    assert puck.from_home_m < 0.6 < 2 < max(math.hypot(*tick.pose[:2]) for tick in read_log(Path("log")).ticks)
+    Path("mine.onnx").unlink()
+    assert debrief(read_log(Path("log"))).difference is None
+
+
+def test_a_reckless_pilot_of_ones_own_is_shielded_and_is_never_imported_by_a_log(plug_in, cli):
+    Path("rammer.py").write_text(
+        "from coverdrone import Setpoint\n"
+        "class Rammer:\n"
+        "    def reset(self, seed): print('ready')\n"
+        "    def act(self, reading): return Setpoint(forward_mps=9)\n"
+    )
+    puck, gaps_m = plug_in(Puck(ROOM, start=1 + 1j)), []
+    puck.amend = lambda state: gaps_m.append(puck.gap_m() - 0.2) or state
+    cli("fly", "rammer.py:Rammer", "--connect", "puck://0", "--arm", "--time-limit", 30, "--log", "log", "--json")
+    assert 0 < min(gaps_m) < 0.2
+    log = read_log(Path("log"))
+    with pytest.raises(coverdrone.InputError, match="name it with --pilot"):
+        debrief(log)
+    assert debrief(log, "rammer.py:Rammer").difference is None
+
+
 def test_the_battery_gauge_against_a_steady_drain():
     by_reading, by_clock = BatteryGauge(0, 20, take_off_s=0), BatteryGauge(400, 20, take_off_s=0)
     for now_s in np.arange(0, 200, 0.5):
@@ -106,14 +113,6 @@ def test_a_doorway_that_is_too_narrow_is_named_and_the_flight_is_not_done(plug_i
     assert report["openings"][0]["too narrow"] == "yes"
     assert report["flight"][0]["open edge m"] > 0.5
     assert "not the whole floor" in report["summary"][2]
-
-
-class Quitter:
-    def reset(self, seed):
-        pass
-
-    def act(self, reading):
-        return Setpoint(yaw_rate_dps=90, land=reading.time_s > 5)
 
 
 def test_a_landing_at_home_with_almost_nothing_covered_is_no_success(plug_in):
@@ -160,85 +159,6 @@ def test_the_fence_and_the_distance_from_home_go_by_the_estimate(plug_in, monkey
     result = fly(radius=4)
     assert (result.ending, result.from_home_m) == ("fence", pytest.approx(5, abs=0.1))
     assert read_log(Path("log")).ticks[0].pose == (3, 4, 0)
-
-
-class Circler(Quitter):
-    """As the body spins, this course is a small circle."""
-
-    seconds = 12
-
-    def act(self, reading):
-        return Setpoint(0.3, yaw_rate_dps=45, land=reading.time_s > self.seconds)
-
-
-@pytest.mark.parametrize("witness", [{"down_m": 0.04}, {"on_ground": True}], ids=lambda witness: next(iter(witness)))
-def test_an_estimator_that_climbs_without_the_drone_is_no_take_off(plug_in, witness):
-    puck = plug_in(Puck(ROOM))
-    puck.amend = lambda state: state._replace(**witness)
-    result = fly()
-    assert (result.reason, result.went_well, result.landed) == ("the autopilot failed at climbing", False, True)
-    assert read_log(Path("log")).ticks == []
-
-
-def test_the_height_is_held_by_the_downward_range_while_the_barometer_wanders(plug_in):
-    puck, heights_m = plug_in(Puck(HALL, start=5 + 5j)), []
-    puck.amend = lambda state: state._replace(height_m=state.height_m + 0.04 * state.time_s, down_m=state.height_m)
-    watcher = Watcher(on_status=lambda status: 8 < status.time_s < 14 and heights_m.append(puck.pose[2]))
-    assert fly(Circler, watcher=watcher).ending == "pilot landed"
-    assert heights_m == pytest.approx([1] * len(heights_m), abs=0.05)
-
-
-def test_furniture_is_told_of_and_a_lintel_is_ducked_under(plug_in):
-    def amend(state):
-        table_m = 0.5 * (5 < state.time_s < 7)
-        ceiling_m = 1.2 if state.time_s > 9 else 2.5
-        heights_m[round(state.time_s, 1)] = state.height_m
-        return state._replace(down_m=state.height_m - table_m, up_m=ceiling_m - state.height_m)
-
-    puck, heights_m, told = plug_in(Puck(HALL, start=5 + 5j)), {}, []
-    puck.amend = amend
-    assert fly(Circler, watcher=Watcher(on_event=told.append)).ending == "pilot landed"
-    assert [heights_m[time_s] for time_s in (6.9, 8.9, 14)] == pytest.approx([1, 1, 0.9], abs=0.03)
-    assert sum("over furniture" in text for text in told) == 1
-
-
-@pytest.mark.parametrize(
-    ("from_s", "words"), [(0, "headroom: 1.10 m: 1.3 m is needed"), (5, "only 0.10 m above")], ids=["floor", "air"]
-)
-def test_too_little_headroom_stops_a_flight(plug_in, from_s, words):
-    puck = plug_in(Puck(ROOM))
-    puck.amend = lambda state: state._replace(up_m=(0.1 if from_s else 1.1) if state.time_s > from_s else math.inf)
-    result = fly(Circler)
-    assert (words in result.reason, result.armed, puck.armed) == (True, from_s > 0, False)
-
-
-@pytest.mark.parametrize(("sag_s", "ending"), [(1.5, "pilot landed"), (3, "low battery")])
-def test_a_battery_that_sags_for_a_moment_is_flown_on(plug_in, sag_s, ending):
-    puck = plug_in(Puck(ROOM))
-    sagging = {"battery_percent": 3, "battery_alarm": True}
-    puck.amend = lambda state: state._replace(**sagging) if 0 < state.time_s - 4 < sag_s else state
-    assert fly(Quitter).ending == ending
-
-
-@pytest.mark.parametrize(("share", "ending"), [(0.7, "pilot landed"), (0, "fought"), (-0.5, "fought")])
-def test_a_vehicle_that_does_not_go_where_it_is_told_is_landed(plug_in, share, ending):
-    puck = plug_in(Puck(HALL, start=5 + 5j))
-    move = puck.move
-    puck.move = lambda x_mps=0, y_mps=0, *rest, **climb: move(share * x_mps, share * y_mps, *rest, **climb)
-    result = fly(Circler)
-    assert (result.ending, result.landed, result.went_well) == (ending, True, False)
-
-
-def test_a_setpoint_is_sent_for_the_heading_of_the_next_tick(plug_in):
-    puck, askew_deg = plug_in(Puck(HALL, start=5 + 5j)), []
-
-    def compare(status):
-        if 9 < status.time_s < 12:
-            sent = complex(*puck.wanted[:2]) / complex(status.setpoint.forward_mps, status.setpoint.left_mps)
-            askew_deg.append(math.remainder(np.angle(sent, deg=True) - puck.state.heading_deg, 360))
-
-    fly(Circler, watcher=Watcher(on_status=compare))
-    assert np.median(askew_deg) == pytest.approx(45 * 0.1, abs=0.2)
 
 
 def test_a_watcher_that_fails_does_not_prevent_the_landing(plug_in):

@@ -16,10 +16,9 @@ from coverdrone.vehicles.px4.modes import Mode, main_and_sub, mode_name
 from coverdrone.vehicles.px4.stream import SetpointStream
 from coverdrone.vehicles.vehicle import Check, Step, check
 
-_TILTING_S = 0.05  # what a body's tilting adds to the lag of the velocity loop around it
 _CLIMB_GAIN_PER_S = 1.5  # well below PX4's own vertical loop
 _CLIMB_MPS = 0.5
-_FLOW_LOST_S = 0.8  # PX4 coasts on its accelerometers for longer, and so can still brake
+_FLOW_LOST_S = 1.0  # PX4 coasts on its accelerometers for longer, and so can still brake
 _FLOW_FOCUS_M = 0.3  # nearer to the floor, a flow sensor may see nothing
 
 
@@ -57,7 +56,7 @@ class Px4(Copter):
     def expected_lag_s(self) -> float:
         """The velocity loop asks for an acceleration of P × error − D × acceleration."""
         loop_s = (1 + self._values.get("MPC_XY_VEL_D_ACC", 0)) / (self._values.get("MPC_XY_VEL_P_ACC") or math.inf)
-        return round(max(self.drone.lag_s, loop_s) + _TILTING_S, 2)
+        return round(max(self.drone.lag_s, loop_s), 2)
 
     def agile_speed_mps(self) -> float:
         """OFFBOARD limits neither acceleration nor jerk."""

@@ -2,6 +2,7 @@
 
 import math
 import struct
+from types import SimpleNamespace
 
 from coverdrone.vehicles.mavlink.codec import Codec, mavlink
 from coverdrone.vehicles.px4.checks import shipped_parameters
@@ -26,7 +27,7 @@ class Px4Imitation(ServedVehicle):
         self.parameters = {**DEFAULTS, **SERVO, **shipped_parameters(), **setup.parameters}
         self.mode = Mode.ALTITUDE
         self.battery = Battery(0)
-        self.flow_quality = 200
+        self.sensors = SimpleNamespace(flow_quality=200, has_rangefinder=True)
         self.sends_ranges = True
         self._link = Codec(self.radio, 1, mavlink.MAV_COMP_ID_AUTOPILOT1)
         self._companion = Codec(self.radio, 1, mavlink.MAV_COMP_ID_ONBOARD_COMPUTER)
@@ -117,8 +118,9 @@ class Px4Imitation(ServedVehicle):
         send.sys_status_send(0, 0, 0, 0, 16000, -1, round(100 * self.battery.charge), 0, 0, 0, 0, 0, 0)
         send.extended_sys_state_send(0, 2 if self._controller else 1)
         send.estimator_status_send(0, HAS_POSITION, *[0] * 8)
-        send.optical_flow_rad_send(*[0] * 9, self.flow_quality, 0, -1)
-        send.distance_sensor_send(ms, 2, 800, round(100 * self.scene.down_m()), 0, 0, 25, 0)
+        send.optical_flow_rad_send(*[0] * 9, self.sensors.flow_quality, 0, -1)
+        if self.sensors.has_rangefinder:
+            send.distance_sensor_send(ms, 2, 800, round(100 * self.scene.down_m()), 0, 0, 25, 0)
         if self.sends_ranges:
             self._ranges.send(self.scene.ranges_m(), self.now_s())
         send.distance_sensor_send(ms + 1, 20, 800, 777, 0, 1, 0, 0)  # its echo of the TF-Luna, under the id of tof1

@@ -33,13 +33,13 @@ class Px4Rig(Served):
     def drain_battery(self):
         self.battery.charge = 0.19
 
+    def lose_position(self):
+        self.sensors.flow_quality = 0
+
 
 class Imitation(Px4Rig, Px4Imitation):
     def __init__(self, plan, seed, **parameters):
         super().__init__(setup=Setup(plan, DroneFile(), seed, parameters=parameters))
-
-    def lose_position(self):
-        self.flow_quality = 0
 
     def take_over(self):
         self.mode = Mode.POSITION
@@ -48,9 +48,6 @@ class Imitation(Px4Rig, Px4Imitation):
 class Firmware(Px4Rig, Px4Sitl):
     def __init__(self, plan, seed, **parameters):
         super().__init__(program(), setup=Setup(plan, DroneFile(), seed, parameters=parameters, effects=SENSOR_EFFECTS))
-
-    def lose_position(self):
-        self.sensors.flow_quality = 0
 
     def take_over(self):
         """On the radio, the switch to Position."""

@@ -17,6 +17,7 @@ from coverdrone.vehicles.connect import connect
 from coverdrone.vehicles.px4.checks import ESSENTIAL, PARAMETER_FILE, check_setup, shipped_parameters
 from coverdrone.vehicles.px4.modes import mode_name
 from coverdrone.vehicles.px4.stream import SetpointStream
+from coverdrone.vehicles.simulated.scene import Furniture
 from tests.vehicles.px4_imitation import DEFAULTS, SERVO
 from tests.vehicles.px4_rig import Firmware, Imitation, program
 from tests.vehicles.rig import ROOM, shipped
@@ -47,7 +48,7 @@ UNSAFE = {  # by PX4's own lists of values
     "MC_YAWRATE_MAX": (45,),
     "EKF2_GPS_CTRL": (7,),
     "EKF2_RNG_CTRL": (0,),
-    "EKF2_HGT_REF": (0, 1),
+    "EKF2_HGT_REF": (1, 2),
     "EKF2_NOAID_TOUT": (500000,),
     "EKF2_HEAD_NOISE": (0.3,),
     "PWM_AUX_FUNC1": (0,),
@@ -140,6 +141,42 @@ def test_a_range_that_px4_echoes_is_not_taken_for_another_sensors(make):
         vehicle.run_checks(None)
         heard = [name for name, _ in vehicle.listen_to_ranges(2)]
     assert {heard.count(name) for name in rig.drone.sensor_names} <= {19, 20, 21}
+
+
+@pytest.mark.parametrize("make", [Imitation, Firmware])
+def test_a_flow_sensor_that_is_blind_from_the_start_ends_the_climb(make):
+    with closing(make(ROOM, 1)) as rig:
+        rig.lose_position()
+        result = fly(rig)
+    assert (result.ending, result.landed, result.seconds) == ("bad pose", True, 0)
+
+
+@pytest.mark.parametrize("make", [Imitation, Firmware])
+def test_a_rangefinder_that_stops_lands_it(make):
+    def unplug(status):
+        rig.sensors.has_rangefinder &= not rig.scene.exploring
+
+    with closing(make(ROOM, 0)) as rig:
+        result = fly(rig, unplug)
+    assert (result.ending, result.landed, rig.scene.crash, result.seconds < 2) == ("bad pose", True, "", True)
+
+
+def test_it_does_not_take_off_without_a_rangefinder():
+    with closing(Imitation(ROOM, 0)) as rig:
+        rig.sensors.has_rangefinder = False
+        assert fly(rig).reason.startswith("not ready to fly: downward range: not heard")
+
+
+def test_the_firmware_rises_by_less_than_the_furniture():
+    def pass_over_a_bed(status):
+        heights_m.append(rig.scene.airframe.height_m)
+        is_over = 4 < rig.outcome()["seconds"] < 9
+        rig.scene.furniture = [Furniture(rig.scene.airframe.place, 9, 0.4)] * is_over
+
+    heights_m = []
+    with closing(Firmware(ROOM, 0)) as rig:
+        result = fly(rig, pass_over_a_bed, time_limit_s=36)
+    assert (result.went_well, max(heights_m) < 1.35) == (True, True)
 
 
 def test_the_firmware_covers_a_room_and_lands_at_home(tmp_path):

@@ -60,8 +60,8 @@ _ALWAYS = {
     "RTL_RETURN_ALT": Rule(_between(0, 1), "or a Return from the radio would climb into the ceiling"),
     "COM_RC_OVERRIDE": Rule(_one_of(3), "so that moving a stick takes over, in flight and in a landing"),
     "EKF2_GPS_CTRL": Rule(_one_of(0), "since a GPS indoors makes the position jump"),
-    "EKF2_RNG_CTRL": Rule(_one_of(1, 2), "so that the downward rangefinder is used"),
-    "EKF2_HGT_REF": Rule(_one_of(2, 3), "since a barometer wanders by half a metre indoors"),
+    "EKF2_RNG_CTRL": Rule(_one_of(1, 2), "since on the barometer alone it cannot hold its height"),
+    "EKF2_HGT_REF": Rule(_one_of(0, 3), "since with the rangefinder as its reference it rises over furniture"),
     "EKF2_NOAID_TOUT": Rule(lambda value: value >= 3e6, "so that it can still brake once the flow is lost"),
     "COM_POS_FS_EPH": Rule(lambda value: value < 0 or value >= 5, "since on flow the position's error only grows"),
 }

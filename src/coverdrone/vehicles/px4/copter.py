@@ -12,14 +12,13 @@ from coverdrone.vehicles.mavlink.parameters import Parameters
 from coverdrone.vehicles.mavlink.ranges import RANGE_MESSAGES, is_level
 from coverdrone.vehicles.mavlink.servo import ServoCommand
 from coverdrone.vehicles.px4.checks import ESSENTIAL, PARAMETER_FILE, ServoOutput, check_setup, other_names
+from coverdrone.vehicles.px4.floor_sensors import FloorSensors
 from coverdrone.vehicles.px4.modes import Mode, main_and_sub, mode_name
 from coverdrone.vehicles.px4.stream import SetpointStream
-from coverdrone.vehicles.vehicle import Check, Step, check
+from coverdrone.vehicles.vehicle import Check, Step
 
 _CLIMB_GAIN_PER_S = 1.5  # well below PX4's own vertical loop
 _CLIMB_MPS = 0.5
-_FLOW_LOST_S = 1.0  # PX4 coasts on its accelerometers for longer, and so can still brake
-_FLOW_FOCUS_M = 0.3  # nearer to the floor, a flow sensor may see nothing
 
 
 class Px4(Copter):
@@ -35,7 +34,8 @@ class Px4(Copter):
         self._values = self.parameters.values
         self._stream = SetpointStream(super().move, self.clock)
         self._rising_to_m: float | None = None  # from taking control until the first `move`
-        self._flow_s = -math.inf
+        self._floor_sensors = FloorSensors(self._values)
+        self._standing_range_m = 0.0
 
     def mode_name(self, mode: int) -> str:
         return mode_name(mode)
@@ -74,18 +74,12 @@ class Px4(Copter):
 
     def take(self, message: Message, now_s: float) -> None:
         super().take(message, now_s)
-        if message.get_type() == "OPTICAL_FLOW_RAD" and message.get_srcComponent() == self.link.component:
-            is_too_near = self.state.on_ground or self.state.height_m < _FLOW_FOCUS_M
-            if is_too_near or message.quality >= self._values.get("EKF2_OF_QMIN", 1):
-                self._flow_s = now_s
-
-    def _has_lost_flow(self) -> bool:
-        """A link that is quiet altogether proves nothing."""
-        return bool(self._values.get("EKF2_OF_CTRL")) and self.telemetry.position.heard_s - self._flow_s > _FLOW_LOST_S
+        if message.get_srcComponent() == self.link.component:
+            self._floor_sensors.take(message, now_s, self.state)
 
     def knows_position(self) -> bool:
-        """EKF2's flags claim a position for as long as a blind flow sensor keeps talking."""
-        return super().knows_position() and not self._has_lost_flow()
+        """The time is that of the last pose, since a link that is quiet altogether proves nothing."""
+        return super().knows_position() and not self._floor_sensors.lost(self.telemetry.position.heard_s)
 
     def tick(self) -> None:
         if self._stream.is_running:  # its heartbeat cannot be set faster than 1 Hz, too slow to notice a human by
@@ -93,16 +87,21 @@ class Px4(Copter):
         super().tick()
         if self.state.mode_change:
             self._stream.stop()
-        elif self._rising_to_m is not None:
-            climb_mps = _CLIMB_GAIN_PER_S * (self._rising_to_m - self.state.height_m) if self._rising_to_m else 0
-            self._stream.give(0, 0, min(max(climb_mps, -_CLIMB_MPS), _CLIMB_MPS))
+        elif self._rising_to_m == 0:
+            self._stream.give()
+        elif self._rising_to_m:
+            self._rise(self._rising_to_m)
+
+    def _rise(self, altitude_m: float) -> None:
+        state = self.state
+        if self._floor_sensors.lost(self.telemetry.position.heard_s):
+            self.land()
+        height_m = state.height_m if math.isnan(state.down_m) else state.down_m - self._standing_range_m
+        self._stream.give(0, 0, min(max(_CLIMB_GAIN_PER_S * (altitude_m - height_m), -_CLIMB_MPS), _CLIMB_MPS))
 
     def check_parameters(self) -> Iterator[Check]:
         yield from check_setup(self._values, self.parameters.names, self.drone)
-        if self._values.get("EKF2_OF_CTRL"):
-            is_heard = self.clock.now_s() - self._flow_s <= _FLOW_LOST_S
-            advice = "start the flow sensor's driver, or set EKF2_OF_CTRL to 0 if the position has another source"
-            yield check("optical flow", is_heard, "heard" if is_heard else "no OPTICAL_FLOW_RAD", advice)
+        yield from self._floor_sensors.checks(self.clock.now_s())
         yield Check("lag", "ok", f"{self.expected_lag_s():g} s")
 
     def take_control(self) -> Iterator[Step]:
@@ -118,6 +117,7 @@ class Px4(Copter):
     def take_off(self, altitude_m: float) -> Iterator[Step]:
         """It climbs in OFFBOARD, since its Takeoff mode ends in Hold, which needs a latitude and longitude."""
         self._rising_to_m = altitude_m
+        self._standing_range_m = 0.0 if math.isnan(self.state.down_m) else self.state.down_m
         yield from ()
 
     def move(self, x_mps: float = 0, y_mps: float = 0, climb_mps: float = 0, yaw_rate_dps: float = 0) -> None:

@@ -20,12 +20,15 @@ _CELSIUS = 20
 _ACCELEROMETER_NOISE_MPS2 = 0.1
 _GYRO_NOISE_RPS = 0.003
 _BAROMETER_NOISE_HPA = 0.02
+_BAROMETER_WANDER_HPA = 0.03  # a quarter of a metre
 _RANGE_NOISE_M = 0.01
 _ACCELEROMETER_BIAS_MPS2 = 0.05
 _GYRO_BIAS_RPS = 0.002
 
 _RANGE_LIMITS_CM = 2, 800
 _GOOD_FLOW = 200  # of 255
+_FLOW_FOCUS_M = 0.08  # nearer to the floor, a PMW3901 sees nothing
+_BAROMETER_WANDER_S = 30  # how long a change in the room's pressure lasts
 _RADIO_CHANNELS = 18
 _CENTRE_US = 1500
 
@@ -39,7 +42,9 @@ class Sensors:
         self._imu_bias = self._random.normal(0, np.repeat([_ACCELEROMETER_BIAS_MPS2, _GYRO_BIAS_RPS], 3))
         self._imu_noise = np.repeat([_ACCELEROMETER_NOISE_MPS2, _GYRO_NOISE_RPS], 3)
         self._flow_rad = 0j
+        self._wander_hpa = 0.0
         self.flow_quality = _GOOD_FLOW
+        self.has_rangefinder = True
         self.sticks_us = {
             "ROLL": _CENTRE_US,
             "PITCH": _CENTRE_US,
@@ -56,21 +61,27 @@ class Sensors:
         imu = _TO_RIGHT_AND_DOWN * [*scene.airframe.specific_force_mps2, *scene.gyro_rps()]
         imu += self._imu_bias + self._imu_noise * self._random.standard_normal(6)
         is_slow_due = scene.steps % self._slow_steps == 0
-        pressure_hpa = self._random.normal(_SEA_LEVEL_HPA - _HPA_PER_M * scene.airframe.height_m, _BAROMETER_NOISE_HPA)
+        pressure_hpa = self._pressure_hpa() if is_slow_due else 0
         fields = _IMU_FIELDS | _BAROMETER_FIELDS * is_slow_due
         self._send.hil_sensor_send(time_us, *imu.tolist(), 0, 0, 0, pressure_hpa, 0, 0, _CELSIUS, fields)
         if is_slow_due:
             self._send_flow(time_us)
-            self._send_range(self._random.normal(scene.down_m(), _RANGE_NOISE_M))
             self._send_radio()
+            if self.has_rangefinder:
+                self._send_range(self._random.normal(scene.down_m(), _RANGE_NOISE_M))
+
+    def _pressure_hpa(self) -> float:
+        kept = math.exp(-_SLOW_S / _BAROMETER_WANDER_S)
+        self._wander_hpa = self._random.normal(kept * self._wander_hpa, _BAROMETER_WANDER_HPA * math.sqrt(1 - kept**2))
+        true_hpa = _SEA_LEVEL_HPA - _HPA_PER_M * self._scene.airframe.height_m + self._wander_hpa
+        return self._random.normal(true_hpa, _BAROMETER_NOISE_HPA)
 
     def _send_flow(self, time_us: int) -> None:
         """With no gyro and no range of its own, as from a PMW3901."""
         flow_rad = self._flow_rad.real, self._flow_rad.imag
         no_gyro = math.nan, math.nan, math.nan
-        self._send.hil_optical_flow_send(
-            time_us, 0, round(_SLOW_S * 1e6), *flow_rad, *no_gyro, 0, self.flow_quality, 0, -1
-        )
+        quality = self.flow_quality * (self._scene.down_m() >= _FLOW_FOCUS_M)
+        self._send.hil_optical_flow_send(time_us, 0, round(_SLOW_S * 1e6), *flow_rad, *no_gyro, 0, quality, 0, -1)
         self._flow_rad = 0j
 
     def _send_range(self, range_m: float) -> None:

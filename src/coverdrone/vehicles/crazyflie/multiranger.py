@@ -19,8 +19,11 @@ _SILENT_FLIGHT_M = 5.0  # longer than most rooms
 _NEAR_M = 1.5  # within which even a dark wall gives an echo
 _NEAR_ECHOES = 12  # four from each of the other three, so that a passer-by or a thin leg is not enough
 _ECHOES_KEPT = 60  # of the last 1.5 s or more, in which the four cones face every way
-_MISSED_M = 0.8  # a wall so near is in some cone, whichever way the drone faces
+_AIMED_RAD = math.radians(6)  # well inside a cone, and more than half of the turn between two sweeps
+_SURELY_HEARD_M = 1.2  # whatever its colour
+_MOST_MISSES = 5  # an echo is placed on its cone's axis, so one from a thin leg is missed a few times
 _UNHEARD_FLIGHT_M = 1.0  # from the last echo of any sensor. Whatever is near to there has been seen.
+_WITNESSED_FLIGHT_M = 5.0  # while the upward sensor shows that the deck is at work
 
 
 def range_m(millimetres: float) -> float:
@@ -87,14 +90,45 @@ class _Silence:
         return has_looked and self._near_echoes >= _NEAR_ECHOES
 
 
+class _Echo(NamedTuple):
+    place: complex
+    range_m: float
+
+    def is_due(self, place: complex, heading_rad: float) -> bool:
+        """Whether a cone points at it, from no further than it was heard."""
+        distance_m, bearing_rad = cmath.polar(self.place - place)
+        is_aimed_at = abs(math.remainder(bearing_rad - heading_rad, math.pi / 2)) < _AIMED_RAD
+        return is_aimed_at and distance_m < max(self.range_m, _SURELY_HEARD_M)
+
+
+class _Hush:
+    """Whether all four level sensors may be believed when none has an echo: in a hall, but not in a room."""
+
+    def __init__(self) -> None:
+        self._echoes = deque[_Echo](maxlen=_ECHOES_KEPT)
+        self._began_at = 0j
+        self._misses = 0
+
+    def hear(self, echo: _Echo, place: complex) -> None:
+        self._echoes.append(echo)
+        self._began_at = place
+        self._misses = 0
+
+    def is_believable(self, place: complex, heading_rad: float, hears_ceiling: bool) -> bool:
+        """Call it once for each silent sweep."""
+        self._misses += any(echo.is_due(place, heading_rad) for echo in self._echoes)
+        furthest_m = _WITNESSED_FLIGHT_M if hears_ceiling else _UNHEARD_FLIGHT_M
+        return self._misses < _MOST_MISSES and abs(place - self._began_at) < furthest_m
+
+
 class Proof:
     """Which of the level sensors have lately shown that they work."""
 
     def __init__(self) -> None:
         self._last_m: dict[str, float] = {}
-        self._echoes = deque[complex](maxlen=_ECHOES_KEPT)
-        self._place = self._last_echo_at = 0j
+        self._place = 0j
         self._silences: dict[str, _Silence] = {}
+        self._hush = _Hush()
 
     def is_proven(self, side: str) -> bool:
         return side in self._silences and not self._silences[side].is_too_long
@@ -112,16 +146,14 @@ class Proof:
             silence.extend(heading_rad, abs(place - self._place), sum(each < _NEAR_M for each in echoes_m.values()))
         for side, echo_m in echoes_m.items():
             self._silences[side] = _Silence(heading_rad)
-            self._echoes.append(place + cmath.rect(echo_m, heading_rad + math.radians(SIDES_DEG[side])))
-            self._last_echo_at = place
+            wall = place + cmath.rect(echo_m, heading_rad + math.radians(SIDES_DEG[side]))
+            self._hush.hear(_Echo(wall, echo_m), place)
         doubted = set(self.unproven)
         doubted |= {side for side in SIDES_DEG if self._last_m.get(side) != math.inf}  # one failure is a dropout
-        if not any(map(math.isfinite, level_m.values())) and not self._may_all_be_clear(place):
+        is_hushed = not any(map(math.isfinite, level_m.values()))
+        hears_ceiling = any(math.isfinite(each.get("up", math.nan)) for each in (ranges_m, self._last_m))
+        if is_hushed and not self._hush.is_believable(place, heading_rad, hears_ceiling):
             doubted = set(SIDES_DEG)
-        self._last_m = level_m
+        self._last_m = dict(ranges_m)
         self._place = place
         return level_m | {side: math.nan for side in doubted if level_m[side] == math.inf}
-
-    def _may_all_be_clear(self, place: complex) -> bool:
-        is_near_a_wall = any(abs(echo - place) < _MISSED_M for echo in self._echoes)
-        return not is_near_a_wall and abs(place - self._last_echo_at) < _UNHEARD_FLIGHT_M

@@ -29,6 +29,7 @@ PARAMETERS = {
     "velCtlPid.vyKp": 25.0,
     "pm.lowVoltage": 3.2,
 }
+NO_PLAN = 0, 0  # the height at which a landing ends, and when
 LOG_TYPES = {"B": 1, "H": 2, "b": 4, "h": 5, "f": 7}
 ARMED, ARMS_ITSELF, CAN_FLY, FLYING, LOCKED = 0x02, 0x04, 0x08, 0x10, 0x40
 
@@ -49,7 +50,7 @@ class Imitation:
         self.place, self.velocity, self.heading_rad = start, 0j, self.random.uniform(-3, 3)
         self.height_m = self.climb_mps = self.climb_mps2 = self.yaw_rate_dps = 0.0
         self.origin, self.axis_rad = start - 3 - 2j, self.heading_rad - 1  # it has drifted since it was switched on
-        self.setpoint, self.setpoint_ms, self.landing, self.planner_has_it = None, 0, None, True
+        self.setpoint, self.setpoint_ms, self.landing, self.planner_has_it = None, 0, NO_PLAN, True
         self.thrust_ms, self.is_locked, self.crash = -math.inf, False, ""
         self.sees_the_floor, self.flow, self.has_hung = True, 0.0, False
         self.logged_mm, self.down_ms = dict.fromkeys([*SIDES_DEG, "up", "zrange"], 0), 0
@@ -90,7 +91,10 @@ class Imitation:
         """The velocity, the climb and the yaw rate, or `None` with the motors off."""
         silent_ms = self.ms - self.setpoint_ms
         if self.planner_has_it:
-            return (0j, self.landing[0], 0) if self.landing and self.ms < self.landing[1] else None
+            floor_m, end_ms = self.landing
+            return (
+                (0j, max((floor_m - self.height_m) * 1000 / (end_ms - self.ms), -0.8), 0) if self.ms < end_ms else None
+            )
         self.is_locked |= bool(self.setpoint) and silent_ms > 2000
         if self.is_locked or not (self.is_armed and self.setpoint):
             return None
@@ -209,12 +213,12 @@ class Imitation:
                 self.obey(0j, 0, 0)
             case 0x71, 0:
                 self.planner_has_it = True
-            case 0x80, 8 if not self.is_locked and not (self.landing and self.ms < self.landing[1]):
+            case 0x80, 8 if not self.is_locked and self.ms >= self.landing[1]:
                 _, _, floor_m, _, _, duration_s = struct.unpack("<BBff?f", data)
-                self.landing = (floor_m - self.height_m) / duration_s, self.ms + 1000 * duration_s
+                self.landing = floor_m, self.ms + 1000 * duration_s
 
     def obey(self, *setpoint):
-        self.setpoint, self.setpoint_ms, self.landing, self.planner_has_it = setpoint, self.ms, None, False
+        self.setpoint, self.setpoint_ms, self.landing, self.planner_has_it = setpoint, self.ms, NO_PLAN, False
 
     def list_table(self, header, request, types):
         if request[0] == 3:

@@ -20,7 +20,7 @@ from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.load import load_maps
 from coverdrone.missions.flight import Flight
 from coverdrone.missions.orders import Orders, Watcher
-from coverdrone.vehicles.connect import connect
+from coverdrone.vehicles.connect import connect, usual_altitude_m
 from coverdrone.vehicles.simulated.firmware import open_simulated
 from coverdrone.vehicles.simulated.served import SENSOR_EFFECTS, Setup
 
@@ -35,6 +35,7 @@ def fly_vehicle(pilot, trial, plan, episode, options):
         vehicle.radio.delay_s = options.delay
         orders = Orders(
             arm=True,
+            altitude_m=usual_altitude_m(vehicle.url),
             seed=trial.pilot_seed(episode),
             time_limit_s=options.time_limit,
             origin_deg=vehicle.origin_deg,

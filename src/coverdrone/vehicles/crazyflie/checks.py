@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from coverdrone.vehicles.crazyflie.control import ALOFT_M
 from coverdrone.vehicles.crazyflie.multiranger import SENSORS, range_m
 from coverdrone.vehicles.crazyflie.telemetry import Supervisor, Telemetry
 from coverdrone.vehicles.vehicle import Check, check
@@ -37,7 +38,6 @@ _STATES = {
 }
 _ON_THE_CHARGER = 1, 2  # of `pm.state`
 _LEAST_POSE_HZ = 10
-_ON_THE_FLOOR_M = 0.15  # as its downward sensor reads it, with room for that sensor's offset
 _GAINS = 12, 50  # °/(m/s), round the default of 25: lags of about 0.6 s and 0.2 s
 
 
@@ -62,7 +62,7 @@ def check_telemetry(telemetry: Telemetry, pose_hz: float) -> Iterator[Check]:
     if telemetry.values.get("pm.state") in _ON_THE_CHARGER:
         yield Check("cable", "fail", "it is on the charger: pull out the USB cable")
     down_m = range_m(telemetry.values.get("range.zrange", 0))
-    if telemetry.lost_sense or down_m > _ON_THE_FLOOR_M:
+    if telemetry.lost_sense or down_m > ALOFT_M:
         found = telemetry.lost_sense or f"{down_m:.2f} m"
         yield Check("range.zrange", "fail", f"{found}: stand it on the floor, clean the Flow deck, and restart")
     yield from _check_deck(telemetry)

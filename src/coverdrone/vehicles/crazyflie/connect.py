@@ -30,7 +30,7 @@ def connect_crazyflie(url: str, drone: DroneFile, clock: Clock) -> AbstractConte
     require_extra("crazyflie", "a Crazyflie")
     from coverdrone.vehicles.crazyflie.vehicle import open_crazyflie
 
-    sensor_names(drone)
+    sensor_names(drone)  # which refuses another drone before any radio is opened
     scheme, _, rest = url.strip().partition("://")
     scheme = scheme.lower()
     form, example = _FORMS[scheme]

@@ -51,7 +51,9 @@ _JUMP_M = 0.15  # more than the shield's margin
 _JUMP_RAD = math.radians(15)  # which moves a wall at 1 m by more than that
 _SWEEP_AGE_S = 0.04  # about half of the time from a measurement to its log packet. The pilot learns the rest.
 _FRESH_S = 0.3
-_FLOW_FROM_M = 0.2  # the flow sensor focuses from 0.08 m
+FLOW_FOCUS_M = 0.08
+_FLOW_FROM_M = 0.2  # by when it is surely in focus
+_LOADED_VOLTS = 3.0, 3.9  # of an empty cell and a full one, in flight
 _NO_FLOW_S = 0.45
 _DIM_QUALITY, _LONGEST_SHUTTER = 25, 0x1F00  # together, they are the sensor's sign that it cannot see the floor
 _FIXED_M2 = 0.05**2  # a variance of position that flow alone never gives: some system of beacons is at work
@@ -79,7 +81,7 @@ class Telemetry:
         self.values: dict[str, float] = {}
         """The newest of each log variable."""
         self.on_sweep: Callable[[Sweep], None] = lambda sweep: None
-        self.on_yaw_rate_asked: Callable[[float], None] = lambda rate_dps: None
+        self.on_yaw_rate_held: Callable[[float], None] = lambda rate_dps: None
         self.heard_s = self.status_s = self._swept_s = self._down_changed_s = -math.inf
         self._stamp_ms = 0
         self._up_m = self._up_then_m = math.nan  # now, and when the downward range last changed
@@ -112,9 +114,9 @@ class Telemetry:
             self._up_then_m = self._up_m
         self.values |= values
         self.climb.take(stamp_s, *(values[name] / 1000 for name in _CLIMB))
-        self.on_yaw_rate_asked(values["ctrltarget.yaw"])
+        self.on_yaw_rate_held(values["ctrltarget.yaw"])
         millimetres = {name: values[f"range.{name}"] for name in SENSORS}
-        if sweep := self.sweeps.take(stamp_s, millimetres, at_rest=Supervisor.FLYING not in self.supervisor):
+        if sweep := self.sweeps.take(stamp_s, millimetres, at_rest=not self.is_flying):
             self.on_sweep(sweep)
             self._take_sweep(sweep)
 
@@ -148,6 +150,23 @@ class Telemetry:
         return Supervisor(int(self.values.get("supervisor.info", 0)))
 
     @property
+    def is_flying(self) -> bool:
+        """Until 2 s after the motors have stopped, unless it is locked or has tumbled."""
+        return Supervisor.FLYING in self.supervisor
+
+    @property
+    def battery_percent(self) -> float:
+        """The firmware's own figure is for a cell at rest, and falls to nearly nothing under the motors' load."""
+        if not self.is_flying:
+            return self.values.get("pm.batteryLevel", math.nan)
+        empty, full = _LOADED_VOLTS
+        return min(max(100 * (self.values.get("pm.vbat", math.nan) - empty) / (full - empty), 0), 100)
+
+    @property
+    def has_flow_focus(self) -> bool:
+        return self.height_m > FLOW_FOCUS_M
+
+    @property
     def height_m(self) -> float:
         """Over whatever is below."""
         return self.values.get("stateEstimate.z", 0.0)
@@ -158,9 +177,7 @@ class Telemetry:
         is_stuck = (
             self.heard_s - self._down_changed_s > _FRESH_S and _STUCK_M < abs(self._up_m - self._up_then_m) < math.inf
         )
-        if (is_stuck and Supervisor.FLYING in self.supervisor) or not self.values.get(
-            "kalman.varZ", 0
-        ) < _LOST_HEIGHT_M2:
+        if (is_stuck and self.is_flying) or not self.values.get("kalman.varZ", 0) < _LOST_HEIGHT_M2:
             return "the downward range has stopped"
         return "the Flow deck does not see the floor" * (self.status_s - self._flow_s > _NO_FLOW_S)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from coverdrone.core.errors import InputError
 from coverdrone.vehicles.crazyflie.connect import LOCKSTEP
-from coverdrone.vehicles.crazyflie.telemetry import sensor_names
+from coverdrone.vehicles.crazyflie.telemetry import FLOW_FOCUS_M, sensor_names
 from coverdrone.vehicles.mavlink.wire import Peer
 from coverdrone.vehicles.simulated.airframe import GRAVITY_MPS2, Build
 from coverdrone.vehicles.simulated.battery import Battery
@@ -47,7 +47,6 @@ _INERTIAL_NOISE = (40, 40, 40, 3, 3, 3)  # counts: 0.02 g and 0.2°/s
 _NOISE_ROWS = 500
 _FLOW_COUNTS_PER_RAD = 10 * 35 / 0.71674  # as the firmware's estimator has it
 _FLOW_NOISE = 1.0  # counts
-_FOCUS_M = 0.08
 _FLOW_QUALITY = 100
 _DOWN_NOISE_M = 0.0025
 _UP_NOISE_M = 0.02
@@ -157,7 +156,7 @@ class CrazyflieFirmware(ServedVehicle):
         if scene.steps % _STEPS_A_RANGE == 0:
             self._ranges_mm = self.ranges_mm()
         forward = left = 0
-        quality = _FLOW_QUALITY * (self.sees_the_floor and scene.down_m() > _FOCUS_M)
+        quality = _FLOW_QUALITY * (self.sees_the_floor and scene.down_m() > FLOW_FOCUS_M)
         if quality:
             roll_rps, pitch_rps = scene.flow_rps()
             self._flow_counts += complex(-pitch_rps, roll_rps) * span_s * _FLOW_COUNTS_PER_RAD

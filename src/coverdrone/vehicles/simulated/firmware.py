@@ -17,7 +17,7 @@ from coverdrone.vehicles.simulated.server import SimulatedVehicle
 
 FIRMWARES: dict[bytes, str] = {
     b"ArduCopter": "coverdrone.vehicles.simulated.ardupilot:ArduPilotSitl",
-    b"Bitcraze Crazyflie": "coverdrone.vehicles.simulated.crazyflie:CrazyflieFirmware",
+    b"SensorImplementation_sitl": "coverdrone.vehicles.simulated.crazyflie:CrazyflieFirmware",
     b"PX4 server": "coverdrone.vehicles.simulated.px4.sitl:Px4Sitl",
 }
 """For words that only its program holds: a subclass of `ServedVehicle`, which is made from (program, setup)."""
@@ -42,7 +42,7 @@ def _recognised(program: Path) -> str:
         for words, vehicle in FIRMWARES.items():
             if contents.find(words) >= 0:
                 return vehicle
-    raise InputError(f"--firmware {program}: not a simulator build of {' or '.join(map(bytes.decode, FIRMWARES))}")
+    raise InputError(f"--firmware {program}: not a simulator build of ArduCopter, PX4 or the Crazyflie")
 
 
 class FirmwareProcess:

@@ -45,3 +45,9 @@ def test_a_rate_of_climb_that_a_barometer_has_biased_is_not_taken_for_furniture(
     climb_mps = np.where(TIMES_S < 4, -0.11, -0.03)
     errors = errors_m(1 + 0 * TIMES_S, climb_mps, 0.4 * block(20, 23, 0.5), ceiling_m, np.random.default_rng(0))
     assert (errors.max() < 0.12, errors[100:].max() < 0.05) == (True, True)
+
+
+def test_a_noisy_ceiling_does_not_pull_the_height_off_a_level_floor():
+    random = np.random.default_rng(0)
+    errors = errors_m(0.4 + 0 * TIMES_S, 0 * TIMES_S, 0, 2.5 + random.normal(0, 0.04, len(TIMES_S)), random)
+    assert errors.max() < 0.03

@@ -7,7 +7,7 @@ corrects it, and that rate's bias, only while the surface that it meets stays le
 
 import math
 from collections import deque
-from statistics import fmean, median
+from statistics import median
 
 from coverdrone.vehicles.vehicle import VehicleState
 
@@ -93,10 +93,14 @@ class Altimeter:
         edge_m = math.inf if apart_m < _STEP_M else _STEP_M  # no edge moves both ranges alike
         below_m = self._floor.surprise_m(self.height_m - state.down_m, abs(floor_change_m) > edge_m)
         above_m = self._ceiling.surprise_m(self.height_m + state.up_m, abs(ceiling_change_m) > edge_m)
-        if surprises_m := [each for each in (below_m, above_m) if not math.isnan(each)]:
+        # The ceiling is further off and its range noisier, so its level is learnt from the floor's.
+        surprise_m = above_m if math.isnan(below_m) else below_m
+        if not math.isnan(above_m - below_m):
+            self._ceiling.level_m -= min(_GAIN_PER_S * step_s, 1) * (above_m - below_m)
+        if not math.isnan(surprise_m):
             gain_per_s = _SURE_GAIN_PER_S if apart_m < _STEP_M / 2 else _GAIN_PER_S
-            self.height_m += min(gain_per_s * step_s, 1) * fmean(surprises_m)
-            self._bias_mps -= _BIAS_GAIN_PER_S2 * step_s * fmean(surprises_m)
+            self.height_m += min(gain_per_s * step_s, 1) * surprise_m
+            self._bias_mps -= _BIAS_GAIN_PER_S2 * step_s * surprise_m
         if not math.isnan(below_m):
             level_m = self._floor.level_m
             most_m = math.inf if abs(level_m) < _STEP_M else _FORGETTING_MPS * step_s

@@ -81,6 +81,7 @@ HARDWARE: dict[str, float] = {
     # And for the simulator.
     "SIM_FLOW_ENABLE": 1,
     "SIM_FLOW_RATE": 50,
+    "SIM_FLOW_DELAY": 2,  # samples: the age that the EKF takes a flow to have
     "SIM_IMU_COUNT": 1,
     "SCHED_LOOP_RATE": _LOOP_HZ,
     **{f"INS_ACC2{term}_{axis}": value for term, value in (("OFFS", 0), ("SCAL", 1)) for axis in "XYZ"},

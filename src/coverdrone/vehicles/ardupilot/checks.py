@@ -64,6 +64,7 @@ _ON_FLOW = {
     "EK3_SRC1_YAW": Rule(lambda value: value != _NO_SOURCE, "set it to 1, the compass, or the EKF resets on the floor"),
 }
 _SWITCHES = ["FENCE_ENABLE", "FENCE_AUTOENABLE", "EK3_SRC1_VELXY", "GUID_TIMEOUT", "SYSID_MYGCS"]
+_OFF_FOR_THE_GYRO = ["EK3_SRC2_YAW", "COMPASS_AUTODEC", "EK3_MAG_EF_LIM"]
 _SOURCES = ["POSXY", "VELXY", "POSZ", "VELZ"]
 _RESPONSE = ["WPNAV_ACCEL", "PSC_JERK_XY", "ATC_SLEW_YAW"]
 
@@ -74,7 +75,8 @@ ESSENTIAL = frozenset(
         *_ON_FLOW,
         *_SWITCHES,
         *_RESPONSE,
-        *(f"EK3_SRC2_{part}" for part in (*_SOURCES, "YAW")),
+        *(f"EK3_SRC2_{part}" for part in _SOURCES),
+        *_OFF_FOR_THE_GYRO,
         *(f"{slot}_{part}" for slot in _FOR_THE_EKF for part in ("TYPE", "ORIENT")),
     }
 )
@@ -108,9 +110,9 @@ def flies_on_flow(values: Values) -> bool:
 
 
 def has_gyro_sources(values: Values) -> bool:
-    """Whether the EKF's second set of sources is the first, less the compass."""
+    """Whether the EKF's second set of sources is the first, less the compass, and no declination spoils its gyro."""
     same = all(values.get(f"EK3_SRC2_{part}") == values.get(f"EK3_SRC1_{part}") for part in _SOURCES)
-    return flies_on_flow(values) and same and values.get("EK3_SRC2_YAW") == _NO_SOURCE
+    return flies_on_flow(values) and same and all(values.get(name) == 0 for name in _OFF_FOR_THE_GYRO)
 
 
 def check_setup(values: Values, names: Mapping[str, str], drone: DroneFile) -> Iterator[Check]:
@@ -135,7 +137,7 @@ def check_setup(values: Values, names: Mapping[str, str], drone: DroneFile) -> I
         yield check("EK3_SRC1_VELXY", flies_on_flow(values), f"{values['EK3_SRC1_VELXY']:g}", advice, essential=False)
     if flies_on_flow(values):
         found = "the gyro alone, in flight" if has_gyro_sources(values) else "the compass"
-        advice = f"steel and wiring mislead it; set EK3_SRC2_ as in {PARAMETER_FILE}"
+        advice = f"steel and wiring mislead it; load {PARAMETER_FILE}"
         yield check("heading", has_gyro_sources(values), found, advice, essential=False)
     yield from _check_rangefinders(values)
 

@@ -34,7 +34,7 @@ class DrawnMap:
         for (row, column), each in np.ndenumerate(flags):
             set_flags(self.chart, row * self.grid.stride + column, int(each), 0)
         arrays = state.crowding[0], state.costs[0], state.heaps[0], state.paths[0]
-        self.router = Router(own["route"], params["route"], params["terrain"], self.grid, own["mapping"], *arrays)
+        self.router = Router(own["route"], params["terrain"], self.grid, own["mapping"], *arrays)
         self.shape = flags.shape
         own["route"]["cells_left"] = 10**9
 

@@ -31,12 +31,13 @@ class Rig:
         self.shield, self.params = SHIELD.copy()[0], shield_params(drone, Shield())[0]
         self.sectors = np.zeros((3, 2 * SECTORS), SECTOR)
 
-    def fly(self, wish, squeezing=False):
+    def fly(self, wish, squeezing=False, swerves=False):
         """One tick. Returns what the shield let through."""
         motion = self.follower.motion
         self.follower.read(self.body.place, self.body.ticks)
         look_round(self.sectors, self.params, Window(self.cells.ravel(), SIDE), motion)
-        safe = complex(*shielded(self.shield, self.params, self.sectors, motion, wish.real, wish.imag, squeezing))
+        arguments = self.shield, self.params, self.sectors, motion, wish.real, wish.imag, squeezing, swerves
+        safe = complex(*shielded(*arguments))
         self.follower.send(safe)
         self.body.fly(safe)
         return safe
@@ -57,14 +58,14 @@ def clutter(rng):
     return np.where(abs(CENTRES - MIDDLE) < 0.6, CLEAR, cells)
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(32))
 def test_the_stopping_point_never_leaves_the_space_that_was_seen_to_be_clear(seed):
     rng, drone = np.random.default_rng(seed), DRONES[seed % 4]
     rig, gaps_m, flown_m = Rig(drone, clutter(rng), tilt_lag_s=rng.choice([0, 0.15])), [], 0
     for tick in range(400):
         if tick == 0 or rng.random() < 0.04:
             wish, squeezing = cmath.rect(drone.speed_mps, rng.uniform(0, math.tau)), rng.random() < 0.3
-        assert abs(rig.fly(wish, squeezing)) <= drone.speed_mps + 1e-9
+        assert abs(rig.fly(wish, squeezing, swerves=seed % 3 > 0)) <= drone.speed_mps + 1e-9
         gaps_m += rig.gap_m(rig.body.stopping_point()), rig.gap_m(rig.body.place)
         flown_m += 0.1 * abs(rig.body.velocity)
     assert 0 < min(gaps_m) < 0.15
@@ -88,6 +89,30 @@ def test_it_slides_along_whatever_it_may_not_enter(kind, least_m):
     assert rig.shield["stepped_in"]
     assert least_m < min(gaps_m) < 0.1
     assert (rig.body.place - MIDDLE).imag > 1
+
+
+@pytest.mark.parametrize("drone", DRONES)
+def test_it_brakes_in_time_for_a_dark_wall_that_shows_only_at_the_last_moment(drone):
+    """The wall stands where the verified space ends, and is seen when the body is 0.1 m from it."""
+    rig = Rig(drone, np.where(CENTRES.real > 5.5, UNVERIFIED, CLEAR))
+    for _ in range(80):
+        rig.fly(drone.speed_mps + 0j)
+        gap_m = rig.gap_m(rig.body.place, [UNVERIFIED, SOLID])
+        assert gap_m > 0
+        if gap_m < 0.1:
+            rig.cells[rig.cells == UNVERIFIED] = SOLID
+    assert gap_m < 0.3
+
+
+def test_swerving_slides_along_a_wall_at_speed():
+    def slid_m(swerves):
+        rig = Rig(FlightDrone(), np.where(CENTRES.real > 3.7, SOLID, CLEAR))
+        for _ in range(40):
+            rig.fly(cmath.rect(0.5, math.radians(25)), swerves=swerves)
+        assert rig.gap_m(rig.body.place) > 0.05
+        return (rig.body.place - MIDDLE).imag
+
+    assert 1.2 * slid_m(False) < slid_m(True) < 0.5 * 4
 
 
 def test_it_backs_out_of_the_margin():

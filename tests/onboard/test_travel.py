@@ -19,7 +19,7 @@ class Traveller(DrawnMap):
         return self.own["travel"], self.params["travel"], self.router, self.own["mission"]
 
     def plan(self):
-        find_route(*self.arguments, self.params["mission"], self.own["place"])
+        find_route(self.own["travel"], self.router, self.own["mission"], self.params["mission"], self.own["place"])
 
     def check(self):
         check_route(*self.arguments, self.own["place"])

@@ -14,6 +14,12 @@ def rotated(x: float, y: float, angle_deg: float) -> tuple[float, float]:
 
 
 @inlined
+def wrapped_deg(angle_deg: float) -> float:
+    """The same angle, from −180° to 180°."""
+    return (angle_deg + 180) % 360 - 180
+
+
+@inlined
 def length(x: float, y: float) -> float:
     return math.sqrt(x * x + y * y)
 

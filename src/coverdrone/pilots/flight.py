@@ -16,9 +16,9 @@ from coverdrone.onboard.lab.settings import LabSettings
 from coverdrone.pilots.pilot import Decide, Pilot
 
 # Of the `COURSE_FEATURES`. It likes new floor and its edges, and dislikes a course that leaves a rim to come back for.
-_WEIGHTS = np.array([1, 1.5, -1.15, -0.15, -0.48, -0.26], np.float32)
+_WEIGHTS = np.array([1, 1.85, -1.25, -0.15, -0.45, -0.26], np.float32)
 _STRAIGHT_ON = 0.21 * np.cos(np.linspace(0, 2 * np.pi, COURSES, endpoint=False))
-_LEAST_NEW = 0.44  # of `NEAR_NEW`: with less on every course, travelling pays better
+_LEAST_NEW = 0.54  # of `NEAR_NEW`: with less on every course, travelling pays better
 
 
 class FlightFrontier(Pilot[FlightSettings]):

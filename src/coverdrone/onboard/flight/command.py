@@ -37,9 +37,11 @@ from coverdrone.onboard.flight.motion import to_local, to_map
 from coverdrone.onboard.flight.perceive import may_choose
 from coverdrone.onboard.flight.settings import COURSES
 from coverdrone.onboard.flight.shield import shielded
-from coverdrone.onboard.flight.square_flight import squared_up
+from coverdrone.onboard.flight.square_flight import shy_of_edges, squared_up
 from coverdrone.onboard.flight.state import (
     FlightState,
+    glass_of,
+    map_of,
     router_of,
 )
 from coverdrone.onboard.flight.travel import check_route, drop_route, find_route, mind_glass, waypoint
@@ -74,7 +76,7 @@ def _travel(state: FlightState, i: int) -> tuple[float, float]:
         drop_route(travel, own.route)
     may_search = own.motion.airborne_s >= params.turning.first_look_s and not mission.is_measuring
     if not own.route.path_cells and may_search:
-        find_route(travel, params.travel, router, mission, params.mission, own.place)
+        find_route(travel, router, mission, params.mission, own.place)
     if not own.route.path_cells:
         travel.anchored_ticks = 0
         return 0.0, 0.0
@@ -127,11 +129,15 @@ def command(state: FlightState, i: int, option: int) -> None:
             x_mps = y_mps = 0.0
     else:
         east_mps, north_mps = _wish(state, i)
+        east_mps, north_mps = shy_of_edges(glass_of(state, i), map_of(state, i), place, east_mps, north_mps)
         x_mps, y_mps = to_local(place, east_mps, north_mps)
         yaw_dps = 0.0
         x_mps, y_mps = clipped(x_mps, y_mps, facing_speed_mps(own.turning, params.turning, motion, x_mps, y_mps))
 
-    safe_x_mps, safe_y_mps = shielded(own.shield, params.shield, sectors, motion, x_mps, y_mps, own.travel.is_squeezing)
+    swerves = control.option <= TRAVEL and not own.travel.inspection.ticks_left
+    safe_x_mps, safe_y_mps = shielded(
+        own.shield, params.shield, sectors, motion, x_mps, y_mps, own.travel.is_squeezing, swerves
+    )
     # Close to anything, the shield needs the turning: it keeps the evidence fresh, and looks into the ring's gaps.
     is_close = own.shield.stepped_in or own.shield.least_gap_m < params.shield.comfort_m
     if not is_own or is_close or own.watchdog.held_ticks:

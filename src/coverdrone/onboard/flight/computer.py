@@ -22,7 +22,7 @@ from coverdrone.onboard.flight.mission import ENDINGS, MISSION, PHASES, mission_
 from coverdrone.onboard.flight.motion import MOTION, PLACE, motion_params
 from coverdrone.onboard.flight.perceive import perceive, restart
 from coverdrone.onboard.flight.records import one_row
-from coverdrone.onboard.flight.routes import HEAP_ENTRIES, PATH_CELLS, ROUTE, route_params
+from coverdrone.onboard.flight.routes import HEAP_ENTRIES, PATH_CELLS, ROUTE
 from coverdrone.onboard.flight.settings import COURSES, FlightSettings
 from coverdrone.onboard.flight.shield import SECTOR, SECTORS, SHIELD, shield_params
 from coverdrone.onboard.flight.sight import far_sight_m, sight_table
@@ -69,7 +69,6 @@ def stage_params(settings: FlightSettings, sensors: Records, forget_visits: bool
         fence_radius_m=float(settings.fence.radius_m if settings.fence else 0),
         mission=mission_params(drone, settings.mission, footprint_cells),
         terrain=terrain_params(drone, footprint_cells),
-        route=route_params(),
         travel=travel_params(drone, slowness(drone)),
         features=feature_params(drone, footprint_cells),
         control=control_params(settings),

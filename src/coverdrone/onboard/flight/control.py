@@ -23,6 +23,7 @@ GO_TO = COURSES + 1
 SHIELDED_SETPOINT, RAW_SETPOINT = GO_TO + 1, GO_TO + 2
 """For one tick, fly the setpoint that a user's pilot has written: behind the shield, or just as it is."""
 
+_USUAL_MPS = 0.5  # the benchmark drone's. A faster one decides sooner, or it would fly past what it has to cover.
 _ARRIVAL_S = 2 * TICK_S  # in which the stopping point is to reach a point
 
 CONTROL = one_row(option=0, option_ticks=0, course=0, target_x_m=0.0, target_y_m=0.0)  # in the map's frame
@@ -30,7 +31,7 @@ CONTROL = one_row(option=0, option_ticks=0, course=0, target_x_m=0.0, target_y_m
 
 def slowness(drone: FlightDrone) -> float:
     """How many times as long as the benchmark drone this one needs to get going."""
-    return max(1.0, 0.5 / drone.speed_mps, drone.lag_s / 0.5, 2.0 * drone.faces_course)
+    return max(1.0, _USUAL_MPS / drone.speed_mps, drone.lag_s / 0.5, 2.0 * drone.faces_course)
 
 
 def control_params(settings: FlightSettings) -> Records:
@@ -38,7 +39,7 @@ def control_params(settings: FlightSettings) -> Records:
         speed_mps=float(settings.drone.speed_mps),
         yaw_rate_dps=float(settings.drone.yaw_rate_dps),
         lag_gain=lag_gain(settings.drone.lag_s),
-        decision_ticks=settings.decision_ticks,
+        decision_ticks=math.ceil(settings.decision_ticks * min(_USUAL_MPS / settings.drone.speed_mps, 1) ** 0.5),
         patience_ticks=settings.patience_ticks,
     )
 

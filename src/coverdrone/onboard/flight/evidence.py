@@ -21,7 +21,7 @@ CLEAR_AT, SOLID_AT, FIRM_AT = -4, 4, 12
 
 # A wall outlasts one pass of a faulty sensor, while a new obstacle shows at once.
 _MOST_CLEAR, _MOST_SOLID = -9, 28
-_SURE_VOTE, _PROBABLE_VOTE, _ARC_VOTE, _HIT_VOTE = -7, -3, 4, 18
+_SURE_VOTE, _PROBABLE_VOTE, _ARC_VOTE, _HIT_VOTE = -7, -4, 4, 18
 _EXPLAINED_VOTE = 1  # on a clear cell, when something else on the arc accounts for the echo
 _SURPRISE_VOTE = 6  # on a clear cell, when nothing does
 _THINNING_VOTE = -1  # on a wall's near side, which arcs have drawn too thick

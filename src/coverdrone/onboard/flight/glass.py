@@ -30,9 +30,9 @@ _LOOKED_THROUGH, _MOST_ECHOES = -3, 6  # a door's jamb echoes up to 3 times in o
 _FLOWN_THROUGH = -15
 _MOST_RAY_ECHOES = 15  # a ray places its echo exactly, so a count above any cone's needs no further proof
 
-_AXIS_ERROR_DEG = 2.0
-_CENTRAL_DEG = 9.0  # a cone that points further off the axis more likely hears a side wall
-_DEPTH_M, _SLACK_M = 0.07, 0.04  # round an echo's arc, which is enough to take in a cell's centre
+_AXIS_ERROR_DEG = 1.5
+_CENTRAL_DEG = 7.0  # a cone that points further off the axis more likely hears a side wall
+_DEPTH_M, _SLACK_M = 0.06, 0.035  # round an echo's arc, which is enough to take in a cell's centre
 _ARC_DEPTHS_M, _BEHIND_DEPTHS_M = (0.0, 0.08), (0.18, 0.26)  # past an echo's range
 _ARC_STEP = 0.6  # of half a cone, between five samples that reach a little past its edges
 _APART_M = 0.14  # from anything solid, which would explain the echo

@@ -38,12 +38,13 @@ _STALL_SHIFT, _MOST_STALLS = 13, 7  # the top bits count the stalls on the way h
 BARRIER = FENCED | GLASS  # whatever the evidence says of the cell
 OBSTACLE = WALL | BARRIER
 
-_BLOCKED_M, _TIGHT_M = 0.09, 0.17  # from the body's edge to the middle of an obstacle's cell
+_BLOCKED_M, _TIGHT_M = 0.075, 0.2  # from the body's edge to the middle of an obstacle's cell
 _TOO_NEAR = 256  # `crowding` counts the obstacles that are too near in its high byte, and the rest in its low one
 _UNCOVERED_RIM_M = 0.45  # a pilot that counted on covering all that it can see would find no edge to follow
 _THICK_WALL_M = 0.3  # as cones draw one
 _CONE_STRIKE_M = 0.8  # any further, and a cone's echo may be from well off its axis
-_GENEROUS_M = 0.02  # noting a little more than the footprint leaves no slivers to come back for
+_GENEROUS_M = 0.035  # noting a little more than the footprint leaves no slivers to come back for
+_WALL_EXTRA_M = 0.03  # and more again beside a wall, where the last strip is not worth flying close for
 # A cone's close look is slow to be erased, so a far-reaching one draws walls thick, over the floor at their feet.
 # The footprint is taken to be smaller by a share of that reach, and twice so beside a wall, to bring the drone nearer.
 _THIN_WALLS_WITHIN_M, _THICKENING = 0.6, 0.065
@@ -76,7 +77,7 @@ def mapping_params(drone: FlightDrone, sensors: Records, forget_visits: bool) ->
         blocked_cells=(drone.radius_m + _BLOCKED_M) / CELL_M,
         tight_cells=(drone.radius_m + _TIGHT_M) / CELL_M,
         footprint_m=float(max(footprint_m - thickening_m, drone.radius_m + CELL_M)),
-        wall_footprint_m=float(max(footprint_m - 2 * thickening_m, drone.radius_m + CELL_M)),
+        wall_footprint_m=float(max(footprint_m + _WALL_EXTRA_M - 2 * thickening_m, drone.radius_m + CELL_M)),
         visited_flag=VISITED * (not forget_visits),
     )
 
@@ -191,11 +192,13 @@ def note_ray(grid: Grid, params: Any, sensor: Any, ray: Aim, range_m: float) -> 
 @per_drone
 def note_footprint(chart: Chart, place: Any) -> int:
     """Flag the cells under the footprint that no known wall hides. Returns how many of them were open."""
-    grid, footprint_m, x_m, y_m, new_cells = chart.grid, chart.params.footprint_m, place.x_m, place.y_m, 0
+    grid, x_m, y_m = chart.grid, place.x_m, place.y_m
+    footprint_m = max(chart.params.footprint_m, chart.params.wall_footprint_m)
+    new_cells = 0
     for row in range(index_of(y_m - footprint_m, CELL_M), index_of(y_m + footprint_m, CELL_M) + 1):
         for column in range(index_of(x_m - footprint_m, CELL_M), index_of(x_m + footprint_m, CELL_M) + 1):
             at, east_m, north_m = row * grid.stride + column, centre_of(column) - x_m, centre_of(row) - y_m
-            reach_m = chart.params.wall_footprint_m if cell(grid, at) & BLOCKED else footprint_m
+            reach_m = chart.params.wall_footprint_m if cell(grid, at) & BLOCKED else chart.params.footprint_m
             if is_open(cell(grid, at)) and east_m**2 + north_m**2 <= reach_m**2:
                 between, steps = 0, int(footprint_m / CELL_M)
                 for step in range(steps // 3 + 1, steps):

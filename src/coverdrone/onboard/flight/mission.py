@@ -35,10 +35,11 @@ _LEAST_CHECK_S = 1.0  # between two measurements of that route
 # Diminishing returns: covering floor earns credit and flying spends it. When some is spent the drone becomes picky, and
 # goes only to large open places. When it runs out, what is left is not worth the flight.
 _WORTH = 6.0  # seconds earned by the floor of one second at the ideal pace
-_FIRST_CREDIT_M2 = 30.0  # the most that can be saved is the ideal time of this much floor
+_PATIENCE = 0.8  # of the ideal time of the covered floor can be saved, since a small floor is soon done
+_MOST_CREDIT_M2 = 30.0  # but no more than the ideal time of this much floor
 _LEAST_CREDIT_S = 25.0  # a person may stand in a door for so long
 _CREDIT_SHARE = 0.05  # more can be saved for each second flown, since a large building has long trips
-_PICKY_SHARE = 0.45  # of the credit
+_PICKY_SHARE = 0.55  # of the credit
 _COMMUTE_SHARE = 0.3  # of the time on the way to a large place is charged
 _TRAVEL_SHARE = 0.85  # of full speed, along a route
 _WIDE_OPEN_APPEAL = 0.9
@@ -52,6 +53,7 @@ MISSION = one_row(
     home_heading_deg=0.0,
     idle_ticks=0,
     recent_pace=0.0,  # new cells a tick
+    covered_s=0.0,  # the ideal time of the floor that is covered
     spent_s=0.0,  # of the credit
     credit_s=math.inf,
     is_picky=False,
@@ -69,11 +71,8 @@ def mission_params(drone: FlightDrone, settings: Mission, footprint_cells: int) 
         endurance_s=float(drone.endurance_s or math.inf),
         home_mps=drone.speed_mps / (_DETOUR * (_FACING_DETOUR if drone.faces_course else 1)),
         travel_mps=_TRAVEL_SHARE * drone.speed_mps,
-        cell_worth_s=_WORTH * CELL_M**2 / ideal_m2ps,
-        first_credit_s=max(_FIRST_CREDIT_M2 / ideal_m2ps, _LEAST_CREDIT_S),
-        credit_share=_CREDIT_SHARE,
-        commute_share=_COMMUTE_SHARE,
-        picky_share=_PICKY_SHARE,
+        cell_s=CELL_M**2 / ideal_m2ps,
+        most_credit_s=_MOST_CREDIT_M2 / ideal_m2ps,
         large_appeal=large_appeal(footprint_cells),
         coverage_target=float(settings.coverage_target),
         target_cells=(settings.target_m2 or math.inf) / CELL_M**2,
@@ -102,7 +101,8 @@ def finish_exploring(mission: Any) -> None:
 def note_progress(mission: Any, params: Any, mapping: Any, new_cells: int) -> None:
     mission.idle_ticks = 0 if new_cells >= _PROGRESS_CELLS else mission.idle_ticks + 1
     mission.recent_pace += (new_cells - mission.recent_pace) / _PACE_TICKS
-    mission.spent_s = max(mission.spent_s - new_cells * params.cell_worth_s, 0.0)
+    mission.covered_s += new_cells * params.cell_s
+    mission.spent_s = max(mission.spent_s - new_cells * params.cell_s * _WORTH, 0.0)
     mission.is_picky &= mission.spent_s > 0
     mission.has_reached_target = params.coverage_target < 1 and (
         mapping.covered_cells >= params.coverage_target * mapping.free_cells
@@ -114,7 +114,7 @@ def note_progress(mission: Any, params: Any, mapping: Any, new_cells: int) -> No
 @inlined
 def charge_for(params: Any, goal_appeal: float) -> float:
     """The share of the time on the way to a goal that is charged."""
-    return float(params.commute_share if goal_appeal >= params.large_appeal else 1.0)
+    return float(_COMMUTE_SHARE if goal_appeal >= params.large_appeal else 1.0)
 
 
 @inlined
@@ -126,8 +126,9 @@ def can_afford(mission: Any, params: Any, length_m: float, goal_appeal: float) -
 def spend_credit(mission: Any, params: Any, airborne_s: float, goal_appeal: float) -> None:
     """For a tick on which the drone chose for itself where to go."""
     mission.spent_s += TICK_S * charge_for(params, goal_appeal)
-    mission.credit_s = params.first_credit_s + params.credit_share * airborne_s
-    mission.is_picky |= mission.spent_s > mission.credit_s * params.picky_share
+    patience_s = max(min(params.most_credit_s, _PATIENCE * mission.covered_s), _LEAST_CREDIT_S)
+    mission.credit_s = patience_s + _CREDIT_SHARE * airborne_s
+    mission.is_picky |= mission.spent_s > mission.credit_s * _PICKY_SHARE
     if mission.spent_s > mission.credit_s:
         finish_exploring(mission)
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from coverdrone.core.drone import TICK_S, FlightDrone, lag_gain
 from coverdrone.core.jit import Records, inlined, per_drone
-from coverdrone.core.plane import clipped, length, rotated
+from coverdrone.core.plane import clipped, length, rotated, wrapped_deg
 from coverdrone.core.reading import HEADING_DEG, TIME_S, X_M, Y_M
 from coverdrone.onboard.flight.records import one_row
 
@@ -95,7 +95,7 @@ def take_odometry(motion: Any, params: Any, reading: NDArray[Any], estimate: Any
         motion.heading_deg = reading[HEADING_DEG]
     else:
         step_s = max(reading[TIME_S] - motion.take_off_s - motion.airborne_s, TICK_S)
-        turn_deg = (reading[HEADING_DEG] - motion.odometry_heading_deg + 180) % 360 - 180
+        turn_deg = wrapped_deg(reading[HEADING_DEG] - motion.odometry_heading_deg)
         turn_deg = estimate.turn_scale * turn_deg - estimate.turn_bias_dps * min(step_s, 1.0)
         motion.heading_deg = (motion.heading_deg + turn_deg) % 360
         motion.yaw_rate_dps = turn_deg / step_s

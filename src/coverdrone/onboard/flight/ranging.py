@@ -59,18 +59,16 @@ def _range_across_hole(ranging: Ranging, ranges_m: NDArray[np.float64], number: 
 @per_drone
 def screen_ranges(ranging: Ranging, watchdog: Any, reading: NDArray[np.float64]) -> None:
     """Mark the ranges that are valid, fresh and from a trusted sensor as `usable`."""
-    has_echo = has_probe = False
+    has_echo = False
     for number in range(len(ranging.sensors)):
         sensor, health, range_m = ranging.sensors[number], ranging.healths[number], reading[RANGES_M + number]
         is_aimed = not sensor.on_servo or 0 <= reading[SERVO_DEG] <= 180
         health.is_live = take_range(health, sensor, range_m) and is_aimed
         ranging.usable[number] = health.is_live and health.trusted and not health.repeats
-        has_probe |= not sensor.spread_deg
         if ranging.usable[number] and sensor.spread_deg and range_m < math.inf:
             has_echo = True
             note_echo(watchdog, health, sensor, range_m)
     watchdog.no_echo_ticks = 0 if has_echo else watchdog.no_echo_ticks + 1
-    watchdog.no_hit_ticks += not has_probe
 
 
 @inlined
@@ -105,12 +103,26 @@ def _weigh_wedges(ranging: Ranging, watchdog: Any, window: Window, motion: Any, 
 
 
 @inlined
+def _note_nearest_echo(ranging: Ranging, watchdog: Any, motion: Any, reading: NDArray[np.float64]) -> None:
+    """With no probe, only the ring's own last echoes can tell the watchdog that a wall is near."""
+    nearest_m = x_m = y_m = math.inf
+    for number in range(len(ranging.sensors)):
+        if ranging.usable[number] and reading[RANGES_M + number] < nearest_m:
+            nearest_m = reading[RANGES_M + number]
+            aim = aim_of(ranging.sensors[number], motion, reading[SERVO_DEG])
+            x_m, y_m = aim.x_m + nearest_m * aim.x, aim.y_m + nearest_m * aim.y
+    note_hit(watchdog, ranging.hits, x_m, y_m)
+
+
+@inlined
 def _weigh_hits(
     ranging: Ranging, watchdog: Any, window: Window, evidence: Any, motion: Any, reading: NDArray[np.float64]
 ) -> None:
+    has_probe = False
     for number in range(len(ranging.sensors)):
         sensor, range_m = ranging.sensors[number], reading[RANGES_M + number]
         is_probe = not sensor.spread_deg
+        has_probe |= is_probe
         x_m = y_m = math.inf
         if not sensor.cone_deg and ranging.usable[number] and range_m <= sensor.reach_m:
             aim = aim_of(sensor, motion, reading[SERVO_DEG])
@@ -119,6 +131,8 @@ def _weigh_hits(
                 weigh_hit(window, evidence, x_m, y_m, is_probe or range_m < sensor.close_m)
         if is_probe:
             note_hit(watchdog, ranging.hits, x_m, y_m)
+    if not has_probe:
+        _note_nearest_echo(ranging, watchdog, motion, reading)
 
 
 @per_drone

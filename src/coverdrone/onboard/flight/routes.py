@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coverdrone.core.grid import Grid, cell, slot
-from coverdrone.core.jit import Records, inlined, per_drone
+from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.plane import index_of, length
 from coverdrone.core.units import CELL_M
 from coverdrone.onboard.flight.mapping import walls_too_near
@@ -25,7 +25,7 @@ HEAP_ENTRIES = 8192
 CELLS_A_TICK = 8_000  # a few milliseconds
 _CROWDING_TOLL = 3  # steps, for each cell of wall that is too near, so that a squeeze takes the middle of its gap
 _STEP_COST, _DIAGONAL_COST = 5, 7  # whole numbers in about the ratio of 1 to √2
-_NEAR_ENOUGH_M = 1.4  # added to every trip, so that the nearest scrap does not always win
+_NEAR_ENOUGH_M = 1.0  # added to every trip, so that the nearest scrap does not always win
 _OFFSET = 1 << 14  # a queue entry is its priority, then its row and column from the start, plus this
 
 ROUTE = one_row(
@@ -52,7 +52,6 @@ class Router(NamedTuple):
     """One drone's route, and what searching needs."""
 
     route: Any
-    params: Any
     terrain: Any  # its parameters
     grid: Grid
     box: Any  # round the known cells
@@ -60,10 +59,6 @@ class Router(NamedTuple):
     costs: NDArray[np.int32]  # the same
     heap: NDArray[np.int64]
     path: NDArray[np.int32]  # (cells, 2): column and row
-
-
-def route_params() -> Records:
-    return one_row(near_enough_m=_NEAR_ENOUGH_M, crowding_toll=_CROWDING_TOLL)
 
 
 @inlined
@@ -145,14 +140,14 @@ def _keep_path(router: Router) -> None:
 @inlined
 def _expand(router: Router, entry: int) -> bool:
     """Take one cell off the queue. Returns whether the search need go no further."""
-    route, params, grid, costs = router.route, router.params, router.grid, router.costs
+    route, grid, costs = router.route, router.grid, router.costs
     north, east = (entry >> 16 & 0xFFFF) - _OFFSET, (entry & 0xFFFF) - _OFFSET
     column, row = route.start_column + east, route.start_row + north
     at = row * grid.stride + column
     cost, flags, near_start = costs[slot(grid, at)], cell(grid, at), max(abs(east), abs(north)) < 2
     if entry >> 32 > cost + _heuristic(route, column, row):  # it has been reached more cheaply since
         return False
-    nearness = 1 / ((cost - route.base) * CELL_M / _STEP_COST + params.near_enough_m)
+    nearness = 1 / ((cost - route.base) * CELL_M / _STEP_COST + _NEAR_ENOUGH_M)
     if nearness <= route.best:
         return True
     box = router.box
@@ -172,7 +167,7 @@ def _expand(router: Router, entry: int) -> bool:
     for across, up in AROUND:
         side = at + up * grid.stride + across
         steps = toll(cell(grid, side), near_start, route.daring)
-        crowded = params.crowding_toll * walls_too_near(grid, router.crowding, side)
+        crowded = _CROWDING_TOLL * walls_too_near(grid, router.crowding, side)
         total = cost + (steps + crowded) * (_DIAGONAL_COST if across * up else _STEP_COST)
         if steps and route.queued < len(router.heap) and not route.base <= costs[slot(grid, side)] <= total:
             _enqueue(router, column + across, row + up, total)

@@ -10,7 +10,7 @@ from coverdrone.core.settings import Settings, flatten
 from coverdrone.core.world_settings import WorldSettings
 from coverdrone.core.zones import Fence
 
-VERSIONS = {"flight memory": 2, "flight observation": 1, "flight controller": 2}
+VERSIONS = {"flight memory": 3, "flight observation": 1, "flight controller": 3}
 """Raised whenever the same readings would give other setpoints. A log repeats only under the versions that flew it."""
 COURSES = 24
 COURSE_FEATURES = ("near_new", "near_edges", "near_rim", "far_new", "length", "distant_new")
@@ -36,7 +36,7 @@ class FlightSettings(Settings):
     mission: Mission = Mission()
     fence: Fence | None = None
     decision_ticks: int = Field(default=4, ge=1, le=10)
-    patience_ticks: int = Field(default=20, ge=1)
+    patience_ticks: int = Field(default=14, ge=1)
 
     @field_validator("effects", mode="before")
     @classmethod

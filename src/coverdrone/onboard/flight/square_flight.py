@@ -2,7 +2,8 @@
 
 The free edge of a pane returns nothing to a drone that has never been in front of it. Flying along an axis keeps what
 lies ahead in a head-on look, so courses may slant only into space that such a look has already been through.
-That look is narrower than the body, so in an opening the drone keeps to the side where it has seen a jamb.
+That look is narrower than the body, so in an opening the drone keeps to the side where it has seen a jamb. It also
+steers away from unchecked space that lies a door's width from a wall, since that is where a pane ends.
 """
 
 import math
@@ -13,22 +14,27 @@ from numpy.typing import NDArray
 
 from coverdrone.core.grid import Grid, cell
 from coverdrone.core.jit import Records, inlined, per_drone
-from coverdrone.core.plane import address_at
+from coverdrone.core.plane import address_at, length, rotated
 from coverdrone.core.units import CELL_M
 from coverdrone.onboard.flight.features import course_direction
 from coverdrone.onboard.flight.glass import is_looked_through, is_opaque, nearest_axis
-from coverdrone.onboard.flight.mapping import WALL
+from coverdrone.onboard.flight.mapping import GLASS, WALL
 from coverdrone.onboard.flight.motion import to_local
 from coverdrone.onboard.flight.settings import COURSES
 from coverdrone.onboard.flight.shield import note_obstacle
 from coverdrone.onboard.flight.wedges import Aim
 
 _SQUARE_COS = math.cos(math.radians(180 / COURSES + 0.1))  # one course is always this near to each axis
-_AHEAD_M, _ASIDE_M = 0.55, 0.25  # of the stopping point: the front corner of what a course soon sweeps
+_AHEAD_M, _ASIDE_M = 0.45, 0.25  # of the stopping point: the front corner of what a course soon sweeps
 
 _FIRST_ROW, _LAST_ROW = 2, 7  # of the cells ahead, in which an opening is looked for
 _NEAREST_JAMB_CELLS, _THICKEST_JAMB_CELLS = 4, 4
 _NARROWEST_DOOR_CELLS, _WIDEST_DOOR_CELLS, _NARROWEST_PANE_CELLS = 7, 11, 6
+
+_SHY_STEP_M, _SHY_STEPS = 0.04, 5  # across the body's half width
+_SHY_FROM_M, _SHY_ROWS = 0.15, 5  # the cells ahead of the body that it looks at
+_SHY_PER_M = 2.5  # the slope of its turn, for each metre more that is checked on one side than on the other
+_SHY_ABOVE_MPS = 0.1
 
 
 @inlined
@@ -121,3 +127,42 @@ def keep_to_the_jamb(sectors: Records, layer: Grid, grid: Grid, place: Any) -> N
                     place, CELL_M * (ahead * x + side * edge * y), CELL_M * (ahead * y - side * edge * x)
                 )
                 note_obstacle(sectors, x_m, y_m)
+
+
+@inlined
+def _may_be_edge(layer: Grid, grid: Grid, pane: Aim) -> bool:
+    """Whether a pane could run on from a point, with a door between that and a wall."""
+    for ahead in range(_NARROWEST_PANE_CELLS + 1):
+        at = _address_of(grid, pane, ahead, 0)
+        if is_looked_through(layer, at) or _is_blocked(layer, grid, at):
+            return False
+    for back in range(1, _WIDEST_DOOR_CELLS + 2):
+        at = _address_of(grid, pane, -back, 0)
+        if _is_blocked(layer, grid, at) or cell(grid, at) & GLASS:
+            return back >= _NARROWEST_DOOR_CELLS
+    return False
+
+
+@inlined
+def _checked_steps(layer: Grid, grid: Grid, place: Any, x: float, y: float, side: int) -> int:
+    """From a path to the first possible edge on one side, of a pane that runs along the path or away from it."""
+    along_x, along_y, _ = nearest_axis(place, x, y)
+    for step in range(_SHY_STEPS):
+        for row in range(_SHY_ROWS):
+            ahead_m, left_m = _SHY_FROM_M + row * CELL_M, side * step * _SHY_STEP_M
+            x_m, y_m = place.x_m + ahead_m * x - left_m * y, place.y_m + ahead_m * y + left_m * x
+            for pane in (Aim(x_m, y_m, along_x, along_y), Aim(x_m, y_m, -side * along_y, side * along_x)):
+                if _may_be_edge(layer, grid, pane):
+                    return step
+    return _SHY_STEPS
+
+
+@per_drone
+def shy_of_edges(layer: Grid, grid: Grid, place: Any, x_mps: float, y_mps: float) -> tuple[float, float]:
+    """A wished velocity, turned toward its better checked side. Unlike a limit, this can never stall the drone."""
+    speed_mps = length(x_mps, y_mps)
+    if speed_mps < _SHY_ABOVE_MPS or not (place.axis_x or place.axis_y):
+        return x_mps, y_mps
+    x, y = x_mps / speed_mps, y_mps / speed_mps
+    left_steps = _checked_steps(layer, grid, place, x, y, 1) - _checked_steps(layer, grid, place, x, y, -1)
+    return rotated(x_mps, y_mps, math.degrees(math.atan(_SHY_PER_M * _SHY_STEP_M * left_steps)))

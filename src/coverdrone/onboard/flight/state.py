@@ -78,7 +78,7 @@ def ranging_of(state: FlightState, i: int) -> Ranging:
 def router_of(state: FlightState, i: int) -> Router:
     own, params, grid = state.stages[i], state.params[0], map_of(state, i)
     crowding, costs, heap, path = state.crowding[i], state.costs[i], state.heaps[i], state.paths[i]
-    return Router(own.route, params.route, params.terrain, grid, own.mapping, crowding, costs, heap, path)
+    return Router(own.route, params.terrain, grid, own.mapping, crowding, costs, heap, path)
 
 
 @inlined

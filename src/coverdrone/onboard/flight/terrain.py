@@ -38,7 +38,7 @@ AROUND = ((1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1))
 _DOUBTED = PIERCED | FREE  # what a ray has struck is firm, unless it may be a person who has come or gone
 
 # In steps over roomy floor.
-_TIGHT_TOLL, _TRAIL_TOLL, _SQUEEZE_TOLL, _WALL_TOLL, _FIRM_TOLL = 3, 8, 20, 60, 200
+_TIGHT_TOLL, _TRAIL_TOLL, _SQUEEZE_TOLL, _WALL_TOLL, _FIRM_TOLL = 4, 8, 20, 60, 200
 _UNPROVEN_TOLL = 8  # times as much, when retracing, for a short cut that may turn out to be shut
 _STALL_TOLL = 20  # for each time that the drone has stalled there
 

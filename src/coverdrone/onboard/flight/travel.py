@@ -38,9 +38,9 @@ from coverdrone.onboard.flight.terrain import (
     toll,
 )
 
-_ANCHOR_M, _STALL_TICKS = 0.25, 20  # a drone that stays so close to one point for so long has stalled
+_ANCHOR_M, _STALL_TICKS = 0.25, 15  # a drone that stays so close to one point for so long has stalled
 _STRAYED_M = 0.6  # from its route
-_NEXT_CELLS, _AHEAD_CELLS = 2, 12  # the least and the most that it looks along the route
+_NEXT_CELLS, _AHEAD_CELLS = 2, 9  # the least and the most that it looks along the route
 _PASSED_CELLS = 8  # at most, in a tick; any more could skip round the end of a wall
 _GAP_CELLS = (3, 7)  # the stretch of a route that lies in a gap at which the drone has stalled
 _LOOKED_CELLS = 4  # the radius of what a failed second look rules out
@@ -49,7 +49,7 @@ _GLASS_AHEAD_CELLS = 9  # a daring route stops so far short of glass
 _GLASS_BESIDE_CELLS = 2  # half of what may lie between two echoes from one pane
 _GLASS_NEAR_CELLS = 7  # glass so near may be the cause of a stall
 
-_GAP_LOOKS, _SECOND_LOOKS = 5, 9  # that may fail: through gaps, and in all
+_GAP_LOOKS, _SECOND_LOOKS = 5, 12  # that may fail: through gaps, and in all
 _LOOK_APPEAL = 0.5  # only a large place is worth a second look
 
 _PATIENT_STALLS, _MOST_HOME_STALLS = 6, 24  # with no headway: before it doubts the walls, and before it lands
@@ -70,13 +70,7 @@ TRAVEL = one_row(
 
 
 def travel_params(drone: FlightDrone, slowness: float) -> Records:
-    return one_row(
-        stall_ticks=round(_STALL_TICKS * slowness),
-        second_looks=_SECOND_LOOKS,
-        gap_looks=_GAP_LOOKS,
-        look_appeal=_LOOK_APPEAL,
-        inspection=inspection_params(drone, slowness),
-    )
+    return one_row(stall_ticks=round(_STALL_TICKS * slowness), inspection=inspection_params(drone, slowness))
 
 
 @inlined
@@ -226,7 +220,7 @@ def _find_way_home(travel: Any, router: Router, mission: Any, place: Any) -> Non
 
 
 @inlined
-def _find_floor(travel: Any, params: Any, router: Router, mission: Any, limits: Any, place: Any) -> None:
+def _find_floor(travel: Any, router: Router, mission: Any, limits: Any, place: Any) -> None:
     """A door seen only in passing can look like a wall, so the last resort is a second look."""
     route, wanted = router.route, least_appeal(mission, limits)
     if not route.is_searching:
@@ -235,20 +229,20 @@ def _find_floor(travel: Any, params: Any, router: Router, mission: Any, limits: 
         if route.path_cells and can_afford(mission, limits, route.length_m, _goal_appeal(router)):
             return
         route.path_cells = 0
-        if route.daring == THROUGH_WALLS or travel.failures >= params.second_looks:
+        if route.daring == THROUGH_WALLS or travel.failures >= _SECOND_LOOKS:
             finish_exploring(mission)
             return
-        daring = max(route.daring + 1, THROUGH_GAPS if travel.failures < params.gap_looks else THROUGH_GAPS_AGAIN)
-        search_for_floor(router, place.x_m, place.y_m, max(wanted, params.look_appeal), daring)
+        daring = max(route.daring + 1, THROUGH_GAPS if travel.failures < _GAP_LOOKS else THROUGH_GAPS_AGAIN)
+        search_for_floor(router, place.x_m, place.y_m, max(wanted, _LOOK_APPEAL), daring)
 
 
 @per_drone
-def find_route(travel: Any, params: Any, router: Router, mission: Any, limits: Any, place: Any) -> None:
+def find_route(travel: Any, router: Router, mission: Any, limits: Any, place: Any) -> None:
     """Search, or go on searching, for a route to open floor or home. With none to be had, the mission moves on."""
     if mission.phase == RETURNING:
         _find_way_home(travel, router, mission, place)
     else:
-        _find_floor(travel, params, router, mission, limits, place)
+        _find_floor(travel, router, mission, limits, place)
 
 
 @inlined
@@ -271,7 +265,7 @@ def waypoint(router: Router, place: Any) -> tuple[float, float]:
         if distance_m < nearest_m:
             passed, nearest_m = ahead, distance_m
     router.route.path_cells -= passed
-    for ahead in range(_AHEAD_CELLS, _NEXT_CELLS, -2):
+    for ahead in range(_AHEAD_CELLS, _NEXT_CELLS, -1):
         column, row = path_cell(router, ahead)
         if _is_roomy_line(router.grid, place, centre_of(column), centre_of(row)):
             return centre_of(column), centre_of(row)

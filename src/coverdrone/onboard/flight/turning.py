@@ -9,13 +9,14 @@ from typing import Any
 
 from coverdrone.core.drone import TICK_S, FlightDrone
 from coverdrone.core.jit import Records, inlined
-from coverdrone.core.plane import length
+from coverdrone.core.plane import length, wrapped_deg
 from coverdrone.core.sensors import SERVO_AHEAD_DEG
 from coverdrone.onboard.flight.estimation import spin_sign
 from coverdrone.onboard.flight.records import one_row
 from coverdrone.onboard.flight.sight import widest_gap_deg
 
 _UNWATCHED_M = 0.19  # flown while a gap passes over the course
+_FIRST_LOOKS = 3  # from every direction, before it goes anywhere
 _PROBING_DPS = 45.0  # at least, so that a probe sees walls all round
 
 # Such a drone must be on course on 90% of the ticks that it is moving. It keeps count, and with ticks to spare it
@@ -33,8 +34,7 @@ TURNING = one_row(swing=1.0, servo_deg=float(SERVO_AHEAD_DEG), servo_way=1.0, sp
 def turning_params(drone: FlightDrone, sensors: Records) -> Records:
     gap_deg, has_probe = widest_gap_deg(sensors), bool((sensors["spread_deg"] == 0).any())
     spin_dps = min(max(gap_deg * drone.speed_mps / _UNWATCHED_M, _PROBING_DPS * has_probe), drone.yaw_rate_dps)
-    # Before it goes anywhere, each direction is seen by more than one sensor.
-    look_deg = min(360, 4 * (gap_deg + float(sensors["spread_deg"].max())))
+    look_deg = min(360, _FIRST_LOOKS * (gap_deg + float(sensors["spread_deg"].max())))
     return one_row(
         spin_dps=float(spin_dps),
         speed_mps=float(drone.speed_mps),
@@ -42,9 +42,6 @@ def turning_params(drone: FlightDrone, sensors: Records) -> Records:
         faces_course=drone.faces_course,
         swing_deg=min(_SWING_DEG, gap_deg),
         careful_swing_deg=min(_CAREFUL_SWING_DEG, gap_deg),
-        careful_askew_deg=_CAREFUL_ASKEW_DEG,
-        askew_deg=_ASKEW_DEG,
-        crawl_mps=_CRAWL_MPS,
         lag_s=float(drone.lag_s),
         first_look_s=2 * drone.lag_s + (look_deg / spin_dps if gap_deg else 0),
     )
@@ -52,7 +49,7 @@ def turning_params(drone: FlightDrone, sensors: Records) -> Records:
 
 @inlined
 def _off_course_deg(x_mps: float, y_mps: float, heading_deg: float) -> float:
-    return (heading_deg - math.degrees(math.atan2(y_mps, x_mps)) + 180) % 360 - 180
+    return wrapped_deg(heading_deg - math.degrees(math.atan2(y_mps, x_mps)))
 
 
 @inlined
@@ -65,8 +62,8 @@ def facing_speed_mps(turning: Any, params: Any, motion: Any, x_mps: float, y_mps
         turning.spare_ticks += _SPARE_SHARE - (math.fabs(off_deg) > _ON_COURSE_DEG)
     nose_deg = motion.heading_deg + motion.yaw_rate_dps * params.lag_s
     off_deg = _off_course_deg(x_mps, y_mps, nose_deg)
-    askew_deg = params.askew_deg if turning.spare_ticks >= 0 else params.careful_askew_deg
-    return float(params.crawl_mps if math.fabs(off_deg) > askew_deg else params.speed_mps)
+    askew_deg = _ASKEW_DEG if turning.spare_ticks >= 0 else _CAREFUL_ASKEW_DEG
+    return float(_CRAWL_MPS if math.fabs(off_deg) > askew_deg else params.speed_mps)
 
 
 @inlined

@@ -16,7 +16,7 @@ from coverdrone.onboard.flight.health import AGREES_M, is_working, set_aside
 from coverdrone.onboard.flight.records import one_row
 from coverdrone.onboard.flight.sight import close_sight_m, far_sight_m
 
-HITS_KEPT = 48  # a probe's, which is more than one turn of the body
+HITS_KEPT = 48  # a probe's, or else the ring's nearest, which is more than one turn of the body
 _SILENT_TICKS = 2  # one could be a dropout
 _DEAF_TICKS = 3
 _UNHEARD_HITS = 3  # in a row, on something close that the ring has not heard. Only an echo ends that hold.
@@ -60,9 +60,12 @@ WATCHDOG = one_row(
 
 
 def watchdog_params(drone: FlightDrone, sensors: Records) -> Records:
+    """With no probe, silence is usual in the open. It means a fault only where even a dark wall would be heard."""
+    close_m, has_probe = close_sight_m(sensors), (sensors["spread_deg"] == 0).any()
     return one_row(
-        close_m=close_sight_m(sensors),
-        far_m=far_sight_m(sensors),
+        close_m=close_m,
+        far_m=far_sight_m(sensors) if has_probe else close_m,
+        vanished_m=_VANISHED_M if has_probe else float(sensors["dark_reach_m"].max()),
         turn_ticks=round(360 / drone.yaw_rate_dps / TICK_S),
     )
 
@@ -169,7 +172,7 @@ def _misses_a_wall(watchdog: Any, params: Any, hits: NDArray[np.float64], motion
         return _hits_within(hits, motion, params.close_m) > 0
     # Walls do not vanish all round. Nor are the kept hits all round, in the first turn.
     if min(watchdog.no_hit_ticks, watchdog.no_echo_ticks) > min(params.turn_ticks, watchdog.hits_kept / 2):
-        return bool(_hits_within(hits, motion, _VANISHED_M) > _WALL_SHARE * min(watchdog.hits_kept, len(hits)))
+        return bool(_hits_within(hits, motion, params.vanished_m) > _WALL_SHARE * min(watchdog.hits_kept, len(hits)))
     return bool(_hits_within(hits, motion, params.far_m) > 0 or watchdog.contradicted_ticks > 0)
 
 

@@ -28,7 +28,7 @@ from coverdrone.onboard.flight.evidence import (
 from coverdrone.onboard.flight.sight import THINNEST_M
 
 _CELL_BLUR_M = 0.75 * FINE_M
-_NEAR_BLUR_SHARE = 0.6  # an arc is thinner on its near side, or walls would close doors
+_NEAR_BLUR_SHARE = 0.3  # an arc is thinner on its near side, or walls would close doors
 _EDGE_M = 0.03  # inside a cone's edge
 _GRAZING_SHARE = 0.9  # of a ray's range: beside the ray, a slanted wall is nearer
 

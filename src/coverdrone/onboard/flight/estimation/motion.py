@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from coverdrone.core.drone import TICK_S
 from coverdrone.core.jit import inlined, per_drone
-from coverdrone.core.plane import length, rotated
+from coverdrone.core.plane import length, rotated, wrapped_deg
 from coverdrone.core.reading import HEADING_DEG, TIME_S, X_M, Y_M
 from coverdrone.onboard.flight.estimation.kalman import assign
 from coverdrone.onboard.flight.estimation.state import (
@@ -74,7 +74,7 @@ def predict(ekf: Any, priors: Any, reading: NDArray[np.float64]) -> bool:
     flow_x_m, flow_y_m = reading[X_M] - ekf.odometry_x_m, reading[Y_M] - ekf.odometry_y_m
     if length(flow_x_m, flow_y_m) > LONGEST_STEP_M:
         flow_x_m = flow_y_m = 0.0
-    gyro_turn = math.radians((reading[HEADING_DEG] - ekf.odometry_heading_deg + 180) % 360 - 180)
+    gyro_turn = math.radians(wrapped_deg(reading[HEADING_DEG] - ekf.odometry_heading_deg))
     _note_odometry(ekf, reading)
 
     turn = ekf.mean[TURN_SCALE] * gyro_turn - ekf.mean[TURN_BIAS] * step_s

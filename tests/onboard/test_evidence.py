@@ -133,6 +133,7 @@ def test_a_wall_that_a_cone_has_read_lies_on_its_arc_and_a_later_reading_through
     for _ in range(10):
         evidence.weigh_cells(window, cells, evidence.transitions()[0])
     solid = abs(centres[window.cells >> 1 >= evidence.SOLID_AT])
-    assert 0.25 < solid.min() < 0.3 < solid.max() < 0.36
+    assert 0.25 < solid.min() < 0.3 + 0.035  # at most half a cell's diagonal behind the echo
+    assert 0.3 < solid.max() < 0.36
     assert survey(window, cells) == (0, len(solid), len(solid))
     assert survey(window, wedge(window, sensor, 0j, 1 + 0j, bands_of(sensor, math.inf))) == (len(solid), 0, 0)

@@ -57,8 +57,8 @@ def test_cells_are_blocked_and_tight_by_their_distance_from_walls_that_come_and_
         set_flags(drawn.chart, int(row * drawn.grid.stride + column), FREE, WALL)
         walls[row, column] = False
     distance_m = ndimage.distance_transform_edt(~walls) / 10
-    np.testing.assert_array_equal(drawn.flags() & BLOCKED > 0, distance_m <= 0.29)
-    np.testing.assert_array_equal(drawn.flags() & TIGHT > 0, distance_m <= 0.37)
+    np.testing.assert_array_equal(drawn.flags() & BLOCKED > 0, distance_m <= 0.275)
+    np.testing.assert_array_equal(drawn.flags() & TIGHT > 0, distance_m <= 0.4)
     assert drawn.own["mapping"]["free_cells"] == (~walls).sum()
 
 

@@ -134,7 +134,7 @@ def command(state: FlightState, i: int, option: int) -> None:
         yaw_dps = 0.0
         x_mps, y_mps = clipped(x_mps, y_mps, facing_speed_mps(own.turning, params.turning, motion, x_mps, y_mps))
 
-    swerves = control.option <= TRAVEL and not own.travel.inspection.ticks_left
+    swerves = control.option <= TRAVEL and not (own.travel.inspection.ticks_left or params.turning.faces_course)
     safe_x_mps, safe_y_mps = shielded(
         own.shield, params.shield, sectors, motion, x_mps, y_mps, own.travel.is_squeezing, swerves
     )

@@ -25,7 +25,7 @@ from coverdrone.onboard.flight.shield import note_obstacle
 from coverdrone.onboard.flight.wedges import Aim
 
 _SQUARE_COS = math.cos(math.radians(180 / COURSES + 0.1))  # one course is always this near to each axis
-_AHEAD_M, _ASIDE_M = 0.45, 0.25  # of the stopping point: the front corner of what a course soon sweeps
+_AHEAD_M, _ASIDE_M = 0.55, 0.25  # of the stopping point: the front corner of what a course soon sweeps
 
 _FIRST_ROW, _LAST_ROW = 2, 7  # of the cells ahead, in which an opening is looked for
 _NEAREST_JAMB_CELLS, _THICKEST_JAMB_CELLS = 4, 4

@@ -49,7 +49,7 @@ _GLASS_AHEAD_CELLS = 9  # a daring route stops so far short of glass
 _GLASS_BESIDE_CELLS = 2  # half of what may lie between two echoes from one pane
 _GLASS_NEAR_CELLS = 7  # glass so near may be the cause of a stall
 
-_GAP_LOOKS, _SECOND_LOOKS = 5, 12  # that may fail: through gaps, and in all
+_GAP_LOOKS, _SECOND_LOOKS = 5, 11  # that may fail: through gaps, and in all
 _LOOK_APPEAL = 0.5  # only a large place is worth a second look
 
 _PATIENT_STALLS, _MOST_HOME_STALLS = 6, 24  # with no headway: before it doubts the walls, and before it lands

@@ -62,7 +62,8 @@ class CrazyflieFirmware(ServedVehicle):
         self._sides = [setup.drone.sensor_names.index(names[side]) for side in ("front", "back", "left", "right")]
         # The ranges get their age from the deck's own driver.
         effects = tuple(name for name in setup.effects if name != "age")
-        super().__init__(setup._replace(effects=effects), _BUILD, _STEP_MS / 1000)
+        drone = setup.drone.model_copy(update={"range_age_s": 0})
+        super().__init__(setup._replace(drone=drone, effects=effects), _BUILD, _STEP_MS / 1000)
         self.url = f"udp://{LOOPBACK}:{self.port}"
         self.battery = Battery(setup.drone.endurance_s, cells=1)
         self.sees_the_floor = True

@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 from contextlib import closing
 from functools import cache
 
@@ -15,7 +16,9 @@ from coverdrone.vehicles.connect import connect, usual_altitude_m
 from coverdrone.vehicles.crazyflie.climb import Climb
 from coverdrone.vehicles.crazyflie.multiranger import SIDES_DEG, Proof, Sweeps, range_m
 from coverdrone.vehicles.simulated.crazyflie import NO_ANSWER, NO_ECHO
+from coverdrone.vehicles.simulated.firmware import open_simulated
 from coverdrone.vehicles.simulated.scene import Furniture
+from coverdrone.vehicles.simulated.served import Setup
 from tests.support import box
 from tests.vehicles.crazyflie_imitation import LOCKED
 from tests.vehicles.crazyflie_rig import RIGS, ImitationRig, on_firmware
@@ -138,6 +141,11 @@ def test_sensors_that_die_and_read_clear_land_it(rig, dead):
     assert rig.now_s() - rig.struck_s < 16
 
 
+def test_a_hand_held_just_over_it_lands_it(rig):
+    result = fly(rig, at_speed(rig, lambda: rig.broken.update(up=100)))
+    assert (result.ending, result.landed, rig.truth().crash) == ("altitude", True, "")
+
+
 def test_a_lossy_link_is_not_taken_for_a_human():
     rig = ImitationRig(ROOM)
     rig.radio.loss_in = rig.radio.loss_out = 0.2
@@ -234,3 +242,12 @@ def test_the_climb_follows_the_body_through_a_leap_that_the_estimator_hides():
         climb.take(sample * 0.02, 0.0, force_mps2)
         height_m += climb.rate_mps * 0.02 * (sample > 450)
     assert height_m == pytest.approx(0.25, abs=0.04)
+
+
+def test_the_port_as_it_comes_is_refused_for_having_no_decks(tmp_path):
+    port = tmp_path / "cf2"
+    call = "socket.socket(type=socket.SOCK_DGRAM).sendto(b'\\xf3', ('127.0.0.1', int(sys.argv[1])))"
+    port.write_text(f"#!{sys.executable}\n# SensorImplementation_sitl\nimport socket, sys\n{call}\n")
+    port.chmod(0o755)
+    with pytest.raises(InputError, match="has no decks"):
+        open_simulated(Setup(ROOM, read_drone_file("crazyflie"), 0), port)

@@ -123,7 +123,8 @@ class ArduPilot(Copter):
         """Through the two lags, a step of v asks for an acceleration of v ÷ lag, and that within the time of a tilt."""
         most_mps2 = (self._values.get("WPNAV_ACCEL") or math.inf) / 100
         most_mps3 = self._values.get("PSC_JERK_XY") or math.inf
-        return (self.expected_lag_s() + _TILTING_S) * min(most_mps2, most_mps3 * _TILTING_S)
+        lag_s = self.expected_lag_s()
+        return min(lag_s * most_mps2, (lag_s + _TILTING_S) * _TILTING_S * most_mps3)
 
     def check_parameters(self) -> Iterator[Check]:
         yield from checks.check_setup(self._values, self.parameters.names, self.drone)

@@ -40,14 +40,14 @@ OBSTACLE = WALL | BARRIER
 
 _BLOCKED_M, _TIGHT_M = 0.075, 0.2  # from the body's edge to the middle of an obstacle's cell
 _TOO_NEAR = 256  # `crowding` counts the obstacles that are too near in its high byte, and the rest in its low one
-_UNCOVERED_RIM_M = 0.45  # a pilot that counted on covering all that it can see would find no edge to follow
+_UNCOVERED_RIM_M = 0.5  # a pilot that counted on covering all that it can see would find no edge to follow
 _THICK_WALL_M = 0.3  # as cones draw one
 _CONE_STRIKE_M = 0.8  # any further, and a cone's echo may be from well off its axis
 _GENEROUS_M = 0.035  # noting a little more than the footprint leaves no slivers to come back for
 _WALL_EXTRA_M = 0.03  # and more again beside a wall, where the last strip is not worth flying close for
-# A cone's close look is slow to be erased, so a far-reaching one draws walls thick, over the floor at their feet.
-# The footprint is taken to be smaller by a share of that reach, and twice so beside a wall, to bring the drone nearer.
-_THIN_WALLS_WITHIN_M, _THICKENING = 0.6, 0.065
+# A cone whose close look is longer than usual draws walls thick, over the floor at their feet. The footprint
+# is taken to be smaller by a share of that length, and twice so beside a wall, to bring the drone nearer.
+_THIN_WALLS_WITHIN_M, _THICKENING = 0.6, 0.2
 
 MAPPING = one_row(**dict.fromkeys(BOX, 0), free_cells=0, covered_cells=0)
 

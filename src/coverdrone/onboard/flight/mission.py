@@ -34,12 +34,12 @@ _LEAST_CHECK_S = 1.0  # between two measurements of that route
 
 # Diminishing returns: covering floor earns credit and flying spends it. When some is spent the drone becomes picky, and
 # goes only to large open places. When it runs out, what is left is not worth the flight.
-_WORTH = 6.0  # seconds earned by the floor of one second at the ideal pace
+_WORTH = 4.5  # seconds earned by the floor of one second at the ideal pace
 _PATIENCE = 0.8  # of the ideal time of the covered floor can be saved, since a small floor is soon done
 _MOST_CREDIT_M2 = 30.0  # but no more than the ideal time of this much floor
 _LEAST_CREDIT_S = 25.0  # a person may stand in a door for so long
 _CREDIT_SHARE = 0.05  # more can be saved for each second flown, since a large building has long trips
-_PICKY_SHARE = 0.55  # of the credit
+_PICKY_SHARE = 0.45  # of the credit
 _COMMUTE_SHARE = 0.3  # of the time on the way to a large place is charged
 _TRAVEL_SHARE = 0.85  # of full speed, along a route
 _WIDE_OPEN_APPEAL = 0.9

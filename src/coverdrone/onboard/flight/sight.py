@@ -25,6 +25,7 @@ _PAST_FOOTPRINT_M = 0.5  # of floor seen but not covered, which is the edge that
 _WIDEST_FAN_STEP_DEG = 10.0
 # A cone that does not spin, or whose neighbours are far off, often contradicts only itself. That counts for less.
 _WIDEST_CHECKED_STEP_DEG, _UNCHECKED_DOUBT = 75.0, 0.3
+_MOST_CLOSE_CONE_M = 0.8  # a close look is slow to be erased, and a longer arc would draw walls thick
 _LEAST_CLOSE_M = 0.15  # past the body
 
 
@@ -49,6 +50,7 @@ def _row(sensor: Sensor, numbers: Any, sensors: tuple[Sensor, ...], wanted_m: fl
     spread_deg = sensor.cone_deg or step_deg * (step_deg <= _WIDEST_FAN_STEP_DEG)
     ray_step = math.radians(sensor.cone_deg / (CONE_RAYS - 1) or spread_deg)
     sight_m = min(sensor.reach_m, max(_USUAL_SIGHT_M, wanted_m - sensor.mount_m), _MOST_SIGHT_M)
+    close_m = min(sight_m, sensor.dark_reach_m, THINNEST_M / max(ray_step, 1e-9))
     return one_row(
         **{name: numbers[name] for name in numbers.dtype.names},
         spread_deg=float(spread_deg),  # the wedge that it vouches for
@@ -57,7 +59,7 @@ def _row(sensor: Sensor, numbers: Any, sensors: tuple[Sensor, ...], wanted_m: fl
         ray_step=ray_step,  # radians
         sight_m=float(sight_m),  # as far as its readings are used
         # Within this, a *close look*, nothing can hide from it by being dark or thin.
-        close_m=float(min(sight_m, sensor.dark_reach_m, THINNEST_M / max(ray_step, 1e-9))),
+        close_m=float(min(close_m, _MOST_CLOSE_CONE_M) if sensor.cone_deg else close_m),
         least_m=max((drone.radius_m - sensor.mount_m) / 3, 1e-3),  # anything nearer would be well inside the body
         doubt_weight=_UNCHECKED_DOUBT if drone.faces_course or step_deg > _WIDEST_CHECKED_STEP_DEG else 1.0,
         left=left,

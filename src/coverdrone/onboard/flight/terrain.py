@@ -46,7 +46,7 @@ _HOPELESS_SHARE = 0.75  # of the body's radius: with a wall so near, not even a 
 _HALF_DOOR_M = 0.32  # a narrower gap between struck walls, with no ray through it, is most likely wall too
 _GUESS_SHARE = 0.2  # of its appeal, for a goal past a wall that no ray has been through
 # The share of a goal's cells that must be open, and the appeal of a large place. Both rise between these footprints.
-_FOOTPRINT_CELLS, _LEAST_OPEN, _LARGE_APPEAL = (5, 8), (0.36, 0.8), (0.6, 0.8)
+_FOOTPRINT_CELLS, _LEAST_OPEN, _LARGE_APPEAL = (5, 8), (0.36, 0.75), (0.6, 0.8)
 _MOST_GOAL_CELLS = 3  # a goal of any wider radius could reach through a thin wall
 
 

@@ -7,9 +7,12 @@ import numpy as np
 import pytest
 
 from coverdrone import Reading, load_pilot
+from coverdrone.core.grid import Grid
 from coverdrone.onboard.flight.control import GO_TO
-from coverdrone.onboard.flight.mapping import GLASS
+from coverdrone.onboard.flight.mapping import FREE, GLASS, WALL
+from coverdrone.onboard.flight.motion import PLACE
 from coverdrone.onboard.flight.settings import COURSES
+from coverdrone.onboard.flight.square_flight import shy_of_edges
 
 ROOM = [(-3 - 2j, 3 - 2j), (3 - 2j, 3 + 3j), (3 + 3j, -3 + 3j), (-3 + 3j, -3 - 2j)]
 PARTITION = [(-3 + 1j, -0.9 + 1j), (1 + 1j, 3 + 1j)]  # with a door from −0.9 to 0, and a pane's place from 0 to 1
@@ -100,3 +103,16 @@ def test_courses_slant_only_into_space_that_has_been_looked_through_head_on():
     assert {0, 90, 270} <= allowed_deg
     assert not allowed_deg & {30, 45, 315, 330}
     assert allowed_deg & {120, 240}
+
+
+@pytest.mark.parametrize(("wall_m", "veers"), [(-0.8, True), (-0.3, False), (-2.0, False)])
+def test_it_veers_from_unchecked_space_only_a_doors_width_from_a_wall(wall_m, veers):
+    """It flies east along y = 0, with a wall to the south. Nothing north of y = 0.1 has been looked through."""
+    rows = np.mgrid[:64, :64][0] - 32
+    layer = Grid(np.where(rows < 1, -8, 0).astype(np.int8).ravel(), 64)
+    grid = Grid(np.where(rows == round(10 * wall_m), WALL, FREE).astype(np.uint16).ravel(), 64)
+    place = PLACE.copy()[0]
+    place["x_m"], place["y_m"], place["axis_x"] = 2.0, 3.2, 1.0
+    wish = complex(*shy_of_edges(layer, grid, place, 0.5, 0.0))
+    assert abs(wish) == pytest.approx(0.5)
+    assert -0.2 < wish.imag < -0.02 if veers else wish.imag == 0

@@ -79,3 +79,17 @@ def test_a_person_who_walks_out_of_an_empty_hall_does_not_land_it():
         return np.where(RING, math.inf, rng.normal(2, 0.02) if next(ticks) % 100 < 3 else math.inf)
 
     assert hover(passer_by, wall_m=20, ticks=400, far_m=math.inf) == ([], None)
+
+
+@pytest.mark.parametrize(("wall_m", "fails"), [(1.4, True), (1.4, False), (2.5, False)])
+def test_with_no_tf_luna_the_rings_own_last_echoes_show_that_it_has_gone_deaf(wall_m, fails):
+    """The wall is beyond what the evidence holds. The one at 2.5 m is dark, and is lost from that tick on."""
+    computer, rng = load_pilot("frontier", "flight", drone="crazyflie").computer, np.random.default_rng(0)
+    for tick in range(160):
+        ranges_m = wall_m / np.maximum(np.cos(np.radians(9 * tick + np.arange(0, 360, 90))), 1e-9)
+        is_silent = tick >= FAULT_TICK and (fails or wall_m > 1.5)
+        ranges_m = np.where((ranges_m > 3) | is_silent, math.inf, ranges_m) * rng.normal(1, 0.02, 4)
+        computer.state.readings[0] = Reading(ranges_m, 90, 0, 0, 9 * tick % 360, tick / 10).as_row()
+        computer.perceive(0)
+        computer.command(0, GO_TO)
+    assert computer.ending == ("sensors" if fails else "")

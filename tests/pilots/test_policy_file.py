@@ -28,7 +28,8 @@ def test_default_is_small_and_comes_from_its_recipe(rules):
     assert words[:3] == ["coverdrone", "train", "default"]
     changes = parse_changes([word for word in words if "=" in word])
     assert set(changes) <= {"ppo.steps"}
-    assert config_type(record.config).parse(record.config, "default") == resolve("default", changes, rules)
+    trained_under = words[words.index("--rules") + 1] if "--rules" in words else "lab"
+    assert config_type(record.config).parse(record.config, "default") == resolve("default", changes, trained_under)
     assert re.fullmatch("[0-9a-f]{40}", record.commit)
     assert b"site-packages" not in path.read_bytes()
 

@@ -33,7 +33,7 @@ _HOLD_AT = 0.8  # so one such range holds the drone for 1.5 s
 _SET_ASIDE_AT = 2.5
 _MOST_OF_ONE, _BLIND_AT = 1.5, 4.0  # summed over the ring, so that no one sensor is enough
 _PROOF_TICKS = 25
-_SHARED_AT, _SHARED_PROOF_TICKS = 1.7, 60  # with two sensors or more it holds, and a long hold is proof too
+_SHARED_AT = 2.0  # that sum holds the drone too, even if those sensors have been set aside
 
 # An echo from a little behind a known wall counts 1 against the ring, and one from the wall itself 2 for it.
 _BEHIND_M = 0.6
@@ -199,8 +199,7 @@ def watch(
             health.overreach *= _OVERREACH_DECAY * _is_reach_firm(watchdog)
             overreach += min(health.overreach, _MOST_OF_ONE)
             in_doubt |= health.trusted and health.overreach >= _HOLD_AT
-    is_shared = overreach >= _SHARED_AT
-    watchdog.held_ticks = (watchdog.held_ticks + 1) * (in_doubt or is_shared)
-    reads_far = is_shared and watchdog.held_ticks > (_PROOF_TICKS if overreach >= _BLIND_AT else _SHARED_PROOF_TICKS)
+    watchdog.held_ticks = (watchdog.held_ticks + 1) * (in_doubt or overreach >= _SHARED_AT)
+    reads_far = overreach >= _BLIND_AT and watchdog.held_ticks > _PROOF_TICKS
     reads_clear = misses_a_wall and watchdog.held_ticks > _PROOF_TURNS * params.turn_ticks
     watchdog.is_blind |= 2 * failed >= ring or reads_far or reads_clear

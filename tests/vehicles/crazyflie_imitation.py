@@ -232,8 +232,6 @@ class Imitation:
             self.blocks, self.periods_ms = {}, {}
         elif command == 6:
             self.blocks[rest[0]] = list(rest[2::3])
-        elif command == 7:
-            self.blocks[rest[0]] += rest[2::3]
         elif command == 3:
             self.periods_ms[rest[0]] = 10 * rest[1]
         self.say(0x51, bytes([command]), rest[:1] or b"\0", b"\0")

@@ -21,6 +21,8 @@ from coverdrone.vehicles.crazyflie.wire import Wire
 from coverdrone.vehicles.vehicle import Check, Step, Vehicle, VehicleState
 
 _POLL_S = 0.01
+_HELD_UP_S = 0.25  # whatever held us up for so long may have held up the thread that reads the packets too
+_BACKLOG_S = 0.05  # in which that catches up
 _STARTING_TICKS = 40  # for the gyro to calibrate, if it was switched on just now
 _COUNTING_TICKS = 15
 _BEHIND_S = 0.05  # between two poses, so that none is extrapolated
@@ -34,6 +36,8 @@ _AT_HEIGHT_M = 0.1
 _TABLE_M = 0.7
 _LIFT_OFF_S = 2.5  # a heavy drone takes 1 s
 _SLOWEST_CLIMB_MPS = 0.25
+_TRIMMING_POSES = 60  # 3 s. Until the controller has learnt its weight, a drone that is told to hover sinks.
+_TRIMMING_S = 10.0  # for that many, over a poor link
 _PROVING_TURNS = 1.5
 _LOW_VOLTS = 3.2  # the firmware's default
 _MODE_CHANGES = {Mode.LAND: "LAND", Mode.CUT: "motors off", Mode.LET_GO: "another sender's setpoints"}
@@ -79,7 +83,10 @@ class Crazyflie(Vehicle):
 
     def tick(self) -> None:
         """After a late tick the beat starts afresh, and does not hurry to catch up."""
-        due_s = max(self.state.time_s + TICK_S, self.clock.now_s())
+        now_s = self.clock.now_s()
+        due_s = max(self.state.time_s + TICK_S, now_s)
+        if now_s - self.state.time_s > _HELD_UP_S:
+            due_s += _BACKLOG_S
         self._link.ping()
         self._listen_until(due_s)
         if self._telemetry.heard_s > -math.inf and self._telemetry.offset.settle():
@@ -204,8 +211,10 @@ class Crazyflie(Vehicle):
         if altitude_m > _TABLE_M:
             control.messages.append("at this height the edge of a table can upset its estimator, and crash it")
         yield Step("lifting off", lambda: None, lambda: telemetry.height_m > ALOFT_M, _LIFT_OFF_S)
+        poses = telemetry.position.count + _TRIMMING_POSES
         climb_s = _LIFT_OFF_S + altitude_m / _SLOWEST_CLIMB_MPS
         yield Step("climbing", lambda: None, lambda: telemetry.height_m > altitude_m - _AT_HEIGHT_M, climb_s)
+        yield Step("finding its hover thrust", lambda: None, lambda: telemetry.position.count >= poses, _TRIMMING_S)
         control.proving_dps = self._drone.yaw_rate_dps
         turning_s = _PROVING_TURNS * 360 / control.proving_dps
         for side in telemetry.proof.unproven:

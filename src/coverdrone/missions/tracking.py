@@ -9,8 +9,8 @@ from coverdrone.core.drone import TICK_S, lag_gain
 
 _LEG_TICKS = 20  # long beside the delay of any link that is flown with
 _WINDOW_TICKS = 100  # so that one gust ends no flight
-_MOST_ERROR_SHARE = 0.6  # of the speed that was asked for
-_MOST_DRIFT_MPS = 0.08  # above what a draught and the odometry's noise make
+_MOST_ERROR_SHARE = 0.7  # of the speed that was asked for
+_MOST_DRIFT_MPS = 0.15  # twice what the estimator of a real firmware wanders by in a hover
 
 
 class Tracking:
@@ -34,4 +34,4 @@ class Tracking:
 
     @property
     def is_fought(self) -> bool:
-        return self.error_mps > _MOST_ERROR_SHARE * self.asked_mps + _MOST_DRIFT_MPS
+        return self.error_mps > max(_MOST_ERROR_SHARE * self.asked_mps, _MOST_DRIFT_MPS)

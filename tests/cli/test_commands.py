@@ -2,12 +2,15 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from coverdrone import load_pilot
+from coverdrone.api.options import RulesName
+from coverdrone.core.rules import RULES
 from tests.support import TINY_ARGUMENTS, box
 
 HOUSE = Path(__file__).parents[3] / "shared/maps/ros/aws_small_house/map.yaml"
@@ -29,6 +32,10 @@ def test_train_records_its_command_and_never_overwrites_unasked(cli):
     np.testing.assert_array_equal(
         load_pilot(policy).file.run(*inputs)[0], load_pilot("first.onnx").file.run(*inputs)[0]
     )
+
+
+def test_the_options_offer_every_set_of_rules():
+    assert get_args(RulesName) == tuple(RULES)
 
 
 def test_eval_marks_the_lawnmower_and_shows_metres_and_each_map(cli):

@@ -226,11 +226,13 @@ def test_a_log_in_format_1_opens_whole_and_gives_its_report_map_and_path(cli):
     assert figures["covered m²"] > 1 and load_maps(["out/map.yaml"])[0].free.sum() > 200
 
 
-def test_a_log_in_format_2_opens_whole():
-    stored = STORED.with_name("flight-log-format-2.jsonl")
+@pytest.mark.parametrize(("version", "range_delay_s"), [(2, 0), (3, 0.01)])
+def test_a_log_in_a_later_format_opens_whole(version, range_delay_s):
+    stored = STORED.with_name(f"flight-log-format-{version}.jsonl")
     log, (header, *lines) = read_log(stored), map(json.loads, stored.read_text().splitlines())
     assert (log.header.versions, log.header.started) == (header["versions"], header["started"])
     assert (log.header.fence.radius_m, log.header.settings.drone.radius_m) == (1.5, 0.07)
+    assert log.header.range_delay_s == range_delay_s
     ticks = [line for line in lines if "reading" in line]
     assert [(list(tick.pose), tick.time_left_s) for tick in log.ticks] == [(t["pose"], t["time_left_s"]) for t in ticks]
     assert len(log.events) == len(lines) - len(ticks) > 0

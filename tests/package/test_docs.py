@@ -2,7 +2,7 @@
 
 Each page runs in a folder of its own, from top to bottom. Code blocks and quick commands run to the end. A slow command
 runs until its work would begin, so all its input is checked. One that needs a vehicle, a GPU or a slow command's output
-is only parsed, as is one quoted inside a sentence.
+is only parsed, as is one quoted inside a sentence. A simulated flight with no time limit is given a short one.
 """
 
 import re
@@ -127,7 +127,8 @@ class Reader:
                     patch.setattr(name, begin_work)
                 self.cli(*words)
         else:
-            self.cli(*words)
+            is_whole_mission = "--lockstep" in words and "--arm" in words and "--time-limit" not in words
+            self.cli(*words, *("--time-limit", 40) * is_whole_mission)
             return
         self.unmade += re.findall(r"--(?:out|log) (\S+)", plain)
 

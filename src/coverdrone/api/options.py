@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 Progress = Callable[[float, str], None]
 """Takes the share done, and a few words of news."""
 
+RulesName = Literal["lab", "flight", "field"]
+"""As in `core.rules`, which is too slow to import for `--help`."""
+
 _MOST_EPISODES = 100_000
 
 
@@ -73,7 +76,7 @@ class TrialOptions:
     budget: tuple[str, ...] | None = None
     seed: int = 0
     protocol: Literal["standard", "original"] = "standard"
-    rules: Literal["lab", "flight", "field"] | None = None
+    rules: RulesName | None = None
     effects: str | None = None
     drone: Path | None = None
     fault: str | None = None

@@ -1,15 +1,13 @@
 """Options that several commands take."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from cyclopts import Parameter, validators
 
-from coverdrone.api.options import TrialOptions
+from coverdrone.api.options import RulesName, TrialOptions
 
-Rules = Annotated[
-    Literal["lab", "flight", "field"] | None, Parameter(help="By default lab, unless a recipe names its own.")
-]
+Rules = Annotated[RulesName | None, Parameter(help="By default lab, unless a recipe names its own.")]
 Effects = Annotated[
     str | None,
     Parameter(help="Only these effects of the field rules, with commas: gyro, flow, age, tilt, dark, glass or people."),

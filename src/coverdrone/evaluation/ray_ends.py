@@ -1,5 +1,7 @@
 """Where each range ends."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,7 +11,7 @@ from coverdrone.core.sensors import SERVO_AHEAD_DEG
 from coverdrone.core.settings import Drone
 
 
-def ray_ends_m(drone: Drone | FlightDrone, readings: NDArray[np.float64]) -> NDArray[np.float64]:
+def ray_ends_m(drone: Drone | FlightDrone, readings: NDArray[np.floating[Any]]) -> NDArray[np.float64]:
     """(ticks, sensors, 2), in the frame of the readings' poses. A clear range ends at its sensor's reach."""
     if isinstance(drone, FlightDrone):
         sensors = [(each.angle_deg, each.on_servo, each.mount_m, each.reach_m) for each in drone.sensor_list]

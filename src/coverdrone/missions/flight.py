@@ -103,12 +103,9 @@ class Flight:
     def _prepare(self) -> ControlLoop:
         """Tell the pilot how slow the vehicle is and how long it has, start the clock, and open the log."""
         vehicle, orders = self._vehicle, self._orders
-        drone = self._pilot.settings.drone
-        # A tilt lag that the drone file states is a part of the vehicle's lag, and the pilot adds it by itself.
-        lag_s = max(vehicle.expected_lag_s() - drone.tilt_lag_s, drone.lag_s if drone.tilt_lag_s else 0)
-        usable_s = (drone.endurance_s or math.inf) * (1 - orders.reserve_percent / 100)
+        usable_s = (self._pilot.settings.drone.endurance_s or math.inf) * (1 - orders.reserve_percent / 100)
         known = {
-            "drone.lag_s": min(lag_s, _LONGEST_LAG_S),
+            "drone.lag_s": min(vehicle.expected_lag_s(), _LONGEST_LAG_S),
             "drone.endurance_s": max(min(orders.time_limit_s, usable_s), _LEAST_ENDURANCE_S),
         }
         pilot = self._pilot.with_settings(known)

@@ -78,7 +78,7 @@ class Vehicle(Protocol):
         """Start its telemetry, and check it and its failsafes. An estimator may need that latitude and longitude."""
 
     def expected_lag_s(self) -> float:
-        """The time constant with which it follows a velocity."""
+        """The time constant with which it follows a velocity. The pilot adds the lag of the tilt."""
 
     def agile_speed_mps(self) -> float:
         """The largest change of velocity that it follows with that lag. A faster drone is flown at this speed."""

@@ -48,8 +48,7 @@ def test_it_takes_off_however_long_after_power_on(start_s):
         assert abs(tops[0].place - start) < 0.25
 
 
-@pytest.mark.parametrize("parameters", [{}, {"COMPASS_AUTODEC": 1, "EK3_MAG_EF_LIM": 50}], ids=["gyro", "compass"])
-def test_the_heading_has_settled_where_the_declination_is_large(parameters):
+def test_the_heading_has_settled_where_the_declination_is_large():
     class InSeattle(Firmware):
         origin_deg = 47.6, -122.3  # 15° east
 
@@ -62,7 +61,7 @@ def test_the_heading_has_settled_where_the_declination_is_large(parameters):
             if rig.truth().height_m > 0.8:
                 rig.flight.interrupt("high enough")
 
-    with closing(InSeattle(ROOM, 0, **parameters)) as rig:
+    with closing(InSeattle(ROOM, 0)) as rig:
         start_rad = rig.scene.airframe.heading_rad
         rig.sleep_until(20)
         assert fly(rig, on_status=watch).landed
@@ -133,3 +132,4 @@ def test_the_command_flies_it_in_lockstep(cli):
         "fly", "default", "--lockstep", "homes", "--firmware", program(), "--arm", "--time-limit", 30, "--json"
     )
     assert (result["ending"], result["landed"], result["vehicle"]["crash"]) == ("time limit", True, None)
+    assert result["from_home_m"] == pytest.approx(result["vehicle"]["from_start_m"], abs=0.3)

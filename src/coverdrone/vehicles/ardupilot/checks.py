@@ -64,8 +64,6 @@ _ON_FLOW = {
     "EK3_SRC1_YAW": Rule(lambda value: value != _NO_SOURCE, "set it to 1, the compass, or the EKF resets on the floor"),
 }
 _SWITCHES = ["FENCE_ENABLE", "FENCE_AUTOENABLE", "EK3_SRC1_VELXY", "GUID_TIMEOUT", "SYSID_MYGCS"]
-_OFF_FOR_THE_GYRO = ["EK3_SRC2_YAW", "COMPASS_AUTODEC", "EK3_MAG_EF_LIM"]
-_SOURCES = ["POSXY", "VELXY", "POSZ", "VELZ"]
 _RESPONSE = ["WPNAV_ACCEL", "PSC_JERK_XY", "ATC_SLEW_YAW"]
 
 ESSENTIAL = frozenset(
@@ -75,8 +73,6 @@ ESSENTIAL = frozenset(
         *_ON_FLOW,
         *_SWITCHES,
         *_RESPONSE,
-        *(f"EK3_SRC2_{part}" for part in _SOURCES),
-        *_OFF_FOR_THE_GYRO,
         *(f"{slot}_{part}" for slot in _FOR_THE_EKF for part in ("TYPE", "ORIENT")),
     }
 )
@@ -109,12 +105,6 @@ def flies_on_flow(values: Values) -> bool:
     return values.get("EK3_SRC1_VELXY") == _OPTICAL_FLOW
 
 
-def has_gyro_sources(values: Values) -> bool:
-    """Whether the EKF's second set of sources is the first, less the compass, and no declination spoils its gyro."""
-    same = all(values.get(f"EK3_SRC2_{part}") == values.get(f"EK3_SRC1_{part}") for part in _SOURCES)
-    return flies_on_flow(values) and same and all(values.get(name) == 0 for name in _OFF_FOR_THE_GYRO)
-
-
 def check_setup(values: Values, names: Mapping[str, str], drone: DroneFile) -> Iterator[Check]:
     """`names` has what this release calls each of the `values`."""
     rules = dict(_ALWAYS)
@@ -135,10 +125,6 @@ def check_setup(values: Values, names: Mapping[str, str], drone: DroneFile) -> I
     if "EK3_SRC1_VELXY" in values:
         advice = f"indoors, set it to 5 for optical flow, and load {PARAMETER_FILE}"
         yield check("EK3_SRC1_VELXY", flies_on_flow(values), f"{values['EK3_SRC1_VELXY']:g}", advice, essential=False)
-    if flies_on_flow(values):
-        found = "the gyro alone, in flight" if has_gyro_sources(values) else "the compass"
-        advice = f"steel and wiring mislead it; load {PARAMETER_FILE}"
-        yield check("heading", has_gyro_sources(values), found, advice, essential=False)
     yield from _check_rangefinders(values)
 
 

@@ -30,7 +30,6 @@ _STEADY_S = 3.0
 _STEADY_RAD = math.radians(0.3)
 _BLIND_FLOW_MESSAGES = 3  # in a row, which take 0.4 s; the EKF itself waits for 1 s
 _NO_FLOOR_S = 1.0  # with no downward range; the EKF goes on for 5 s, and then cannot brake
-_COMPASS_SOURCES, _GYRO_SOURCES = 1, 2  # the EKF's sets
 _FLOW = mavlink.MAV_SYS_STATUS_SENSOR_OPTICAL_FLOW
 _PREARM = mavlink.MAV_SYS_STATUS_PREARM_CHECK
 
@@ -39,7 +38,7 @@ class ArduPilot(Copter):
     essential_parameters = checks.ESSENTIAL
     landing_mode = LAND
     estimator_message = "EKF_STATUS_REPORT"
-    position_advice = "the EKF has no position; see to the flow and the downward range, give --origin, or restart it"
+    position_advice = "the EKF has no position; see to the flow sensor and the downward rangefinder, or give --origin"
     own_rates_hz: ClassVar[dict[str, float]] = {"SYS_STATUS": 5, "OPTICAL_FLOW": 5, "GPS_GLOBAL_ORIGIN": 1}
     range_age_s = 0.04  # it reads its rangefinders at 20 Hz, and stamps them as it sends them
 
@@ -48,7 +47,6 @@ class ArduPilot(Copter):
         super().__init__(link, drone, Parameters(link, names, checks.LATER_NAMES))
         self._values = self.parameters.values
         self._found_timeout_s = 0.0
-        self._has_left_compass = False
         self._uptime_s = 0.0
         self._origin: Message = None
         self._origin_s = -math.inf
@@ -176,9 +174,6 @@ class ArduPilot(Copter):
         )
 
     def take_off(self, altitude_m: float) -> Iterator[Step]:
-        if checks.has_gyro_sources(self._values):  # only now: disarmed and with no compass, the EKF keeps resetting
-            self._has_left_compass = True
-            yield self._choosing_sources("leaving the compass", _GYRO_SOURCES)
         command = mavlink.MAV_CMD_NAV_TAKEOFF
         yield Step(
             "taking off",
@@ -186,20 +181,10 @@ class ArduPilot(Copter):
             lambda: self.telemetry.acks.get(command) == mavlink.MAV_RESULT_ACCEPTED or not self.telemetry.on_ground,
         )
 
-    def _choosing_sources(self, doing: str, number: int) -> Step:
-        command = mavlink.MAV_CMD_SET_EKF_SOURCE_SET
-        acks = self.telemetry.acks
-        acks.pop(command, None)
-        return Step(
-            doing, lambda: self.link.command(command, number), lambda: acks.get(command) == mavlink.MAV_RESULT_ACCEPTED
-        )
-
     def land(self) -> None:
         self.set_mode(LAND)
 
     def hand_back(self) -> Iterator[Step]:
-        if self._has_left_compass:
-            yield self._choosing_sources("going back to the compass", _COMPASS_SOURCES)
         found_s = self._found_timeout_s
         if found_s > _GUIDED_TIMEOUT_S:
             yield Step(

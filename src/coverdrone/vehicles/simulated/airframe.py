@@ -38,7 +38,8 @@ class Build(NamedTuple):
         Front right and back left spin anticlockwise, and so turn the body clockwise. Then front left and back right.
         """
         signs = np.array([(1, -1, -1), (-1, 1, -1), (1, 1, 1), (-1, -1, 1)], float)
-        return signs * np.array([self.arm_m, self.arm_m, self.torque_m])
+        rotors: NDArray[np.float64] = signs * (self.arm_m, self.arm_m, self.torque_m)
+        return rotors
 
 
 def _walls(free: NDArray[np.bool_]) -> str:

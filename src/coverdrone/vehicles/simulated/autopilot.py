@@ -117,8 +117,6 @@ class Autopilot:
                 done = self._take_off(command.param7)
             case mavlink.MAV_CMD_DO_SET_SERVO:
                 done = self._set_servo(command.param1, command.param2)
-            case mavlink.MAV_CMD_SET_EKF_SOURCE_SET:
-                done = command.param1 in (1, 2, 3)
             case mavlink.MAV_CMD_RUN_PREARM_CHECKS:
                 self.texts += [f"PreArm: {self.prearm_failure}"] * bool(self.prearm_failure)
                 done = True

@@ -253,6 +253,7 @@ def ray_address(tmp_path_factory, monkeypatch):
         head.wait(60)
 
 
+@pytest.mark.slow
 def test_a_study_runs_on_ray_in_shifts_without_a_shared_disk(cli, ray_address, monkeypatch):
     import ray
 

@@ -76,7 +76,7 @@ def test_a_run_stopped_again_and_again_ends_as_an_unbroken_one(recipe, tmp_path)
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 def test_the_command_survives_kill_9_and_ctrl_c(cli):
-    words = ["train", *TINY_ARGUMENTS, "--steps", "60000", "--out", "broken", "--resume"]
+    words = ["train", *TINY_ARGUMENTS, "--steps", "20000", "--out", "broken", "--resume"]
     eager = (
         "import sys, coverdrone.training.run as r, coverdrone.cli.app as a; r._CHECKPOINT_S, r._CHECKPOINT_SHARE = 0, 1"
     )

@@ -15,6 +15,7 @@ from coverdrone import load_pilot
 from coverdrone.core.drone_file import wired
 from coverdrone.core.settings import parse_changes
 from coverdrone.evaluation.budget import parse_budgets
+from coverdrone.evaluation.endings import HOME_M
 from coverdrone.evaluation.score import score
 from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.load import load_maps
@@ -23,8 +24,6 @@ from coverdrone.missions.orders import Orders, Watcher
 from coverdrone.vehicles.connect import connect, usual_altitude_m
 from coverdrone.vehicles.simulated.firmware import open_simulated
 from coverdrone.vehicles.simulated.served import SENSOR_EFFECTS, Setup
-
-HOME_M = 1.0
 
 
 def fly_vehicle(pilot, trial, plan, episode, options):

@@ -54,7 +54,7 @@ def calibrate(
     elif is_flight_log(log):
         if unit or sensor:
             raise InputError(f"--unit and --sensor are for a bench log, and {log} is a flight's")
-        return _from_flight(log, drone, out, overwrite)
+        return _from_flight(log, before, drone, out)
     bench = read_bench_log(log, before.sensor_list, unit=unit, sensor=None if records else sensor)
     fits = fit_sensors(bench)
     plot = calibration_plot(bench, fits) if out else b""
@@ -68,7 +68,7 @@ def calibrate(
     return fits
 
 
-def _from_flight(path: Path, drone: str | Path | None, out: Path | None, overwrite: bool) -> "FlightFit":
+def _from_flight(path: Path, described: "DroneFile", drone: str | Path | None, out: Path | None) -> "FlightFit":
     from coverdrone.calibration.describe import calibrated_by_flight
     from coverdrone.calibration.flight_fit import fit_flight
     from coverdrone.core.files import write_atomically
@@ -77,7 +77,6 @@ def _from_flight(path: Path, drone: str | Path | None, out: Path | None, overwri
     log = read_log(path)
     fit = fit_flight(log)
     if out:
-        described = _drone_to_update(drone, out, overwrite)
         flown = log.header.settings.drone
         if (flown.sensor_names, flown.radius_m) != (described.sensor_names, described.radius_m):
             raise InputError(f"{path} was flown with another drone than {drone or out}: name its file with --drone")

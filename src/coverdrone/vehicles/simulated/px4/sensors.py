@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from coverdrone.vehicles.mavlink.codec import mavlink
+from coverdrone.vehicles.simulated.px4.startup import STICK_CHANNELS
 from coverdrone.vehicles.simulated.scene import Scene
 
 _TO_RIGHT_AND_DOWN = np.array([1.0, -1, -1] * 2)
@@ -45,13 +46,7 @@ class Sensors:
         self._wander_hpa = 0.0
         self.flow_quality = _GOOD_FLOW
         self.has_rangefinder = True
-        self.sticks_us = {
-            "ROLL": _CENTRE_US,
-            "PITCH": _CENTRE_US,
-            "THROTTLE": _CENTRE_US,
-            "YAW": _CENTRE_US,
-            "FLTMODE": 1000,
-        }
+        self.sticks_us = dict.fromkeys(STICK_CHANNELS, _CENTRE_US) | {"FLTMODE": 1000}
         """In the order of their channels. With none, the radio is off."""
 
     def send(self, time_us: int) -> None:

@@ -48,6 +48,8 @@ def fly(
     seed: int = 0,
     settings: dict[str, Any] | None = None,
     resolution: float | None = None,
+    drawing: bool = False,
+    scale: str | None = None,
     start: str | Sequence[float] | None = None,
     watcher: "Watcher | None" = None,
 ) -> "FlightResult":
@@ -57,8 +59,8 @@ def fly(
     """
     if (connect is None) == (lockstep is None):
         raise InputError("give --connect with the autopilot's address, or --lockstep with a map; there is no default")
-    if lockstep is None and (resolution is not None or start is not None):
-        raise InputError("--resolution and --start describe the map of --lockstep, and a real vehicle has none")
+    if lockstep is None and (resolution is not None or start is not None or drawing or scale):
+        raise InputError("--resolution, --drawing, --scale and --start are for the map of --lockstep only")
     if lockstep is None and firmware is not None:
         raise InputError("--firmware flies the simulated vehicle, so give --lockstep with a map in place of --connect")
     if lockstep is not None:
@@ -96,7 +98,8 @@ def fly(
         if lockstep is not None:
             from coverdrone.vehicles.simulated.firmware import open_simulated
 
-            simulated = open_simulated(_setup(lockstep, described, orders.seed, resolution, start), firmware)
+            setup = _setup(lockstep, described, orders.seed, resolution, start, drawing, scale)
+            simulated = open_simulated(setup, firmware)
             stack.callback(simulated.close)
             orders = orders.changed({"origin_deg": orders.origin_deg or simulated.origin_deg})
         warm_up(loaded, orders.fence)
@@ -123,6 +126,8 @@ def serve_vehicle(
     parameters: dict[str, Any],
     seconds: float | None,
     resolution: float | None,
+    drawing: bool,
+    scale: str | None,
     start: str | None,
 ) -> dict[str, Any]:
     """`coverdrone vehicle`: one flight in real time, or until a signal. Returns the truth about it."""
@@ -135,7 +140,7 @@ def serve_vehicle(
     if not (0 <= loss <= 1 and 0 <= delay <= _LONGEST_DELAY_S):
         raise InputError(f"--loss is a share from 0 to 1, and --delay is from 0 to {_LONGEST_DELAY_S} seconds")
     described = read_drone_file(drone)
-    setup = _setup(maps, described, seed, resolution, start)
+    setup = _setup(maps, described, seed, resolution, start, drawing, scale)
     setup = setup._replace(fault=Fault.parse(fault or "none", described), port=port, parameters=parameters)
     with closing(open_simulated(setup, firmware)) as served:
         served.radio.loss_in = served.radio.loss_out = loss
@@ -191,12 +196,18 @@ def _new_log(log: str | Path | None, arm: bool) -> Path | None:
 
 
 def _setup(
-    maps: Any, drone: "DroneFile", seed: int, resolution: float | None, start: str | Sequence[float] | None
+    maps: Any,
+    drone: "DroneFile",
+    seed: int,
+    resolution: float | None,
+    start: str | Sequence[float] | None,
+    drawing: bool,
+    scale: str | None,
 ) -> "Setup":
     from coverdrone.evaluation.trial import Trial
     from coverdrone.vehicles.simulated.served import Setup
 
-    plan = read_maps([maps], resolution, ",".join(map(str, several(start))) or None)[0]
+    plan = read_maps([maps], resolution, ",".join(map(str, several(start))) or None, drawing, scale)[0]
     return Setup(plan, drone, Trial([plan], seed=seed).world_seed(plan, 0))
 
 

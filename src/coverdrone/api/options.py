@@ -67,6 +67,10 @@ class TrialOptions:
         In flight: X,Y,HEADING in the map's own frame, in metres and degrees. By default each start is random.
     resolution
         Metres per pixel of a bare image.
+    drawing
+        The image is an architect's or estate agent's plan. A PDF or a DXF always is.
+    scale
+        Of a drawing: the building's width=12.4 or height=8, X1,Y1,X2,Y2=4.2 between two pixels, or 1:100.
     start
         X,Y in the map's own frame: fly the region that holds this point.
     """
@@ -84,6 +88,8 @@ class TrialOptions:
     fence: Path | None = None
     take_off: str | None = None
     resolution: float | None = None
+    drawing: bool = False
+    scale: str | None = None
     start: str | None = None
 
     @classmethod
@@ -145,7 +151,8 @@ class TrialOptions:
         rules = Rules.of(settings)
         self._check(rules)
         budgets = parse_budgets(self.budget or [budget or rules.budgets])
-        plans = read_maps(self.maps or maps or [rules.suite], self.resolution, self.start)[:most_maps]
+        sources = self.maps or maps or [rules.suite]
+        plans = read_maps(sources, self.resolution, self.start, self.drawing, self.scale)[:most_maps]
         stops = not (self.whole_mission or rules.whole_missions) if rules.flies else self.protocol == "original"
         trial = Trial(plans, int(self.episodes), budgets, int(self.seed), STOP_COVERAGE if stops else 1.0)
         return self._of_flights(trial, settings) if settings.rules == "flight" else trial
@@ -185,11 +192,19 @@ def _numbers(text: str, option: str, form: str, example: str) -> list[float]:
     return numbers
 
 
-def read_maps(sources: Sequence[Any], resolution_m: float | None, start: str | None = None) -> "list[FloorPlan]":
+def read_maps(
+    sources: Sequence[Any],
+    resolution_m: float | None,
+    start: str | None = None,
+    drawing: bool = False,
+    scale: str | None = None,
+) -> "list[FloorPlan]":
     from coverdrone.maps.load import load_maps
 
     x_m, y_m = _numbers(start, "--start", "X,Y in metres", "-1.5,2") if start else (0.0, 0.0)
-    plans = load_maps(sources, resolution_m=resolution_m, start_m=(x_m, y_m) if start else None)
+    plans = load_maps(
+        sources, resolution_m=resolution_m, start_m=(x_m, y_m) if start else None, drawing=drawing, scale=scale
+    )
     for plan in plans:
         for note in plan.notes:
             notify(f"{plan.name}: {note}")

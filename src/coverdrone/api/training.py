@@ -30,6 +30,8 @@ def train(
     seed: int | None = None,
     maps: Any = None,
     resolution: float | None = None,
+    drawing: bool = False,
+    scale: str | None = None,
     settings: dict[str, Any] | None = None,
     rules: "RulesName | None" = None,
     effects: str | Sequence[str] | None = None,
@@ -66,7 +68,7 @@ def train(
         base = earlier or policy
         stored = parse_config(base.record.config, str(folder if earlier else init)) if base else None
         under = asked or Rules.of(stored or resolve(recipe or "default"))
-        changes = _changes(settings, steps, seconds, drone, under) | _map_changes(maps, resolution)
+        changes = _changes(settings, steps, seconds, drone, under) | _map_changes(maps, resolution, drawing, scale)
 
         start: Checkpoint | PolicyRecord
         if folder and earlier and stored:
@@ -87,7 +89,8 @@ def train(
             extras = [*(["--init", str(init)] if init else []), *(["--device", device] if device == "cuda" else [])]
             command = train_command(recipe, Rules.of(config), changes, seconds, seed or 0, *extras)
             start = new_record(config, seed or 0, seconds, command)
-        plans = read_maps(config.maps.sources, config.maps.resolution_m or None) if config.maps.sources else None
+        own = config.maps
+        plans = read_maps(own.sources, own.resolution_m or None, None, own.drawing, own.scale) if own.sources else None
         chosen, about = choose_device(device)
         run = Run(start, plans=plans, init=policy, device=chosen)
 
@@ -187,11 +190,16 @@ def _changes(
     return drone_changes(drone, rules.family) | flatten(settings or {}) | length
 
 
-def _map_changes(maps: Any, resolution_m: float | None) -> dict[str, Any]:
+def _map_changes(maps: Any, resolution_m: float | None, drawing: bool, scale: str | None) -> dict[str, Any]:
     sources = several(maps)
     if not all(isinstance(source, str | Path) for source in sources):
         raise InputError("a run records where its maps are, so give files: numpy.save(file, ~plan.free) writes one")
-    changes = {"maps.sources": list(map(os.fspath, sources)) or None, "maps.resolution_m": resolution_m}
+    changes = {
+        "maps.sources": list(map(os.fspath, sources)) or None,
+        "maps.resolution_m": resolution_m,
+        "maps.drawing": drawing or None,
+        "maps.scale": scale,
+    }
     return {key: value for key, value in changes.items() if value is not None}
 
 

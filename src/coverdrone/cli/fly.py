@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter, validators
 
 from coverdrone.api import flying
-from coverdrone.cli.options import Changes, DroneFile, FaultName, Json, Resolution, Start, settings_of
+from coverdrone.cli.options import Changes, Drawing, DroneFile, FaultName, Json, Resolution, Scale, Start, settings_of
 from coverdrone.cli.output import print_json, print_lines
 from coverdrone.core.notices import notify
 
@@ -37,6 +37,8 @@ def fly(
     seed: Seed = 0,
     changes: Changes = (),
     resolution: Resolution = None,
+    drawing: Drawing = False,
+    scale: Scale = None,
     start: Start = None,
     as_json: Json = False,
 ) -> int:
@@ -102,6 +104,8 @@ def fly(
                 seed=seed,
                 settings=settings_of(changes),
                 resolution=resolution,
+                drawing=drawing,
+                scale=scale,
                 start=start,
                 watcher=display.watcher,
             )
@@ -132,6 +136,8 @@ def vehicle(
     param: Annotated[tuple[str, ...], Parameter(show_default=False)] = (),
     seconds: float | None = None,
     resolution: Resolution = None,
+    drawing: Drawing = False,
+    scale: Scale = None,
     start: Start = None,
     as_json: Json = False,
 ) -> int:
@@ -168,6 +174,8 @@ def vehicle(
         parameters=settings_of(param),
         seconds=seconds,
         resolution=resolution,
+        drawing=drawing,
+        scale=scale,
         start=start,
     )
     if as_json:

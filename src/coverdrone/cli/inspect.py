@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from coverdrone.api.options import read_maps
-from coverdrone.cli.options import Json, Resolution, Start
+from coverdrone.cli.options import Drawing, Json, Resolution, Scale, Start
 from coverdrone.cli.output import print_json, print_lines
 from coverdrone.core.errors import InputError
 from coverdrone.core.notices import notify
@@ -14,6 +14,8 @@ def describe_map(
     /,
     *,
     resolution: Resolution = None,
+    drawing: Drawing = False,
+    scale: Scale = None,
     start: Start = None,
     drone: str | None = None,
     out: Path | None = None,
@@ -36,7 +38,7 @@ def describe_map(
     from coverdrone.reports.plan_text import plan_lines
 
     body = read_drone_file(drone)
-    floors = [CountedFloor.of(plan, body) for plan in read_maps([file], resolution, start)]
+    floors = [CountedFloor.of(plan, body) for plan in read_maps([file], resolution, start, drawing, scale)]
     if out:
         from coverdrone.reports.drawing import require_replaceable
         from coverdrone.reports.plan_picture import plan_picture

@@ -26,6 +26,16 @@ Changes = Annotated[
 ]
 Json = Annotated[bool, Parameter(name="--json", help="Print JSON and nothing else.", show_default=False)]
 Resolution = Annotated[float | None, Parameter(help="Metres per pixel of a bare image.")]
+Drawing = Annotated[
+    bool,
+    Parameter(help="The image is an architect's or estate agent's plan. A PDF or a DXF always is.", show_default=False),
+]
+Scale = Annotated[
+    str | None,
+    Parameter(
+        help="Of a drawing: the building's width=12.4 or height=8, X1,Y1,X2,Y2=4.2 between two pixels, or 1:100."
+    ),
+]
 Start = Annotated[str | None, Parameter(help="X,Y in the map's own frame: fly the region that holds this point.")]
 Steps = Annotated[
     int | None,

@@ -6,12 +6,14 @@ from coverdrone.api import scoring
 from coverdrone.api.options import TrialOptions
 from coverdrone.cli.options import (
     Changes,
+    Drawing,
     DroneFile,
     Effects,
     FaultName,
     Json,
     Resolution,
     Rules,
+    Scale,
     Start,
     Trial,
     WholeMission,
@@ -52,6 +54,8 @@ def show(
     fence: Path | None = None,
     take_off: str | None = None,
     resolution: Resolution = None,
+    drawing: Drawing = False,
+    scale: Scale = None,
     start: Start = None,
     changes: Changes = (),
 ) -> None:
@@ -88,6 +92,8 @@ def show(
         fence=fence,
         take_off=take_off,
         resolution=resolution,
+        drawing=drawing,
+        scale=scale,
         start=start,
     )
     episode = scoring.draw_flight(pilot, out, options, settings_of(changes)).episode

@@ -5,7 +5,19 @@ from pathlib import Path
 from typing import Literal
 
 from coverdrone.api import training
-from coverdrone.cli.options import Changes, DroneFile, Effects, Json, Resolution, Rules, Seconds, Steps, settings_of
+from coverdrone.cli.options import (
+    Changes,
+    Drawing,
+    DroneFile,
+    Effects,
+    Json,
+    Resolution,
+    Rules,
+    Scale,
+    Seconds,
+    Steps,
+    settings_of,
+)
 from coverdrone.cli.output import print_json, print_lines, progress_bar
 
 
@@ -19,6 +31,8 @@ def train(
     seed: int | None = None,
     maps: list[str] | None = None,
     resolution: Resolution = None,
+    drawing: Drawing = False,
+    scale: Scale = None,
     changes: Changes = (),
     rules: Rules = None,
     effects: Effects = None,
@@ -62,6 +76,8 @@ def train(
             seed=seed,
             maps=maps,
             resolution=resolution,
+            drawing=drawing,
+            scale=scale,
             settings=settings_of(changes),
             rules=rules,
             effects=effects,

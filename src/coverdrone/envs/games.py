@@ -9,6 +9,7 @@ from coverdrone.core.drone_file import drone_changes
 from coverdrone.core.errors import InputError
 from coverdrone.core.settings import flatten
 from coverdrone.maps.load import load_maps
+from coverdrone.maps.options import ReadOptions
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.lab.settings import NOTHING_OBSERVED
 from coverdrone.training.config import Config, FlightConfig, LabConfig, Maps, Network, Ppo
@@ -39,11 +40,11 @@ class Game:
     config: Config
     fault: Fault
     own_maps: Any
-    resolution_m: float | None
+    map_options: ReadOptions
 
     def plans(self) -> list[FloorPlan]:
         if self.own_maps is not None:
-            if not (plans := load_maps(self.own_maps, resolution_m=self.resolution_m)):
+            if not (plans := load_maps(self.own_maps, **self.map_options._asdict())):
                 raise InputError("maps must name at least one map")
             return plans
         maps = self.config.maps
@@ -64,6 +65,8 @@ def set_up(
     recipe: str | None = None,
     maps: Any = None,
     resolution: float | None = None,
+    drawing: bool = False,
+    scale: str | None = None,
     budget: int | None = None,
     drone: str | Path | dict[str, Any] | None = None,
     fault: str | None = None,
@@ -85,7 +88,7 @@ def set_up(
     if fault and not isinstance(config, FlightConfig):
         raise InputError(f"{game}-v0: faults belong to Flight-v0")
     struck = Fault.parse(fault, config.drone) if fault and isinstance(config, FlightConfig) else Fault()
-    return Game(config, struck, None if isinstance(maps, dict) else maps, resolution)
+    return Game(config, struck, None if isinstance(maps, dict) else maps, ReadOptions(resolution, None, drawing, scale))
 
 
 @lru_cache(maxsize=4)

@@ -11,6 +11,7 @@ from coverdrone.core.errors import InputError
 from coverdrone.maps.folder import find_maps
 from coverdrone.maps.generate import VALIDATION_SETS, validation_maps
 from coverdrone.maps.movingai import read_movingai
+from coverdrone.maps.options import ReadOptions
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.maps.read import read_plan
 
@@ -26,11 +27,15 @@ def load_maps(
     *,
     resolution_m: float | None = None,
     start_m: tuple[float, float] | None = None,
+    drawing: bool = False,
+    scale: str | None = None,
 ) -> list[FloorPlan]:
     """The plans of suites, maps of suites, files and folders, each with a name of its own.
 
     `resolution_m` is the scale of bare images. `start_m`, in each map's own frame, chooses its region.
+    With `drawing`, an image is an architect's or estate agent's plan, whose `scale` may be such as "width=12.4".
     """
+    options = ReadOptions(resolution_m, start_m, drawing, scale)
     found: list[tuple[str, FloorPlan]] = []
     for source in [sources] if isinstance(sources, Source) else sources:
         if isinstance(source, FloorPlan):
@@ -39,25 +44,25 @@ def load_maps(
         if not isinstance(source, str | Path):
             raise InputError("a map is a suite, a file, a folder or a FloorPlan; FloorPlan.from_free takes an array")
         try:
-            found += [(str(source), plan) for plan in _load(source, resolution_m, start_m)]
+            found += [(str(source), plan) for plan in _load(source, options)]
         except OSError as error:
             raise InputError(f"{error.filename or source}: {error.strerror}") from None
     return _named_uniquely(found)
 
 
-def _load(source: str | Path, resolution_m: float | None, start_m: tuple[float, float] | None) -> list[FloorPlan]:
+def _load(source: str | Path, options: ReadOptions) -> list[FloorPlan]:
     # A Path drops the ./ that tells a folder called lab from the suite.
     source = f"./{source}" if isinstance(source, Path) and not source.anchor and source.exists() else str(source)
     if validation := _VALIDATION.fullmatch(source):
-        return _validation(validation, start_m)
+        return _validation(validation, options.start_m)
     shipped = {f"{path.parent.name}/{path.stem}": path for path in sorted(_SUITES_FOLDER.glob("*/*.map"))}
     if names := [name for name in shipped if source in (name, name.partition("/")[0])]:
-        return [_shipped(shipped[name], name, start_m) for name in names]
+        return [_shipped(shipped[name], name, options.start_m) for name in names]
     path = Path(os.path.expanduser(source))  # noqa: PTH111 - Path's raises for an unknown user
     if source and path.is_dir():
-        return _folder(path, resolution_m, start_m)
+        return _folder(path, options)
     if source and path.exists():
-        return [read_plan(path, _name(path, path.parent), resolution_m, start_m)]
+        return [read_plan(path, _name(path, path.parent), options)]
     siblings = [name for name in shipped if Path(name).parent == path.parent]
     choices = ", ".join(siblings or (*SUITES, "validation"))
     raise InputError(f"{source!r}: no such file, folder or suite; the package has {choices}")
@@ -65,7 +70,7 @@ def _load(source: str | Path, resolution_m: float | None, start_m: tuple[float, 
 
 def _shipped(path: Path, name: str, start_m: tuple[float, float] | None) -> FloorPlan:
     if start_m is not None:
-        return read_plan(path, name, start_m=start_m)
+        return read_plan(path, name, ReadOptions(start_m=start_m))
     raster = read_movingai(path)  # each is a single region, which spares importing SciPy to label it
     return FloorPlan(name, raster.free, raster.free.copy(), free_m2=raster.free_m2)
 
@@ -81,16 +86,16 @@ def _validation(source: re.Match[str], start_m: tuple[float, float] | None) -> l
     return validation_maps(kind, int(source["count"]))
 
 
-def _folder(folder: Path, resolution_m: float | None, start_m: tuple[float, float] | None) -> list[FloorPlan]:
+def _folder(folder: Path, options: ReadOptions) -> list[FloorPlan]:
     maps, images = find_maps(folder)
     if not maps and not images:
         raise InputError(f"{folder}: no maps in this folder (ROS .yaml, images, MovingAI .map or .npy)")
     notes: tuple[str, ...] = ()
-    if resolution_m is not None or not maps:
+    if options.resolution_m is not None or options.scale or not maps:
         maps = sorted(maps + images)
     elif images:  # beside real maps, an image with no scale is most likely a screenshot
         notes = (f"Passed over {len(images)} image(s) such as {images[0]}; --resolution reads them as maps.",)
-    first, *rest = (read_plan(path, _name(path, folder), resolution_m, start_m) for path in maps)
+    first, *rest = (read_plan(path, _name(path, folder), options) for path in maps)
     return [replace(first, notes=first.notes + notes), *rest]
 
 

@@ -8,6 +8,7 @@ from coverdrone.core.units import CELL_M
 from coverdrone.maps.image import IMAGE_SUFFIXES, read_bare_image
 from coverdrone.maps.movingai import read_movingai
 from coverdrone.maps.npy import read_npy
+from coverdrone.maps.options import ReadOptions
 from coverdrone.maps.plan import FloorPlan, Frame
 from coverdrone.maps.raster import Raster
 from coverdrone.maps.ros import read_ros_map
@@ -16,13 +17,11 @@ from coverdrone.maps.ros_yaml import YAML_SUFFIXES
 _GRID_READERS = {".map": read_movingai, ".npy": read_npy}
 
 
-def read_plan(
-    path: Path, name: str, resolution_m: float | None = None, start_m: tuple[float, float] | None = None
-) -> FloorPlan:
+def read_plan(path: Path, name: str, options: ReadOptions) -> FloorPlan:
     """Any fault is an `InputError` of one line that starts with the path."""
     try:
-        raster = _read_raster(path, resolution_m)
-        return _to_plan(raster, name, start_m, is_image=path.suffix.lower() not in _GRID_READERS)
+        raster = _read_raster(path, options)
+        return _to_plan(raster, name, options.start_m, is_image=path.suffix.lower() not in _GRID_READERS)
     except InputError as error:
         cause = str(error)
     except OSError as error:
@@ -32,12 +31,17 @@ def read_plan(
     raise InputError(" ".join(f"{path}: {cause}".splitlines()))
 
 
-def _read_raster(path: Path, resolution_m: float | None) -> Raster:
+def _read_raster(path: Path, options: ReadOptions) -> Raster:
+    resolution_m = options.resolution_m
     suffix = path.suffix.lower()
     if suffix not in (*IMAGE_SUFFIXES, *YAML_SUFFIXES, *_GRID_READERS):
         raise InputError("not a kind of map that is read: use ROS .yaml, an image, MovingAI .map or .npy")
     if path.stat().st_size == 0:
         raise InputError("the file is empty")
+    if suffix in IMAGE_SUFFIXES and options.drawing:
+        from coverdrone.maps.drawing.read import read_drawing
+
+        return read_drawing(path, options)
     if suffix in IMAGE_SUFFIXES:
         return read_bare_image(path, resolution_m)
     raster = _GRID_READERS.get(suffix, read_ros_map)(path)

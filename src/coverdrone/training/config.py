@@ -24,6 +24,8 @@ class Maps(Settings):
 
     sources: tuple[str, ...] = ()
     resolution_m: float = Field(default=0, ge=0)
+    drawing: bool = False
+    scale: str = ""
     kinds: tuple[Kind, ...] = Field(default=("obstacles", "corridors", "obstacles", "open"), min_length=1)
     count: int = Field(default=64, ge=1, le=20_000)
     side_cells: tuple[Side, Side] = (GRID_SIDE, GRID_SIDE)

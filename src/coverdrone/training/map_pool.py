@@ -22,7 +22,7 @@ _CROPS_PER_MAP = 8
 
 def training_maps(maps: Maps, seed: int) -> list[FloorPlan]:
     if maps.sources:
-        return load_maps(maps.sources, resolution_m=maps.resolution_m or None)
+        return load_maps(maps.sources, resolution_m=maps.resolution_m or None, drawing=maps.drawing, scale=maps.scale)
     return generate_maps(maps.kinds, maps.count, maps.side_cells, seed)
 
 

@@ -1,0 +1,1 @@
+"""Architects' and estate agents' plans."""

@@ -60,7 +60,7 @@ def fly(
     if (connect is None) == (lockstep is None):
         raise InputError("give --connect with the autopilot's address, or --lockstep with a map; there is no default")
     if lockstep is None and (resolution is not None or start is not None or drawing or scale):
-        raise InputError("--resolution, --drawing, --scale and --start are for the map of --lockstep only")
+        raise InputError("--resolution, --drawing, --scale and --start describe a map, and a real vehicle has none")
     if lockstep is None and firmware is not None:
         raise InputError("--firmware flies the simulated vehicle, so give --lockstep with a map in place of --connect")
     if lockstep is not None:

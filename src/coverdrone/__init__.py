@@ -21,12 +21,14 @@ if TYPE_CHECKING:
     from coverdrone.envs.sb3_model import sb3_pilot
     from coverdrone.maps.load import load_maps
     from coverdrone.maps.plan import FloorPlan
+    from coverdrone.missions.job.folder import Job
     from coverdrone.missions.orders import Watcher
     from coverdrone.pilots.load import load_pilot
 
 __all__ = [
     "FloorPlan",
     "InputError",
+    "Job",
     "Reading",
     "Setpoint",
     "Watcher",
@@ -53,6 +55,7 @@ _HOMES = {
     "envs.sb3_model": ("sb3_pilot",),
     "maps.load": ("load_maps",),
     "maps.plan": ("FloorPlan",),
+    "missions.job.folder": ("Job",),
     "missions.orders": ("Watcher",),
     "pilots.load": ("load_pilot",),
 }

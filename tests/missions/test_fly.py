@@ -11,6 +11,7 @@ from coverdrone import FloorPlan, load_pilot
 from coverdrone.core.drone_file import DroneFile, read_drone_file
 from coverdrone.core.zones import Fence
 from coverdrone.missions.flight_log import logged_pilot, read_log
+from coverdrone.missions.shielded_pilot import ShieldedPilot
 from coverdrone.vehicles.connect import connect
 from coverdrone.vehicles.mavlink.codec import mavlink
 from tests.support import box
@@ -18,7 +19,7 @@ from tests.vehicles.rig import Rig
 
 
 def fly_again(log):
-    flier = logged_pilot(log)
+    flier = ShieldedPilot(logged_pilot(log), log.header.fence, log.header.seed)
     return [flier.act(tick.reading, tick.time_left_s) for tick in log.ticks]
 
 

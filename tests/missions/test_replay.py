@@ -178,7 +178,7 @@ def test_a_run_that_never_armed_covers_nothing(tmp_path):
     [
         (lambda lines: lines[:1], "before the pilot's first tick"),
         (lambda lines: ["sensor,true_m,measured_m"], "not a flight log"),
-        (lambda lines: [lines[0].replace('"format":3', '"format":99'), *lines[1:]], "upgrade"),
+        (lambda lines: [lines[0].replace('"format":4', '"format":99'), *lines[1:]], "upgrade"),
         (lambda lines: [*lines[:5], lines[5][:30], *lines[6:]], "line 6 is damaged"),
         (lambda lines: [lines[0], lines[1].replace("[0.0,", "[900.0,", 1), *lines[2:]], "spans more than 700 m"),
     ],

@@ -7,31 +7,46 @@ import os
 import re
 import tempfile
 from contextlib import suppress
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from coverdrone.core.errors import InputError
 from coverdrone.core.reading import RANGES_M, Reading, Setpoint
 from coverdrone.core.settings import Settings, flatten
 from coverdrone.core.zones import Fence
 from coverdrone.missions.orders import Orders
-from coverdrone.missions.shielded_pilot import Pose, ShieldedPilot
+from coverdrone.missions.shielded_pilot import Pose
 from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.onboard.rules import VERSIONS
 from coverdrone.pilots.load import POLICY_FILE_NAME, load_pilot
 from coverdrone.pilots.pilot import Pilot
 from coverdrone.pilots.policy import PolicyPilot
+from coverdrone.pilots.team.brief import MOST_DRONES, Mark
 
-LOG_FORMAT = 3
-"""Format 2 has no range delay. Format 1 has no versions, poses or time left, and `started` a few seconds early."""
+LOG_FORMAT = 4
+"""Format 3 has no job, and 2 no range delay. Format 1 has no versions, poses or time left, and `started` is early."""
 _KIND = "coverdrone flight log"
 _MOST_BYTES = 256 * 2**20  # the longest flight, with the most sensors and the largest policy
 _MOST_POLICY_BYTES = 32 * 2**20
 _BUILT_IN_NAME = re.compile(r"[a-z-]+")
+
+
+class JobPart(Settings):
+    """A flight's part in a sortie of a job."""
+
+    marks: tuple[Mark, ...] = Field(min_length=1, max_length=MOST_DRONES, description="of all the sortie's drones")
+    drone: int = Field(ge=1, description="its own, counting from 1")
+    is_simulated: bool | None = Field(default=None, description="unknown of pilots that a user's program drove")
+
+    @model_validator(mode="after")
+    def _has_a_mark(self) -> Self:
+        if self.drone > len(self.marks):
+            raise ValueError(f"drone {self.drone} has no mark")
+        return self
 
 
 class LogHeader(Settings):
@@ -39,13 +54,21 @@ class LogHeader(Settings):
     seed: int = Field(default=0, ge=0, lt=2**64)
     settings: FlightSettings
     changes: dict[str, Any] = Field(default_factory=dict, description="of --set, which may reach a lab pilot's own")
-    fence: Fence = Fence()
+    fence: Fence | None = Fence()
     armed: bool = True
     altitude_m: float = 1.0
     range_delay_s: float = Field(default=0, description="of the wiring, which the readings already allow for")
     started: str = Field(default="", description="the moment of time_s 0, in ISO 8601")
     versions: dict[str, int] = Field(default_factory=dict, description="of the onboard code; 1 for any left out")
+    job: JobPart | None = None
     policy: str = Field(default="", repr=False, description="the policy file, in base 64")
+
+    @property
+    def why_unrepeatable(self) -> str:
+        """Why this log's readings alone would not give its commands again, or "" if they would."""
+        if self.job:
+            return "the log is of a job, whose pilots know more than one flight's readings"
+        return f"the log is from other onboard code ({', '.join(self.other_code)})" * bool(self.other_code)
 
     @property
     def other_code(self) -> list[str]:
@@ -60,8 +83,9 @@ class Tick(NamedTuple):
 
     reading: Reading
     setpoint: Setpoint
-    pose: Pose | None = None  # its estimate
+    pose: Pose | None = None  # its estimate; in a job, in the job's frame
     time_left_s: float = math.inf
+    turn: int = 0  # in a job: its place among the ticks of all the sortie's drones, counting from 1
 
 
 class Event(NamedTuple):
@@ -112,7 +136,7 @@ class LogWriter:
         self._file = path.open("xb", buffering=0)
         try:
             self._write({"kind": _KIND, "format": LOG_FORMAT} | header.model_dump(mode="json"))
-            os.fsync(self._file.fileno())  # some file systems report a full disk only now
+            self.sync()  # some file systems report a full disk only now
         except OSError as error:
             self._file.close()
             path.unlink()
@@ -132,15 +156,21 @@ class LogWriter:
 
     def tick(self, tick: Tick) -> None:
         row = [value if math.isfinite(value) else str(value) for value in tick.reading.as_row()]
-        values: dict[str, Any] = {"reading": row, "setpoint": astuple(tick.setpoint)}
+        values: dict[str, Any] = {"reading": row, "setpoint": list(vars(tick.setpoint).values())}
         if tick.pose:
             values["pose"] = [round(value, 4) for value in tick.pose]
         if math.isfinite(tick.time_left_s):
             values["time_left_s"] = tick.time_left_s
+        if tick.turn:
+            values["turn"] = tick.turn
         self._write(values)
 
     def event(self, time_s: float, kind: str, text: str) -> None:
         self._write({"event": [round(time_s, 3), kind, text]})
+
+    def sync(self) -> None:
+        """Wait until all of it is on the disk."""
+        os.fsync(self._file.fileno())
 
     def close(self) -> None:
         self._file.close()
@@ -195,11 +225,12 @@ def _take_line(log: FlightLog, values: dict[str, Any], columns: int) -> None:
         raise ValueError
     setpoint = Setpoint(forward_mps, left_mps, yaw_rate_dps, servo_deg, bool(land))
     pose = Pose(*map(float, values["pose"])) if "pose" in values else None
-    log.ticks.append(Tick(Reading.from_row(row), setpoint, pose, float(values.get("time_left_s", math.inf))))
+    time_left_s = float(values.get("time_left_s", math.inf))
+    log.ticks.append(Tick(Reading.from_row(row), setpoint, pose, time_left_s, int(values.get("turn", 0))))
 
 
-def logged_pilot(log: FlightLog, pilot: Any = None) -> ShieldedPilot:
-    """The log's pilot before its first tick, or else the one named. A log alone never has code imported."""
+def logged_pilot(log: FlightLog, pilot: Any = None) -> Pilot[Any]:
+    """The log's pilot, or else the one named. A log alone never has code imported."""
     header = log.header
     settings = header.changes | flatten(header.settings.model_dump(mode="json", exclude={"fence"}))
     with tempfile.TemporaryDirectory() as folder:
@@ -212,8 +243,7 @@ def logged_pilot(log: FlightLog, pilot: Any = None) -> ShieldedPilot:
         elif pilot is None and not _BUILT_IN_NAME.fullmatch(header.pilot):
             raise InputError(f"{log.path}: flown by {header.pilot!r}, which a log cannot hold: name it with --pilot")
         try:
-            loaded = load_pilot(pilot or header.pilot, "flight", settings=settings)
-            return ShieldedPilot(loaded, header.fence, header.seed)
+            return load_pilot(pilot or header.pilot, "flight", settings=settings)
         except InputError as error:
             embedded = str(Path(folder) / POLICY_FILE_NAME)
             raise InputError(str(error).replace(embedded, f"{log.path}: the policy in its first line")) from None

@@ -69,12 +69,12 @@ def debrief(log: FlightLog, pilot: Any = None) -> Debrief:
     """`pilot` stands in for the log's own."""
     readings = readings_of(log)
     header = log.header
-    is_checked = not header.other_code
-    flier = logged_pilot(log, pilot) if is_checked else mapper_for(log, {})
+    is_checked = not header.why_unrepeatable
+    flier = ShieldedPilot(logged_pilot(log, pilot), header.fence, header.seed) if is_checked else mapper_for(log, {})
     difference = None
     poses = []
     causes = []
-    for number, (reading, logged, _, time_left_s) in enumerate(log.ticks):
+    for number, (reading, logged, _, time_left_s, _) in enumerate(log.ticks):
         try:
             replayed = flier.act(reading, time_left_s)
         except InputError as error:

@@ -69,11 +69,13 @@ def describe_openings(openings: Sequence[Opening]) -> str:
     return f"More floor lies beyond {count} that it did not go through, near {'; '.join(places)}{more}."
 
 
-def sensed_floor(known: KnownMap, drone: FlightDrone, path_m: Floats, covering_ticks: int, fence: Fence) -> SensedFloor:
+def sensed_floor(
+    known: KnownMap, drone: FlightDrone, path_m: Floats, covering_ticks: int, fence: Fence | None
+) -> SensedFloor:
     """Only the first `covering_ticks` of the path count, since a landing covers nothing."""
     origin_m, free, walls = _cropped(known, path_m)
     path_m = path_m - origin_m
-    fenced_off = _outside(fence, free, origin_m)
+    fenced_off = _outside(fence, free, origin_m) if fence else np.zeros_like(free)
     floor = free & ~fenced_off
     covered, counts = _footprints(floor, walls, path_m[:covering_ticks], drone.footprint_m)
     covered_m2 = np.cumsum(counts + [0] * (len(path_m) - len(counts))) * CELL_M**2

@@ -38,7 +38,7 @@ def debrief_report(flight: Debrief) -> Report:
     )
     edge_m = np.count_nonzero(floor.open_edge) * CELL_M
     metres = float(np.linalg.norm(np.diff(flight.poses[:, :2], axis=0), axis=1).sum())
-    commands = "not checked" if flight.log.header.other_code else "differ" if flight.difference else "same"
+    commands = "not checked" if flight.log.header.why_unrepeatable else "differ" if flight.difference else "same"
     row: list[Cell] = [flight.log.header.pilot, commands, len(times_s), float(times_s[-1] - times_s[0]), metres]
     row += [100 * floor.share, covered_m2, missed_m2, out_of_reach_m2, edge_m, len(floor.openings)]
     row.append(flight.closest.gap_m if flight.closest else None)
@@ -75,8 +75,8 @@ def write_beside(report: Report, flight: Debrief, out: Path) -> None:
 
 
 def _verdict(flight: Debrief) -> str:
-    if parts := flight.log.header.other_code:
-        return f"The commands are not checked: the log is from other onboard code ({', '.join(parts)})."
+    if why := flight.log.header.why_unrepeatable:
+        return f"The commands are not checked: {why}."
     if not flight.difference:
         return f"The replay gives the same command on all {len(flight.readings):,} ticks."
     tick, logged, replayed = flight.difference

@@ -52,7 +52,9 @@ def debrief_picture(flight: Debrief) -> bytes:
     if flight.closest:
         marks += axes.plot(*path_m[flight.closest.tick], "o", color=_ALERT, fillstyle="none", label="closest approach")
     keys = [Patch(facecolor=colour, edgecolor=INK, label=name) for name, (colour, mask) in layers.items() if mask.any()]
-    keys += [Patch(facecolor=_UNSEEN, edgecolor=INK, label="unseen"), _draw_fence(axes, flight.log.header.fence)]
+    keys += [Patch(facecolor=_UNSEEN, edgecolor=INK, label="unseen")]
+    if fence := flight.log.header.fence:
+        keys.append(_draw_fence(axes, fence))
     figure.legend(handles=[*keys, *marks], loc="outside lower center", ncols=4)
     return png(figure)
 

@@ -105,6 +105,16 @@ def _cover_from(floor: Grid, rows: NDArray[np.int64], columns: NDArray[np.int64]
         cover(floor, centre_of(columns[number]), centre_of(rows[number]), footprint_m, 0)
 
 
+def covered_from(flags: Cells, centres: NDArray[np.bool_], footprint_m: float) -> NDArray[np.bool_]:
+    """The cells under a footprint at the centre of any of these cells."""
+    (layout,), cells, (ring,) = pack([flags], [0], drones=1)
+    ring[:] = BLOCKED
+    ring[: len(cells)] = cells
+    rows, columns = (np.ascontiguousarray(indices) for indices in np.nonzero(centres))
+    _cover_from(Grid(ring, int(layout["stride"])), rows, columns, footprint_m)
+    return ring[: len(cells)].reshape(layout["rows"], -1)[:-1, :-1] & VISITED > 0
+
+
 def floor_flags(plan: FloorPlan, drone: FlightDrone) -> Cells:
     known, size = _KNOWN.setdefault(plan, {}), (drone.radius_m, drone.footprint_m)
     if size not in known:
@@ -150,12 +160,6 @@ def _floor_flags(plan: FloorPlan, radius_m: float, footprint_m: float) -> Cells:
     flags[~plan.region] = BLOCKED
     flags[routes & is_start] = START
     flags[is_roomy] |= ROOMY
-    (layout,), cells, (ring,) = pack([flags], [0], drones=1)
-    ring[:] = BLOCKED
-    ring[: len(cells)] = cells
-    rows, columns = (np.ascontiguousarray(indices) for indices in np.nonzero(routes & ~is_open))
-    _cover_from(Grid(ring, int(layout["stride"])), rows, columns, footprint_m)
-    covered = ring[: len(cells)].reshape(layout["rows"], -1)[:-1, :-1] & VISITED > 0
-    flags[covered | routes] |= COVERABLE
+    flags[covered_from(flags, routes & ~is_open, footprint_m) | routes] |= COVERABLE
     flags[plan.free & ~plan.region] = 0  # out of the body's reach, but a ray gets there through glass
     return flags

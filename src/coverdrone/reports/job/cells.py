@@ -1,0 +1,87 @@
+"""Between a survey's cells and places in the job's frame."""
+
+import cmath
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike, NDArray
+from scipy import ndimage
+
+from coverdrone.core.units import CELL_M
+from coverdrone.maps.plan import Frame
+from coverdrone.pilots.team.brief import Corners
+from coverdrone.pilots.team.survey import Mask
+
+Floats = NDArray[np.float64]
+Cells = tuple[NDArray[np.intp], NDArray[np.intp]]
+"""Rows and columns."""
+
+SQUARE = np.ones((3, 3), bool)
+
+
+class Patch(NamedTuple):
+    """Cells that touch, if only at a corner."""
+
+    cells: Cells
+    x_m: float  # of a cell deep inside it
+    y_m: float
+
+    @property
+    def area_m2(self) -> float:
+        return len(self.cells[0]) * CELL_M**2
+
+
+def area_m2(mask: Mask) -> float:
+    return int(np.count_nonzero(mask)) * CELL_M**2
+
+
+def centres_m(frame: Frame, rows: ArrayLike, columns: ArrayLike) -> Floats:
+    """x_m and y_m, along the last axis."""
+    from_corner = (np.add(columns, 0.5) + 1j * np.add(rows, 0.5)) * CELL_M
+    points = complex(*frame.origin_m) + from_corner * cmath.exp(1j * frame.yaw_rad)
+    return np.stack([points.real, points.imag], axis=-1)
+
+
+def cells_at(frame: Frame, shape: tuple[int, ...], points_m: ArrayLike) -> Cells:
+    """A point off the grid gets the nearest cell of its edge."""
+    points = np.reshape(points_m, (-1, 2)) @ np.array([1, 1j])
+    from_corner = (points - complex(*frame.origin_m)) * cmath.exp(-1j * frame.yaw_rad) / CELL_M
+    rows = np.clip(from_corner.imag, 0, shape[0] - 1).astype(np.intp)
+    return rows, np.clip(from_corner.real, 0, shape[1] - 1).astype(np.intp)
+
+
+def mask_at(frame: Frame, shape: tuple[int, ...], points_m: ArrayLike) -> Mask:
+    mask = np.zeros(shape, bool)
+    mask[cells_at(frame, shape, points_m)] = True
+    return mask
+
+
+def inside(frame: Frame, among: Mask, polygons: Iterable[Corners]) -> Mask:
+    """Those of the cells whose centres are in any of the polygons."""
+    area = shapely.union_all([shapely.make_valid(shapely.Polygon(corners)) for corners in polygons])
+    mask = np.zeros_like(among)
+    if not area.is_empty:
+        mask[among] = shapely.contains_xy(area, centres_m(frame, *np.nonzero(among)))
+    return mask
+
+
+def near(mask: Mask, distance_m: float) -> Mask:
+    """The cells whose centres are within that distance of the centre of one of these."""
+    reach = round(distance_m / CELL_M)
+    steps = np.arange(-reach, reach + 1)
+    return np.asarray(ndimage.binary_dilation(mask, np.hypot(steps[:, None], steps) <= reach))
+
+
+def patches(frame: Frame, mask: Mask, least_m2: float) -> Iterator[Patch]:
+    labels, _ = ndimage.label(mask, SQUARE)
+    for label, box in enumerate(ndimage.find_objects(labels), 1):
+        own = labels[box] == label
+        if area_m2(own) >= least_m2:
+            rows, columns = np.nonzero(own)
+            depths = np.asarray(ndimage.distance_transform_cdt(np.pad(own, 1)))[rows + 1, columns + 1]
+            off_middle = np.hypot(rows - rows.mean(), columns - columns.mean())
+            deepest = np.lexsort((off_middle, -depths))[0]
+            cells = rows + box[0].start, columns + box[1].start
+            yield Patch(cells, *centres_m(frame, cells[0][deepest], cells[1][deepest]).tolist())

@@ -1,0 +1,170 @@
+"""What became of each cell of a job's floor: it was covered, missed, or out of reach for one of three reasons."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from coverdrone.core.drone import FlightDrone
+from coverdrone.core.grid import BLOCKED
+from coverdrone.core.units import CELL_M, ROUNDING
+from coverdrone.maps.plan import FloorPlan, Frame
+from coverdrone.pilots.team.brief import Brief, Mark
+from coverdrone.pilots.team.survey import Mask, Survey
+from coverdrone.reports.job.cells import SQUARE, Patch, area_m2, inside, mask_at, near, patches
+from coverdrone.world.flight.floor import ROUTE_MARGIN_M, clearance_m, covered_from
+
+WALL_BLUR_M = 0.2  # cones draw a wall so much thicker than it is, and the pose is a little out
+_LEAST_PATCH_M2 = 0.5  # that is worth a line of the report
+_LEAST_EDGE_M = 0.5  # of floor that goes on unseen: any less is a ragged wall
+_FLOWN_OVER_SHARE = 0.7  # of the footprint's radius: a wider disc of covered floor was not covered through a gap
+
+
+class Fate(IntEnum):
+    UNKNOWN = 0  # or no part of the building
+    WALL = 1
+    NOT_ASKED = 2
+    COVERED = 3
+    MISSED = 4
+    TOO_NARROW = 5
+    SHUT_OFF = 6
+    KEPT_OUT = 7
+
+
+_LABELS = {
+    Fate.NOT_ASKED: "outside the zones to cover",
+    Fate.COVERED: "covered",
+    Fate.MISSED: "missed",
+    Fate.TOO_NARROW: "too narrow for the drone",
+    Fate.SHUT_OFF: "behind a shut door or an obstacle",
+    Fate.KEPT_OUT: "kept out",
+}
+OUT_OF_REACH = Fate.TOO_NARROW, Fate.SHUT_OFF, Fate.KEPT_OUT
+
+
+@dataclass(frozen=True, eq=False)
+class FloorAccount:
+    """Arrays are laid out as the survey's."""
+
+    frame: Frame
+    brief: Brief
+    marks: Sequence[Mark]
+    fates: NDArray[np.uint8]
+    asked: Mask  # floor in the zones to cover, or all of it if there are none
+    free: Mask  # floor with nothing on it
+    obstacles: Mask  # found by the sensors, away from the plan's walls
+    open_edge: Mask  # within reach, where the floor goes on unseen
+    is_done: bool
+
+    def label(self, fate: Fate) -> str:
+        return "missed, or still to fly" if fate == Fate.MISSED and not self.is_done else _LABELS[fate]
+
+    @cached_property
+    def zones(self) -> list[Mask]:
+        """The floor of each zone to cover."""
+        return [inside(self.frame, self.asked, [corners]) for corners in self.brief.cover]
+
+    def area_m2(self, fate: Fate) -> float:
+        return area_m2(self.fates == fate)
+
+    def areas_m2(self, within: Mask) -> Sequence[float]:
+        """Indexed by fate."""
+        return (np.bincount(self.fates[within], minlength=len(Fate)) * CELL_M**2).tolist()  # type: ignore[no-any-return]
+
+    @property
+    def share(self) -> float:
+        """Covered, of the floor that was asked for and is within reach."""
+        return share_within_reach(self.areas_m2(self.asked))
+
+    @cached_property
+    def gaps(self) -> list[tuple[Fate, Patch]]:
+        """The patches of floor that were not covered, the largest first."""
+        found = [
+            (fate, patch)
+            for fate in (Fate.MISSED, *OUT_OF_REACH)
+            for patch in patches(self.frame, ndimage.binary_opening(self.fates == fate, SQUARE), _LEAST_PATCH_M2)
+        ]
+        return sorted(found, key=lambda each: -each[1].area_m2)
+
+    @cached_property
+    def openings(self) -> list[Patch]:
+        return list(patches(self.frame, self.open_edge, _LEAST_EDGE_M * CELL_M))
+
+
+def share_within_reach(areas_m2: Sequence[float]) -> float:
+    """`nan` if there is no such floor."""
+    within_reach_m2 = areas_m2[Fate.COVERED] + areas_m2[Fate.MISSED]
+    return areas_m2[Fate.COVERED] / within_reach_m2 if within_reach_m2 else np.nan
+
+
+def account_for_floor(survey: Survey | None, brief: Brief, marks: Sequence[Mark], drone: FlightDrone) -> FloorAccount:
+    """The covered cells are the survey's. With no marks and nothing covered, the largest region is within reach."""
+    plan = brief.plan
+    survey = survey or unflown_survey(plan)
+    frame = survey.frame
+    covered = survey.covered
+    free = (survey.floor & ~survey.glass) | covered
+    obstacles = np.zeros_like(free)
+    if plan:
+        obstacles = added_obstacles(survey, plan) & ~covered
+        free |= plan.free & ~obstacles
+    flown_over_m = _FLOWN_OVER_SHARE * drone.footprint_m
+    starts = mask_at(frame, free.shape, [mark[:2] for mark in marks])
+    starts |= clearance_m(covered, flown_over_m) >= flown_over_m - ROUNDING
+
+    forbidden = inside(frame, free | (plan.free if plan else free), brief.keep_out)
+    routes = _routes(free & ~forbidden, starts, drone)
+    in_reach = _coverable(free, routes, drone) & ~forbidden
+    if plan:
+        # A wall that the sensors place a little far back is no new floor.
+        floor = plan.region | covered | (in_reach & (plan.free | ~near(plan.free, WALL_BLUR_M)))
+        walls = ~plan.free & ndimage.binary_dilation(plan.free, SQUARE)
+    else:
+        floor = np.asarray(ndimage.binary_propagation(starts | covered, mask=free)) & free
+        walls = survey.walls | survey.glass
+    asked = inside(frame, floor, brief.cover) if brief.cover else floor
+
+    # Each reason gives way to the next.
+    fates = np.where(walls, Fate.WALL, Fate.UNKNOWN).astype(np.uint8)
+    fates[floor] = Fate.TOO_NARROW
+    if plan:
+        fates[floor & _coverable(plan.free, _routes(plan.free, starts, drone), drone)] = Fate.SHUT_OFF
+    if forbidden.any():
+        fates[floor & (forbidden | _coverable(free, _routes(free, starts, drone), drone))] = Fate.KEPT_OUT
+    fates[floor & in_reach] = Fate.MISSED
+    fates[floor & ~asked] = Fate.NOT_ASKED
+    fates[covered] = Fate.COVERED
+
+    unseen = ndimage.binary_opening(~(free | survey.seen | walls), SQUARE) if plan is None else np.zeros_like(free)
+    open_edge = asked & in_reach & ndimage.binary_dilation(unseen)
+    return FloorAccount(frame, brief, marks, fates, asked, free & floor, obstacles, open_edge, survey.is_done)
+
+
+def added_obstacles(survey: Survey, plan: FloorPlan) -> Mask:
+    """What stands on the plan's floor. A wall that is only drawn thick is not among it."""
+    found = (survey.walls | survey.glass) & plan.free
+    return found & near(found & ~near(~plan.free, WALL_BLUR_M), WALL_BLUR_M)
+
+
+def unflown_survey(plan: FloorPlan | None) -> Survey:
+    floor = plan.free if plan else np.zeros((1, 1), bool)
+    nothing = np.zeros_like(floor)
+    return Survey(plan.frame if plan else Frame(), floor, nothing, nothing, nothing, nothing, is_done=False)
+
+
+def _routes(free: Mask, starts: Mask, drone: FlightDrone) -> Mask:
+    """Where the body's centre can get to, by the flight rules."""
+    route_m = drone.radius_m + ROUTE_MARGIN_M
+    passable = clearance_m(free, route_m + CELL_M) >= route_m - ROUNDING
+    if not starts.any() and passable.any():
+        return FloorPlan.from_free("routes", passable).region
+    # A mark is only roughly right, so it may be nearer to a wall than the drone ever was.
+    return np.asarray(ndimage.binary_propagation(near(starts, WALL_BLUR_M) & passable, mask=passable))
+
+
+def _coverable(free: Mask, routes: Mask, drone: FlightDrone) -> Mask:
+    return covered_from(np.uint8(BLOCKED) * ~free, routes, drone.footprint_m)

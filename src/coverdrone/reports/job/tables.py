@@ -1,0 +1,57 @@
+"""The tables of a job's floor."""
+
+from collections.abc import Sequence
+
+from coverdrone.reports.job.floor import OUT_OF_REACH, Fate, FloorAccount, share_within_reach
+from coverdrone.reports.table import Cell, Table
+
+MOST_LISTED = 20  # places of one kind, in a table and on the plan
+_PLACE = {"x m": ".1f", "y m": ".1f"}
+_MEANINGS = {
+    Fate.COVERED: "It was under the drone's footprint.",
+    Fate.MISSED: "The drone could reach it, and has not covered it.",
+    Fate.TOO_NARROW: "The gaps that lead to it are too small to fly through safely.",
+    Fate.SHUT_OFF: "The plan shows a way to it, but something stands on it or in the way.",
+    Fate.KEPT_OUT: "It is in a zone to keep out of, or the only way to it is.",
+    Fate.NOT_ASKED: "The job leaves it out.",
+}
+
+
+def floor_table(floor: FloorAccount) -> Table:
+    areas_m2 = {fate: floor.area_m2(fate) for fate in _MEANINGS}
+    whole_m2 = sum(areas_m2.values())
+    rows: list[list[Cell]] = [
+        [floor.label(fate), area_m2, 100 * area_m2 / whole_m2 if whole_m2 else None, _MEANINGS[fate]]
+        for fate, area_m2 in areas_m2.items()
+        if area_m2 or fate in (Fate.COVERED, Fate.MISSED)
+    ]
+    note = "" if floor.brief.plan else "There is no plan, so floor that the drone has never seen is not counted."
+    return Table("floor", "The floor", {"floor": "", "m²": ",.1f", "%": ".1f", "meaning": ""}, rows, note)
+
+
+def gaps_table(floor: FloorAccount) -> Table:
+    rows: list[list[Cell]] = [
+        [number, floor.label(fate), patch.area_m2, patch.x_m, patch.y_m]
+        for number, (fate, patch) in enumerate(floor.gaps[:MOST_LISTED], 1)
+    ]
+    note = "Patches of 0.5 m² or more, numbered as on the plan." if rows else "There is no patch of 0.5 m² or more."
+    if unlisted := floor.gaps[MOST_LISTED:]:
+        note += f" {len(unlisted):,} smaller ones hold another {sum(patch.area_m2 for _, patch in unlisted):,.1f} m²."
+    return Table("gaps", "Floor that was not covered", {"no.": "d", "why": "", "m²": ",.1f"} | _PLACE, rows, note)
+
+
+def zones_table(floor: FloorAccount, names: Sequence[str]) -> Table:
+    """`names` are those of the zones to cover."""
+    rows: list[list[Cell]] = []
+    for number, (name, zone) in enumerate(zip(names, floor.zones, strict=True), 1):
+        areas_m2 = floor.areas_m2(zone)
+        whole_m2 = sum(areas_m2)
+        covered_m2 = areas_m2[Fate.COVERED]
+        parts_m2 = covered_m2, areas_m2[Fate.MISSED], sum(areas_m2[fate] for fate in OUT_OF_REACH)
+        shares = 100 * covered_m2 / whole_m2 if whole_m2 else None, 100 * share_within_reach(areas_m2)
+        rows.append([f"Z{number}", name, whole_m2, *parts_m2, *shares])
+    columns = {"no.": "", "zone": ""} | dict.fromkeys(
+        ["floor m²", "covered m²", "missed m²", "out of reach m²"], ",.1f"
+    )
+    columns |= dict.fromkeys(["% of floor", "% of floor within reach"], ".1f")
+    return Table("zones", "Zones", columns, rows)

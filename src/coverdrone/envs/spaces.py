@@ -12,7 +12,13 @@ from coverdrone.onboard.lab.settings import LabSettings
 from coverdrone.onboard.rules import AnySettings, shape_of
 
 _WIDEST_FEATURE = 100.0  # under any settings; nearly all lie within ±4
-_KEYS = {"tof": "distances", "luna": "distances", "servo": "servo_angle", "features": "features"}
+_KEYS = {
+    "tof": "distances",
+    "luna": "distances",
+    "servo": "servo_angle",
+    "features": "features",
+    "ego_maps": "ego_maps",
+}
 _KEYS |= {"visited_grid": "visited", "frontier_grid": "frontier"}
 _IMAGE_SHAPE = 1, GRID_SIDE, GRID_SIDE
 

@@ -8,6 +8,7 @@ from coverdrone.core.rules import Rules
 from coverdrone.onboard.flight import settings as flight
 from coverdrone.onboard.flight.computer import FlightComputer
 from coverdrone.onboard.flight.settings import FlightSettings
+from coverdrone.onboard.flight.velocity import FIRST_VELOCITY, GAUSSIAN_OUTPUTS
 from coverdrone.onboard.lab import options as lab_options
 from coverdrone.onboard.lab import settings as lab
 from coverdrone.onboard.lab.computer import LabComputer
@@ -56,7 +57,7 @@ def _lab_fan(settings: LabSettings) -> Fan:
 
 
 def _flight_choices(settings: FlightSettings) -> list[int]:
-    return list(range(flight.COURSES + 1))
+    return [FIRST_VELOCITY] * GAUSSIAN_OUTPUTS if is_continuous(settings) else list(range(flight.COURSES + 1))
 
 
 def _flight_fan(settings: FlightSettings) -> Fan:
@@ -81,6 +82,11 @@ def parse_settings(rules: str, config: dict[str, Any], source: str) -> AnySettin
 
 def build_computer(settings: AnySettings, drones: int) -> AnyComputer:
     return ONBOARD[settings.rules].computer(settings, drones)
+
+
+def is_continuous(settings: AnySettings) -> bool:
+    """Whether a policy picks a velocity, and not one of a list of options."""
+    return isinstance(settings, FlightSettings) and settings.control != "course"
 
 
 def channel_blocks(settings: AnySettings) -> dict[str, slice]:

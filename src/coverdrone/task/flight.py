@@ -18,6 +18,7 @@ from coverdrone.onboard.flight.mission import EXPLORING
 from coverdrone.onboard.flight.perceive import observe, perceive, restart
 from coverdrone.onboard.flight.settings import COURSES, FlightSettings
 from coverdrone.onboard.flight.state import FlightState
+from coverdrone.onboard.flight.velocity import LAST_VELOCITY
 from coverdrone.task.batch import (
     RESET,
     TERMS,
@@ -35,7 +36,7 @@ from coverdrone.task.batch import (
 )
 from coverdrone.world.flight.faults import Fault
 from coverdrone.world.flight.motion import apply_setpoint
-from coverdrone.world.flight.records import FlightWorld, active_fault, is_flying
+from coverdrone.world.flight.records import FlightWorld, active_fault, is_flying, team_of
 from coverdrone.world.flight.sensors import sense
 from coverdrone.world.flight.state import build_world, take_off
 
@@ -88,7 +89,7 @@ def _manoeuvre(onboard: FlightState, i: int, last_course: int) -> int:
     return int(_MANOEUVRES[(_course(onboard, i) - last_course) % COURSES])
 
 
-# The loop. Each drone is alone at its site.
+# The loop. Each drone has its own map, and is alone at its site unless it is one of a team.
 
 
 @inlined
@@ -122,55 +123,78 @@ def _watch_health(world: FlightWorld, onboard: FlightState, task: TaskState, i: 
 
 
 @per_drone
-def _reset_drone(world: FlightWorld, onboard: FlightState, task: TaskState, i: int) -> None:
-    take_off(world, world.bodies[i].site, begin_episode(task, world.streams, i))
-    restart(onboard, i)
-    _read(world, onboard, task, i)
+def _reset_team(world: FlightWorld, onboard: FlightState, task: TaskState, first: int, end: int) -> None:
+    take_off(world, world.bodies[first].site, begin_episode(task, world.streams, first))
+    for i in range(first, end):
+        restart(onboard, i)
+        _read(world, onboard, task, i)
+
+
+@inlined
+def _move(world: FlightWorld, onboard: FlightState, task: TaskState, i: int, option: int, weight: float) -> None:
+    body, terms = world.bodies[i], task.outcomes[i, TERMS:]
+    last_tick, last_flown_m, last_course = body.tick, body.flown_m, _course(onboard, i)
+    command(onboard, i, option)
+    shielded = _was_shielded(onboard, i)
+    new_cells, outline_change = apply_setpoint(world, i, onboard.setpoints[i])
+    terms[_NEW_CELL] += weight * new_cells
+    terms[_OUTLINE] += weight * outline_change
+    terms[_SHIELDED] += weight * shielded
+    millimetres = int(1000 * body.flown_m) - int(1000 * last_flown_m)
+    log_tick(task, i, last_tick, _manoeuvre(onboard, i, last_course), shielded, millimetres, new_cells)
+
+
+@inlined
+def _look(world: FlightWorld, onboard: FlightState, task: TaskState, i: int, option: int, weight: float) -> bool:
+    """Returns whether the option or the flight is over."""
+    task.outcomes[i, TERMS + _CRASH] += weight * world.bodies[i].crashed  # only now, since a teammate may have hit it
+    due = _read(world, onboard, task, i)
+    if option != RAW_SETPOINT:  # a pilot that flies bare keeps its own counsel
+        _watch_health(world, onboard, task, i)
+    # Cut short, and a time limit is bootstrapped from the true last observation.
+    if task.episodes[i].ended and not due:
+        observe(onboard, i)
+    return bool(due or task.episodes[i].ended)
 
 
 @per_drone
-def _step_drone(world: FlightWorld, onboard: FlightState, task: TaskState, i: int, option: int) -> None:
-    """Fly one option, tick by tick, until it or the flight ends."""
-    body, terms = world.bodies[i], task.outcomes[i, TERMS:]
+def _step_team(world: FlightWorld, onboard: FlightState, task: TaskState, step: Step, first: int, end: int) -> None:
+    """Fly one option each, tick by tick, until they or the flights end. All move before any of them senses."""
     weight = 1.0
     due = False
     while not due:
-        last_tick, last_flown_m, last_course = body.tick, body.flown_m, _course(onboard, i)
-        command(onboard, i, option)
-        shielded = _was_shielded(onboard, i)
-        new_cells, outline_change = apply_setpoint(world, i, onboard.setpoints[i])
-        terms[_NEW_CELL] += weight * new_cells
-        terms[_OUTLINE] += weight * outline_change
-        terms[_SHIELDED] += weight * shielded
-        terms[_CRASH] += weight * body.crashed
+        for i in range(first, end):
+            if not task.episodes[i].ended:
+                _move(world, onboard, task, i, step.options[i], weight)
+        due = True
+        for i in range(first, end):
+            if not task.episodes[i].ended:
+                due &= _look(world, onboard, task, i, step.options[i], weight)
         weight *= task.discount
-        millimetres = int(1000 * body.flown_m) - int(1000 * last_flown_m)
-        log_tick(task, i, last_tick, _manoeuvre(onboard, i, last_course), shielded, millimetres, new_cells)
-        due = _read(world, onboard, task, i)
-        if option != RAW_SETPOINT:  # a pilot that flies bare keeps its own counsel
-            _watch_health(world, onboard, task, i)
-        # Cut short, and a time limit is bootstrapped from the true last observation.
-        if task.episodes[i].ended and not due:
-            observe(onboard, i)
-            due = True
 
 
 @over_drones
 def _advance(world: FlightWorld, onboard: FlightState, task: TaskState, step: Step, first: int, end: int) -> None:
-    for i in range(first, end):
-        if step.options[i] != WAIT:
-            clear_outcome(task, i)
-            if step.options[i] == RESET:
-                _reset_drone(world, onboard, task, i)
-            elif not task.episodes[i].ended:
-                _step_drone(world, onboard, task, i, step.options[i])
-        hand_over(task, i, onboard.observations, step)
+    """A team is flown by whichever thread has its first drone, and resets or waits when that one is told to."""
+    for leader in range(first, end):
+        team_first, team_end = team_of(world, world.bodies[leader].site)
+        if leader != team_first:
+            continue
+        if step.options[leader] != WAIT:
+            for i in range(leader, team_end):
+                clear_outcome(task, i)
+            if step.options[leader] == RESET:
+                _reset_team(world, onboard, task, leader, team_end)
+            else:
+                _step_team(world, onboard, task, step, leader, team_end)
+        for i in range(leader, team_end):
+            hand_over(task, i, onboard.observations, step)
 
 
 class FlightTask(Task):
     world: FlightWorld
     computer: FlightComputer
-    allowed_options = range(RAW_SETPOINT + 1)
+    allowed_options = range(LAST_VELOCITY + 1)
     kernel = staticmethod(_advance)
     leaves_trails = True
 
@@ -185,9 +209,11 @@ class FlightTask(Task):
         fault: Fault | None = None,
         random_fault_share: float = 0,
         marks: Sequence[tuple[float, float, float]] = (),
+        team: int = 1,
     ) -> None:
         """`marks` has each drone's take-off pose, from its plan's corner. Without them the starts are random."""
-        self.world = build_world(plans, seeds, settings.drone, fault or Fault(), random_fault_share, settings.world)
+        fault = fault or Fault()
+        self.world = build_world(plans, seeds, settings.drone, fault, random_fault_share, settings.world, team)
         if marks:
             self.world.bodies[["start_x_m", "start_y_m", "start_heading_deg"]] = list(marks)
             self.world.bodies["has_mark"] = True

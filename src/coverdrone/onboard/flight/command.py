@@ -46,6 +46,7 @@ from coverdrone.onboard.flight.state import (
 )
 from coverdrone.onboard.flight.travel import check_route, drop_route, find_route, mind_glass, waypoint
 from coverdrone.onboard.flight.turning import facing_speed_mps, servo_deg, yaw_rate_dps
+from coverdrone.onboard.flight.velocity import FIRST_VELOCITY, take_velocity
 
 
 @inlined
@@ -58,6 +59,10 @@ def _begin_option(state: FlightState, i: int, option: int) -> None:
         mission.phase = LANDING if setpoint[LAND] else EXPLORING
     elif mission.phase != EXPLORING or (option < COURSES and not may_choose(state, i)):
         option = TRAVEL
+    control.holds_velocity = option >= FIRST_VELOCITY
+    if control.holds_velocity:
+        take_velocity(control, params.control, option)
+        option = 0  # it is held as the course that it has just set would be
     control.option, control.option_ticks = option, 1 if option >= GO_TO else params.control.decision_ticks
     if option < COURSES:
         control.course, own.travel.anchored_ticks = (control.course + option) % COURSES, 0
@@ -101,6 +106,8 @@ def _wish(state: FlightState, i: int) -> tuple[float, float]:
         spend_credit(own.mission, params.mission, own.motion.airborne_s, own.travel.goal_appeal)
     if control.option == TRAVEL:
         return _travel(state, i)
+    if control.holds_velocity:
+        return control.east_mps, control.north_mps
     east, north = course_direction(control.course)
     east, north = squared_up(own.place, east, north)
     return east * params.control.speed_mps, north * params.control.speed_mps
@@ -138,6 +145,9 @@ def command(state: FlightState, i: int, option: int) -> None:
     safe_x_mps, safe_y_mps = shielded(
         own.shield, params.shield, sectors, motion, x_mps, y_mps, own.travel.is_squeezing, swerves
     )
+    if control.holds_velocity and params.control.is_bare:
+        safe_x_mps, safe_y_mps = to_local(place, control.east_mps, control.north_mps)
+        own.shield.stepped_in = False
     # Close to anything, the shield needs the turning: it keeps the evidence fresh, and looks into the ring's gaps.
     is_close = own.shield.stepped_in or own.shield.least_gap_m < params.shield.comfort_m
     if not is_own or is_close or own.watchdog.held_ticks:

@@ -1,6 +1,7 @@
 """From an option to the velocity that it wishes for, and from a velocity to a setpoint.
 
-Options 0 to 23 hold a course, counted in steps of 15° to the left of the present one. The others are named below.
+Options 0 to 23 hold a course, counted in steps of 15° to the left of the present one. The others are named below,
+and after them come the velocities of `velocity.py`.
 """
 
 import math
@@ -26,7 +27,17 @@ SHIELDED_SETPOINT, RAW_SETPOINT = GO_TO + 1, GO_TO + 2
 _USUAL_MPS = 0.5  # the benchmark drone's. A faster one decides sooner, or it would fly past what it has to cover.
 _ARRIVAL_S = 2 * TICK_S  # in which the stopping point is to reach a point
 
-CONTROL = one_row(option=0, option_ticks=0, course=0, target_x_m=0.0, target_y_m=0.0)  # in the map's frame
+CONTROL = one_row(
+    option=0,
+    option_ticks=0,
+    holds_velocity=False,
+    # In the map's frame.
+    course=0,
+    target_x_m=0.0,
+    target_y_m=0.0,
+    east_mps=0.0,
+    north_mps=0.0,
+)
 
 
 def slowness(drone: FlightDrone) -> float:
@@ -41,6 +52,7 @@ def control_params(settings: FlightSettings) -> Records:
         lag_gain=lag_gain(settings.drone.lag_s),
         decision_ticks=math.ceil(settings.decision_ticks * min(_USUAL_MPS / settings.drone.speed_mps, 1) ** 0.5),
         patience_ticks=settings.patience_ticks,
+        is_bare=settings.control == "bare-velocity",
     )
 
 

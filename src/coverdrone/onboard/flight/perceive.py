@@ -7,6 +7,7 @@ Only this file and `command` see all of a drone's state. Each stage is handed wh
 
 import math
 
+from coverdrone.core.grid import ONE_CELL
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.plane import index_of
 from coverdrone.core.reading import (
@@ -17,13 +18,14 @@ from coverdrone.core.reading import (
     Y_M,
 )
 from coverdrone.core.units import CELL_M
+from coverdrone.onboard.ego_maps import write_ego_maps
 from coverdrone.onboard.flight import estimation
 from coverdrone.onboard.flight.estimation.axes import first_axis
 from coverdrone.onboard.flight.evidence import clear_under, follow
 from coverdrone.onboard.flight.features import observe_courses, observe_motion
 from coverdrone.onboard.flight.fencing import draw_fence
 from coverdrone.onboard.flight.glass import in_map, look_for_glass, note_hit, note_look
-from coverdrone.onboard.flight.mapping import note_footprint, note_ray, redraw
+from coverdrone.onboard.flight.mapping import OBSTACLE, note_footprint, note_ray, redraw
 from coverdrone.onboard.flight.mission import (
     EXPLORING,
     note_progress,
@@ -32,6 +34,7 @@ from coverdrone.onboard.flight.mission import (
 from coverdrone.onboard.flight.motion import locate, take_odometry
 from coverdrone.onboard.flight.ranging import aim_of, screen_ranges, take_ranges
 from coverdrone.onboard.flight.routes import CELLS_A_TICK
+from coverdrone.onboard.flight.settings import COURSES, FEATURES
 from coverdrone.onboard.flight.shield import look_for_fence, look_round
 from coverdrone.onboard.flight.square_flight import forbid_blind_courses, keep_to_the_jamb
 from coverdrone.onboard.flight.state import (
@@ -158,3 +161,7 @@ def observe(state: FlightState, i: int) -> None:
     is_first_look = own.motion.airborne_s < state.params[0].turning.first_look_s
     forbid_blind_courses(view.mask, glass_of(state, i), own.place, own.control.course, is_first_look)
     observe_motion(view, params, own.place, own.control.course, own.mission, own.route.path_cells)
+    x, y = index_of(own.place.x_m, CELL_M / ONE_CELL), index_of(own.place.y_m, CELL_M / ONE_CELL)
+    course_deg = own.control.course * (360 // COURSES)
+    out = view.observation[FEATURES:]
+    write_ego_maps(out, state.params[0].ego_maps, map_of(state, i), own.mapping, OBSTACLE, x, y, course_deg)

@@ -9,12 +9,14 @@ from coverdrone.core.rules import FIELD_EFFECTS, effect_names
 from coverdrone.core.settings import Settings, flatten
 from coverdrone.core.world_settings import WorldSettings
 from coverdrone.core.zones import Fence
+from coverdrone.onboard.ego_maps import EgoMaps
 
 VERSIONS = {"flight memory": 3, "flight observation": 1, "flight controller": 3}
 """Raised whenever the same readings would give other setpoints. A log repeats only under the versions that flew it."""
 COURSES = 24
 COURSE_FEATURES = ("near_new", "near_edges", "near_rim", "far_new", "length", "distant_new")
 MOTION_FEATURES = 6
+FEATURES = len(COURSE_FEATURES) * COURSES + MOTION_FEATURES
 
 
 class Shield(Settings):
@@ -35,6 +37,8 @@ class FlightSettings(Settings):
     shield: Shield = Shield()
     mission: Mission = Mission()
     fence: Fence | None = None
+    ego_maps: EgoMaps = EgoMaps()
+    control: Literal["course", "velocity", "bare-velocity"] = Field(default="course", description="what a policy picks")
     decision_ticks: int = Field(default=4, ge=1, le=10)
     patience_ticks: int = Field(default=14, ge=1)
 
@@ -62,4 +66,5 @@ class FlightSettings(Settings):
     def blocks(self) -> dict[str, slice]:
         """Where each group of features lies in the observation."""
         blocks = {name: slice(n * COURSES, (n + 1) * COURSES) for n, name in enumerate(COURSE_FEATURES)}
-        return blocks | {"motion": slice(len(blocks) * COURSES, len(blocks) * COURSES + MOTION_FEATURES)}
+        blocks["motion"] = slice(FEATURES - MOTION_FEATURES, FEATURES)
+        return blocks | ({"ego_maps": slice(FEATURES, FEATURES + self.ego_maps.size)} if self.ego_maps.scales else {})

@@ -47,7 +47,8 @@ class LabComputer(MapKeeper):
         params["forget_visits"] = forget_visits
         params["mask_useless"] = settings.actions.mask_useless
         params["opening_scans"] = settings.actions.opening_scans
-        for name in Observation.model_fields:
+        params["ego"] = settings.ego_maps.as_record()
+        for name in (*Observation.model_fields, "ego_maps"):
             params[name] = blocks[name].start if name in blocks else -1
         self.state = LabState(
             params=params,

@@ -18,6 +18,7 @@ def restart(state: LabState, i: int) -> None:
     if drone.flood_top:
         wipe(state.floods[i], grid, drone)
     drone.ticks = drone.idle_ticks = drone.turns_left = drone.flood_top = 0
+    drone.visited_cells = drone.bumps = 0
     drone.recent_pace = drone.lasting_pace = 0.0
     drone.closing_action = DONE
     drone.action = SCAN

@@ -37,6 +37,7 @@ GUESSED = 16  # unseen, and in line with a wall
 PINCHED = 8  # beside two blocked cells that meet at a corner
 CLOSED_SIDES = 7  # counts the closed and guessed cells beside this one
 CLOSED = BLOCKED | VISITED
+OBSTACLE = BLOCKED | GUESSED
 
 _GUESS_CELLS = RIM_CELLS - 3  # how far a wall is guessed to run on: the guess and its neighbours must fit in the rim
 _RECENT_TICKS = 30  # the time constants of the two paces: a few sweeps, and about a room
@@ -148,6 +149,8 @@ def _follow_action(grid: Grid, drone: Any, params: Any, x: int, y: int) -> int:
     for move in range(1, moves):
         new_cells += _visit(grid, address(grid, drone.x + move * unit_x, drone.y + move * unit_y), params.forget_visits)
     new_cells += _visit(grid, address(grid, x, y), params.forget_visits)
+    drone.visited_cells += new_cells
+    drone.bumps += moves < most_moves
     surprised = (moves < most_moves) & (not is_refused(grid, x, y, direction_deg))
     if surprised:
         _learn_from_bump(grid, x, y, direction_deg)

@@ -6,8 +6,9 @@ from numpy.typing import NDArray
 from coverdrone.core.grid import VISITED, Grid, cell
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.reading import RANGES_M, SERVO_DEG
+from coverdrone.onboard.ego_maps import write_ego_maps
 from coverdrone.onboard.lab.features import feature_sizes, write_features
-from coverdrone.onboard.lab.memory import CLOSED
+from coverdrone.onboard.lab.memory import CLOSED, OBSTACLE
 from coverdrone.onboard.lab.options import is_useless
 from coverdrone.onboard.lab.settings import LabSettings
 from coverdrone.onboard.lab.state import LabState, map_of
@@ -25,11 +26,12 @@ def layout(settings: LabSettings) -> dict[str, slice]:
         "luna": 1,
         "servo": 1,
         "features": sum(feature_sizes(settings.lab).values()),
+        "ego_maps": settings.ego_maps.size,
     } | dict.fromkeys(GRID_BLOCKS, GRID_SIDE**2)
     blocks = {}
     start = 0
     for name, size in sizes.items():
-        if getattr(settings.observation, name):
+        if size and getattr(settings.observation, name, True):
             blocks[name] = slice(start, start + size)
             start += size
     return blocks
@@ -92,6 +94,8 @@ def observe(state: LabState, i: int) -> None:
     turned_deg = drone.heading_deg - drone.observed_deg + 360 * (drone.heading_deg < drone.observed_deg)
     if params.features >= 0:
         write_features(grid, drone, params, turned_deg, out[params.features :])
+    if params.ego_maps >= 0 and (drone.has_news or turned_deg):
+        write_ego_maps(out[params.ego_maps :], params.ego, grid, drone, OBSTACLE, drone.x, drone.y, drone.heading_deg)
     if params.visited_grid >= 0 and drone.has_news:
         _write_visited_grid(state, i, out[params.visited_grid :])
     if params.frontier_grid >= 0 and drone.has_news:

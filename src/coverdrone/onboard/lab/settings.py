@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from coverdrone.core.settings import Drone, LabRules, Settings
+from coverdrone.onboard.ego_maps import EgoMaps
 
 VERSIONS = {"memory": 1, "observation": 1, "controller": 1, "lookahead": 1}
 """A policy file names the versions that it needs. Code that changes meaning gets a new one."""
@@ -58,6 +59,7 @@ class LabSettings(Settings):
     lab: LabRules = LabRules()
     drone: Drone = Drone()
     observation: Observation = Observation()
+    ego_maps: EgoMaps = EgoMaps()
     actions: Actions = Actions()
     lookahead: Lookahead = Lookahead()
 

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from coverdrone.core.grid import Grid
 from coverdrone.core.jit import Records, inlined, record
+from coverdrone.onboard.ego_maps import EGO_PARAMS
 from coverdrone.onboard.keeper import BOX
 
 DRONE = record(
@@ -16,6 +17,8 @@ DRONE = record(
     y="i8",
     heading_deg="i8",
     followed_bits="i8",  # the rays whose ranges have been noted from this very place
+    visited_cells="i8",
+    bumps="i8",
     idle_ticks="i8",
     recent_pace="f8",  # moving averages of the new cells a tick
     lasting_pace="f8",
@@ -45,11 +48,13 @@ PARAMS = record(
     opening_scans="i8",
     forget_visits="?",
     mask_useless="?",
+    ego=EGO_PARAMS,
     # Where each block of the observation begins, or −1.
     tof="i8",
     luna="i8",
     servo="i8",
     features="i8",
+    ego_maps="i8",
     visited_grid="i8",
     frontier_grid="i8",
 )

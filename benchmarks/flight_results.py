@@ -16,7 +16,7 @@ from coverdrone.evaluation.budget import parse_budgets
 from coverdrone.evaluation.score import score
 from coverdrone.evaluation.statistics import upper_bound
 from coverdrone.evaluation.trial import STOP_COVERAGE, Trial
-from coverdrone.world.flight.faults import SENSOR_KINDS, Fault
+from coverdrone.world.faults import SENSOR_KINDS, Fault
 
 BUILDINGS = ("aws_small_house", "aws_bookstore", "ipa_apartment", "mh_amcl_lab", "turtlebot3_world")
 LARGE_BUILDINGS = ("aws_hospital", "willow_garage", "mit_stata_basement")

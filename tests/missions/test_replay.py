@@ -28,7 +28,7 @@ from coverdrone.missions.orders import Orders
 from coverdrone.missions.replay import debrief
 from coverdrone.missions.shielded_pilot import ShieldedPilot
 from coverdrone.onboard.rules import VERSIONS
-from coverdrone.world.flight.faults import Fault
+from coverdrone.world.faults import Fault
 from coverdrone.world.flight.motion import apply_setpoint
 from coverdrone.world.flight.sensors import sense
 

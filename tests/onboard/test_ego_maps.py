@@ -8,7 +8,8 @@ from scipy import ndimage
 from coverdrone.core.grid import BLOCKED, ONE_CELL, VISITED
 from coverdrone.onboard.flight import mapping
 from coverdrone.onboard.flight.settings import FlightSettings
-from coverdrone.onboard.lab.memory import GUESSED, reveal
+from coverdrone.onboard.lab.cells import GUESSED
+from coverdrone.onboard.lab.memory import reveal
 from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, LabSettings
 from coverdrone.task.batch import EpisodeConfig
 from coverdrone.task.flight import FlightTask

@@ -5,8 +5,8 @@ import pytest
 from scipy import ndimage
 
 from coverdrone.core.grid import BLOCKED, VISITED
+from coverdrone.onboard.lab.cells import CLOSED_SIDES, GUESSED, SEEN
 from coverdrone.onboard.lab.computer import LabComputer
-from coverdrone.onboard.lab.memory import CLOSED_SIDES, GUESSED, SEEN
 from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, LabSettings
 from coverdrone.task.batch import EpisodeConfig, Muting
 from coverdrone.task.lab import LabTask

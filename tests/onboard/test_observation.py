@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage
 
 from coverdrone.core.grid import BLOCKED, VISITED
-from coverdrone.onboard.lab.memory import GUESSED, SEEN
+from coverdrone.onboard.lab.cells import GUESSED, SEEN
 from coverdrone.onboard.lab.options import choices
 from coverdrone.onboard.lab.settings import LabSettings
 from coverdrone.onboard.rules import channel_blocks

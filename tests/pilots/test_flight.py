@@ -17,7 +17,7 @@ from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.generate import validation_maps
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.flight.control import GO_TO
-from coverdrone.world.flight.faults import SENSOR_KINDS, Fault
+from coverdrone.world.faults import SENSOR_KINDS, Fault
 from coverdrone.world.flight.motion import apply_setpoint
 from coverdrone.world.flight.sensors import sense
 from tests.support import TINY_ARGUMENTS, box

@@ -13,7 +13,7 @@ from coverdrone.vehicles.connect import connect
 from coverdrone.vehicles.mavlink.codec import mavlink
 from coverdrone.vehicles.simulated.served import Setup
 from coverdrone.vehicles.simulated.server import SimulatedVehicle
-from coverdrone.world.flight.faults import Fault
+from coverdrone.world.faults import Fault
 from tests.support import box
 
 ROOM = box(35, 30)

@@ -10,7 +10,7 @@ from coverdrone.core.drone import FlightDrone
 from coverdrone.core.world_settings import WorldSettings
 from coverdrone.vehicles.simulated.airframe import Build
 from coverdrone.vehicles.simulated.scene import Furniture, Scene
-from coverdrone.world.flight.faults import Fault
+from coverdrone.world.faults import Fault
 from tests.support import box
 
 HOVER_N = 0.8 * 9.81 / 4

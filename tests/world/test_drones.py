@@ -11,7 +11,7 @@ from coverdrone.core.drone_file import read_drone_file
 from coverdrone.core.rules import FIELD, FLIGHT, Rules
 from coverdrone.core.settings import flatten
 from coverdrone.onboard.flight.settings import FlightSettings
-from coverdrone.world.flight.faults import Fault
+from coverdrone.world.faults import Fault
 
 DOCS = Path(__file__).parents[2] / "docs/drones.md"
 

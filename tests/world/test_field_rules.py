@@ -12,7 +12,7 @@ from coverdrone.core.reading import HEADING_DEG, RANGES_M, X_M, Y_M
 from coverdrone.core.rules import FIELD, Rules
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.flight.settings import FlightSettings
-from coverdrone.world.flight.faults import Fault
+from coverdrone.world.faults import Fault
 from coverdrone.world.flight.floor import DARK_SURFACE, GLASS, START, floor_flags
 from coverdrone.world.flight.motion import apply_setpoint
 from coverdrone.world.flight.records import site_cells

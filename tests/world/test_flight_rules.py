@@ -11,7 +11,7 @@ from coverdrone.core.drone import FlightDrone
 from coverdrone.core.grid import VISITED
 from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, X_M, Y_M
 from coverdrone.maps.plan import FloorPlan
-from coverdrone.world.flight.faults import Fault
+from coverdrone.world.faults import Fault
 from coverdrone.world.flight.floor import COVERABLE, START, clearance_m, floor_flags
 from coverdrone.world.flight.motion import apply_setpoint
 from coverdrone.world.flight.sensors import sense

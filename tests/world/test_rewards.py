@@ -42,6 +42,7 @@ def test_each_term_agrees_with_a_count_over_the_whole_floor(seed):
                 "outline": outline_now - outline,
                 "approach": gap - gap_now,
                 "nearness": 1 / gap_now,
+                "seen_cell": 0,
             }
         )
 

@@ -135,7 +135,7 @@ def serve_vehicle(
     from coverdrone.core.drone_file import read_drone_file
     from coverdrone.vehicles.clock import WallClock
     from coverdrone.vehicles.simulated.firmware import open_simulated
-    from coverdrone.world.flight.faults import Fault
+    from coverdrone.world.faults import Fault
 
     if not (0 <= loss <= 1 and 0 <= delay <= _LONGEST_DELAY_S):
         raise InputError(f"--loss is a share from 0 to 1, and --delay is from 0 to {_LONGEST_DELAY_S} seconds")

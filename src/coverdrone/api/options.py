@@ -169,7 +169,7 @@ class TrialOptions:
                 raise InputError(f"--{name.replace('_', '-')} is for flights: add --rules flight or field")
 
     def _of_flights(self, trial: "Trial", settings: "FlightSettings") -> "Trial":
-        from coverdrone.world.flight.faults import Fault
+        from coverdrone.world.faults import Fault
         from coverdrone.world.flight.marks import marked
 
         if self.take_off:

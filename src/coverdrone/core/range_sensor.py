@@ -69,12 +69,6 @@ class SensorGroup(Settings):
         return self
 
     @property
-    def places(self) -> str:
-        """Its name and its members', for a message."""
-        first, *rest = self.members()
-        return f"{self.name}, {first.name} to {rest[-1].name}" if rest else self.name
-
-    @property
     def layout(self) -> str:
         angles = ", ".join(f"{angle:g}" for angle in self.angles_deg) + "°"
         fan = f" in fans of {self.count} by {self.step_deg:g}°" * (self.count > 1)

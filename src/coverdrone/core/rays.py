@@ -3,8 +3,8 @@
 import math
 from typing import Any, NamedTuple
 
-from coverdrone.core.grid import BLOCKED, ONE_CELL, Grid, address, cell
-from coverdrone.core.jit import inlined
+from coverdrone.core.grid import BLOCKED, ONE_CELL, Grid, address, cell, mark
+from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.units import CELL_M
 
 
@@ -57,3 +57,23 @@ def first_hit(grid: Grid, x: int, y: int, ray: Any, passes_x: int, passes_y: int
         flags = cell(grid, at)
         if flags & BLOCKED and not flags & ((passes_x & along_x) | (passes_y & ~along_x)):
             return distance * (CELL_M / ONE_CELL), flags
+
+
+@per_drone
+def mark_crossed(grid: Grid, marks: Grid, x: int, y: int, ray: Any, wanted: int) -> int:
+    """Mark the cells with the `wanted` flags that a ray enters before any blocked one, and count the new marks."""
+    next_x, next_y = _first_face(x, ray.unit_x, ray.spacing_x), _first_face(y, ray.unit_y, ray.spacing_y)
+    at, new_marks = address(grid, x, y), 0
+    while min(next_x, next_y) <= ray.reach_m * (ONE_CELL / CELL_M):
+        if next_x < next_y:
+            at += -1 if ray.unit_x < 0 else 1
+            next_x += int(ray.spacing_x * ONE_CELL)
+        else:
+            at += -grid.stride if ray.unit_y < 0 else grid.stride
+            next_y += int(ray.spacing_y * ONE_CELL)
+        if cell(grid, at) & BLOCKED:
+            break
+        if cell(grid, at) & wanted == wanted and not cell(marks, at):
+            mark(marks, at, 1, 0)
+            new_marks += 1
+    return new_marks

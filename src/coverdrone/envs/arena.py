@@ -20,7 +20,7 @@ from coverdrone.training.tasks import build_task
 
 METADATA = {"render_modes": ["rgb_array"], "render_fps": 10}
 _MOST_DRONES = 65_536
-_MEASURED_IF_WEIGHED = ("useless", "approach", "nearness")
+_MEASURED_IF_WEIGHED = ("useless", "approach", "nearness", "seen_cell")
 _FRAME_PIXELS = 384
 _FLOOR, _COVERED, _WALL, _DRONE = (255, 255, 255), (143, 211, 195), (43, 52, 64), (232, 56, 61)
 
@@ -32,7 +32,7 @@ class Arena:
         chosen = set_up(game, **options)
         self.config = config = chosen.config
         pool = MapPool(chosen.plans(), config, seed=0)
-        self.task = build_task(config, pool, range(drones), progress=1, discount=1, fault=chosen.fault)
+        self.task = build_task(config, pool, range(drones), progress=1, discount=1)
         self.observe, self.options = Observer(config), self.task.computer.state.options
         self.action_space = spaces.Discrete(len(self.options))
         self.info_columns = {"coverage": COVERAGE, "ticks": OPTION_TICKS} | {

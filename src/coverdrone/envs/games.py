@@ -15,7 +15,6 @@ from coverdrone.onboard.lab.settings import NOTHING_OBSERVED
 from coverdrone.training.config import Config, FlightConfig, LabConfig, Maps, Network, Ppo
 from coverdrone.training.map_pool import training_maps
 from coverdrone.training.recipes import resolve
-from coverdrone.world.flight.faults import Fault
 
 GAMES: dict[str, tuple[type[Config], dict[str, Any]]] = {
     "Lab": (
@@ -38,7 +37,6 @@ _NOT_OF_THE_GAME = ("network", "ppo", "lookahead")
 @dataclass(frozen=True)
 class Game:
     config: Config
-    fault: Fault
     own_maps: Any
     map_options: ReadOptions
 
@@ -80,15 +78,13 @@ def set_up(
     changes |= ({"maps": maps} if isinstance(maps, dict) else {}) | (
         {} if budget is None else {"episodes.ticks": budget}
     )
+    changes |= {"episodes.fault": fault} if fault else {}
     changes = flatten(changes) | flatten(settings or {}) | flatten(groups)
     for key in changes:
         if key.partition(".")[0] in _NOT_OF_THE_GAME:
             raise InputError(f"{game}-v0: {key} is a setting of a learner or a pilot, and not of an environment")
     config = config.model_copy(update={"network": Network(), "ppo": Ppo()}).changed(changes, f"{game}-v0")
-    if fault and not isinstance(config, FlightConfig):
-        raise InputError(f"{game}-v0: faults belong to Flight-v0")
-    struck = Fault.parse(fault, config.drone) if fault and isinstance(config, FlightConfig) else Fault()
-    return Game(config, struck, None if isinstance(maps, dict) else maps, ReadOptions(resolution, None, drawing, scale))
+    return Game(config, None if isinstance(maps, dict) else maps, ReadOptions(resolution, None, drawing, scale))
 
 
 @lru_cache(maxsize=4)

@@ -10,7 +10,7 @@ from coverdrone.core.drone import LANDING_TICKS, TICK_S
 from coverdrone.core.jit import Records
 from coverdrone.core.units import CELL_M
 from coverdrone.task.flight import FlightTask
-from coverdrone.world.flight.faults import DARK, NOISY
+from coverdrone.world.faults import DARK, NOISY
 from coverdrone.world.flight.floor import Pose
 from coverdrone.world.flight.marks import in_map_frame
 

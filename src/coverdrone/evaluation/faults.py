@@ -11,7 +11,7 @@ from coverdrone.core.range_sensor import names_by_group
 from coverdrone.evaluation.score import Outcomes, score
 from coverdrone.evaluation.trial import Trial
 from coverdrone.pilots.pilot import Pilot
-from coverdrone.world.flight.faults import SENSOR_KINDS, Fault
+from coverdrone.world.faults import SENSOR_KINDS, Fault
 
 MOST_SENSORS_APART = 36  # an analysis flies the whole trial again for each, which would take hours for a lidar's rays
 

@@ -12,7 +12,7 @@ from coverdrone.core.rules import FIELD, FLIGHT, LAB, Rules
 from coverdrone.evaluation.budget import STANDARD_BUDGETS, Budget
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.task.batch import Muting
-from coverdrone.world.flight.faults import Fault
+from coverdrone.world.faults import Fault
 from coverdrone.world.flight.floor import MarkedPlan
 
 STOP_COVERAGE = 0.95

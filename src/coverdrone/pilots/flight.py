@@ -45,7 +45,9 @@ class AdaptedPilot(Pilot[FlightSettings]):
         self.lab_pilot, self.flies_batches = lab_pilot, lab_pilot.flies_batches
 
     def take_control(self, computer: FlightComputer, seeds: Sequence[int]) -> Decide:
-        lab, points = LabComputer(self.lab_pilot.settings, len(seeds)), np.zeros(len(seeds), POINT)
+        # Its ranges are exact, across a map that changes.
+        lab = LabComputer(self.lab_pilot.settings, len(seeds), may_doubt=False)
+        points = np.zeros(len(seeds), POINT)
         for i in range(len(seeds)):
             lab.restart(i)
         decide_in_lab, go_to = self.lab_pilot.take_control(lab, seeds), np.full(len(seeds), GO_TO)

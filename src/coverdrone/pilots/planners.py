@@ -9,10 +9,10 @@ from coverdrone.core.actions import ACTION_NAMES
 from coverdrone.core.device import CPU
 from coverdrone.core.errors import InputError
 from coverdrone.core.random import PILOT, seed_streams
+from coverdrone.onboard.lab.cells import CLOSED_SIDES, SEEN
 from coverdrone.onboard.lab.computer import LabComputer
 from coverdrone.onboard.lab.greedy import greedy_options
 from coverdrone.onboard.lab.lookahead import Beams, build_beams, planned_options
-from coverdrone.onboard.lab.memory import CLOSED_SIDES, SEEN
 from coverdrone.onboard.lab.settings import LabSettings, Lookahead
 from coverdrone.onboard.sampling import sample_range
 from coverdrone.pilots.pilot import Decide, Pilot

@@ -16,7 +16,7 @@ from coverdrone.reports.flights import FLIGHT_COLUMNS, FLIGHT_NOTE, flight_cells
 from coverdrone.reports.page import Plot, Report
 from coverdrone.reports.scores import trial_note
 from coverdrone.reports.table import Cell, Table
-from coverdrone.world.flight.faults import SENSOR_KINDS
+from coverdrone.world.faults import SENSOR_KINDS
 
 _COLUMNS = {"pilot": "", "fault": ""} | FLIGHT_COLUMNS
 _COLUMNS |= {"landed %": ".1f", "spotted %": ".0f", "seconds to spot": ".1f", "false alarm %": ".2f"}

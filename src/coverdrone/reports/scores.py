@@ -24,7 +24,7 @@ from coverdrone.reports.flights import (
 from coverdrone.reports.floor import floor_m2, floor_table
 from coverdrone.reports.table import Cell, Table, pilot_label, plain
 from coverdrone.task.batch import MOST_IDEAL_TIMES
-from coverdrone.world.flight.faults import Fault
+from coverdrone.world.faults import Fault
 
 Scored = Sequence[tuple[Pilot[Any], Score]]
 

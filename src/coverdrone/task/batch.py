@@ -15,6 +15,7 @@ from coverdrone.core.random import Streams
 from coverdrone.core.reading import RANGES_M, SERVO_DEG
 from coverdrone.core.settings import Settings
 from coverdrone.maps.plan import FloorPlan
+from coverdrone.task.seen import Seen, build_seen
 from coverdrone.world.floors import draw_plan
 
 Options = NDArray[np.int64]
@@ -63,6 +64,7 @@ class EpisodeConfig:
     discount: float = 1.0
     muting: Muting = Muting()
     log: bool = False
+    scores_seen: bool = False  # the floor seen is also counted if it is rewarded
     planned: bool = True  # by a planner, which tries moves over unseen floor and so needs room on the map
 
 
@@ -74,6 +76,7 @@ class TaskState(NamedTuple):
     logs: Records  # (drones, ticks), with no columns if nothing is logged
     trails: Records  # (drones, ticks + 1) of `POSE`, with no columns unless flights are logged
     mutes: Records
+    seen: Seen
     stop_coverage: float
     most_ideal_times: float
     discount: float
@@ -155,6 +158,7 @@ class Task(ABC):
         logged_ticks = episodes["budget_ticks"].max() if episode_config.log else 0
         sensors = self.computer.settings.drone.sensor_names
         columns = {"servo": SERVO_DEG} | {name: column for column, name in enumerate(sensors, RANGES_M)}
+        counts_seen = episode_config.scores_seen or bool(dict(reward)["seen_cell"])
         self.state = TaskState(
             episodes=episodes,
             plan_probs=np.zeros(len(plans)),
@@ -163,6 +167,7 @@ class Task(ABC):
             logs=np.zeros((self.drones, logged_ticks), TICK),
             trails=np.zeros((self.drones, logged_ticks + 1 if logged_ticks and self.leaves_trails else 0), POSE),
             mutes=np.array([(columns[name], muting.value) for name in muting.channels if name != "visited"], _MUTE),
+            seen=build_seen(self.world.floors, self.drones, logged_ticks, is_asked=counts_seen),
             stop_coverage=float(episode_config.stop_coverage),
             most_ideal_times=float(episode_config.most_ideal_times),
             discount=float(episode_config.discount),

@@ -34,7 +34,8 @@ from coverdrone.task.batch import (
     log_tick,
     note_progress,
 )
-from coverdrone.world.flight.faults import Fault
+from coverdrone.task.seen import forget_seen, look_in_flight
+from coverdrone.world.faults import Fault
 from coverdrone.world.flight.motion import apply_setpoint
 from coverdrone.world.flight.records import FlightWorld, active_fault, is_flying, team_of
 from coverdrone.world.flight.sensors import sense
@@ -52,9 +53,10 @@ class FlightReward(Settings):
     outline: float = 0.0
     shielded: float = 0.0
     crash: float = -100.0
+    seen_cell: float = 0.0
 
 
-_NEW_CELL, _OUTLINE, _SHIELDED, _CRASH = range(len(FlightReward.model_fields))
+_NEW_CELL, _OUTLINE, _SHIELDED, _CRASH, _SEEN_CELL = range(len(FlightReward.model_fields))
 
 
 # All that the loop reads of the pilot's own state, beside its readings, setpoints and observations.
@@ -97,6 +99,7 @@ def _read(world: FlightWorld, onboard: FlightState, task: TaskState, i: int) -> 
     body, site = world.bodies[i], world.sites[world.bodies[i].site]
     sense(world, i, onboard.readings[i])
     apply_mutes(task, onboard.readings[i])
+    look_in_flight(world, task.seen, i, onboard.readings[i])
     covered = task.stop_coverage < 1 and site.visited >= task.stop_coverage * site.goal_cells
     out_of_time = body.tick >= task.episodes[i].budget_ticks
     out_of_time |= body.tick * TICK_S >= task.most_ideal_times * body.ideal_s
@@ -125,6 +128,7 @@ def _watch_health(world: FlightWorld, onboard: FlightState, task: TaskState, i: 
 @per_drone
 def _reset_team(world: FlightWorld, onboard: FlightState, task: TaskState, first: int, end: int) -> None:
     take_off(world, world.bodies[first].site, begin_episode(task, world.streams, first))
+    forget_seen(task.seen, world.bodies[first].site)
     for i in range(first, end):
         restart(onboard, i)
         _read(world, onboard, task, i)
@@ -149,6 +153,7 @@ def _look(world: FlightWorld, onboard: FlightState, task: TaskState, i: int, opt
     """Returns whether the option or the flight is over."""
     task.outcomes[i, TERMS + _CRASH] += weight * world.bodies[i].crashed  # only now, since a teammate may have hit it
     due = _read(world, onboard, task, i)
+    task.outcomes[i, TERMS + _SEEN_CELL] += weight * task.seen.looks[i].new_cells
     if option != RAW_SETPOINT:  # a pilot that flies bare keeps its own counsel
         _watch_health(world, onboard, task, i)
     # Cut short, and a time limit is bootstrapped from the true last observation.

@@ -1,9 +1,11 @@
 """The loop under the lab rules: world → reading → memory → observation, then decision → action → world."""
 
+import math
 from collections.abc import Sequence
 
 from coverdrone.core.actions import SWEEP
 from coverdrone.core.jit import inlined, over_drones, per_drone
+from coverdrone.core.units import CELL_M
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.lab.computer import LabComputer, perceive
 from coverdrone.onboard.lab.controller import begin_option, next_action, restart
@@ -27,14 +29,17 @@ from coverdrone.task.batch import (
     log_tick,
     note_progress,
 )
-from coverdrone.task.lab_rewards import APPROACH, NEARNESS, USELESS, Reward, add_outcome, cells_to_unvisited
+from coverdrone.task.lab_rewards import APPROACH, NEARNESS, SEEN_CELL, USELESS, Reward, add_outcome, cells_to_unvisited
+from coverdrone.task.seen import forget_seen, look_in_lab
 from coverdrone.world.lab import LabWorld, apply_action, build_world, sense, take_off
+from coverdrone.world.lab_errors import RangeErrors
 
 
 @inlined
 def _read(world: LabWorld, onboard: LabState, task: TaskState, i: int) -> bool:
     sense(world, i, onboard.readings[i])
     apply_mutes(task, onboard.readings[i])
+    look_in_lab(world, task.seen, i, onboard.readings[i])
     return perceive(onboard, i)
 
 
@@ -51,6 +56,7 @@ def _judge(world: LabWorld, task: TaskState, i: int) -> float:
 @per_drone
 def _reset_drone(world: LabWorld, onboard: LabState, task: TaskState, i: int) -> None:
     take_off(world, i, begin_episode(task, world.streams, i))
+    forget_seen(task.seen, i)
     restart(onboard, i)
     _read(world, onboard, task, i)
     _judge(world, task, i)
@@ -73,6 +79,7 @@ def _step_drone(world: LabWorld, onboard: LabState, task: TaskState, i: int, opt
         outcome = apply_action(world, i, action)
         due = _read(world, onboard, task, i)
         add_outcome(terms, outcome, _judge(world, task, i), weight)
+        terms[SEEN_CELL] += weight * task.seen.looks[i].new_cells
         weight *= task.discount
         log_tick(task, i, tick, action, outcome.bumped, outcome.moves, outcome.new_cells)
     if not due:  # cut short, and a time limit is bootstrapped from the true last observation
@@ -109,15 +116,19 @@ class LabTask(Task):
         seeds: Sequence[int],
         episode_config: EpisodeConfig,
         reward: Reward | None = None,
+        errors: RangeErrors = RangeErrors(),
     ) -> None:
-        self.world = build_world(plans, seeds, settings.lab, settings.drone)
+        self.world = build_world(plans, seeds, settings.lab, settings.drone, errors)
         self.computer = LabComputer(settings, len(seeds), forget_visits="visited" in episode_config.muting.channels)
         self.allowed_options = range(TRAVEL, SWEEP + settings.lab.headings)
         self._headroom_cells = max(settings.lab.sweep_moves, settings.lookahead.unseen_cells) * episode_config.planned
+        may_pass_walls = bool(errors) or "servo" in episode_config.muting.channels
+        reach_m = max(settings.drone.tof_reach_m, settings.drone.luna_reach_m) * may_pass_walls
+        self._past_plan_cells = math.ceil(reach_m / CELL_M) + 1  # even a true range ends in the outer wall
         self.plans = plans
         self.fix_room()
         super().__init__(plans, episode_config, reward or Reward())
 
     def fix_room(self) -> None:
-        cells = max(GRID_SIDE, *(max(plan.free.shape) + 2 for plan in self.plans))  # a ray ends in the outer wall
+        cells = max(GRID_SIDE, *(max(plan.free.shape) + 2 * self._past_plan_cells for plan in self.plans))
         self.computer.fix_room(cells, self._headroom_cells)

@@ -28,6 +28,7 @@ class Reward(Settings):
     useless: float = 0.0
     approach: float = 0.0
     nearness: float = 0.0
+    seen_cell: float = 0.0
 
     @model_validator(mode="before")
     @classmethod
@@ -38,7 +39,7 @@ class Reward(Settings):
         return weights
 
 
-NEW_CELL, LATE_CELL, BUMP, OUTLINE, USELESS, APPROACH, NEARNESS = range(len(Reward.model_fields))
+NEW_CELL, LATE_CELL, BUMP, OUTLINE, USELESS, APPROACH, NEARNESS, SEEN_CELL = range(len(Reward.model_fields))
 
 
 @per_drone

@@ -13,7 +13,9 @@ from coverdrone.onboard.lab.settings import LabSettings
 from coverdrone.onboard.rules import AnySettings, fan_of, shape_of
 from coverdrone.task.flight import FlightReward
 from coverdrone.task.lab_rewards import Reward
+from coverdrone.world.faults import Fault
 from coverdrone.world.flight.floor import floor_flags
+from coverdrone.world.lab_errors import MOST_NOISE
 
 Side = Annotated[int, Field(ge=16, le=2000)]
 Units = Annotated[int, Field(ge=1, le=4096)]
@@ -45,6 +47,12 @@ class Maps(Settings):
 class Episodes(Settings):
     ticks: int = Field(default=1000, ge=1, le=10**8)
     stop_coverage: float = Field(default=0.95, gt=0, le=1)
+    fault: str = "none"
+    fault_share: Share = 0
+
+
+class LabEpisodes(Episodes):
+    noise: float = Field(default=0, ge=0, le=MOST_NOISE)
 
 
 class Network(Settings):
@@ -76,10 +84,6 @@ class Ppo(Settings):
     precision: Literal["auto", "float32"] = "auto"
 
 
-class FlightEpisodes(Episodes):
-    fault_share: Share = 0
-
-
 class _Training(Settings):
     maps: Maps = Maps()
     network: Network = Network()
@@ -89,6 +93,16 @@ class _Training(Settings):
     def sequence_steps(self) -> int:
         """How many steps in a row are learned from together."""
         return self.ppo.sequence_steps if self.network.recurrent_units else 1
+
+    @property
+    def fault(self) -> Fault:
+        config = cast("Config", self)
+        return Fault.parse(config.episodes.fault, config.drone)
+
+    @model_validator(mode="after")
+    def _names_a_fault(self) -> Self:
+        _ = self.fault
+        return self
 
     def require_start(self, plan: FloorPlan) -> None:
         """Refuse a plan that has no room for this drone to start in. A point fits anywhere."""
@@ -116,7 +130,7 @@ class _Training(Settings):
 
 class LabConfig(_Training, LabSettings):
     reward: Reward = Reward()
-    episodes: Episodes = Episodes()
+    episodes: LabEpisodes = LabEpisodes()
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
@@ -129,7 +143,7 @@ class LabConfig(_Training, LabSettings):
 
 class FlightConfig(_Training, FlightSettings):
     reward: FlightReward = FlightReward()
-    episodes: FlightEpisodes = FlightEpisodes()
+    episodes: Episodes = Episodes()
 
     def require_start(self, plan: FloorPlan) -> None:
         floor_flags(plan, self.drone)

@@ -7,26 +7,23 @@ from coverdrone.task.flight import FlightTask
 from coverdrone.task.lab import LabTask
 from coverdrone.training.config import Config, FlightConfig, LabConfig
 from coverdrone.training.map_pool import MapPool
-from coverdrone.world.flight.faults import Fault
+from coverdrone.world.lab_errors import RangeErrors
 
 
-def _lab_task(config: LabConfig, pool: MapPool, seeds: Sequence[int], episodes: EpisodeConfig, fault: Fault) -> Task:
-    return LabTask(config, pool.plans, seeds, episodes, config.reward)
+def _lab_task(config: LabConfig, pool: MapPool, seeds: Sequence[int], episodes: EpisodeConfig) -> Task:
+    errors = RangeErrors(config.fault, config.episodes.noise, config.episodes.fault_share)
+    return LabTask(config, pool.plans, seeds, episodes, config.reward, errors)
 
 
-def _flight_task(
-    config: FlightConfig, pool: MapPool, seeds: Sequence[int], episodes: EpisodeConfig, fault: Fault
-) -> Task:
+def _flight_task(config: FlightConfig, pool: MapPool, seeds: Sequence[int], episodes: EpisodeConfig) -> Task:
     share = config.episodes.fault_share
-    return FlightTask(config, pool.plans, seeds, episodes, config.reward, fault=fault, random_fault_share=share)
+    return FlightTask(config, pool.plans, seeds, episodes, config.reward, fault=config.fault, random_fault_share=share)
 
 
 _TASKS: dict[str, Callable[..., Task]] = {"lab": _lab_task, "flight": _flight_task}
 
 
-def build_task(
-    config: Config, pool: MapPool, seeds: Sequence[int], *, progress: float, discount: float, fault: Fault = Fault()
-) -> Task:
+def build_task(config: Config, pool: MapPool, seeds: Sequence[int], *, progress: float, discount: float) -> Task:
     episodes = config.episodes
     episode_config = EpisodeConfig(
         episodes.ticks,
@@ -35,4 +32,4 @@ def build_task(
         discount=discount,
         planned=False,
     )
-    return _TASKS[config.rules](config, pool, seeds, episode_config, fault)
+    return _TASKS[config.rules](config, pool, seeds, episode_config)

@@ -1,4 +1,4 @@
-"""The lab rules: a point that takes one of eight actions a tick, with exact sensors."""
+"""The lab rules: a point that takes one of eight actions a tick. Its ranges are exact, unless given errors."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -21,7 +21,7 @@ from coverdrone.core.grid import (
     mark,
 )
 from coverdrone.core.jit import Records, inlined, per_drone, record
-from coverdrone.core.random import WORLD, Streams, seed_streams, uniform
+from coverdrone.core.random import WORLD, Streams, fork_stream, seed_streams, uniform
 from coverdrone.core.rays import cast_ray
 from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, TIME_S, X_M, Y_M
 from coverdrone.core.sensors import RAY_SLOTS, SERVO_AHEAD_DEG, ray_of, ray_table
@@ -29,6 +29,7 @@ from coverdrone.core.settings import Drone, LabRules
 from coverdrone.core.units import CELL_M
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.world.floors import Cells, draw_cell, lay_floor, pack
+from coverdrone.world.lab_errors import ErrorState, RangeErrors, add_errors, build_errors, draw_faults
 
 _BODY = record(
     x="i8", y="i8", heading_deg="i8", servo_deg="i8", tick="i8", plan="i8", stride="i8", visited="i8", cast_bits="i8"
@@ -46,6 +47,7 @@ class LabWorld(NamedTuple):
     bodies: Records
     rays: Records
     ranges_m: NDArray[np.float64]  # (drones, slots): of the rays that have been cast since the last move
+    errors: ErrorState
     turn_deg: int
     scan_deg: int
     sweep_moves: int
@@ -60,7 +62,9 @@ class Outcome(NamedTuple):
     outline_change: int  # in edges between visited and unvisited floor
 
 
-def build_world(plans: Sequence[FloorPlan], seeds: Sequence[int], rules: LabRules, drone: Drone) -> LabWorld:
+def build_world(
+    plans: Sequence[FloorPlan], seeds: Sequence[int], rules: LabRules, drone: Drone, errors: RangeErrors
+) -> LabWorld:
     flags = [~plan.region * np.uint8(BLOCKED) for plan in plans]
     return LabWorld(
         *pack(flags, [plan.region_cells for plan in plans], len(seeds)),
@@ -68,6 +72,7 @@ def build_world(plans: Sequence[FloorPlan], seeds: Sequence[int], rules: LabRule
         streams=seed_streams(WORLD, seeds),
         rays=ray_table(drone, rules.turn_deg),
         ranges_m=np.zeros((len(seeds), RAY_SLOTS + 1)),
+        errors=build_errors(errors, drone, len(seeds)),
         turn_deg=rules.turn_deg,
         scan_deg=rules.scan_deg,
         sweep_moves=rules.sweep_moves,
@@ -95,6 +100,8 @@ def take_off(world: LabWorld, i: int, plan_number: int) -> None:
     body.tick = body.cast_bits = 0
     body.visited = 1
     mark(floor, start, VISITED, 0)
+    world.errors.streams[i] = fork_stream(world.streams, i)
+    draw_faults(world.errors, i)
 
 
 @inlined
@@ -139,3 +146,5 @@ def sense(world: LabWorld, i: int, reading: NDArray[np.float64]) -> None:
         reading[RANGES_M + sensor] = ranges_m[ray.slot]
         cast_bits |= ray.bit
     body.cast_bits = cast_bits
+    if world.errors.sensors.shape[1]:
+        add_errors(world.errors, i, reading[RANGES_M:], body.tick == 0)

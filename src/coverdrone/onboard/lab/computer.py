@@ -32,9 +32,11 @@ def perceive(state: LabState, i: int) -> bool:
 
 class LabComputer(MapKeeper):
     state: LabState
-    layers = ("maps", "floods")
+    layers = ("maps", "floods", "votes")
 
-    def __init__(self, settings: LabSettings, drones: int, *, forget_visits: bool = False) -> None:
+    def __init__(
+        self, settings: LabSettings, drones: int, *, forget_visits: bool = False, may_doubt: bool = True
+    ) -> None:
         self.settings = settings
         blocks = layout(settings)
         options = choices(settings)
@@ -45,6 +47,7 @@ class LabComputer(MapKeeper):
         params["sweep_moves"] = settings.lab.sweep_moves
         params["patience_ticks"] = settings.actions.patience_ticks
         params["forget_visits"] = forget_visits
+        params["may_doubt"] = may_doubt
         params["mask_useless"] = settings.actions.mask_useless
         params["opening_scans"] = settings.actions.opening_scans
         params["ego"] = settings.ego_maps.as_record()
@@ -57,6 +60,7 @@ class LabComputer(MapKeeper):
             drones=np.zeros(drones, DRONE),
             maps=np.zeros((drones, 0), np.uint8),
             floods=np.zeros((drones, 0), np.uint16),
+            votes=np.zeros((drones, 0), np.int8),
             queues=np.zeros((drones, 0), np.int32),
             readings=np.zeros((drones, RANGES_M + rays.shape[1])),
             followed_m=np.zeros((drones, RAY_SLOTS + 1)),

@@ -5,7 +5,7 @@ from coverdrone.core.jit import inlined, per_drone
 from coverdrone.onboard.keeper import wipe
 from coverdrone.onboard.lab.options import TRAVEL, leg_of
 from coverdrone.onboard.lab.route import IDLE, travel
-from coverdrone.onboard.lab.state import LabState, map_of
+from coverdrone.onboard.lab.state import TRUSTED, LabState, map_of
 
 DONE = -1
 
@@ -17,6 +17,9 @@ def restart(state: LabState, i: int) -> None:
     wipe(grid.cells, grid, drone)
     if drone.flood_top:
         wipe(state.floods[i], grid, drone)
+    if drone.trust != TRUSTED:
+        wipe(state.votes[i], grid, drone)
+    drone.trust = TRUSTED
     drone.ticks = drone.idle_ticks = drone.turns_left = drone.flood_top = 0
     drone.visited_cells = drone.bumps = 0
     drone.recent_pace = drone.lasting_pace = 0.0

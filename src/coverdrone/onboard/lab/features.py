@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from coverdrone.core.grid import BLOCKED, ONE_CELL, UNIT_X, UNIT_Y, Grid, address, cell, is_refused
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.settings import LabRules
-from coverdrone.onboard.lab.memory import CLOSED, CLOSED_SIDES, GUESSED
+from coverdrone.onboard.lab.cells import CLOSED, CLOSED_SIDES, GUESSED
 from coverdrone.onboard.lab.options import forecast
 
 SWEEP_FEATURES = 4

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from coverdrone.core.grid import FRACTION_BITS, ONE_CELL, UNIT_X, UNIT_Y, VISITED, Grid, address, cell, slot
 from coverdrone.core.jit import Records, inlined, over_drones, record
+from coverdrone.onboard.lab.cells import CLOSED, close, reopen
 from coverdrone.onboard.lab.controller import is_stalled
-from coverdrone.onboard.lab.memory import CLOSED, close, reopen
 from coverdrone.onboard.lab.options import STEPS, TRAVEL, forecast, nth_leg, worth
 from coverdrone.onboard.lab.settings import LabSettings
 from coverdrone.onboard.lab.state import LabState, map_of

@@ -1,6 +1,6 @@
 """The drone's own map: where it has been, and what its ranges and refused moves have shown.
 
-A cell is *closed* once it is visited or known to be blocked, and *open* until then.
+It takes each range at its word, until one says what no exact range could. From then on `occupancy` weighs them.
 """
 
 import math
@@ -19,89 +19,23 @@ from coverdrone.core.grid import (
     VISITED,
     Grid,
     address,
-    beside,
     cell,
     is_refused,
-    mark,
-    slot,
 )
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, X_M, Y_M
 from coverdrone.core.sensors import ray_of
 from coverdrone.core.units import CELL_M
-from coverdrone.onboard.keeper import RIM_CELLS, widen
-from coverdrone.onboard.lab.state import LabState, map_of
+from coverdrone.onboard.keeper import widen
+from coverdrone.onboard.lab.cells import CLOSED, SEEN, block, close, guess, is_square, reopen, see
+from coverdrone.onboard.lab.occupancy import Votes, doubt, weigh_bump, weigh_range
+from coverdrone.onboard.lab.state import DOUBTED, IGNORED, TRUSTED, LabState, map_of
 
-SEEN = 32  # known to be free
-GUESSED = 16  # unseen, and in line with a wall
-PINCHED = 8  # beside two blocked cells that meet at a corner
-CLOSED_SIDES = 7  # counts the closed and guessed cells beside this one
-CLOSED = BLOCKED | VISITED
-OBSTACLE = BLOCKED | GUESSED
-
-_GUESS_CELLS = RIM_CELLS - 3  # how far a wall is guessed to run on: the guess and its neighbours must fit in the rim
 _RECENT_TICKS = 30  # the time constants of the two paces: a few sweeps, and about a room
 _LASTING_TICKS = 200
 _SHORT_OF_THE_END_CELLS = 0.01  # a range that ends on a face has not seen the cell behind it
 _HALF_BITS = FRACTION_BITS // 2  # dropped from each factor, so that a product of two lengths fits
 _SLACK = ONE_CELL >> 13  # above the rounding of a range kept in single precision
-
-
-@inlined
-def close(grid: Grid, at: int, flag: int) -> None:
-    mark(grid, at, flag, 0)
-    for side in beside(grid, at):
-        grid.cells[slot(grid, side)] += 1
-
-
-@inlined
-def reopen(grid: Grid, at: int) -> None:
-    mark(grid, at, 0, CLOSED | GUESSED)
-    for side in beside(grid, at):
-        grid.cells[slot(grid, side)] -= 1
-
-
-@inlined
-def _see(grid: Grid, at: int) -> int:
-    """Returns the flags that the cell had."""
-    flags = cell(grid, at)
-    if flags & GUESSED:
-        reopen(grid, at)
-    mark(grid, at, SEEN, 0)
-    return flags
-
-
-@inlined
-def _guess(grid: Grid, at: int) -> None:
-    if not cell(grid, at) & (CLOSED | GUESSED):
-        close(grid, at, GUESSED)
-
-
-@inlined
-def _is_square(grid: Grid, step: int) -> bool:
-    return abs(step) == 1 or abs(step) == grid.stride
-
-
-@per_drone
-def _block(grid: Grid, at: int, entered_by: int) -> None:
-    """Note a wall, and guess that it runs on along the face that was met."""
-    if cell(grid, at) & CLOSED:
-        return
-    if cell(grid, at) & GUESSED:
-        reopen(grid, at)
-    close(grid, at, BLOCKED)
-    for up in (-grid.stride, grid.stride):
-        for across in (-1, 1):
-            if cell(grid, at + up + across) & BLOCKED:
-                mark(grid, at + up, PINCHED, 0)
-                mark(grid, at + across, PINCHED, 0)
-    if _is_square(grid, entered_by):
-        along = grid.stride + 1 - abs(entered_by)
-        for step in (-along, along):
-            for count in range(1, _GUESS_CELLS + 1):
-                if cell(grid, at + count * step) & SEEN:
-                    break
-                _guess(grid, at + count * step)
 
 
 @per_drone
@@ -111,12 +45,19 @@ def _learn_from_bump(grid: Grid, x: int, y: int, direction_deg: int) -> None:
     here, target = address(grid, x, y), address(grid, to_x, to_y)
     one_side, other_side = address(grid, to_x, y), address(grid, x, to_y)
     if (cell(grid, one_side) | cell(grid, other_side)) & SEEN:
-        _block(grid, target, target - here)
+        block(grid, target, target - here)
     elif cell(grid, target) & SEEN:
-        _block(grid, one_side, one_side - here)
-        _block(grid, other_side, other_side - here)
+        block(grid, one_side, one_side - here)
+        block(grid, other_side, other_side - here)
     else:
-        _guess(grid, target)
+        guess(grid, target)
+
+
+@inlined
+def _clear(grid: Grid, at: int) -> None:
+    if cell(grid, at) & BLOCKED:  # a sensor was wrong
+        reopen(grid, at)
+    see(grid, at)
 
 
 @inlined
@@ -124,9 +65,7 @@ def _visit(grid: Grid, at: int, forget_visits: bool) -> bool:
     """Returns whether the cell is new."""
     if cell(grid, at) & VISITED:
         return False
-    if cell(grid, at) & BLOCKED:  # a sensor was wrong
-        reopen(grid, at)
-    _see(grid, at)
+    _clear(grid, at)
     if not forget_visits:
         close(grid, at, VISITED)
     return True
@@ -138,7 +77,7 @@ def _widen(drone: Any, x: int, y: int) -> None:
 
 
 @inlined
-def _follow_action(grid: Grid, drone: Any, params: Any, x: int, y: int) -> int:
+def _follow_action(grid: Grid, votes: Votes, drone: Any, params: Any, x: int, y: int) -> int:
     """Retrace the last action to where it ended, and count the new cells."""
     bearing_deg, most_moves = motion_of(drone.action, params.sweep_moves)
     direction_deg = drone.heading_deg + bearing_deg
@@ -152,36 +91,47 @@ def _follow_action(grid: Grid, drone: Any, params: Any, x: int, y: int) -> int:
     drone.visited_cells += new_cells
     drone.bumps += moves < most_moves
     surprised = (moves < most_moves) & (not is_refused(grid, x, y, direction_deg))
-    if surprised:
+    if surprised and drone.trust == DOUBTED:
+        weigh_bump(grid, votes, x, y, direction_deg)
+    elif surprised:
         _learn_from_bump(grid, x, y, direction_deg)
     drone.has_news |= surprised | (new_cells > 0) | (x != drone.x) | (y != drone.y)
     return new_cells
 
 
 @inlined
-def _follow_range(grid: Grid, drone: Any, ray: Any, range_m: float) -> None:
-    """Mark the cells along a ray as seen, a cell's length apart, and the one that stopped it as blocked."""
+def _follow_range(grid: Grid, drone: Any, ray: Any, range_m: float) -> bool:
+    """Mark the cells along a ray as seen, a cell's length apart, and the one that stopped it as blocked.
+
+    Returns whether the range could be exact: it passes no wall, and ends on a face of a cell not known to be free.
+    """
     cells = min(range_m, ray.reach_m) * (1 / CELL_M)
     x, y = drone.x, drone.y
     unit_x, unit_y = ray.unit_x, ray.unit_y
     end_x, end_y = x + int(unit_x * cells), y + int(unit_y * cells)
     _widen(drone, end_x, end_y)
-    all_seen = SEEN
+    all_seen, any_flags = SEEN, 0
     cells_left = cells - _SHORT_OF_THE_END_CELLS
     while cells_left >= 1:  # a counted loop would be unrolled, and its remainder mispredicted
         x, y = x + unit_x, y + unit_y
         cells_left -= 1
-        all_seen &= _see(grid, address(grid, x, y))
+        flags = see(grid, address(grid, x, y))
+        all_seen &= flags
+        any_flags |= flags
     drone.has_news |= not all_seen
+    could_be_exact = not any_flags & BLOCKED
     if range_m <= ray.reach_m:
         nudge_x, nudge_y = _SLACK if unit_x > 0 else -_SLACK, _SLACK if unit_y > 0 else -_SLACK
         at = address(grid, end_x + nudge_x, end_y + nudge_y)
         if not cell(grid, at) & CLOSED:
             # A range that ends on no face, or on a corner, does not say which cell is blocked.
             entered_by = at - address(grid, end_x - nudge_x, end_y - nudge_y)
-            if _is_square(grid, entered_by):
-                _block(grid, at, entered_by)
+            could_be_exact &= entered_by != 0
+            if is_square(grid, entered_by):
+                could_be_exact &= not cell(grid, at) & SEEN
+                block(grid, at, entered_by)
                 drone.has_news = True
+    return could_be_exact
 
 
 @inlined
@@ -197,11 +147,12 @@ def remember(state: LabState, i: int) -> None:
     if drone.ticks == 0:
         drone.west = drone.east = x >> FRACTION_BITS
         drone.south = drone.north = y >> FRACTION_BITS
-    new_cells = _follow_action(grid, drone, state.params[0], x, y)
+    new_cells = _follow_action(grid, state.votes[i], drone, state.params[0], x, y)
     followed_bits = drone.followed_bits * ((drone.ticks > 0) & (x == drone.x) & (y == drone.y))
     drone.x, drone.y, drone.heading_deg = x, y, int(reading[HEADING_DEG] + 0.5) % 360
     _widen(drone, x, y)
     drone.ticks += 1
+    drone.tries_guesses &= not new_cells
     drone.idle_ticks = 0 if new_cells else drone.idle_ticks + 1
     drone.recent_pace += (new_cells - drone.recent_pace) / _RECENT_TICKS
     drone.lasting_pace += (new_cells - drone.lasting_pace) / min(drone.ticks, _LASTING_TICKS)
@@ -213,7 +164,10 @@ def remember(state: LabState, i: int) -> None:
         ray = ray_of(state.rays, sensor, drone.heading_deg, servo_deg)
         range_m = reading[RANGES_M + sensor]
         if range_m > 0 and not (followed_bits & ray.bit and followed_m[ray.slot] == range_m):
-            _follow_range(grid, drone, ray, range_m)
+            if drone.trust == DOUBTED:
+                weigh_range(grid, state.votes[i], drone, ray, range_m)
+            elif drone.trust == TRUSTED and not _follow_range(grid, drone, ray, range_m) and state.params[0].may_doubt:
+                doubt(grid, state.votes[i], drone)
             followed_bits |= ray.bit
             followed_m[ray.slot] = range_m
     drone.followed_bits = followed_bits
@@ -221,14 +175,15 @@ def remember(state: LabState, i: int) -> None:
 
 @per_drone
 def reveal(state: LabState, i: int, free: NDArray[np.bool_]) -> None:
-    """Hand drone `i` the true plan, which only a known-map planner may have."""
+    """Hand drone `i` the true plan, which only a known-map planner may have. It then has no use for ranges."""
     drone, grid = state.drones[i], map_of(state, i)
+    drone.trust = IGNORED
     rows, columns = free.shape
     for row in range(-1, rows + 1):
         for column in range(-1, columns + 1):
             if 0 <= row < rows and 0 <= column < columns and free[row, column]:
-                _see(grid, row * grid.stride + column)
+                _clear(grid, row * grid.stride + column)
             else:
-                _block(grid, row * grid.stride + column, entered_by=0)
+                block(grid, row * grid.stride + column, entered_by=0)
     _widen(drone, 0, 0)
     _widen(drone, columns * ONE_CELL, rows * ONE_CELL)

@@ -7,8 +7,8 @@ from coverdrone.core.grid import VISITED, Grid, cell
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.reading import RANGES_M, SERVO_DEG
 from coverdrone.onboard.ego_maps import write_ego_maps
+from coverdrone.onboard.lab.cells import CLOSED, OBSTACLE
 from coverdrone.onboard.lab.features import feature_sizes, write_features
-from coverdrone.onboard.lab.memory import CLOSED, OBSTACLE
 from coverdrone.onboard.lab.options import is_useless
 from coverdrone.onboard.lab.settings import LabSettings
 from coverdrone.onboard.lab.state import LabState, map_of

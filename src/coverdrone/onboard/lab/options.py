@@ -11,7 +11,7 @@ import numpy as np
 from coverdrone.core.actions import RIGHT, SCAN, STEP_BEARINGS_DEG, SWEEP, TURN_LEFT, TURN_RIGHT
 from coverdrone.core.grid import BLOCKED, ONE_CELL, UNIT_X, UNIT_Y, VISITED, Grid, address, cell, is_refused
 from coverdrone.core.jit import inlined
-from coverdrone.onboard.lab.memory import CLOSED, CLOSED_SIDES, GUESSED, PINCHED, SEEN
+from coverdrone.onboard.lab.cells import CLOSED, CLOSED_SIDES, GUESSED, PINCHED, SEEN
 from coverdrone.onboard.lab.settings import LabSettings
 
 TRAVEL = -1

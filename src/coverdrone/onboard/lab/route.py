@@ -13,9 +13,9 @@ from coverdrone.core.actions import SCAN, STEP_BEARINGS_DEG, TURN_LEFT, TURN_RIG
 from coverdrone.core.grid import BLOCKED, UNIT_X, UNIT_Y, Grid, address, beside, cell, slot
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.onboard.keeper import wipe
-from coverdrone.onboard.lab.memory import CLOSED
+from coverdrone.onboard.lab.cells import CLOSED, GUESSED
 from coverdrone.onboard.lab.options import STEPS, forecast, nth_leg
-from coverdrone.onboard.lab.state import LabState, map_of
+from coverdrone.onboard.lab.state import DOUBTED, LabState, map_of
 
 IDLE, SEEKING, SPREADING, FOLLOWING, FINISHED = range(5)
 FLOOD_CELLS_PER_TICK = 20_000  # bounds the time that a decision takes, however large the building
@@ -40,8 +40,15 @@ def _begin_flood(state: LabState, i: int, stage: int, source: int) -> None:
 
 
 @inlined
+def _shuns_guesses(drone: Any) -> bool:
+    """Where ranges are doubted, every wall that has not been touched is a guess, and nearly all of those are right."""
+    return bool(drone.trust == DOUBTED and not drone.tries_guesses)
+
+
+@inlined
 def _flood(grid: Grid, drone: Any, flood: NDArray[np.uint16], queue: NDArray[np.int32]) -> int:
     """Spread over visited cells. Returns the address of the cell sought, or −1 if it is not met this tick."""
+    walls = BLOCKED | GUESSED * (drone.stage == SEEKING and _shuns_guesses(drone))
     for _ in range(FLOOD_CELLS_PER_TICK):
         if drone.head == drone.tail:
             drone.stage = FINISHED if drone.stage == SEEKING else IDLE
@@ -51,7 +58,7 @@ def _flood(grid: Grid, drone: Any, flood: NDArray[np.uint16], queue: NDArray[np.
         drone.flood_top = min(flood[at] + 1, _TOP)
         for side in beside(grid, at):
             place = slot(grid, side)
-            if flood[place] >= drone.flood_base or cell(grid, side) & BLOCKED:
+            if flood[place] >= drone.flood_base or cell(grid, side) & walls:
                 continue
             if drone.stage == SEEKING and not cell(grid, side) & CLOSED:
                 return int(np.int64(place))
@@ -106,7 +113,9 @@ def travel(state: LabState, i: int) -> int:
     """The next option on the way. The drone scans while a flood is unfinished, and once nothing is left."""
     drone, grid, flood = state.drones[i], map_of(state, i), state.floods[i]
     here = address(grid, drone.x, drone.y)
-    if drone.stage == FOLLOWING:
+    if drone.stage == FINISHED and _shuns_guesses(drone):
+        drone.tries_guesses = stale = True
+    elif drone.stage == FOLLOWING:
         stale = cell(grid, drone.goal) & CLOSED != 0 or not 0 < _distance(grid, drone, flood, here) < _FAR
     else:
         stale = drone.stage == IDLE or drone.origin != here

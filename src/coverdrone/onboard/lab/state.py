@@ -10,6 +10,9 @@ from coverdrone.core.jit import Records, inlined, record
 from coverdrone.onboard.ego_maps import EGO_PARAMS
 from coverdrone.onboard.keeper import BOX
 
+TRUSTED, DOUBTED, IGNORED = range(3)
+"""What a drone makes of its ranges."""
+
 DRONE = record(
     **BOX,
     # Memory: the last pose, and how well covering goes.
@@ -17,6 +20,7 @@ DRONE = record(
     y="i8",
     heading_deg="i8",
     followed_bits="i8",  # the rays whose ranges have been noted from this very place
+    trust="i8",
     visited_cells="i8",
     bumps="i8",
     idle_ticks="i8",
@@ -37,6 +41,7 @@ DRONE = record(
     tail="i8",
     flood_base="i8",  # the level that stands for a distance of 0: lower ones are left from earlier floods
     flood_top="i8",
+    tries_guesses="?",  # no other floor is left, so it goes to touch the walls that doubted ranges have put up
 )
 
 PARAMS = record(
@@ -47,6 +52,7 @@ PARAMS = record(
     patience_ticks="i8",
     opening_scans="i8",
     forget_visits="?",
+    may_doubt="?",
     mask_useless="?",
     ego=EGO_PARAMS,
     # Where each block of the observation begins, or −1.
@@ -67,6 +73,7 @@ class LabState(NamedTuple):
     drones: Records
     maps: NDArray[np.uint8]  # (drones, ring length)
     floods: NDArray[np.uint16]  # laid out as `maps`
+    votes: NDArray[np.int8]  # likewise, and untouched while the ranges are trusted
     queues: NDArray[np.int32]
     readings: NDArray[np.float64]
     followed_m: NDArray[np.float64]  # (drones, slots): the same range along the same ray tells nothing new

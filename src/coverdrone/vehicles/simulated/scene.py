@@ -17,7 +17,7 @@ from coverdrone.evaluation.score import FINISH_COVERAGE
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.vehicles.simulated.airframe import CEILING_M, Airframe, Build, Vector
 from coverdrone.vehicles.simulated.control import Estimate, clamped
-from coverdrone.world.flight.faults import Fault
+from coverdrone.world.faults import Fault
 from coverdrone.world.flight.motion import apply_setpoint
 from coverdrone.world.flight.sensors import sense
 from coverdrone.world.flight.state import build_world, take_off

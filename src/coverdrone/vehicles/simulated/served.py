@@ -20,7 +20,7 @@ from coverdrone.vehicles.mavlink.wire import SocketWire, udp_wire
 from coverdrone.vehicles.simulated.airframe import Build
 from coverdrone.vehicles.simulated.radio import Radio
 from coverdrone.vehicles.simulated.scene import Scene
-from coverdrone.world.flight.faults import Fault
+from coverdrone.world.faults import Fault
 
 LOOPBACK = "127.0.0.1"
 SENSOR_EFFECTS = tuple(name for name in FIELD_EFFECTS if name not in ("tilt", "people"))

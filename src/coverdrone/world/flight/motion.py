@@ -13,9 +13,9 @@ from coverdrone.core.plane import address_at, clipped, length, rotated
 from coverdrone.core.random import normal
 from coverdrone.core.reading import FORWARD_MPS, LAND, LEFT_MPS, SERVO_TARGET_DEG, YAW_RATE_DPS
 from coverdrone.core.units import ROUNDING
+from coverdrone.world.faults import DRIFT, HARSH, HARSH_DRIFT_DPM, WORSE
 from coverdrone.world.flight.effects import apply_effects
 from coverdrone.world.flight.effects.moments import TICK
-from coverdrone.world.flight.faults import DRIFT, HARSH, HARSH_DRIFT_DPM, WORSE
 from coverdrone.world.flight.floor import COVERABLE, ROOMY, cover, gap_m
 from coverdrone.world.flight.records import FlightWorld, active_fault, floor_of, is_flying, team_of
 

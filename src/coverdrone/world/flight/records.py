@@ -13,7 +13,7 @@ from coverdrone.core.drone import LANDING_TICKS
 from coverdrone.core.grid import Grid
 from coverdrone.core.jit import Records, inlined, record
 from coverdrone.core.random import Streams
-from coverdrone.world.flight.faults import NONE
+from coverdrone.world.faults import NONE
 from coverdrone.world.floors import Cells
 
 

@@ -16,8 +16,7 @@ from coverdrone.core.rays import first_hit, ray_along
 from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, TIME_S, X_M, Y_M
 from coverdrone.core.sensors import SERVO_AHEAD_DEG
 from coverdrone.core.units import CELL_M
-from coverdrone.world.flight import faults
-from coverdrone.world.flight.faults import BIAS_M, BIASED, CLEAR, DARK, FROZEN, GARBAGE, GARBAGE_M, NOISY, NONE, ZERO
+from coverdrone.world.faults import HARSH, HARSH_REACH_M, NOISY, NONE, WORSE, faulty_range_m
 from coverdrone.world.flight.floor import DARK_SURFACE, GLASS
 from coverdrone.world.flight.records import FlightWorld, active_fault, floor_of, is_flying, team_of
 
@@ -88,16 +87,9 @@ def _true_range_m(world: FlightWorld, i: int, sensor: Any, reach_m: float) -> fl
 
 
 @inlined
-def _faulty(fault: int, range_m: float, frozen_m: float, draw: float) -> float:
-    if fault == DARK:
-        return math.nan
-    if fault == ZERO:
-        return 0.0
-    if fault == CLEAR:
-        return math.inf
-    if fault == FROZEN:
-        return frozen_m
-    return draw * GARBAGE_M if fault == GARBAGE else range_m + BIAS_M * (fault == BIASED)
+def reach_now_m(sensor: Any, fault: int) -> float:
+    is_dimmed = fault == HARSH and sensor.cone_deg > 0
+    return float(min(sensor.reach_m, HARSH_REACH_M) if is_dimmed else sensor.reach_m)
 
 
 @per_drone
@@ -111,9 +103,8 @@ def sense(world: FlightWorld, i: int, reading: NDArray[np.float64]) -> None:
     for number in range(len(world.sensor_specs)):
         sensor, spec = world.sensors[i, number], world.sensor_specs[number]
         own_fault = fault if sensor.struck else NONE
-        noise = normal(world.streams, i) * (faults.WORSE if own_fault == NOISY else 1)
-        is_dimmed = fault == faults.HARSH and spec.cone_deg > 0
-        range_m = _true_range_m(world, i, spec, min(spec.reach_m, faults.HARSH_REACH_M) if is_dimmed else spec.reach_m)
+        noise = normal(world.streams, i) * (WORSE if own_fault == NOISY else 1)
+        range_m = _true_range_m(world, i, spec, reach_now_m(spec, fault))
         if math.isfinite(range_m):
             noise_m = noise * (spec.noise_m + spec.noise_share * range_m)
             range_m = max(sensor.scale * range_m + sensor.offset_m + noise_m, 0.0)
@@ -121,4 +112,4 @@ def sense(world: FlightWorld, i: int, reading: NDArray[np.float64]) -> None:
             range_m = math.nan
         if body.tick <= body.fault_tick:
             sensor.frozen_m = range_m
-        reading[RANGES_M + number] = _faulty(own_fault, range_m, sensor.frozen_m, uniform(world.streams, i))
+        reading[RANGES_M + number] = faulty_range_m(own_fault, range_m, sensor.frozen_m, uniform(world.streams, i))

@@ -13,10 +13,10 @@ from coverdrone.core.range_sensor import sensor_table
 from coverdrone.core.sensors import SERVO_AHEAD_DEG
 from coverdrone.core.world_settings import WorldSettings
 from coverdrone.maps.plan import FloorPlan
+from coverdrone.world.faults import DARK, HARSH_LAG_S, KINDS, NOISY, NONE, Fault
 from coverdrone.world.flight.effects import apply_effects
 from coverdrone.world.flight.effects.moments import FLOOR_LAID, TAKE_OFF
 from coverdrone.world.flight.effects.people import headcount
-from coverdrone.world.flight.faults import DARK, HARSH_LAG_S, KINDS, NOISY, NONE, Fault
 from coverdrone.world.flight.floor import COVERABLE, START, cover, floor_flags, ideal_s
 from coverdrone.world.flight.records import BODY, DISC, SENSOR, SITE, FlightWorld, floor_of, team_of
 from coverdrone.world.floors import draw_cell, lay_floor, pack

@@ -106,6 +106,7 @@ class FlightComputer(MapKeeper):
             maps=np.zeros((drones, 0), np.uint16),
             crowding=np.zeros((drones, 0), np.uint16),
             costs=np.zeros((drones, 0), np.int32),
+            shunning=np.zeros((drones, 1), np.uint8),
             heaps=np.zeros((drones, HEAP_ENTRIES), np.int64),
             paths=np.zeros((drones, PATH_CELLS, 2), np.int32),
             usable=np.zeros((drones, len(sensors)), np.bool_),

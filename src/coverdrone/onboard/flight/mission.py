@@ -18,8 +18,8 @@ from coverdrone.onboard.flight.terrain import RETRACING, large_appeal
 
 PHASES = ("exploring", "going home", "settling", "landing")
 EXPLORING, RETURNING, SETTLING, LANDING = range(len(PHASES))
-ENDINGS = ("", "done", "target", "battery", "sensors", "no way home", "pilot")
-DONE, TARGET, BATTERY, SENSORS, NO_WAY_HOME, PILOT = range(1, len(ENDINGS))
+ENDINGS = ("", "done", "target", "battery", "sensors", "no way home", "pilot", "misfit")
+DONE, TARGET, BATTERY, SENSORS, NO_WAY_HOME, PILOT, MISFIT = range(1, len(ENDINGS))
 
 _SETTLING_TICKS = 8  # to move clear of whatever is close, since a landing drone drifts blind
 _HOME_M = 0.3

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from coverdrone.core.grid import Grid, cell, slot
+from coverdrone.core.grid import VISITED, Grid, cell, slot
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.plane import index_of, length
 from coverdrone.core.units import CELL_M
@@ -22,9 +22,11 @@ from coverdrone.onboard.keeper import RIM_CELLS
 
 PATH_CELLS = 4096
 HEAP_ENTRIES = 8192
+BLOCK_CELLS = 3  # the side of the squares by which a job steers a drone
+SHUNNED = 255
 CELLS_A_TICK = 8_000  # a few milliseconds
 _CROWDING_TOLL = 3  # steps, for each cell of wall that is too near, so that a squeeze takes the middle of its gap
-_STEP_COST, _DIAGONAL_COST = 5, 7  # whole numbers in about the ratio of 1 to √2
+STEP_COST, DIAGONAL_COST = 5, 7  # whole numbers in about the ratio of 1 to √2
 _NEAR_ENOUGH_M = 1.0  # added to every trip, so that the nearest scrap does not always win
 _OFFSET = 1 << 14  # a queue entry is its priority, then its row and column from the start, plus this
 
@@ -34,6 +36,7 @@ ROUTE = one_row(
     is_searching=False,
     cells_left=0,  # that this tick may still search
     has_destination=False,
+    covered_cost=0,  # added to a step over covered floor, to make a long trip cover some on its way
     daring=0,
     least_appeal=0.0,
     start_column=0,
@@ -57,19 +60,20 @@ class Router(NamedTuple):
     box: Any  # round the known cells
     crowding: NDArray[np.uint16]  # laid out as the grid
     costs: NDArray[np.int32]  # the same
+    shunning: Grid  # of blocks: the share of `SHUNNED` that a goal loses there. A lone drone has one block, of 0
     heap: NDArray[np.int64]
     path: NDArray[np.int32]  # (cells, 2): column and row
 
 
 @inlined
-def _push(heap: NDArray[np.int64], size: int, entry: int) -> None:
+def push(heap: NDArray[np.int64], size: int, entry: int) -> None:
     while size and heap[(size - 1) >> 1] > entry:
         heap[size], size = heap[(size - 1) >> 1], (size - 1) >> 1
     heap[size] = entry
 
 
 @inlined
-def _pop(heap: NDArray[np.int64], size: int) -> int:
+def pop(heap: NDArray[np.int64], size: int) -> int:
     """`size` is what will be left."""
     top, last, hole = heap[0], heap[size], 0
     while 2 * hole + 1 < size:
@@ -85,7 +89,7 @@ def _pop(heap: NDArray[np.int64], size: int) -> int:
 def _heuristic(route: Any, column: int, row: int) -> int:
     """The least that the rest of the way to a destination can cost."""
     across, up = abs(route.goal_column - column), abs(route.goal_row - row)
-    return int(route.has_destination * (_STEP_COST * max(across, up) + (_DIAGONAL_COST - _STEP_COST) * min(across, up)))
+    return int(route.has_destination * (STEP_COST * max(across, up) + (DIAGONAL_COST - STEP_COST) * min(across, up)))
 
 
 @inlined
@@ -93,7 +97,7 @@ def _enqueue(router: Router, column: int, row: int, cost: int) -> None:
     route = router.route
     router.costs[slot(router.grid, row * router.grid.stride + column)], route.top = cost, max(route.top, cost)
     place = (row - route.start_row + _OFFSET) << 16 | (column - route.start_column + _OFFSET)
-    _push(router.heap, route.queued, (cost + _heuristic(route, column, row)) << 32 | place)
+    push(router.heap, route.queued, (cost + _heuristic(route, column, row)) << 32 | place)
     route.queued += 1
 
 
@@ -128,7 +132,7 @@ def _keep_path(router: Router) -> None:
         at, best_across, best_up, lowest = row * grid.stride + column, 0, 0, 1 << 40
         for across, up in AROUND:
             cost = costs[slot(grid, at + up * grid.stride + across)]
-            total = cost + (_DIAGONAL_COST if across * up else _STEP_COST)
+            total = cost + (DIAGONAL_COST if across * up else STEP_COST)
             if route.base < cost < costs[slot(grid, at)] and total < lowest:
                 lowest, best_across, best_up = total, across, up
         if not (best_across or best_up):
@@ -147,7 +151,7 @@ def _expand(router: Router, entry: int) -> bool:
     cost, flags, near_start = costs[slot(grid, at)], cell(grid, at), max(abs(east), abs(north)) < 2
     if entry >> 32 > cost + _heuristic(route, column, row):  # it has been reached more cheaply since
         return False
-    nearness = 1 / ((cost - route.base) * CELL_M / _STEP_COST + _NEAR_ENOUGH_M)
+    nearness = 1 / ((cost - route.base) * CELL_M / STEP_COST + _NEAR_ENOUGH_M)
     if nearness <= route.best:
         return True
     box = router.box
@@ -156,19 +160,21 @@ def _expand(router: Router, entry: int) -> bool:
         costs[slot(grid, at)] = route.base
         return False
     if route.has_destination:
-        if _heuristic(route, column, row) <= _DIAGONAL_COST:
+        if _heuristic(route, column, row) <= DIAGONAL_COST:
             route.best, route.goal_column, route.goal_row = nearness, column, row
             return True
     elif not (column + row) & 1 and may_be_goal(flags, route.daring):  # every other cell is enough
         found = appeal(grid, at, router.terrain)
-        worth = found * belief_in(flags, route.daring) * nearness
+        shunning = cell(router.shunning, row // BLOCK_CELLS * grid.stride + column // BLOCK_CELLS)
+        worth = found * belief_in(flags, route.daring) * nearness * (1 - shunning / SHUNNED)
         if found >= route.least_appeal and worth > route.best:
             route.best, route.goal_column, route.goal_row = worth, column, row
     for across, up in AROUND:
         side = at + up * grid.stride + across
         steps = toll(cell(grid, side), near_start, route.daring)
         crowded = _CROWDING_TOLL * walls_too_near(grid, router.crowding, side)
-        total = cost + (steps + crowded) * (_DIAGONAL_COST if across * up else _STEP_COST)
+        total = cost + (steps + crowded) * (DIAGONAL_COST if across * up else STEP_COST)
+        total += route.covered_cost * (cell(grid, side) & VISITED != 0 and not route.has_destination)
         if steps and route.queued < len(router.heap) and not route.base <= costs[slot(grid, side)] <= total:
             _enqueue(router, column + across, row + up, total)
     return False
@@ -183,7 +189,7 @@ def advance_search(router: Router) -> bool:
             return False
         route.cells_left -= 1
         route.queued -= 1
-        if _expand(router, _pop(router.heap, route.queued)):
+        if _expand(router, pop(router.heap, route.queued)):
             break
     route.is_searching = False
     if route.best:

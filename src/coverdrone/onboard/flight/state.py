@@ -38,6 +38,7 @@ class FlightState(NamedTuple):
     crowding: NDArray[np.uint16]  # laid out as `maps`
     glass: NDArray[np.int8]  # laid out as `maps`
     costs: NDArray[np.int32]  # laid out as `maps`
+    shunning: NDArray[np.uint8]  # (drones, ring length), which a job's dispatcher fills in
     heaps: NDArray[np.int64]
     paths: NDArray[np.int32]
     # Scratch.
@@ -78,7 +79,8 @@ def ranging_of(state: FlightState, i: int) -> Ranging:
 def router_of(state: FlightState, i: int) -> Router:
     own, params, grid = state.stages[i], state.params[0], map_of(state, i)
     crowding, costs, heap, path = state.crowding[i], state.costs[i], state.heaps[i], state.paths[i]
-    return Router(own.route, params.terrain, grid, own.mapping, crowding, costs, heap, path)
+    shunning = Grid(state.shunning[i], grid.stride)
+    return Router(own.route, params.terrain, grid, own.mapping, crowding, costs, shunning, heap, path)
 
 
 @inlined

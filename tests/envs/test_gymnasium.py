@@ -114,7 +114,7 @@ def test_keyword_arguments_change_the_game(tmp_path):
         ("Lab-v0", {"rewards": {"bump": 0}}, "rewards.bump: no such setting"),
         ("Lab-v0", {"ppo": {"gamma": 0.5}}, "not of an environment"),
         ("Lab-v0", {"budget": 0}, "episodes.ticks"),
-        ("Lab-v0", {"fault": "dark:all"}, "Flight-v0"),
+        ("Lab-v0", {"fault": "drift"}, "is for flights"),
         ("Lab-v0", {"recipe": "flight"}, "for the flight rules"),
         ("Lab-v0", {"maps": []}, "at least one map"),
         ("Lab-v0", {"maps": np.ones((4, 4), bool)}, "FloorPlan.from_free"),

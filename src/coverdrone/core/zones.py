@@ -13,7 +13,7 @@ from coverdrone.core.files import read_toml
 from coverdrone.core.settings import Settings
 
 FENCE_FORMAT = 1
-_START_MARGIN_M = 0.2
+START_MARGIN_M = 0.2
 _SIDES_A_QUARTER = 256  # of the circle, which is then within 2 mm at the greatest radius
 
 Metres = Annotated[float, Field(ge=-1000, le=1000)]
@@ -51,7 +51,7 @@ class Fence(Settings):
         import shapely
 
         self.require_simple("the fence")
-        needed_m = drone.radius_m + _START_MARGIN_M
+        needed_m = drone.radius_m + START_MARGIN_M
         if not self.allows(0, 0) or self.area.boundary.distance(shapely.Point(0, 0)) < needed_m:
             raise InputError(f"the fence must leave {needed_m:g} m clear around the take-off point, which is (0, 0)")
 

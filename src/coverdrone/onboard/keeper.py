@@ -18,7 +18,7 @@ BOX = {"west": "i8", "east": "i8", "south": "i8", "north": "i8", "ticks": "i8"}
 _ASKEW_M = 100  # more, for a plan's diagonal and the odometry's drift
 _WIDEST_CELLS = round((LONGEST_SIDE_M + _ASKEW_M) / CELL_M)  # with its headroom, within a side of 2¹⁴
 _DENSE_BYTES = 16 * 2**20
-_STAGGER_CELLS = 8  # rows a power of two apart would all fall in the same few cache sets
+STAGGER_CELLS = 8  # rows a power of two apart would all fall in the same few cache sets
 
 
 @per_drone
@@ -43,7 +43,7 @@ def wipe(layer: NDArray[Any], grid: Grid, drone: Any) -> None:
             layer[slot(grid, row * grid.stride + column)] = 0
 
 
-def _sparse_zeros(shape: tuple[int, int], dtype: np.dtype[Any]) -> NDArray[Any]:
+def sparse_zeros(shape: tuple[int, int], dtype: np.dtype[Any]) -> NDArray[Any]:
     """Most of a large map is never touched. NumPy would ask for huge pages, which makes all of it resident."""
     size = shape[0] * shape[1] * dtype.itemsize
     if size <= _DENSE_BYTES:
@@ -91,9 +91,9 @@ class MapKeeper:
             return
         if cells > _WIDEST_CELLS:
             raise InputError(f"the readings span more than {_WIDEST_CELLS * CELL_M:.0f} m, the most that a map holds")
-        side = 1 << (cells + self._headroom_cells + _STAGGER_CELLS - 1).bit_length()
-        stride, drones = side - _STAGGER_CELLS, len(self.boxes)
-        grown = {name: _sparse_zeros((drones, side * side), getattr(old, name).dtype) for name in self.layers}
+        side = 1 << (cells + self._headroom_cells + STAGGER_CELLS - 1).bit_length()
+        stride, drones = side - STAGGER_CELLS, len(self.boxes)
+        grown = {name: sparse_zeros((drones, side * side), getattr(old, name).dtype) for name in self.layers}
         for i in np.flatnonzero(self.boxes["ticks"]):
             drone = self.boxes[i]
             rows = np.arange(drone["south"] - RIM_CELLS, drone["north"] + RIM_CELLS + 1)[:, None]

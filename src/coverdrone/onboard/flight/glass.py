@@ -69,6 +69,11 @@ def are_surely_open(cells: NDArray[np.int8]) -> NDArray[np.bool_]:
     return np.asarray((cells < 0) & (cells & (_CLOSE | _OPAQUE) == _CLOSE))
 
 
+def one_close_echo(faces_second_axis: bool) -> int:
+    """From Python: a cell of the layer that has had just that."""
+    return _ECHO | _CLOSE | _FACES_SECOND_AXIS * faces_second_axis
+
+
 @inlined
 def is_opaque(layer: Grid, at: int) -> bool:
     return cell(layer, at) & _OPAQUE != 0

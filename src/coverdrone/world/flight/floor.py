@@ -29,6 +29,8 @@ ROUTE_MARGIN_M = 0.1
 START_MARGIN_M = 0.3
 _KNOWN: WeakKeyDictionary[FloorPlan, dict[tuple[float, float], Cells]] = WeakKeyDictionary()
 
+Mask = NDArray[np.bool_]
+Floats = NDArray[np.float64]
 Pose = tuple[float, float, float]
 """x_m, y_m and heading_deg."""
 
@@ -100,9 +102,25 @@ def gap_m(floor: Grid, x_m: float, y_m: float, sight_m: float) -> float:
 
 
 @per_drone
-def _cover_from(floor: Grid, rows: NDArray[np.int64], columns: NDArray[np.int64], footprint_m: float) -> None:
-    for number in range(len(rows)):
-        cover(floor, centre_of(columns[number]), centre_of(rows[number]), footprint_m, 0)
+def _cover_from(floor: Grid, points_m: Floats, footprint_m: float, wanted: int, counts: NDArray[np.int64]) -> None:
+    for number in range(len(points_m)):
+        counts[number] = cover(floor, points_m[number, 0], points_m[number, 1], footprint_m, wanted)[0]
+
+
+def footprints(floor: Mask, walls: Mask, points_m: Floats, footprint_m: float) -> tuple[Mask, list[int]]:
+    """The floor that footprints at these points (x, y) cover, and how many new cells each one does."""
+    rim = int(footprint_m / CELL_M) + 1
+    flags = np.pad(np.uint8(BLOCKED) * walls + np.uint8(COVERABLE) * floor, rim)
+    grid = Grid(np.zeros(1 << flags.size.bit_length(), np.uint8), flags.shape[1])
+    grid.cells[: flags.size] = flags.ravel()
+    counts = np.zeros(len(points_m), np.int64)
+    _cover_from(grid, np.ascontiguousarray(points_m + rim * CELL_M), float(footprint_m), COVERABLE, counts)
+    return grid.cells[: flags.size].reshape(flags.shape)[rim:-rim, rim:-rim] & VISITED > 0, counts.tolist()
+
+
+def centres_m(mask: Mask) -> Floats:
+    """The x and y of each of its cells."""
+    return np.ascontiguousarray((np.argwhere(mask)[:, ::-1] + 0.5) * CELL_M)
 
 
 def covered_from(flags: Cells, centres: NDArray[np.bool_], footprint_m: float) -> NDArray[np.bool_]:
@@ -110,8 +128,8 @@ def covered_from(flags: Cells, centres: NDArray[np.bool_], footprint_m: float) -
     (layout,), cells, (ring,) = pack([flags], [0], drones=1)
     ring[:] = BLOCKED
     ring[: len(cells)] = cells
-    rows, columns = (np.ascontiguousarray(indices) for indices in np.nonzero(centres))
-    _cover_from(Grid(ring, int(layout["stride"])), rows, columns, footprint_m)
+    points_m = centres_m(centres)
+    _cover_from(Grid(ring, int(layout["stride"])), points_m, float(footprint_m), 0, np.zeros(len(points_m), np.int64))
     return ring[: len(cells)].reshape(layout["rows"], -1)[:-1, :-1] & VISITED > 0
 
 

@@ -1,0 +1,225 @@
+"""A lone drone's computer, with what a job adds round its stages.
+
+    perceive → traffic → dispatcher → (the pilot decides) → command → localiser → misfit
+
+It begins on a blank map of its own, and hovers until its first look round has shown where it is. Only then does it
+*join* the atlas, so that a wrong mark spoils nothing.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from scipy import ndimage
+
+from coverdrone.core.drone import TICK_S
+from coverdrone.core.grid import VISITED
+from coverdrone.core.jit import Records
+from coverdrone.core.reading import Setpoint
+from coverdrone.core.rigid import Rigid
+from coverdrone.core.sensors import SERVO_AHEAD_DEG
+from coverdrone.core.units import CELL_M
+from coverdrone.onboard.flight.computer import FlightComputer, KnownMap
+from coverdrone.onboard.flight.control import GO_TO, SHIELDED_SETPOINT
+from coverdrone.onboard.flight.estimation import spin_sign
+from coverdrone.onboard.flight.mapping import FREE, TRAIL
+from coverdrone.onboard.flight.mission import EXPLORING, LANDING, MISFIT, RETURNING, SETTLING
+from coverdrone.onboard.flight.settings import FlightSettings
+from coverdrone.pilots.team.atlas import Atlas
+from coverdrone.pilots.team.dispatcher import Dispatcher
+from coverdrone.pilots.team.localiser import MATCH_TICKS, Localiser
+from coverdrone.pilots.team.misfit import FitWatch
+from coverdrone.pilots.team.traffic import Traffic
+
+_FIRST_LOOK_DEG, _LONGEST_FIRST_LOOK_S = 270.0, 4.0
+# A teammate that is not heard for so many of this drone's ticks has its share taken, and later is taken to be down.
+_ABSENT_TICKS, _DOWN_TICKS, _CLIMBING_TICKS = 30, 80, 200
+_TRAIL_CELLS = 2  # to each side of the path, on the way back from a misfit
+
+
+class TeamComputer(FlightComputer):
+    def __init__(
+        self, settings: FlightSettings, atlas: Atlas, number: int, mark: Rigid, team: Callable[[], list["TeamComputer"]]
+    ) -> None:
+        super().__init__(settings, drones=1)
+        self.restart(0)
+        self._atlas, self._number, self._given_mark, self._team = atlas, number, mark, team
+        layers = {name: atlas.new_layer(getattr(self.state, name).dtype) for name in (*self.layers, "shunning")}
+        self.state = self.state._replace(**layers)
+        self.layout["stride"] = atlas.stride
+        params = self.state.params[0]
+        if not settings.fence:  # which keeps it on the atlas, and has the shield heed the zones
+            params["fence_radius_m"] = atlas.side * CELL_M if atlas.plan_box else atlas.range_m
+        self._own = self.state.stages[0]
+        self._mission, self._control = self._own["mission"], self._own["control"]
+        self._spin_dps = float(params["turning"]["spin_dps"])
+        look_s = min(_FIRST_LOOK_DEG / self._spin_dps, _LONGEST_FIRST_LOOK_S) if self._spin_dps else 0
+        self._match_tick = round(max(look_s + 2 * settings.drone.lag_s, params["turning"]["first_look_s"], 1) / TICK_S)
+        self.dispatcher, self.traffic = Dispatcher(atlas, self), Traffic(self, number)
+        self.traffic.place_m = mark.shift_m
+        self.localiser: Localiser | None = None
+        self.watch: FitWatch | None = None
+        self.ticks = 0
+        self.has_joined = self.has_left = False
+        self.path_m: list[complex] = []  # on the atlas, while it covers
+        self._own_path_m: list[complex] = []  # as its SLAM alone has it
+        self._heard: dict[int, tuple[int, int]] = {}  # of each teammate: its tick when last heard, and this one's
+        self._first_odometry = Rigid()
+
+    def make_room(self, cells: int = 0) -> None:
+        """The atlas is sized once."""
+        if not self.state.maps.size:
+            super().make_room(cells)
+
+    def span_with(self, x_m: float, y_m: float) -> int:
+        return 0
+
+    def perceive(self, i: int) -> bool:
+        is_due = super().perceive(i)
+        self.ticks += 1
+        if not self.localiser:
+            self._take_off()
+        if not self.has_joined:
+            return self._look_round()
+        self.traffic.note_place()
+        if self.has_left:
+            return is_due
+        silences = {other: self._silence_of(other) for other in self._team() if other is not self}
+        aloft = [
+            other for other, ticks in silences.items() if ticks < (_DOWN_TICKS if other.ticks else _CLIMBING_TICKS)
+        ]
+        lay_by_m = self.traffic.keep_apart([other.traffic for other in aloft])
+        self.dispatcher.steer(is_due, [other.dispatcher for other in aloft if silences[other] < _ABSENT_TICKS])
+        if lay_by_m is None:
+            return is_due
+        self._control["target_x_m"], self._control["target_y_m"] = lay_by_m.real, lay_by_m.imag
+        return self._take_over(GO_TO)
+
+    def command(self, i: int, option: int) -> Setpoint:
+        setpoint = super().command(i, option)
+        if not self.has_left and self._mission["phase"] != LANDING:
+            self._localise()
+        return setpoint
+
+    def _silence_of(self, other: "TeamComputer") -> int:
+        if self._heard.get(other._number, (-1,))[0] != other.ticks:
+            self._heard[other._number] = other.ticks, self.ticks
+        return self.ticks - self._heard[other._number][1]
+
+    def _take_off(self) -> None:
+        self._first_odometry = Rigid.of_pose(*super().pose)
+        self.localiser = Localiser(self._atlas, self, self._number + 1, self._given_mark)
+        self.watch = FitWatch(self._atlas, self.localiser)
+        self._set_home(self._given_mark)
+        self._fit_box()
+
+    def _set_home(self, mark: Rigid) -> None:
+        self._mission["home_x_m"], self._mission["home_y_m"], self._mission["home_heading_deg"] = mark.pose
+
+    def _fit_box(self) -> None:
+        box, atlas = self.boxes[0], self._atlas
+        assert self.localiser
+        atlas.include(self.localiser.pose.shift_m, 2 * int(self.layout["reach_cells"][0]) + 10)
+        box["west"], box["south"], box["east"], box["north"] = atlas.box
+
+    def _take_over(self, option: int) -> bool:
+        """For this tick, in place of the pilot. Any route is kept."""
+        self._control["option"], self._control["option_ticks"] = option, 1
+        self._own["travel"]["anchored_ticks"] = 0
+        return False
+
+    def _look_round(self) -> bool:
+        if self._mission["phase"] != EXPLORING:
+            return False
+        yaw_rate_dps = self._spin_dps * spin_sign(float(self._own["motion"]["airborne_s"]))
+        self.state.setpoints[0] = 0, 0, yaw_rate_dps, SERVO_AHEAD_DEG, False
+        return self._take_over(SHIELDED_SETPOINT)
+
+    def _localise(self) -> None:
+        localiser, watch = self.localiser, self.watch
+        assert localiser and watch
+        localiser.take_hits()
+        watch.ponder()
+        if self.ticks >= self._match_tick:
+            self._match_tick += MATCH_TICKS
+            if watch.is_suspect:
+                localiser.doubt_everything()
+            fresh = localiser.match()
+            watch.judge(fresh, is_first_look=not self.has_joined)
+            if not (self.has_joined or watch.is_suspect):
+                fresh = self._join()
+            if self.has_joined:
+                localiser.keep(fresh[: 0 if watch.is_suspect else None])
+            self._set_home(localiser.mark)
+            self._fit_box()
+        if self.has_joined:
+            place_m = localiser.pose.shift_m
+            self.path_m.append(place_m)
+            self._own_path_m.append(localiser.to_atlas.inverse(place_m))
+        if watch.is_misfit:
+            self._leave()
+
+    def _join(self) -> Records:
+        atlas, place = self._atlas, self._own["place"]
+        assert self.localiser
+        axis = self.localiser.axis
+        if axis and not atlas.plan_box:
+            self.localiser.square_up(axis)
+            axis = self.localiser.axis
+        atlas.axis = atlas.axis or axis
+        place["axis_x"], place["axis_y"] = atlas.axis.real, atlas.axis.imag
+        self.state = self.state._replace(maps=atlas.maps, crowding=atlas.crowding, glass=atlas.glass)
+        self.has_joined = True
+        return self.localiser.fresh
+
+    def _leave(self) -> None:
+        """Go home by its own trail, on a blank map."""
+        atlas, mission = self._atlas, self._mission
+        assert self.localiser
+        self.has_left = True
+        if mission["phase"] < SETTLING:
+            mission["phase"], mission["phase_ticks"] = RETURNING if self.has_joined else SETTLING, 0
+        mission["ending"] = MISFIT
+        if not self.has_joined:
+            return
+        self.state = self.state._replace(
+            **{name: atlas.new_layer(getattr(self.state, name).dtype) for name in self.layers}
+        )
+        self._own["route"]["path_cells"] = self._own["route"]["is_searching"] = 0
+        cells = self.localiser.to_atlas(np.array(self._own_path_m)) / CELL_M
+        flags, across = atlas.square(self.state.maps), np.arange(-_TRAIL_CELLS, _TRAIL_CELLS + 1)
+        rows, columns = (
+            part.astype(int).clip(_TRAIL_CELLS, len(flags) - _TRAIL_CELLS - 1) for part in (cells.imag, cells.real)
+        )
+        flags[rows[:, None, None] + across[:, None], columns[:, None, None] + across] = FREE | VISITED
+        flags[rows, columns] |= TRAIL
+        self._set_home(Rigid(self.localiser.to_atlas(self._own_path_m[0])))
+
+    @property
+    def job_pose(self) -> tuple[float, float, float]:
+        return (self._atlas.to_job @ (self.localiser.pose if self.localiser else self._given_mark)).pose
+
+    @property
+    def _to_pose_frame(self) -> Rigid:
+        if self._atlas.plan_box:
+            return self._atlas.to_job
+        return self._first_odometry @ (self.localiser.mark if self.localiser else self._given_mark).inverse
+
+    @property
+    def pose(self) -> tuple[float, float, float]:
+        """In the plan's frame, or with no plan in the odometry's first."""
+        return (self._to_pose_frame @ (self.localiser.pose if self.localiser else self._given_mark)).pose
+
+    def known_map(self) -> KnownMap:
+        """Resampled into the frame of `pose`."""
+        (x_m, y_m), free, walls = super().known_map()
+        placed = self._to_pose_frame @ Rigid(complex(x_m, y_m))
+        corners = (
+            placed(np.array([0, free.shape[1], 1j * free.shape[0], free.shape[1] + 1j * free.shape[0]]) * CELL_M)
+            / CELL_M
+        )
+        west, south = math.floor(corners.real.min()), math.floor(corners.imag.min())
+        rows, columns = np.ogrid[south : math.ceil(corners.imag.max()), west : math.ceil(corners.real.max())]
+        cells = placed.inverse((columns + 0.5 + 1j * (rows + 0.5)) * CELL_M) / CELL_M - (0.5 + 0.5j)
+        free, walls = (ndimage.map_coordinates(mask, [cells.imag, cells.real], order=0) for mask in (free, walls))
+        return KnownMap((west * CELL_M, south * CELL_M), free, walls)

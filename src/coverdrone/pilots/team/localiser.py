@@ -1,0 +1,177 @@
+"""Where a drone is on the atlas: scan matching, on top of the drone's own SLAM.
+
+The SLAM is good over tens of metres, in a frame of its own. Each second the last few seconds' hits are fitted to the
+known surfaces, by an iterated Kalman filter over a shift and a turn, and the SLAM's frame is moved by the result.
+"""
+
+import cmath
+import itertools
+import math
+from collections import deque
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coverdrone.core.jit import Records
+from coverdrone.core.rigid import Rigid
+from coverdrone.onboard.flight.computer import FlightComputer
+from coverdrone.onboard.flight.estimation.axes import first_axis
+from coverdrone.onboard.flight.estimation.estimator import MOST_HITS
+from coverdrone.onboard.flight.estimation.frame import move_frame
+from coverdrone.onboard.flight.estimation.state import HEADING, RANGE_AGE, X, Y
+from coverdrone.onboard.team.surfaces import HIT, fit_scan, learn_surfaces, take_hits, tally_rays
+from coverdrone.pilots.team.atlas import Atlas
+
+Floats = NDArray[np.float64]
+
+MATCH_TICKS = 10
+_WINDOW_MATCHES = 4  # a hit takes part in so many
+_MOST_WAITING_TICKS = 150
+_WORTH = 0.5  # of a hit in all of them together, since hits on one wall share their errors
+_ITERATIONS = 3
+
+# Standard deviations of x_m, y_m and radians.
+_AT_THE_MARK = np.array([0.16, 0.16, math.radians(7)])
+_WHEN_LOST = np.array([0.3, 0.3, math.radians(4)])
+_DRIFT = np.array([0.02, 0.02, math.radians(0.2)])  # between two matches
+_SEARCH_STEPS = np.array([0.12, 0.12, math.radians(2.5)])  # a doubt of more than one step is searched on a grid
+_SEARCH_SIGMAS = 2.2
+_SETTLING_MATCHES = 16  # in which the SLAM learns the ranges' age, and the mark's true place is found
+
+_SNAP = math.radians(16)  # with nothing known in sight, walls this near to the building's axes are taken to follow them
+_SNAPPED = math.radians(2)
+_TALLY_WITHIN_M = 4.0
+_NEW_SURFACE_M = 0.15  # from any that is known
+
+
+class Localiser:
+    def __init__(self, atlas: Atlas, computer: FlightComputer, flier: int, mark: Rigid) -> None:
+        self._atlas, self._computer, self._flier = atlas, computer, flier
+        self._ekf = computer.state.estimator.filters[0]
+        self._hits = np.zeros(MOST_HITS * _MOST_WAITING_TICKS, HIT)
+        self._taken = self._used = 0
+        self._batch_ends: deque[int] = deque()
+        self._has_rays = not computer.state.sensors["cone_deg"].all()
+        self._doubt = np.diag(_AT_THE_MARK**2)
+        self._equations = np.zeros((3, 4))
+        self._matches = 0
+        self._first_pose = self.pose
+        self.to_atlas = Rigid()
+        """From the frame that the SLAM would have had on its own."""
+        self.mark = mark
+        """Its best estimate."""
+        self._move(mark @ self._first_pose.inverse)
+        self._last_place_m = mark.shift_m
+        self._age_s = self._first_yaw_rate = 0.0
+
+    @property
+    def pose(self) -> Rigid:
+        mean = self._ekf["mean"]
+        return Rigid(complex(mean[X], mean[Y]), cmath.rect(1, mean[HEADING]))
+
+    def take_hits(self) -> None:
+        """On each tick."""
+        state = self._computer.state
+        sensors = state.estimator.sensors
+        self._taken = take_hits(self._hits, self._taken, self._ekf, sensors, state.readings[0], state.usable[0])
+
+    @property
+    def fresh(self) -> Records:
+        """The hits of the sharpest kind that are new since `keep`, with their residuals at the last match."""
+        fresh = self._hits[self._used : self._taken]
+        return fresh[fresh["is_ray"]] if self._has_rays else fresh
+
+    @property
+    def axis(self) -> complex:
+        """Of the walls that the SLAM has found, or 0."""
+        return complex(*first_axis(self._ekf, self._computer.state.estimator.walls[0], 0.0, 0.0))
+
+    def match(self) -> Records:
+        """Correct the pose."""
+        self._undo_age_turn()
+        place_m, scan = self.pose.shift_m, self._hits[: self._taken]
+        self._grow_doubt(place_m)
+        move = self._refined(scan, place_m, self._searched(scan, place_m))
+        correction = Rigid.about(place_m, complex(move[0], move[1]), move[2])
+        self._move(correction)
+        scan["place_m"] = correction(scan["place_m"])
+        scan["ray"] *= correction.turn
+        return self.fresh
+
+    def keep(self, fresh: Records) -> None:
+        """Put those hits on the atlas, and slide the window on."""
+        learn_surfaces(self._atlas.surfels, self._flier, fresh[abs(fresh["residual_m"]) > _NEW_SURFACE_M])
+        tally_rays(self._atlas.tallies, fresh[fresh["is_ray"] & (fresh["range_m"] < _TALLY_WITHIN_M)])
+        if not self._matches:
+            self._first_yaw_rate = float(self._ekf["yaw_rate"])
+        self._matches += 1
+        self._age_s = float(self._ekf["mean"][RANGE_AGE])
+        self._batch_ends.append(self._taken)
+        if len(self._batch_ends) == _WINDOW_MATCHES:
+            dropped = self._batch_ends.popleft()
+            self._hits[: self._taken - dropped] = self._hits[dropped : self._taken]
+            self._batch_ends = deque(end - dropped for end in self._batch_ends)
+            self._taken -= dropped
+        self._used = self._taken
+
+    def doubt_everything(self) -> None:
+        self._doubt = np.diag(_WHEN_LOST**2)
+
+    def square_up(self, axis: complex) -> None:
+        """With no known surface in sight, turn so that the walls' `axis` is the atlas's, if that is a small turn."""
+        skew = cmath.phase(((self._atlas.axis or 1) / axis) ** 4) / 4
+        if self._doubt[2, 2] > _SNAPPED**2 and abs(skew) < _SNAP:
+            turn, scan = Rigid.about(self.pose.shift_m, 0j, skew), self._hits[: self._taken]
+            self._move(turn)
+            scan["place_m"] = turn(scan["place_m"])
+            scan["ray"] *= turn.turn
+            self._doubt[2, 2] = _SNAPPED**2
+
+    def _move(self, move: Rigid) -> None:
+        move_frame(self._computer.state.estimator, 0, move)
+        self.to_atlas = move @ self.to_atlas
+        if self._matches < _SETTLING_MATCHES:
+            self.mark = self.to_atlas @ self._first_pose
+
+    def _undo_age_turn(self) -> None:
+        """As the SLAM learns the ranges' age, it turns the walls of its first look. But those were matched."""
+        if 0 < self._matches < _SETTLING_MATCHES:
+            angle = (self._ekf["mean"][RANGE_AGE] - self._age_s) * self._first_yaw_rate
+            self._move(Rigid.about(self.mark.shift_m, 0j, angle))
+
+    def _grow_doubt(self, place_m: complex) -> None:
+        step_m = place_m - self._last_place_m
+        self._last_place_m = place_m
+        jacobian = np.array([[1, 0, -step_m.imag], [0, 1, step_m.real], [0, 0, 1]])
+        doubt = jacobian @ self._doubt @ jacobian.T + np.diag(_DRIFT**2)
+        shrink = np.minimum(np.maximum(_WHEN_LOST, _AT_THE_MARK) / np.sqrt(doubt.diagonal()), 1)
+        self._doubt = doubt * np.outer(shrink, shrink)
+
+    def _fit(self, scan: Records, place_m: complex, move: Floats, doubt: Floats) -> float:
+        return fit_scan(self._atlas.surfels, self._flier, scan, place_m, move, doubt, self._equations)
+
+    def _searched(self, scan: Records, place_m: complex) -> Floats:
+        """The likeliest move on a grid that spans the doubt."""
+        sigmas, still = np.sqrt(self._doubt.diagonal()), np.zeros(3)
+        if (sigmas < _SEARCH_STEPS).all() or not self._fit(scan, place_m, still, self._doubt):
+            return still
+        counts = (_SEARCH_SIGMAS * sigmas / _SEARCH_STEPS + 0.5).astype(int)
+        moves = np.array(list(itertools.product(*(range(-count, count + 1) for count in counts)))) * _SEARCH_STEPS
+        blur, sharpest = np.diag((_SEARCH_STEPS / 3) ** 2), scan[scan["is_ray"]] if self._has_rays else scan
+        fits = np.array([self._fit(sharpest, place_m, move, blur) for move in moves])
+        surprise = np.einsum("ni,ij,nj->n", moves, np.linalg.inv(self._doubt), moves) / 2
+        return np.asarray(moves[np.argmax(_WORTH * fits - surprise)])
+
+    def _refined(self, scan: Records, place_m: complex, move: Floats) -> Floats:
+        """Gauss-Newton, from that move."""
+        prior = np.linalg.inv(self._doubt)
+        shrink = np.minimum(_SEARCH_STEPS / 2 / np.sqrt(self._doubt.diagonal()), 1)
+        blur = self._doubt * np.outer(shrink, shrink)
+        worth = _WORTH / (_WINDOW_MATCHES if self._matches else 1)
+        for _ in range(_ITERATIONS):
+            self._fit(scan, place_m, move, blur)
+            doubt = np.linalg.inv(prior + worth * self._equations[:, :3])
+            move = move + doubt @ (worth * self._equations[:, 3] - prior @ move)
+            blur = blur / 2
+        self._doubt = doubt
+        return move

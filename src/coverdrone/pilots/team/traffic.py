@@ -1,0 +1,93 @@
+"""Keeping a team apart. The shield treats what it sees as standing still, so it is told where teammates are about to be.
+
+Of two that block each other, as in a door, one gives way: it backs off the other's route and waits.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coverdrone.core.units import CELL_M
+from coverdrone.onboard.flight.computer import FlightComputer
+from coverdrone.onboard.flight.features import LENGTH
+from coverdrone.onboard.flight.mission import EXPLORING, RETURNING
+from coverdrone.onboard.flight.routes import PATH_CELLS
+from coverdrone.onboard.flight.settings import COURSES
+from coverdrone.onboard.flight.shield import note_obstacle
+
+Points = NDArray[np.complex128]
+
+_DOUBT_M = 0.1  # in where a teammate is
+_HEED_M = 1.6  # between the bodies; any further apart, they ignore each other
+_FORESIGHT_S = np.array([0.0, 0.5, 1.0])
+_BERTH_M = 0.55  # between the body of one that gives way, and the other's as it passes
+_ROUTE_CELLS = np.arange(0, 21, 2)
+_LEAST_ROOM = 0.35  # of a course's `LENGTH`
+_STEP_M = 0.4
+_PATIENCE_TICKS = 60  # of giving way to no avail, after which the other does
+_DIRECTIONS = np.exp(2j * np.pi * np.arange(2 * COURSES) / COURSES)
+
+
+class Traffic:
+    def __init__(self, computer: FlightComputer, number: int) -> None:
+        self._computer, self._number = computer, number
+        self._own = computer.state.stages[0]
+        self._place = self._own["place"]
+        self._radius_m = computer.settings.drone.radius_m
+        self._waited_ticks = 0
+        self._rank = 0
+        self.place_m = self.velocity_mps = 0j
+
+    def note_place(self) -> None:
+        self.place_m = complex(self._place["x_m"], self._place["y_m"])
+        self.velocity_mps = complex(self._place["x_mps"], self._place["y_mps"])
+
+    @property
+    def _priority(self) -> tuple[bool, int, bool, int]:
+        """One that is landing cannot move, and one that is going home has the least battery."""
+        phase = self._own["mission"]["phase"]
+        return phase > RETURNING, self._rank, phase != EXPLORING, -self._number
+
+    def _way_ahead_m(self) -> Points:
+        ahead_m = self.place_m + self.velocity_mps * _FORESIGHT_S
+        if not (cells := self._own["route"]["path_cells"]):
+            return ahead_m
+        path = self._computer.state.paths[0, np.maximum(cells - 1 - _ROUTE_CELLS, 0) % PATH_CELLS]
+        return np.append(ahead_m, (path[:, 0] + 0.5 + 1j * (path[:, 1] + 0.5)) * CELL_M)
+
+    def keep_apart(self, teammates: Sequence["Traffic"]) -> complex | None:
+        """Between perceiving and deciding. Returns where to go in order to give way, if it must."""
+        near = [other for other in teammates if abs(other.place_m - self.place_m) < _HEED_M + 2 * self._radius_m]
+        if not near:
+            self._waited_ticks = self._rank = 0
+            return None
+        course = self._own["control"]["course"]
+        directions = _DIRECTIONS[course : course + COURSES]
+        for other in near:
+            self._warn_shield(other)
+            toward = (other.place_m - self.place_m) / (abs(other.place_m - self.place_m) + 1e-9)
+            self._computer.state.masks[0, :COURSES] &= (directions / toward).real < 0.7
+        ways_m = [other._way_ahead_m() for other in near if other._priority > self._priority]
+        if not ways_m or self._own["mission"]["phase"] > RETURNING:
+            return None
+        way_m = np.concatenate(ways_m)
+        needed_m = 2 * self._radius_m + _BERTH_M
+        stop_m = complex(self._place["stop_x_m"], self._place["stop_y_m"])
+        if abs(way_m - stop_m).min() > needed_m:
+            return None
+        self._waited_ticks += 1
+        if self._waited_ticks > _PATIENCE_TICKS:
+            self._waited_ticks, self._rank = 0, 1 + max(other._rank for other in near)
+        room = self._computer.state.observations[0, LENGTH * COURSES : (LENGTH + 1) * COURSES]
+        targets_m = np.append(stop_m, stop_m + _STEP_M * directions[room >= _LEAST_ROOM])
+        apart_m = abs(targets_m[:, None] - way_m).min(axis=1)
+        from_bodies_m = abs(targets_m[:, None] - [other.place_m for other in near]).min(axis=1)
+        return complex(targets_m[np.argmax(apart_m + from_bodies_m)])
+
+    def _warn_shield(self, other: "Traffic") -> None:
+        to_local = complex(self._place["cos"], -self._place["sin"])
+        for time_s in _FORESIGHT_S[:2]:
+            offset_m = (other.place_m + time_s * other.velocity_mps - self.place_m) * to_local
+            offset_m *= max(1 - (self._radius_m + _DOUBT_M) / (abs(offset_m) + 1e-9), 0.1)
+            note_obstacle(self._computer.state.sectors[0], offset_m.real, offset_m.imag)

@@ -201,7 +201,7 @@ def _fly_sortie(world: FlightWorld, truth: FloorPlan, pilots: Sequence[Member], 
     return FlownSortie(flights, np.array(visited) / site["goal_cells"])
 
 
-def _flown(truth: FloorPlan, pilot: Member, body: Any, trail: NDArray[np.float64]) -> FlownFlight:
+def _flown(truth: FloorPlan, pilot: Member, body: Any, trail: Any) -> FlownFlight:
     errors_m = np.subtract(truth.frame.to_map(trail[:, 0], trail[:, 1]), trail[:, 3:].T)
     from_mark_m = math.dist(body[["x_m", "y_m"]].item(), body[["start_x_m", "start_y_m"]].item())
     return FlownFlight(

@@ -34,7 +34,7 @@ FENCE_DRAWN = 512
 GLASS = 1024
 PIERCED = 2048  # a ray has passed through
 STRUCK = 4096  # a ray has ended here
-_STALL_SHIFT, _MOST_STALLS = 13, 7  # the top bits count the stalls on the way here
+STALL_SHIFT, _MOST_STALLS = 13, 7  # the top bits count the stalls on the way here
 BARRIER = FENCED | GLASS  # whatever the evidence says of the cell
 OBSTACLE = WALL | BARRIER
 
@@ -127,7 +127,7 @@ def walls_too_near(grid: Grid, crowding: NDArray[np.uint16], at: int) -> int:
 
 @inlined
 def stalls_at(flags: int) -> int:
-    return flags >> _STALL_SHIFT
+    return flags >> STALL_SHIFT
 
 
 @per_drone
@@ -139,8 +139,8 @@ def note_stall(grid: Grid, column: int, row: int, radius: int) -> None:
             flags = cell(grid, at)
             if max(abs(up), abs(across)) <= 1 or not (is_passable(flags) or flags & TRAIL):
                 stalls = min(stalls_at(flags) + 1, _MOST_STALLS)
-                mark(grid, at, 0, _MOST_STALLS << _STALL_SHIFT)
-                mark(grid, at, FORBIDDEN | stalls << _STALL_SHIFT, 0)
+                mark(grid, at, 0, _MOST_STALLS << STALL_SHIFT)
+                mark(grid, at, FORBIDDEN | stalls << STALL_SHIFT, 0)
 
 
 @per_drone

@@ -52,7 +52,7 @@ def measure_ways(
     heap: NDArray[np.int64],
     lengths_m: NDArray[np.float32],
 ) -> None:
-    """Dijkstra's search: the length of the cheapest way to each block. `costs` start high, and the rim's tolls are 0."""
+    """Dijkstra's search: the length of the cheapest way to each block. `costs` start high; the rim's tolls are 0."""
     columns = tolls.shape[1]
     costs[start_row, start_column] = 0
     lengths_m[start_row, start_column] = 0.0

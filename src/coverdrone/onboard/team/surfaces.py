@@ -1,6 +1,6 @@
 """Known surfaces, from a plan or from earlier flights, and how well a scan fits them.
 
-A *surfel* is a point on a surface, with the side from which it is seen. Each is kept in the cell just in front of it, so
+A *surfel* is a point on a surface, with the side from which it is seen. Each is kept in the cell in front of it, so
 the two faces of a thin wall are never mixed. A *scan* is a list of hits, each the point that a range names.
 """
 

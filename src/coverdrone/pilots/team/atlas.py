@@ -196,7 +196,8 @@ class Atlas:
         """To a surface of the plan."""
         assert self.plan_box
         cells, (rows, columns) = (places_m - self.plan_box.corner_m) / CELL_M + (1 + 1j), self._closeness.shape
-        return self._closeness[cells.imag.clip(0, rows - 1).astype(int), cells.real.clip(0, columns - 1).astype(int)]
+        nearest = cells.imag.clip(0, rows - 1).astype(int), cells.real.clip(0, columns - 1).astype(int)
+        return np.asarray(self._closeness[nearest])
 
     def box_of(self, survey: Survey) -> Box:
         corner = self.to_job.inverse(complex(*survey.frame.origin_m)) / CELL_M

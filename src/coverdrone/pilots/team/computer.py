@@ -8,6 +8,7 @@ It begins on a blank map of its own, and hovers until its first look round has s
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
@@ -44,8 +45,7 @@ class TeamComputer(FlightComputer):
         super().__init__(settings, drones=1)
         self.restart(0)
         self._atlas, self._number, self._given_mark, self._team = atlas, number, mark, team
-        layers = {name: atlas.new_layer(getattr(self.state, name).dtype) for name in (*self.layers, "shunning")}
-        self.state = self.state._replace(**layers)
+        self._take_blank_layers()
         self.layout["stride"] = atlas.stride
         params = self.state.params[0]
         if not settings.fence:  # which keeps it on the atlas, and has the shield heed the zones
@@ -65,6 +65,11 @@ class TeamComputer(FlightComputer):
         self._own_path_m: list[complex] = []  # as its SLAM alone has it
         self._heard: dict[int, tuple[int, int]] = {}  # of each teammate: its tick when last heard, and this one's
         self._first_odometry = Rigid()
+
+    def _take_blank_layers(self) -> None:
+        names = *self.layers, "shunning"
+        layers: dict[str, Any] = {name: self._atlas.new_layer(getattr(self.state, name).dtype) for name in names}
+        self.state = self.state._replace(**layers)
 
     def make_room(self, cells: int = 0) -> None:
         """The atlas is sized once."""
@@ -182,9 +187,7 @@ class TeamComputer(FlightComputer):
         mission["ending"] = MISFIT
         if not self.has_joined:
             return
-        self.state = self.state._replace(
-            **{name: atlas.new_layer(getattr(self.state, name).dtype) for name in self.layers}
-        )
+        self._take_blank_layers()
         self._own["route"]["path_cells"] = self._own["route"]["is_searching"] = 0
         cells = self.localiser.to_atlas(np.array(self._own_path_m)) / CELL_M
         flags, across = atlas.square(self.state.maps), np.arange(-_TRAIL_CELLS, _TRAIL_CELLS + 1)

@@ -7,6 +7,7 @@ its own courses, and routes still pick their own goals, among what is left.
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,6 +64,7 @@ class Dispatcher:
         self.box = Box(0, 0, 0, 0)
         self.from_here_m: Metres = np.zeros((0, 0), np.float32)
         self.is_much_left = True
+        self._shape: tuple[int, ...] = (0, 0)
         own["route"]["covered_cost"] = _COVERED_COST
 
     @property
@@ -95,8 +97,8 @@ class Dispatcher:
             mission["spent_s"] = min(mission["spent_s"], mission["credit_s"] / 2)
         self._mask_courses()
 
-    def _block_at(self, places_m: complex | NDArray[np.complex128]) -> tuple[NDArray[np.int64], ...]:
-        blocks, (rows, columns) = (np.asarray(places_m) - self.box.corner_m) / BLOCK_M, self._kinds.shape
+    def _block_at(self, places_m: Any) -> tuple[NDArray[np.int64], ...]:
+        blocks, (rows, columns) = (np.asarray(places_m) - self.box.corner_m) / BLOCK_M, self._shape
         return np.minimum(np.maximum(blocks.imag, 1), rows - 2).astype(int), np.minimum(
             np.maximum(blocks.real, 1), columns - 2
         ).astype(int)
@@ -104,7 +106,7 @@ class Dispatcher:
     def _measure(self, place_m: complex) -> None:
         state, self.box = self._computer.state, self._atlas.box
         self._stale_ticks = 0
-        shape = self._shunning[self.box.blocks].shape
+        shape = self._shape = self._shunning[self.box.blocks].shape
         self._kinds, self._appeals = np.empty(shape, np.uint8), np.empty(shape, np.float32)
         grid = Grid(state.maps[0], self._atlas.stride)
         read_blocks(grid, state.params[0]["terrain"], self.box.west, self.box.south, self._kinds, self._appeals)

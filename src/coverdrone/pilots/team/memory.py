@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from coverdrone.core.errors import InputError
 from coverdrone.core.grid import BLOCKED, VISITED
 from coverdrone.core.units import CELL_M, LONGEST_SIDE_M
-from coverdrone.onboard.flight.mapping import FENCE_DRAWN, FENCED, FORBIDDEN, TIGHT, stalls_at
+from coverdrone.onboard.flight.mapping import FENCE_DRAWN, FENCED, FORBIDDEN, STALL_SHIFT, TIGHT
 from coverdrone.pilots.team.survey import Survey
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def checked_span(cells: int) -> int:
 
 def remember(atlas: "Atlas", box: "Box") -> dict[str, NDArray[Any]]:
     flags = atlas.flags[box.cells] & ~_REDRAWN
-    flags[stalls_at.py_func(flags) < _STALLS_TO_REMEMBER] &= ~np.uint16(FORBIDDEN)
+    flags[flags >> STALL_SHIFT < _STALLS_TO_REMEMBER] &= ~np.uint16(FORBIDDEN)
     for edge_box, edge in atlas.zone_edge:
         rows, columns = np.nonzero(edge)
         rows, columns = rows + edge_box.south - box.south, columns + edge_box.west - box.west

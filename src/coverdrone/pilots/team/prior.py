@@ -50,8 +50,8 @@ def lay_surfels(surfels: Records, free: Mask, corner_m: complex) -> None:
     toward = np.array(_SIDES) @ touched
     places_m = corner_m + (columns + 0.5 + 1j * (rows + 0.5) + toward / touched.sum(axis=0) / 2) * CELL_M
     facing = -toward / abs(toward)
-    for name, values in dict(x_m=places_m.real, y_m=places_m.imag, facing_x=facing.real, facing_y=facing.imag).items():
-        surfels[name][rows, columns] = values
+    surfels["x_m"][rows, columns], surfels["y_m"][rows, columns] = places_m.real, places_m.imag
+    surfels["facing_x"][rows, columns], surfels["facing_y"][rows, columns] = facing.real, facing.imag
     surfels["hits"][rows, columns] = 1
 
 

@@ -1,16 +1,19 @@
 """The pilots of one sortie."""
 
+import math
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
 from coverdrone.core.errors import InputError
-from coverdrone.core.reading import Reading
+from coverdrone.core.reading import RANGES_M, Reading
+from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.flight.computer import stage_params
+from coverdrone.onboard.flight.control import TRAVEL
 from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.onboard.flight.sight import sight_table
 from coverdrone.pilots.pilot import Decide, Pilot
@@ -20,7 +23,26 @@ from coverdrone.pilots.team.computer import TeamComputer
 from coverdrone.pilots.team.findings import take_survey
 from coverdrone.pilots.team.survey import Survey
 
+_REHEARSED_TICKS = 45  # past the first look round
 _LEAST_GAIN_M2 = 1.0  # a whole sortie that covers less is the last
+
+
+@cache
+def _rehearse_kernels() -> None:
+    """Two drones hover side by side in a bare room until they have called every kernel, so that none compiles aloft."""
+    room = FloorPlan.from_free("room", np.ones((40, 40), bool))
+    settings = FlightSettings()
+    atlas = Atlas(
+        Brief(room), None, [(2, 2, 0)], settings.drone, stage_params(settings, sight_table(settings.drone))["mapping"]
+    )
+    team: list[TeamComputer] = []
+    team += [
+        TeamComputer(settings, atlas, number, atlas.from_job((1 + number, 2, 0)), lambda: team) for number in range(2)
+    ]
+    team[0].state.readings[0, RANGES_M:] = math.inf
+    for _ in range(_REHEARSED_TICKS):
+        team[0].perceive(0)
+        team[0].command(0, TRAVEL)
 
 
 class Member(Pilot[FlightSettings]):
@@ -75,6 +97,7 @@ class Team:
             raise InputError(f"{pilot.name} is one object, so it can fly only one drone of a job")
         self._brief, self._earlier, self._marks, self._settings = brief, survey, marks, settings
         self._lock = threading.RLock()
+        _rehearse_kernels()
         self._atlas = self._new_atlas()
         self._computers: list[TeamComputer] = []
         for number, mark in enumerate(marks):

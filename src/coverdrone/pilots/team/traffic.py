@@ -1,4 +1,4 @@
-"""Keeping a team apart. The shield treats what it sees as standing still, so it is told where teammates are about to be.
+"""Keeping a team apart. The shield takes what it sees to stand still, so it is told where teammates are about to be.
 
 Of two that block each other, as in a door, one gives way: it backs off the other's route and waits.
 """
@@ -52,7 +52,7 @@ class Traffic:
     def _way_ahead_m(self) -> Points:
         ahead_m = self.place_m + self.velocity_mps * _FORESIGHT_S
         if not (cells := self._own["route"]["path_cells"]):
-            return ahead_m
+            return np.asarray(ahead_m)
         path = self._computer.state.paths[0, np.maximum(cells - 1 - _ROUTE_CELLS, 0) % PATH_CELLS]
         return np.append(ahead_m, (path[:, 0] + 0.5 + 1j * (path[:, 1] + 0.5)) * CELL_M)
 

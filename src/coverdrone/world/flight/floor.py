@@ -130,7 +130,7 @@ def covered_from(flags: Cells, centres: NDArray[np.bool_], footprint_m: float) -
     ring[: len(cells)] = cells
     points_m = centres_m(centres)
     _cover_from(Grid(ring, int(layout["stride"])), points_m, float(footprint_m), 0, np.zeros(len(points_m), np.int64))
-    return ring[: len(cells)].reshape(layout["rows"], -1)[:-1, :-1] & VISITED > 0
+    return np.asarray(ring[: len(cells)].reshape(layout["rows"], -1)[:-1, :-1] & VISITED > 0)
 
 
 def floor_flags(plan: FloorPlan, drone: FlightDrone) -> Cells:

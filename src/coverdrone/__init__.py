@@ -14,6 +14,7 @@ import gymnasium
 if TYPE_CHECKING:
     from coverdrone.api.calibrating import calibrate
     from coverdrone.api.flying import fly, replay
+    from coverdrone.api.job_report import report_job
     from coverdrone.api.scoring import analyze, evaluate, show
     from coverdrone.api.training import study, train
     from coverdrone.core.errors import InputError
@@ -39,6 +40,7 @@ __all__ = [
     "load_maps",
     "load_pilot",
     "replay",
+    "report_job",
     "sb3_pilot",
     "show",
     "study",
@@ -48,6 +50,7 @@ __all__ = [
 _HOMES = {
     "api.calibrating": ("calibrate",),
     "api.flying": ("fly", "replay"),
+    "api.job_report": ("report_job",),
     "api.scoring": ("analyze", "evaluate", "show"),
     "api.training": ("study", "train"),
     "core.errors": ("InputError",),

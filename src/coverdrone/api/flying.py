@@ -153,10 +153,12 @@ def serve_vehicle(
     return served.outcome()
 
 
-def replay(log: str | Path, *, out: str | Path | None = None, pilot: Any = None, overwrite: bool = False) -> "Report":
+def replay(
+    log: str | Path, *, out: str | Path | None = None, pilot: Any = None, overwrite: bool = False, mcap: bool = False
+) -> "Report":
     """The report of `coverdrone replay`, whose `failures` is 1 if a command differs from the log's.
 
-    It is also written to the folder `out`, if there is one, with the sensed map and the path.
+    It is also written to the folder `out`, if there is one, with the sensed map, the path and any MCAP file.
     """
     from coverdrone.missions.flight_log import read_log
     from coverdrone.missions.replay import debrief
@@ -164,22 +166,22 @@ def replay(log: str | Path, *, out: str | Path | None = None, pilot: Any = None,
 
     flown = read_log(Path(log))
     if out is not None:
-        _require_free(Path(out), flown.path, overwrite)
+        _require_free(Path(out), flown.path, overwrite, mcap)
     flight = debrief(flown, pilot)
     report = debrief_report(flight)
     if out is not None:
         with locked(Path(out)):
-            _require_free(Path(out), flown.path, overwrite)  # another command may have written there meanwhile
+            _require_free(Path(out), flown.path, overwrite, mcap)  # another command may have written there meanwhile
             report.write(Path(out))
-            write_beside(report, flight, Path(out))
+            write_beside(report, flight, Path(out), mcap)
     return report
 
 
-def _require_free(out: Path, log: Path, overwrite: bool) -> None:
-    from coverdrone.reports.debrief import FILES
+def _require_free(out: Path, log: Path, overwrite: bool, mcap: bool) -> None:
+    from coverdrone.reports.debrief import BAG, FILES
     from coverdrone.reports.page import require_report_folder
 
-    for path in (out / name for name in FILES):
+    for path in (out / name for name in FILES + [BAG] * mcap):
         if path.exists() and (not overwrite or path.samefile(log)):
             raise InputError(f"{path} is there already: choose another --out, or add --overwrite")
     require_report_folder(out)

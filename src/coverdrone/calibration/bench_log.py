@@ -1,7 +1,5 @@
 """Read a bench log: what each sensor measured, and where known how far the target truly was."""
 
-import csv
-import io
 import math
 from array import array
 from collections import defaultdict
@@ -16,6 +14,7 @@ from numpy.typing import NDArray
 
 from coverdrone.calibration.columns import Column, Row, Series, find_series
 from coverdrone.calibration.sheet import Sheet, read_sheet
+from coverdrone.core.csv_file import open_csv
 from coverdrone.core.errors import InputError
 from coverdrone.core.range_sensor import Sensor
 from coverdrone.vehicles.sources.cells import PER_METRE, find_sensor, number_in, sensor_named
@@ -48,18 +47,10 @@ def read_bench_log(
     path: Path, sensors: Sequence[Sensor], *, unit: str | None = None, sensor: str | None = None
 ) -> BenchLog:
     """`sensors` are the drone's. `unit` and `sensor` stand in for what the log does not say."""
-    if path.stat().st_size > _MOST_BYTES:
-        raise InputError(f"{path}: too large for a bench log, which may be {_MOST_BYTES >> 20} MiB")
     by_name = {each.name: each for each in sensors}
     sensor = sensor and sensor_named(sensor, list(by_name))
-    try:
-        # Held in memory, because it is read more than once and may be a pipe.
-        with io.TextIOWrapper(io.BytesIO(path.read_bytes()), "utf-8-sig", errors="replace", newline="") as text:
-            return _read(read_sheet(text, list(by_name)), by_name, unit, sensor)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except csv.Error as error:
-        raise InputError(f"{path}: not valid CSV: {error}") from None
+    with open_csv(path, "bench log", _MOST_BYTES) as text:
+        return _read(read_sheet(text, list(by_name)), by_name, unit, sensor)
 
 
 def longest_range_m(sensor: Sensor) -> float:

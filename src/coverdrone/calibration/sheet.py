@@ -1,22 +1,18 @@
-"""The rows of a bench log, as people save them: any delimiter, title rows, or a serial monitor's text."""
+"""The header and the rows of a bench log, which is CSV or a serial monitor's text."""
 
-import csv
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice, zip_longest
+from itertools import zip_longest
 from typing import NamedTuple, TextIO
 
 from coverdrone.calibration.columns import Row, known_headings
 from coverdrone.calibration.serial_text import serial_labels, serial_rows
+from coverdrone.core.csv_file import DELIMITERS, NOT_A_ROW, Header, cells_of, lines_of, rows_under, top_lines
 from coverdrone.core.errors import InputError
 from coverdrone.vehicles.sources.cells import PER_METRE, is_number, words_and_unit
 
-_DELIMITERS = ",;\t| "
-_MOST_TITLE_ROWS = 100
-_MONITOR_STAMP = re.compile(r"\d\d:\d\d:\d\d[.:]\d+ -> ?")  # the Arduino IDE puts it before every line
 _LABELLED_NUMBER = re.compile(r"[:=]\s*[-+]?\d")
 _BARE_NUMBER = re.compile(r'"?[-+]?\d+([.,]\d*)?"?[,;]*')
-_NOT_A_ROW = re.compile(r"[\W_]*|#(?![A-Z/0]+[!?]|N/A).*")  # a spreadsheet's #REF! is no comment
 
 
 class Sheet(NamedTuple):
@@ -24,17 +20,9 @@ class Sheet(NamedTuple):
     rows: Iterator[tuple[int, Row]]  # with their line numbers
 
 
-class _Header(NamedTuple):
-    line: int  # 0 if the rows begin at once
-    delimiter: str
-    headings: list[str]
-
-
 def read_sheet(file: TextIO, names: Sequence[str]) -> Sheet:
     """`names` are the drone's sensors, which may be headings."""
-    top = list(islice(_lines(file), _MOST_TITLE_ROWS))
-    if any("\0" in line for line in top):
-        raise InputError("not UTF-8 text: save it as CSV UTF-8")
+    top = top_lines(file)
     if header := _find_header(top, names) or _find_lone_column(top, names):
         units = _units_below(header, top)
         headings = [
@@ -42,37 +30,27 @@ def read_sheet(file: TextIO, names: Sequence[str]) -> Sheet:
             for heading, unit in zip_longest(header.headings, units, fillvalue="")
         ]
         header = header._replace(line=header.line + bool(units))
-        return Sheet(headings, _rows(islice(_lines(file), header.line, None), header))
-    if serial_labels(top, names) and (labels := serial_labels(_lines(file), names)):
-        return Sheet(list(labels.values()), serial_rows(_lines(file), list(labels), names))
+        return Sheet(headings, rows_under(header, file))
+    if serial_labels(top, names) and (labels := serial_labels(lines_of(file), names)):
+        return Sheet(list(labels.values()), serial_rows(lines_of(file), list(labels), names))
     raise InputError(
         f"found no header, such as sensor,true_m,measured_m or true_mm,{names[0]}_mm, nor a series of readings"
     )
 
 
-def _lines(file: TextIO) -> Iterator[str]:
-    """From the start of the file."""
-    file.seek(0)
-    return (line[stamp.end() :] if (stamp := _MONITOR_STAMP.match(line)) else line for line in file)
-
-
-def _cells(line: str, delimiter: str) -> list[str]:
-    return next(csv.reader([line.strip(" \r\n")], delimiter=delimiter, skipinitialspace=True), [])
-
-
-def _units_below(header: _Header, top: list[str]) -> list[str]:
+def _units_below(header: Header, top: list[str]) -> list[str]:
     """A row of units under the headings, if there is one. Only lengths are kept."""
-    cells = _cells("".join(top[header.line : header.line + 1]), header.delimiter)[: len(header.headings)]
+    cells = cells_of("".join(top[header.line : header.line + 1]), header.delimiter)[: len(header.headings)]
     units = [unit if (unit := cell.strip(" ()[]").lower()) in PER_METRE else "" for cell in cells]
     return units if any(units) and not any(map(is_number, cells)) else []
 
 
-def _find_header(top: list[str], names: Sequence[str]) -> _Header | None:
+def _find_header(top: list[str], names: Sequence[str]) -> Header | None:
     """Of several columns. The line with the most known headings wins, and else the first that stands over numbers."""
     best, most_known = None, -1
-    for delimiter in _DELIMITERS:
+    for delimiter in DELIMITERS:
         for number, line in enumerate(top, 1):
-            headings = _cells(line, delimiter)
+            headings = cells_of(line, delimiter)
             if len(headings) < 2 or not re.search(r"[^\W\d_]", line):
                 continue
             known = known_headings(headings, names)
@@ -80,24 +58,24 @@ def _find_header(top: list[str], names: Sequence[str]) -> _Header | None:
             is_words = not any(map(is_number, headings)) and not _LABELLED_NUMBER.search(line)
             stands_over = _stands_over_numbers(top[number:], delimiter, len(headings), among_text=known > 0)
             if known > most_known and (is_certain or (is_words and stands_over)):
-                best, most_known = _Header(number, delimiter, headings), known
+                best, most_known = Header(number, delimiter, headings), known
     return best
 
 
 def _stands_over_numbers(below: list[str], delimiter: str, width: int, among_text: bool) -> bool:
     """Whether the next row with a number in it is as wide as the header. Only known headings may have text between."""
     for line in below:
-        cells = _cells(line, delimiter)
+        cells = cells_of(line, delimiter)
         if any(map(is_number, cells)):
             is_prose = delimiter == " " and not all(cell[:1].isdigit() for cell in cells[among_text:])
             return len(cells) == width and (not is_prose or (among_text and not _LABELLED_NUMBER.search(line)))
         is_units = any(cell.strip(" ()[]") in PER_METRE for cell in cells)
-        if not (among_text or is_units or _NOT_A_ROW.fullmatch("".join(cells))):
+        if not (among_text or is_units or NOT_A_ROW.fullmatch("".join(cells))):
             return False
     return False
 
 
-def _find_lone_column(top: list[str], names: Sequence[str]) -> _Header | None:
+def _find_lone_column(top: list[str], names: Sequence[str]) -> Header | None:
     """Its heading may be any word, or missing."""
     lines = [line.strip() for line in top]
     bare = [number for number, line in enumerate(lines) if _BARE_NUMBER.fullmatch(line)]
@@ -108,22 +86,8 @@ def _find_lone_column(top: list[str], names: Sequence[str]) -> _Header | None:
     # Under no heading, or one with a comma, `1,75` may be two columns.
     if "," in lines[bare[0]].rstrip(",") and (not heading or re.search("[,;\t]", heading.rstrip(",;"))):
         return None
-    return _Header(line, heading[-1] if heading.endswith((",", ";")) else "\t", [heading.strip('",;')])
+    return Header(line, heading[-1] if heading.endswith((",", ";")) else "\t", [heading.strip('",;')])
 
 
 def _heads_ranges(text: str, names: Sequence[str]) -> bool:
     return bool(words_and_unit(text)[1] or known_headings([text], names))
-
-
-def _rows(lines: Iterator[str], header: _Header) -> Iterator[tuple[int, Row]]:
-    """Each has a cell for every heading. Empty rows, rules, comments and the headers of joined logs are passed over."""
-    reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
-    width = len(header.headings)
-    for row in reader:
-        if _NOT_A_ROW.fullmatch("".join(row)) or row == header.headings:
-            continue
-        line = header.line + reader.line_num
-        if len(row) > width and "".join(row[width:]).strip():
-            hint = "; with decimal commas, put semicolons between the cells" * (header.delimiter == ",")
-            raise InputError(f"line {line} has {len(row)} cells and the header has {width}{hint}")
-        yield line, row + [""] * (width - len(row))

@@ -44,12 +44,14 @@ def print_tables(tables: "Iterable[Table]") -> None:
 
 def publish(report: "Report", out: Path, as_json: bool) -> None:
     """Print a report that has been written to `out`."""
+    from coverdrone.reports.page import page_of
+
     if as_json:
         print_json(report.to_json())
     else:
         print_tables(report.tables)
         print_lines(*report.summary)
-    notify(f"Wrote {out / 'report.html'}")
+    notify(f"Wrote {page_of(out)}")
 
 
 @contextmanager

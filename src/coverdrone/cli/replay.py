@@ -17,6 +17,7 @@ def replay(
     out: Path | None = None,
     pilot: str | None = None,
     overwrite: Annotated[bool, Parameter(show_default=False)] = False,
+    mcap: Annotated[bool, Parameter(show_default=False)] = False,
     as_json: Json = False,
 ) -> int:
     """Fly a log's readings again, and report on the flight. Exits with 1 if any command differs from the log's.
@@ -31,8 +32,10 @@ def replay(
         Give the readings to this pilot in place of the log's own.
     overwrite
         Replace those files if they are there.
+    mcap
+        Also write the flight as flight.mcap, in ROS 2 messages.
     """
     out = out or Path("reports") / log.stem
-    report = flying.replay(log, out=out, pilot=pilot, overwrite=overwrite)
+    report = flying.replay(log, out=out, pilot=pilot, overwrite=overwrite, mcap=mcap)
     publish(report, out, as_json)
     return report.failures

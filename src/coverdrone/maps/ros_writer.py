@@ -1,29 +1,28 @@
 """Write a ROS occupancy map, as map_saver would."""
 
 import io
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from coverdrone.core.files import write_atomically
 from coverdrone.core.units import CELL_M
+from coverdrone.maps.plan import Frame
 
 _FREE_GREY, _WALL_GREY, _UNKNOWN_GREY = 254, 0, 205
 
 
-def write_ros_map(path: Path, free: NDArray[np.bool_], walls: NDArray[np.bool_], origin_m: tuple[float, float]) -> None:
-    """`path` is the YAML file, and a .pgm goes beside it. `origin_m` is the outer corner of cell [0, 0]."""
-    greys, image = np.select([walls, free], [_WALL_GREY, _FREE_GREY], _UNKNOWN_GREY), io.BytesIO()
+def ros_map_files(name: str, free: NDArray[np.bool_], walls: NDArray[np.bool_], frame: Frame) -> dict[str, bytes]:
+    """The image and the YAML file, by their names."""
+    greys = np.select([walls, free], [_WALL_GREY, _FREE_GREY], _UNKNOWN_GREY)
+    image = io.BytesIO()
     Image.fromarray(greys[::-1].astype(np.uint8)).save(image, "PPM")
-    write_atomically(path.with_suffix(".pgm"), image.getvalue())
     lines = (
-        f"image: {path.stem}.pgm",
+        f"image: {name}.pgm",
         f"resolution: {CELL_M}",
-        f"origin: [{origin_m[0]:.3f}, {origin_m[1]:.3f}, 0.0]",
+        f"origin: [{frame.origin_m[0]:.3f}, {frame.origin_m[1]:.3f}, {frame.yaw_rad:.6f}]",
         "negate: 0",
         "occupied_thresh: 0.65",
         "free_thresh: 0.196",
     )
-    write_atomically(path, "\n".join(lines) + "\n")
+    return {f"{name}.pgm": image.getvalue(), f"{name}.yaml": "\n".join([*lines, ""]).encode()}

@@ -10,15 +10,18 @@ from coverdrone.core.files import write_atomically
 from coverdrone.core.notices import printable
 from coverdrone.core.reading import RANGES_M, TIME_S, Setpoint
 from coverdrone.core.units import CELL_M
-from coverdrone.maps.ros_writer import write_ros_map
+from coverdrone.maps.plan import Frame
+from coverdrone.maps.ros_writer import ros_map_files
 from coverdrone.missions.replay import Debrief
 from coverdrone.missions.sensed_floor import describe_openings
 from coverdrone.reports.debrief_picture import debrief_picture
 from coverdrone.reports.page import Plot, Report
+from coverdrone.reports.ros_bag import flight_bag
 from coverdrone.reports.table import Cell, Table
 
 FILES = ["report.html", "results.json", "floor.png", "map.yaml", "map.pgm"]
 FILES += [f"{name}.csv" for name in ("path", "flight", "openings", "sensors", "faults", "events")]
+BAG = "flight.mcap"
 
 _FLIGHT_COLUMNS = {"pilot": "", "commands": "", "ticks": ",", "seconds": ".1f", "metres": ".1f", "% of seen": ".1f"}
 _FLIGHT_COLUMNS |= dict.fromkeys(["covered m²", "missed m²", "out of reach m²", "open edge m"], ".1f")
@@ -65,10 +68,14 @@ def debrief_report(flight: Debrief) -> Report:
     return Report(title, list(map(printable, summary)), parts, failures=int(flight.difference is not None))
 
 
-def write_beside(report: Report, flight: Debrief, out: Path) -> None:
+def write_beside(report: Report, flight: Debrief, out: Path, with_bag: bool) -> None:
     """The picture, the sensed map and the timed path."""
     write_atomically(out / "floor.png", next(part.png for part in report.parts if isinstance(part, Plot)))
-    write_ros_map(out / "map.yaml", flight.floor.free, flight.floor.walls, flight.floor.origin_m)
+    sensed = flight.floor.free, flight.floor.walls, Frame(flight.floor.origin_m)
+    for name, content in ros_map_files("map", *sensed).items():
+        write_atomically(out / name, content)
+    if with_bag:
+        write_atomically(out / BAG, flight_bag(flight.log, flight.poses.tolist(), *sensed))
     rows = np.column_stack([flight.readings[:, TIME_S], flight.poses, flight.floor.covered_m2])
     columns = dict.fromkeys(["time_s", "x_m", "y_m", "heading_deg", "covered_m2"], "f")
     write_atomically(out / "path.csv", Table("path", "Path", columns, rows.round(4).tolist()).csv())

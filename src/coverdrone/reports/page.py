@@ -3,9 +3,9 @@
 import base64
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import file_digest, sha256
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from coverdrone.reports.table import Table
 
 _PAGE = "report.html"
 _RESULTS = "results.json"
+_BESIDE = _RESULTS, "*.csv", "*.yaml", "*.pgm", "*.mcap"
 _SIGNATURE = b'<p class="note">All the numbers: <a download="results.json"'  # in every page since the first release
 _DOWNLOAD = re.compile(rb'<a download="[^"]*" href="data:[a-z/]+;base64,([A-Za-z0-9+/=]*)">')
 _EARLIER_FILE = re.compile(rb'<meta name="earlier-file" content="([0-9a-f]+)">')
@@ -28,17 +29,20 @@ _EARLIER_FILE = re.compile(rb'<meta name="earlier-file" content="([0-9a-f]+)">')
 class Plot:
     title: str
     png: bytes
+    note: str = ""
 
 
 @dataclass(frozen=True)
 class Report:
-    """`details` are tables too long for a terminal, which the page keeps folded."""
+    """`details` are tables too long for a terminal, which the page keeps folded. `files` go beside the page."""
 
     title: str
     summary: Sequence[str]
     parts: Sequence[Table | Plot]
     details: Sequence[Table] = ()
     failures: int = 0
+    facts: Mapping[str, str] = field(default_factory=dict)
+    files: Mapping[str, bytes] = field(default_factory=dict, repr=False)
 
     @property
     def tables(self) -> list[Table]:
@@ -50,16 +54,22 @@ class Report:
         }
 
     def write(self, out: Path) -> Path:
-        """An earlier report is replaced, and no other file is."""
+        """To a folder, or the page alone to an HTML file. An earlier report is replaced, and no other file is."""
         results = json.dumps(self.to_json(), indent=1)
+        if is_lone_page(out):
+            require_report_folder(out)
+            write_atomically(out, self._page(results, _earlier_files(out).values() if out.name == _PAGE else []))
+            return out
         files = {_RESULTS: results.encode()}
         files |= {f"{table.name}.csv": table.csv().encode("utf-8-sig") for table in [*self.tables, *self.details]}
         with locked(out):
             require_report_folder(out)
-            earlier = _earlier_files(out)
+            earlier = _earlier_files(out / _PAGE)
+            _refuse_strangers([out / name for name in self.files], earlier)
+            digests = [*earlier.values(), *(sha256(content).hexdigest() for content in self.files.values())]
             # The page goes first, so that it vouches for every file beside it wherever the writing is cut off.
-            write_atomically(out / _PAGE, self._page(results, earlier.values()))
-            for name, content in files.items():
+            write_atomically(out / _PAGE, self._page(results, digests))
+            for name, content in (files | dict(self.files)).items():
                 if (out / name).exists() and name not in earlier:
                     notify(f"Kept {out / name}, which is not as coverdrone wrote it. The page links to the new table.")
                 else:
@@ -79,29 +89,43 @@ def _without_control_characters(value: object) -> object:
     return printable(value) if type(value) is str else value
 
 
+def is_lone_page(out: Path) -> bool:
+    return out.suffix.lower() in (".html", ".htm") and not out.is_dir()
+
+
+def page_of(out: Path) -> Path:
+    return out if is_lone_page(out) else out / _PAGE
+
+
 def require_report_folder(out: str | Path) -> None:
-    """Refuse, before the work begins, a folder that `Report.write` would refuse. This makes nothing."""
+    """Refuse, before the work begins, a place that `Report.write` would refuse. This makes nothing."""
     out = Path(out)
-    require_folder(out)
-    with locked(out) if (out / LOCK_NAME).exists() else nullcontext():
-        ours = [*_earlier_files(out), *[_PAGE] * bool(_earlier_page(out))]
-        for name in _PAGE, _RESULTS:
-            if (out / name).exists() and name not in ours:
-                raise InputError(f"{out / name} is not as coverdrone wrote it: move it, or choose another --out")
+    page = page_of(out)
+    require_folder(page.parent)
+    _refuse_strangers([page], [page.name] * bool(_earlier_page(page)))
+    if not is_lone_page(out):
+        with locked(out) if (out / LOCK_NAME).exists() else nullcontext():
+            _refuse_strangers([out / _RESULTS], _earlier_files(page))
 
 
-def _earlier_page(out: Path) -> bytes:
+def _refuse_strangers(paths: Iterable[Path], ours: Container[str]) -> None:
+    for path in paths:
+        if path.exists() and path.name not in ours:
+            raise InputError(f"{path} is not as coverdrone wrote it: move it, or choose another --out")
+
+
+def _earlier_page(path: Path) -> bytes:
     """Nothing, unless coverdrone wrote it."""
-    page = (out / _PAGE).read_bytes() if (out / _PAGE).is_file() else b""
+    page = path.read_bytes() if path.is_file() else b""
     return page if _SIGNATURE in page else b""
 
 
-def _earlier_files(out: Path) -> dict[str, str]:
-    """The digest of each file that is still as a report left it. A page holds its own files, and lists older ones."""
-    page = _earlier_page(out)
+def _earlier_files(page_path: Path) -> dict[str, str]:
+    """The digest of each file that is still as a report left it. A page holds its own tables, and lists other files."""
+    page = _earlier_page(page_path)
     known = {sha256(base64.b64decode(content)).hexdigest() for content in _DOWNLOAD.findall(page)}
     known |= {digest.decode() for digest in _EARLIER_FILE.findall(page)}
-    paths = filter(Path.is_file, [out / _RESULTS, *out.glob("*.csv")] if known else [])
+    paths = [path for pattern in _BESIDE for path in page_path.parent.glob(pattern) if known and path.is_file()]
     return {path.name: digest for path in paths if (digest := _digest(path)) in known}
 
 

@@ -3,7 +3,7 @@
 import csv
 import io
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,11 +43,16 @@ class Table:
         return records
 
     def csv(self) -> str:
-        records, text = self.records(), io.StringIO()
+        records = self.records()
         headings = list({heading: None for record in records for heading in record})
-        rows: list[list[Any]] = [headings, *([record.get(heading) for heading in headings] for record in records)]
-        csv.writer(text).writerows([_inert(value) for value in row] for row in rows)
-        return text.getvalue()
+        return csv_text([headings, *([record.get(heading) for heading in headings] for record in records)])
+
+
+def csv_text(rows: Iterable[Iterable[Any]]) -> str:
+    """Safe to open in a spreadsheet."""
+    text = io.StringIO()
+    csv.writer(text).writerows([_inert(value) for value in row] for row in rows)
+    return text.getvalue()
 
 
 def plain(cell: str | float | None) -> str | float | None:

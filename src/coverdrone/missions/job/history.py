@@ -122,6 +122,7 @@ def _read_flight(path: Path) -> DroneFlight:
     if not log.header.job:
         raise InputError(f"{path}: the log of a lone flight, and not of a job's: move it out of the job")
     try:
-        return DroneFlight(log, log.header.job, datetime.fromisoformat(log.header.started).astimezone())
+        started = datetime.fromisoformat(log.header.started)
+        return DroneFlight(log, log.header.job, started if started.tzinfo else started.astimezone())
     except ValueError:
         raise InputError(f"{path}: `started` in its first line is not a moment") from None

@@ -67,11 +67,11 @@ def inside(frame: Frame, among: Mask, polygons: Iterable[Corners]) -> Mask:
     return mask
 
 
-def near(mask: Mask, distance_m: float) -> Mask:
+def near(mask: Mask, distance_m: float, among: Mask | None = None) -> Mask:
     """The cells whose centres are within that distance of the centre of one of these."""
     reach = round(distance_m / CELL_M)
     steps = np.arange(-reach, reach + 1)
-    return np.asarray(ndimage.binary_dilation(mask, np.hypot(steps[:, None], steps) <= reach))
+    return np.asarray(ndimage.binary_dilation(mask, np.hypot(steps[:, None], steps) <= reach, mask=among))
 
 
 def patches(frame: Frame, mask: Mask, least_m2: float) -> Iterator[Patch]:

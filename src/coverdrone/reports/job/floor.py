@@ -63,6 +63,10 @@ class FloorAccount:
     def label(self, fate: Fate) -> str:
         return "missed, or still to fly" if fate == Fate.MISSED and not self.is_done else _LABELS[fate]
 
+    @property
+    def has_floor(self) -> bool:
+        return bool((self.fates > Fate.WALL).any())
+
     @cached_property
     def zones(self) -> list[Mask]:
         """The floor of each zone to cover."""
@@ -156,14 +160,18 @@ def unflown_survey(plan: FloorPlan | None) -> Survey:
     return Survey(plan.frame if plan else Frame(), floor, nothing, nothing, nothing, nothing, is_done=False)
 
 
-def _routes(free: Mask, starts: Mask, drone: FlightDrone) -> Mask:
-    """Where the body's centre can get to, by the flight rules."""
+def passable(free: Mask, drone: FlightDrone) -> Mask:
+    """Where the body's centre may be, by the flight rules."""
     route_m = drone.radius_m + ROUTE_MARGIN_M
-    passable = clearance_m(free, route_m + CELL_M) >= route_m - ROUNDING
-    if not starts.any() and passable.any():
-        return FloorPlan.from_free("routes", passable).region
+    return clearance_m(free, route_m + CELL_M) >= route_m - ROUNDING
+
+
+def _routes(free: Mask, starts: Mask, drone: FlightDrone) -> Mask:
+    fits = passable(free, drone)
+    if not starts.any() and fits.any():
+        return FloorPlan.from_free("routes", fits).region
     # A mark is only roughly right, so it may be nearer to a wall than the drone ever was.
-    return np.asarray(ndimage.binary_propagation(near(starts, WALL_BLUR_M) & passable, mask=passable))
+    return np.asarray(ndimage.binary_propagation(near(starts, WALL_BLUR_M) & fits, mask=fits))
 
 
 def _coverable(free: Mask, routes: Mask, drone: FlightDrone) -> Mask:

@@ -1,12 +1,14 @@
 """The pictures of a job, all on one view of its floor, and sized for a printed page."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba_array
+from matplotlib.cm import ScalarMappable
+from matplotlib.colorbar import Colorbar
+from matplotlib.colors import Normalize, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.patches import Patch, Polygon
@@ -18,11 +20,13 @@ from coverdrone.core.units import CELL_M
 from coverdrone.maps.regions import bounds
 from coverdrone.reports.drawing import INK, house_style, png
 from coverdrone.reports.job.cells import Floats, centres_m
+from coverdrone.reports.job.changes import Change
 from coverdrone.reports.job.floor import OUT_OF_REACH, Fate, FloorAccount
-from coverdrone.reports.job.tables import MOST_LISTED
+from coverdrone.reports.job.tables import CHANGE_LETTERS, MOST_LISTED
 
 _PLOT_INCHES = 6.4, 5.6  # at most: with its legend and the summary, the first picture fits the first page
 _DOTS_PER_INCH = 200
+_BAR_INCHES = 0.16
 _RIM_CELLS = 3  # of wall round the floor
 _MARGIN_M = 0.3
 _MOST_CELLS = 2000  # along a side; a larger floor is thinned
@@ -39,12 +43,15 @@ _COLOURS = {  # they differ in lightness too, for a grey printer
     Fate.SHUT_OFF: "#a3acb8",
     Fate.KEPT_OUT: "#f3b3c3",
 }
+_BARE = "#ffffff", INK, _BARE_FLOOR
+_CHANGES = {"obstacle added": "#f58518", "door shut": _ALERT, "wall or obstacle gone": "#2f9be0"}
+_MOST_SORTIE_KEYS = 8
 
 
 class FloorView:
     """A figure whose axes are the job's frame."""
 
-    def __init__(self, floor: FloorAccount, most_inches: tuple[float, float] = _PLOT_INCHES) -> None:
+    def __init__(self, floor: FloorAccount) -> None:
         self._floor = floor
         rows, columns = bounds(floor.fates > Fate.WALL, _RIM_CELLS)
         self._box = rows, columns = (
@@ -54,8 +61,9 @@ class FloorView:
         corners_m = centres_m(floor.frame, [[rows.start], [rows.stop - 1]], [columns.start, columns.stop - 1])
         low_m = corners_m.min(axis=(0, 1)) - _MARGIN_M
         high_m = corners_m.max(axis=(0, 1)) + _MARGIN_M
-        height_in = (high_m - low_m)[1] * min(most_inches / (high_m - low_m))
-        self.figure = Figure(figsize=(most_inches[0] + 0.8, height_in + 1.1), dpi=_DOTS_PER_INCH)
+        width_in, height_in = (high_m - low_m) * min(_PLOT_INCHES / (high_m - low_m))
+        self._bar_share = min(_BAR_INCHES / width_in, 1)
+        self.figure = Figure(figsize=(_PLOT_INCHES[0] + 0.8, height_in + 1.1), dpi=_DOTS_PER_INCH)
         self.axes: Axes = self.figure.subplots()
         self.axes.set(xlim=(low_m[0], high_m[0]), ylim=(low_m[1], high_m[1]), xlabel="x (m)", ylabel="y (m)")
         self.axes.set_autoscale_on(False)
@@ -75,12 +83,26 @@ class FloorView:
     def paint_kinds(self, kinds: NDArray[np.uint8], colours: Sequence[str]) -> None:
         self.paint((to_rgba_array(colours) * 255).astype(np.uint8)[kinds])
 
+    def bare_kinds(self, with_obstacles: bool = False) -> NDArray[np.uint8]:
+        """Each cell's place in `_BARE`."""
+        kinds: NDArray[np.uint8] = np.minimum(self._floor.fates, np.uint8(Fate.NOT_ASKED))
+        kinds[self._floor.obstacles & with_obstacles] = Fate.WALL
+        return kinds
+
+    def scale(self, colours: ScalarMappable) -> Colorbar:
+        return self.figure.colorbar(colours, cax=self.axes.inset_axes((1.03, 0, self._bar_share, 1)))
+
     def key(self, label: str, colour: str) -> None:
         self.keys.append(Patch(facecolor=colour, edgecolor=INK, linewidth=0.4, label=label))
 
     def points(self, label: str, points_m: Floats | Sequence[Sequence[float]], marker: str, colour: str) -> None:
         if len(points_m):
-            style = {"color": colour, "markeredgecolor": "white", "markeredgewidth": 0.7, "markersize": 8}
+            style: dict[str, Any] = {
+                "color": colour,
+                "markeredgecolor": "white",
+                "markeredgewidth": 0.7,
+                "markersize": 8,
+            }
             self.keys += self.axes.plot(*np.transpose(points_m), marker, label=label, **style)
 
     def tag(self, text: str, x_m: float, y_m: float, colour: str = INK, offset_pt: tuple[int, int] = (0, 0)) -> None:
@@ -116,4 +138,49 @@ def floor_picture(floor: FloorAccount) -> bytes:
     view.points("floor goes on unseen", [(each.x_m, each.y_m) for each in floor.openings], "X", _ALERT)
     for number, (_, patch) in enumerate(floor.gaps[:MOST_LISTED], 1):
         view.tag(str(number), patch.x_m, patch.y_m)
+    return view.png()
+
+
+@house_style()
+def changes_picture(floor: FloorAccount, changes: Sequence[Change]) -> bytes:
+    view = FloorView(floor)
+    kinds = view.bare_kinds()
+    for number, (kind, colour) in enumerate(_CHANGES.items(), len(_BARE)):
+        for change in (own := [change for change in changes if change.kind == kind]):
+            kinds[change.patch.cells] = number
+        if own:
+            view.key(kind, colour)
+    view.paint_kinds(kinds, [*_BARE, *_CHANGES.values()])
+    view.key("wall on the plan", INK)
+    for letter, change in zip(CHANGE_LETTERS, changes, strict=False):
+        view.tag(letter, change.patch.x_m, change.patch.y_m, offset_pt=(7, 7))
+    return view.png()
+
+
+@house_style()
+def paths_picture(floor: FloorAccount, paths_m: Mapping[int, Sequence[Floats]]) -> bytes:
+    """`paths_m` has those of each sortie's drones, by its number."""
+    view = FloorView(floor)
+    view.paint_kinds(view.bare_kinds(with_obstacles=True), _BARE)
+    is_few = len(paths_m) <= _MOST_SORTIE_KEYS
+    scale = ScalarMappable(Normalize(min(paths_m), max(paths_m)), "turbo")
+    for place, (number, own_m) in enumerate(paths_m.items()):
+        colour = f"C{place}" if is_few else scale.to_rgba(np.array(number))
+        lines = [
+            view.axes.plot(*path_m.T, color=colour, linewidth=0.6, label=f"sortie {number}")[0] for path_m in own_m
+        ]
+        view.keys += lines[:1] if is_few else []
+    if not is_few:
+        view.scale(scale).set_label("sortie")
+    view.points("take-off mark", [mark[:2] for mark in floor.marks], "^", _ZONE)
+    return view.png()
+
+
+@house_style()
+def heat_picture(floor: FloorAccount, cells: NDArray[np.float32], peak_m: tuple[float, float]) -> bytes:
+    view = FloorView(floor)
+    view.paint_kinds(view.bare_kinds(with_obstacles=True), _BARE)
+    view.scale(view.paint(cells, cmap="YlOrRd")).formatter.set_useOffset(False)  # type: ignore[attr-defined]
+    view.points("peak", [peak_m], "P", _ZONE)
+    view.key("no sample near", _BARE_FLOOR)
     return view.png()

@@ -1,11 +1,15 @@
 """The tables of a job's floor."""
 
 from collections.abc import Sequence
+from itertools import chain, repeat
+from string import ascii_uppercase
 
+from coverdrone.reports.job.changes import Change
 from coverdrone.reports.job.floor import OUT_OF_REACH, Fate, FloorAccount, share_within_reach
 from coverdrone.reports.table import Cell, Table
 
 MOST_LISTED = 20  # places of one kind, in a table and on the plan
+CHANGE_LETTERS = ascii_uppercase
 _PLACE = {"x m": ".1f", "y m": ".1f"}
 _MEANINGS = {
     Fate.COVERED: "It was under the drone's footprint.",
@@ -55,3 +59,14 @@ def zones_table(floor: FloorAccount, names: Sequence[str]) -> Table:
     )
     columns |= dict.fromkeys(["% of floor", "% of floor within reach"], ".1f")
     return Table("zones", "Zones", columns, rows)
+
+
+def changes_table(changes: Sequence[Change]) -> Table:
+    rows: list[list[Cell]] = [
+        [letter, change.kind, change.length_m, change.width_m, change.patch.x_m, change.patch.y_m]
+        for letter, change in zip(chain(CHANGE_LETTERS, repeat("")), changes, strict=False)
+    ]
+    note = "Sizes are of what the sensors saw at flying height." if rows else "None was found where the drone has been."
+    note += " Anything as small as a person is left out, since it may have been one."
+    columns = {"no.": "", "difference": "", "length m": ".1f", "width m": ".1f"} | _PLACE
+    return Table("differences", "Differences from the plan", columns, rows, note)

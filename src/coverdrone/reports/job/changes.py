@@ -1,0 +1,66 @@
+"""Where a building differs from its plan. What may be noise, a wall drawn thick or a passer-by is left out."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+import shapely
+from scipy import ndimage
+
+from coverdrone.core.drone import FlightDrone
+from coverdrone.core.units import CELL_M
+from coverdrone.maps.plan import FloorPlan
+from coverdrone.pilots.team.survey import Mask, Survey
+from coverdrone.reports.job.cells import SQUARE, Floats, Patch, mask_at, near, patches
+from coverdrone.reports.job.floor import added_obstacles, passable
+
+_PERSON_M = 0.75  # across, as cones draw one
+_DOOR_M = 1.8, 0.6  # the longest and the thickest
+_ROOM_CELLS = 15  # either side of a door, in which to look for the floor that it parts
+_LEAST_SIDE_M2 = 0.2  # of room for the drone's centre, on each side of a door
+
+Kind = Literal["obstacle added", "door shut", "wall or obstacle gone"]
+
+
+class Change(NamedTuple):
+    kind: Kind
+    patch: Patch
+    length_m: float
+    width_m: float
+
+
+def find_changes(survey: Survey, plan: FloorPlan, flown_m: Floats, drone: FlightDrone) -> list[Change]:
+    """The longest first. `flown_m` are points of the paths: glass may look like a gap, but cannot be flown through."""
+    changes = []
+    for patch in patches(plan.frame, added_obstacles(survey, plan), 0):
+        sides_m = _sides_m(patch)
+        if np.less_equal(sides_m, _DOOR_M).all() and _parts_the_floor(patch, plan, drone):
+            changes.append(Change("door shut", patch, *sides_m))
+        elif sides_m[0] > _PERSON_M:
+            changes.append(Change("obstacle added", patch, *sides_m))
+    flown = mask_at(plan.frame, plan.free.shape, flown_m)
+    cleared = survey.seen & ndimage.binary_opening(survey.floor, SQUARE) & ~plan.free
+    gone = cleared & near(
+        ndimage.binary_propagation(flown, mask=passable(survey.floor, drone)), drone.radius_m + CELL_M
+    )
+    for patch in patches(plan.frame, gone, 0):
+        if flown[patch.cells].any():
+            changes.append(Change("wall or obstacle gone", patch, *_sides_m(patch)))
+    return sorted(changes, key=lambda change: -change.length_m)
+
+
+def _sides_m(patch: Patch) -> tuple[float, float]:
+    """The length and the width of the smallest rectangle round it."""
+    rows, columns = patch.cells
+    corners = np.concatenate([np.column_stack([rows + up, columns + across]) for up in (0, 1) for across in (0, 1)])
+    rectangle = shapely.get_coordinates(shapely.oriented_envelope(shapely.multipoints(corners)))
+    width_m, length_m = sorted(np.linalg.norm(np.diff(rectangle[:3], axis=0), axis=1) * CELL_M)
+    return float(length_m), float(width_m)
+
+
+def _parts_the_floor(patch: Patch, plan: FloorPlan, drone: FlightDrone) -> bool:
+    box = tuple(slice(max(each.min() - _ROOM_CELLS, 0), each.max() + _ROOM_CELLS) for each in patch.cells)
+    own = np.zeros_like(plan.free[box])
+    own[tuple(cells - side.start for cells, side in zip(patch.cells, box, strict=True))] = True
+    before: Mask = ndimage.binary_propagation(own, mask=passable(plan.free[box], drone))
+    labels, _ = ndimage.label(before & passable(plan.free[box] & ~own, drone))
+    return int(np.count_nonzero(np.bincount(labels.ravel())[1:] * CELL_M**2 >= _LEAST_SIDE_M2)) > 1

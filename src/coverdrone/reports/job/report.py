@@ -1,0 +1,156 @@
+"""The report that is handed to a client. Its first page gives the site, the result and the plan."""
+
+from collections.abc import Sequence
+from datetime import date
+
+import numpy as np
+
+from coverdrone.core.notices import printable
+from coverdrone.maps.ros_writer import ros_map_files
+from coverdrone.missions.job.folder import Job
+from coverdrone.missions.job.history import Sortie
+from coverdrone.pilots.team.survey import Mask
+from coverdrone.reports.job.cells import Floats
+from coverdrone.reports.job.changes import Change, find_changes
+from coverdrone.reports.job.floor import OUT_OF_REACH, Fate, FloorAccount, account_for_floor, unflown_survey
+from coverdrone.reports.job.payload.join import Samples
+from coverdrone.reports.job.payload.results import payload_results, samples_csv
+from coverdrone.reports.job.pictures import changes_picture, floor_picture, paths_picture
+from coverdrone.reports.job.sorties import sorties_table
+from coverdrone.reports.job.tables import changes_table, floor_table, gaps_table, zones_table
+from coverdrone.reports.page import Plot, Report
+from coverdrone.reports.ros_bag import flight_bag
+from coverdrone.reports.table import Cell, Table
+
+_MOST_PEAKS = 4  # in the summary; the table has them all
+
+
+def job_report(job: Job, sorties: Sequence[Sortie], payloads: Sequence[Samples], with_bags: bool) -> Report:
+    survey = job.survey or unflown_survey(job.plan)
+    placed = [(sortie, flight) for sortie in sorties for flight in sortie.flights if not flight.is_misplaced]
+    marks = sorted({flight.mark for _, flight in placed}) or job.marks
+    floor = account_for_floor(survey, job.brief, marks, job.drone)
+    paths_m: dict[int, list[Floats]] = {}
+    for sortie, flight in placed:
+        if len(flight.path):
+            paths_m.setdefault(sortie.number, []).append(flight.path[:, 1:3])
+
+    summary = _summary(floor, sorties)
+    parts: list[Table | Plot] = []
+    files: dict[str, bytes] = {}
+    if floor.has_floor:
+        parts += [Plot("Covered, missed and unreachable floor", floor_picture(floor), _footprint_note(job))]
+        parts += [floor_table(floor), gaps_table(floor)]
+        parts += [zones_table(floor, list(job.cover))] if job.cover else []
+        files |= ros_map_files("map", *_known_map(floor), floor.frame)
+    if payloads:
+        results = payload_results(payloads, floor, {**job.cover, **job.keep_out})
+        summary += results.peaks[:_MOST_PEAKS] + results.warnings
+        parts += results.parts
+        files["samples.csv"] = samples_csv(payloads).encode("utf-8-sig")
+    if job.plan and paths_m:
+        flown_m = np.concatenate([path_m for own_m in paths_m.values() for path_m in own_m])
+        changes = find_changes(survey, job.plan, flown_m, job.drone)
+        summary += _changes_sentence(changes)
+        parts += [Plot("Where the building differs from its plan", changes_picture(floor, changes))] if changes else []
+        parts.append(changes_table(changes))
+    parts.append(sorties_table(sorties, job.covered_by_sortie_m2))
+    if paths_m and floor.has_floor:
+        parts.append(Plot("Paths flown", paths_picture(floor, paths_m)))
+    if with_bags:
+        known = _known_map(floor)
+        for sortie in sorties:
+            for flight in sortie.flights:
+                name = f"sortie-{sortie.number}-drone-{flight.drone}.mcap"
+                files[name] = flight_bag(flight.log, [tick.pose for tick in flight.log.ticks], *known, floor.frame)
+
+    facts = {"Site": job.site, "Flown": _days(sorties), "Reported": _day(date.today())}
+    if sorties:
+        facts["Sorties"] = f"{len(sorties):,}, {sum(sortie.aloft_s for sortie in sorties) / 60:,.1f} minutes aloft"
+    title = f"Coverage report: {job.site}"
+    return Report(title, list(map(printable, summary)), parts, [_totals(job, floor, sorties)], facts=facts, files=files)
+
+
+def _known_map(floor: FloorAccount) -> tuple[Mask, Mask]:
+    """The free cells and the walls."""
+    walls = (floor.fates == Fate.WALL) | floor.obstacles
+    return floor.free & ~walls, walls
+
+
+def _summary(floor: FloorAccount, sorties: Sequence[Sortie]) -> list[str]:
+    areas_m2 = floor.areas_m2(floor.asked)
+    within_reach_m2 = areas_m2[Fate.COVERED] + areas_m2[Fate.MISSED]
+    where = " in the zones" * bool(floor.brief.cover)
+    whose = "that the drone can reach" if floor.brief.plan else "that the drone has seen and can reach"
+    sentences = []
+    if simulated := [sortie.number for sortie in sorties if sortie.is_simulated]:
+        which = "Every sortie was" if len(simulated) == len(sorties) else f"{_numbered(simulated)} was"
+        sentences.append(f"{which} flown in simulation, and not in the building.")
+    if not sorties:
+        reach = f" The plan has {within_reach_m2:,.1f} m²{where} {whose}." * bool(floor.brief.plan)
+        sentences.append(f"No sortie has been flown, so nothing is covered.{reach}")
+    else:
+        share = f" That is {floor.share:.1%} of the {within_reach_m2:,.1f} m² {whose}."
+        if floor.brief.cover:
+            share = f" In the zones, {floor.share:.1%} is covered of the {within_reach_m2:,.1f} m² {whose}."
+        sentences.append(f"{floor.area_m2(Fate.COVERED):,.1f} m² is covered." + share * bool(within_reach_m2))
+        if floor.is_done:
+            sentences.append(f"The job is finished, with {areas_m2[Fate.MISSED]:,.1f} m² missed.")
+        else:
+            left = f": {areas_m2[Fate.MISSED]:,.1f} m²{where} is missed or still to fly" * bool(within_reach_m2)
+            sentences.append(f"The job is not finished{left}.")
+    if reasons := [f"{areas_m2[fate]:,.1f} m² {floor.label(fate)}" for fate in OUT_OF_REACH if areas_m2[fate] >= 0.05]:
+        sentences.append(f"Out of reach{where}: {'; '.join(reasons)}.")
+    if count := len(floor.openings):
+        sentences.append(
+            f"The floor goes on unseen at {_counted(count, 'place')}, so there is more than is counted here."
+        )
+    flights = [(sortie.number, flight) for sortie in sorties for flight in sortie.flights]
+    if misplaced := [number for number, flight in flights if flight.is_misplaced]:
+        sentences.append(
+            f"{_numbered(misplaced)} had a drone that was not where the job said. Its flight is not counted."
+        )
+    if cut_short := [number for number, flight in flights if flight.ending == "cut short"]:
+        sentences.append(f"{_numbered(cut_short)} has a log with no ending, which is counted as far as it goes.")
+    return sentences
+
+
+def _changes_sentence(changes: Sequence[Change]) -> list[str]:
+    return [f"The building differs from its plan in {_counted(len(changes), 'place')}."] * bool(changes)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)
+
+
+def _numbered(sorties: Sequence[int]) -> str:
+    """The subject of a singular verb."""
+    *others, last = sorted(set(sorties))
+    return f"Each of sorties {', '.join(map(str, others))} and {last}" if others else f"Sortie {last}"
+
+
+def _footprint_note(job: Job) -> str:
+    return (
+        f"Floor is covered once the drone has passed within {job.drone.footprint_m:g} m of it with nothing between. "
+        "All places and areas are by the drone's own sensors."
+    )
+
+
+def _day(day: date) -> str:
+    return f"{day.day} {day:%B %Y}"
+
+
+def _days(sorties: Sequence[Sortie]) -> str:
+    days = sorted({sortie.started.date() for sortie in sorties})
+    return " to ".join(map(_day, dict.fromkeys(days[:1] + days[-1:]))) or "not yet"
+
+
+def _totals(job: Job, floor: FloorAccount, sorties: Sequence[Sortie]) -> Table:
+    """For programs."""
+    areas_m2 = {
+        f"{fate.name.lower().replace('_', ' ')} m²": floor.area_m2(fate)
+        for fate in (Fate.COVERED, Fate.MISSED, *OUT_OF_REACH)
+    }
+    columns = {"site": "", "finished": "", "sorties": "d"} | dict.fromkeys([*areas_m2, "% within reach"], ",.1f")
+    row: list[Cell] = [job.site, "yes" if floor.is_done else "no", len(sorties), *areas_m2.values(), 100 * floor.share]
+    return Table("job", "Totals", columns, [row])

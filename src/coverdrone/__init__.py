@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from coverdrone.api.calibrating import calibrate
     from coverdrone.api.flying import fly, replay
     from coverdrone.api.job_report import report_job
+    from coverdrone.api.jobs import rehearse
     from coverdrone.api.scoring import analyze, evaluate, show
     from coverdrone.api.training import study, train
     from coverdrone.core.errors import InputError
@@ -39,6 +40,7 @@ __all__ = [
     "fly",
     "load_maps",
     "load_pilot",
+    "rehearse",
     "replay",
     "report_job",
     "sb3_pilot",
@@ -51,6 +53,7 @@ _HOMES = {
     "api.calibrating": ("calibrate",),
     "api.flying": ("fly", "replay"),
     "api.job_report": ("report_job",),
+    "api.jobs": ("rehearse",),
     "api.scoring": ("analyze", "evaluate", "show"),
     "api.training": ("study", "train"),
     "core.errors": ("InputError",),

@@ -40,5 +40,5 @@ def test_a_terminal_keeps_the_news_and_shows_only_the_latest_map(capsys, monkeyp
     screen = [""]
     for up, text in re.findall(r"\r(?:\x1b\[(\d+)A)?\x1b\[[JK]([^\r]*)", capsys.readouterr().err):
         screen[-1 - int(up or 0) :] = text.split("\n")
-    assert screen[:-1] == ["news?4", "news?10", "news?6", *map_lines(room(6, 6), [(0.2, 0.2)], 59, 24)]
+    assert screen[:-1] == ["news?4", "news?10", "news?6", *map_lines(room(6, 6), [(0.2, 0.2)], 59, 24, (0.2, 0.2))]
     assert screen[-1].startswith("  6 s exploring")

@@ -11,6 +11,7 @@ from coverdrone.core.world_settings import WorldSettings
 from coverdrone.vehicles.simulated.airframe import Build
 from coverdrone.vehicles.simulated.scene import Furniture, Scene
 from coverdrone.world.faults import Fault
+from coverdrone.world.flight.marks import marked
 from tests.support import box
 
 HOVER_N = 0.8 * 9.81 / 4
@@ -68,3 +69,28 @@ def test_a_firmware_that_cannot_fly_is_refused_in_one_line(cli, text, mode, caus
     Path("program").chmod(mode)
     cli("vehicle", "homes/home-a", "--firmware", "program", "--port", 0, status=2)
     assert cause in cli.err and cli.err.count("\n") == 1
+
+
+def test_drones_in_one_world_see_each_other_only_while_both_are_aloft_and_must_not_touch():
+    drone = FlightDrone(draught_mps=0, dropout=0, luna_noise_m=0)
+
+    def pair(apart_m):
+        plans = [marked(box(40, 60), (x_m, 2, 0), drone) for x_m in (1, 1 + apart_m)]
+        scenes = [Scene(plan, drone, Fault(), 1, WorldSettings(), Build(), 0.005) for plan in plans]
+        for scene in scenes:
+            scene.share_world(scenes)
+        return scenes
+
+    def climb(scene):
+        for _ in range(100):
+            scene.step([1.3 * HOVER_N] * 4)
+
+    west, east = pair(2)
+    climb(west)
+    assert west.ranges_m()[-1] == pytest.approx(5.1, abs=0.01)
+    climb(east)
+    assert west.ranges_m()[-1] == pytest.approx(2 - drone.radius_m, abs=0.01)
+    west, east = pair(0.3)
+    climb(west)
+    climb(east)
+    assert (west.crash, east.crash) == ("", "hit another drone")

@@ -173,7 +173,7 @@ class TrialOptions:
         from coverdrone.world.flight.marks import marked
 
         if self.take_off:
-            x_m, y_m, heading_deg = _numbers(
+            x_m, y_m, heading_deg = read_numbers(
                 self.take_off, "--take-off", "X,Y,HEADING in metres and degrees", "-1.5,2,90"
             )
             plans = [marked(plan, (x_m, y_m, heading_deg), settings.drone) for plan in trial.plans]
@@ -182,7 +182,7 @@ class TrialOptions:
         return replace(trial, drone=settings.drone, fault=fault, effects=settings.effects)
 
 
-def _numbers(text: str, option: str, form: str, example: str) -> list[float]:
+def read_numbers(text: str, option: str, form: str, example: str) -> list[float]:
     try:
         numbers = [float(part) for part in text.split(",")]
     except ValueError:
@@ -201,7 +201,7 @@ def read_maps(
 ) -> "list[FloorPlan]":
     from coverdrone.maps.load import load_maps
 
-    x_m, y_m = _numbers(start, "--start", "X,Y in metres", "-1.5,2") if start else (0.0, 0.0)
+    x_m, y_m = read_numbers(start, "--start", "X,Y in metres", "-1.5,2") if start else (0.0, 0.0)
     plans = load_maps(
         sources, resolution_m=resolution_m, start_m=(x_m, y_m) if start else None, drawing=drawing, scale=scale
     )

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from coverdrone.api.job_scoring import JobOptions, draw_job, score_jobs
 from coverdrone.api.options import Progress, TrialOptions, silently
 from coverdrone.core.errors import InputError
 from coverdrone.core.notices import notify
@@ -34,6 +35,8 @@ def evaluate(*pilots: Any, settings: dict[str, Any] | None = None, **options: An
     """What `coverdrone eval --json` prints: a dict for each pilot. `options` are that command's."""
     from coverdrone.reports.scores import score_json
 
+    if (job := JobOptions.taken_from(options)).job:
+        return [score.to_json() for score in score_jobs(pilots, TrialOptions.of(options), job, settings)]
     return score_json(*score_pilots(pilots, TrialOptions.of(options), settings))
 
 
@@ -92,7 +95,12 @@ def show(
     **options: Any,
 ) -> Path:
     """Draw one flight on the first of `maps`, as a .gif or a .png. `options` are those of `coverdrone show`."""
-    draw_flight(pilot, Path(out), TrialOptions.of(options | {"maps": maps}), settings)
+    job = JobOptions.taken_from(options)
+    asked = TrialOptions.of(options | {"maps": maps})
+    if job.job:
+        draw_job(pilot, Path(out), asked, job, settings)
+    else:
+        draw_flight(pilot, Path(out), asked, settings)
     return Path(out)
 
 
@@ -101,13 +109,10 @@ def draw_flight(pilot: Any, out: Path, asked: TrialOptions, settings: dict[str, 
     from coverdrone.core.rules import Rules
     from coverdrone.evaluation.replay import replay
     from coverdrone.reports.animation import flight_animation, flight_picture
-    from coverdrone.reports.drawing import require_replaceable
+    from coverdrone.reports.drawing import gif_or_png
     from coverdrone.reports.floor import floor_warnings
 
-    draw = {".gif": flight_animation, ".png": flight_picture}.get(out.suffix.lower())
-    if draw is None:
-        raise InputError(f"--out {out}: the name must end in .gif or .png")
-    require_replaceable(out)
+    draw = gif_or_png(out, flight_animation, flight_picture)
     (loaded,) = asked.pilots([pilot], settings)
     rules = Rules.of(loaded.settings)
     trial = replace(asked, episodes=1).trial(loaded.settings, [rules.shown_map], rules.shown_budget, most_maps=1)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from coverdrone.cli import analyze, calibrate, fly, inspect, replay, score, study, train
+from coverdrone.cli import analyze, calibrate, fly, inspect, job, replay, score, study, train
 from coverdrone.core.errors import InputError
 from coverdrone.core.notices import notify
 
@@ -22,6 +22,7 @@ app.command(inspect.recipes, sort_key=4)
 app.command(analyze.app)
 app.command(study.study, sort_key=6)
 app.command(calibrate.calibrate, sort_key=7)
+app.command(job.app)
 app.command(fly.fly, sort_key=8)
 app.command(fly.vehicle, sort_key=9)
 app.command(replay.replay, sort_key=10)

@@ -3,6 +3,8 @@
 import math
 import os
 import sys
+import threading
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import filterfalse
 
@@ -19,16 +21,19 @@ _LOGGED_MAP_S = 30
 
 
 class Display:
-    """A terminal has a map and a status line that are redrawn, under the news. Anything else gets new lines."""
+    """A terminal has a map and status lines that are redrawn, under the news. Anything else gets new lines."""
 
     def __init__(self, status_every_s: float) -> None:
         self._is_terminal = sys.stderr.isatty()
         self._status_every_s = status_every_s
-        self._status_due_s = self._map_due_s = self._time_s = 0.0
+        self._status_due_s = defaultdict[int | None, float](float)
+        self._map_due_s = self._time_s = 0.0
         self._path_m: list[tuple[float, float]] = []
         self._map: list[str] = []
+        self._team: dict[int, str] = {}
         self._status = ""
-        self._drawn_map_lines = 0
+        self._drawn_lines = 0
+        self._drawing = threading.Lock()  # each drone of a team has a thread
 
     @property
     def watcher(self) -> Watcher:
@@ -40,8 +45,9 @@ class Display:
             _write("\r\x1b[K")
 
     def _show_checks(self, checks: list[Check]) -> None:
-        for check in checks:
-            notify(f"{check.verdict.replace('fail', 'FAIL'):<4}  {check.name:<18}  {check.text}")
+        with self._drawing:
+            for check in checks:
+                notify(f"{check.verdict.replace('fail', 'FAIL'):<4}  {check.name:<18}  {check.text}")
 
     def _show_event(self, text: str) -> None:
         if self._is_terminal:
@@ -52,25 +58,36 @@ class Display:
     def _show_status(self, status: Status) -> None:
         self._time_s = status.time_s
         self._path_m.append((status.x_m, status.y_m))
-        self._status = _status_line(status)
-        if self._is_terminal:
-            _write("\r\x1b[K" + self._status[: _terminal_size()[0]])
-        elif status.time_s >= self._status_due_s:
-            self._status_due_s += self._status_every_s
-            notify(self._status)
+        line = _status_line(status)
+        if not self._is_terminal:
+            if status.time_s >= self._status_due_s[status.drone]:
+                self._status_due_s[status.drone] += self._status_every_s
+                notify(line)
+        elif status.drone:
+            self._team[status.drone] = line
+            self._redraw()
+        else:
+            self._status = line
+            _write("\r\x1b[K" + line[: _terminal_size()[0]])
 
     def _show_map(self, known: KnownMap) -> None:
         if self._is_terminal:
-            self._map = map_lines(known, self._path_m, *map(min, _MAP_SIZE, _terminal_size()))
+            self._map = self._map_lines(known, *map(min, _MAP_SIZE, _terminal_size()))
             self._redraw()
         elif self._time_s >= self._map_due_s + _LOGGED_MAP_S:
             self._map_due_s = self._time_s
-            _write("".join(f"{line}\n" for line in map_lines(known, self._path_m, *_MAP_SIZE)))
+            _write("".join(f"{line}\n" for line in self._map_lines(known, *_MAP_SIZE)))
+
+    def _map_lines(self, known: KnownMap, columns: int, rows: int) -> list[str]:
+        return map_lines(known, self._path_m, columns, rows, home_m=self._path_m[0])
 
     def _redraw(self, *news: str) -> None:
-        up = f"\x1b[{self._drawn_map_lines}A" * bool(self._drawn_map_lines)
-        self._drawn_map_lines = len(self._map)
-        _write(f"\r{up}\x1b[J" + "\n".join([*news, *self._map, self._status[: _terminal_size()[0]]]))
+        with self._drawing:
+            team = [line for _, line in sorted(self._team.items())]
+            lines = [line[: _terminal_size()[0]] for line in (*self._map, *team, self._status)]
+            up = f"\x1b[{self._drawn_lines}A" * bool(self._drawn_lines)
+            self._drawn_lines = len(lines) - 1
+            _write(f"\r{up}\x1b[J" + "\n".join([*news, *lines]))
 
 
 def _write(text: str) -> None:
@@ -95,7 +112,7 @@ def _status_line(status: Status) -> str:
     setpoint = status.setpoint
     ranges = _ranges(status.ranges_m)
     asks = f"{setpoint.forward_mps:+.2f} {setpoint.left_mps:+.2f} m/s {setpoint.yaw_rate_dps:+3.0f}°/s"
-    return (
+    return f"drone {status.drone}: " * bool(status.drone) + (
         f"{status.time_s:3.0f} s {status.doing:<10} at {status.x_m:+.1f} {status.y_m:+.1f} {status.height_m:.1f} m "
         f"{status.heading_deg:3.0f}° | {ranges} | {'land' if setpoint.land else asks} | {status.battery_percent:.0f}%"
     ).replace("nan%", "?%")

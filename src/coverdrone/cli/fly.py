@@ -1,35 +1,58 @@
 """`coverdrone fly` and `coverdrone vehicle`."""
 
 import sys
+from collections.abc import Iterator
 from contextlib import closing, redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter, validators
 
 from coverdrone.api import flying
-from coverdrone.cli.options import Changes, Drawing, DroneFile, FaultName, Json, Resolution, Scale, Start, settings_of
+from coverdrone.cli.options import (
+    Changes,
+    Drawing,
+    DroneFile,
+    FaultName,
+    Json,
+    Marks,
+    Resolution,
+    Scale,
+    Seed,
+    Start,
+    settings_of,
+)
 from coverdrone.cli.output import print_json, print_lines
+from coverdrone.core.errors import InputError
 from coverdrone.core.notices import notify
 
-Seed = Annotated[int, Parameter(validator=validators.Number(gte=0, lt=2**32))]
+if TYPE_CHECKING:
+    from coverdrone.missions.endings import FlightResult
+    from coverdrone.missions.job.result import SortieResult
+
+Each = Annotated[tuple[str, ...], Parameter(show_default=False)]
 _INTERRUPTED = 130
 
 
 def fly(
-    pilot: str,
+    pilot: str = "default",
     /,
     *,
-    connect: str | None = None,
-    lockstep: str | None = None,
+    connect: Each = (),
+    lockstep: Annotated[list[str] | None, Parameter(consume_multiple=(0, 1))] = None,
     firmware: Path | None = None,
     arm: Annotated[bool, Parameter(show_default=False)] = False,
-    drone: DroneFile = None,
-    ranges: str | None = None,
+    job: Path | None = None,
+    marks: Marks = (),
+    drones: int | None = None,
+    source: str | None = None,
+    payload: Path | None = None,
+    drone: Each = (),
+    ranges: Each = (),
     altitude: float | None = None,
     radius: float | None = None,
     fence: Path | None = None,
-    time_limit: float = 600,
+    time_limit: float | None = None,
     min_battery: float = 20,
     origin: str | None = None,
     listen: float = 10,
@@ -52,23 +75,37 @@ def fly(
         A pilot, as for eval. Each flies behind the shield.
     connect
         udpin:HOST:PORT, udpout:HOST:PORT, tcp:HOST:PORT, a serial port such as /dev/ttyUSB0,57600,
-        or a Crazyflie's radio://0/80/2M.
+        or a Crazyflie's radio://0/80/2M. With --job, once for each drone.
     lockstep
         In place of --connect: fly the simulated vehicle on this map, faster than real time.
+        With --job and no map, it flies in the job's plan.
     firmware
         With --lockstep: your own simulator build of a real firmware, to fly the simulated vehicle.
     arm
         Arm, take off and fly, if every check passes.
+    job
+        Fly one sortie of the job in this folder. By default the drones take off from the job's marks, in order.
+    drones
+        With --job and --lockstep: how many fly. By default one for each mark.
+    source
+        With --job and --lockstep: X,Y of a simulated gas leak.
+    payload
+        With --source: the CSV file that the simulated gas sensor adds its samples to.
+    drone
+        crazyflie, camera, lidar, or a TOML file that describes the drone.
+        With --job, only its calibration and wiring count, and it may be given once for each drone.
     ranges
         Take ranges from a microcontroller's lines of text, at an address such as /dev/ttyACM0,115200.
     altitude
         Metres above the take-off point. By default 1, or 0.4 for a Crazyflie.
     radius
         The fence, in metres from the take-off point. By default 20, or the fence file's.
+        A job with a plan has none by default.
     fence
         A TOML file of polygons to stay in and keep out of.
     time_limit
         Seconds. The pilot turns for home in good time, and lands where it is if they run out.
+        By default 600, or none for a job that knows its battery.
     min_battery
         The reserve, as a percentage. The pilot is home before it, and lands where it is if it is reached.
     origin
@@ -83,14 +120,21 @@ def fly(
     try:
         from coverdrone.cli.flight_display import Display
 
-        display = Display(status_every_s=10 if lockstep else 1)
+        display = Display(status_every_s=1 if lockstep is None else 10)
+        if lockstep and len(lockstep) > 1:
+            raise InputError("--lockstep takes one map")
         with redirect_stdout(sys.stderr), closing(display):  # a user's pilot may print
             result = flying.fly(
                 pilot,
                 connect=connect,
-                lockstep=lockstep,
+                lockstep=None if lockstep is None else next(iter(lockstep), True),
                 firmware=firmware,
                 arm=arm,
+                job=job,
+                marks=marks,
+                drones=drones,
+                source=source,
+                payload=payload,
                 drone=drone,
                 ranges=ranges,
                 altitude=altitude,
@@ -114,12 +158,23 @@ def fly(
     if as_json:
         print_json(result.to_json())
     elif result.armed:
-        print_lines(result.summary)
-        if result.vehicle:
-            print(_describe(result.vehicle))
-    if result.log:
-        notify(f"Wrote {result.log}")
+        print_lines(*_lines_of(result))
+    for flight in getattr(result, "flights", [result]):
+        if flight.log:
+            notify(f"Wrote {flight.log}")
     return int(not result.went_well)
+
+
+def _lines_of(result: "FlightResult | SortieResult") -> Iterator[str]:
+    from coverdrone.missions.endings import FlightResult
+
+    if isinstance(result, FlightResult):
+        yield result.summary
+        yield from [_describe(result.vehicle)] if result.vehicle else []
+        return
+    for outcome, flight in zip(result.outcomes, result.flights, strict=True):
+        yield f"{outcome} {_describe(flight.vehicle)}" if flight.vehicle else outcome
+    yield result.progress
 
 
 def vehicle(

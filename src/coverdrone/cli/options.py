@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter, validators
 
+from coverdrone.api.job_scoring import JobOptions
 from coverdrone.api.options import RulesName, TrialOptions
 
 Rules = Annotated[RulesName | None, Parameter(help="By default lab, unless a recipe names its own.")]
@@ -37,11 +38,21 @@ Scale = Annotated[
     ),
 ]
 Start = Annotated[str | None, Parameter(help="X,Y in the map's own frame: fly the region that holds this point.")]
+Marks = Annotated[
+    tuple[str, ...],
+    Parameter(
+        name="--mark",
+        help="Where a drone of a job takes off, as X,Y,HEADING in metres and degrees. Repeatable.",
+        show_default=False,
+    ),
+]
+Seed = Annotated[int, Parameter(validator=validators.Number(gte=0, lt=2**32))]
 Steps = Annotated[
     int | None,
     Parameter(help="Train for this many decisions. 0 gives the untrained policy.", validator=validators.Number(gte=0)),
 ]
 Seconds = Annotated[float | None, Parameter(help="Train for this long instead.", validator=validators.Number(gt=0))]
+Jobs = Annotated[JobOptions, Parameter(name="*")]
 Trial = Annotated[TrialOptions, Parameter(name="*")]
 
 

@@ -42,8 +42,8 @@ def print_tables(tables: "Iterable[Table]") -> None:
         terminal.print(printable(results.note) + "\n" * bool(results.note), style="dim")
 
 
-def publish(report: "Report", out: Path, as_json: bool) -> None:
-    """Print a report that has been written to `out`."""
+def publish(report: "Report", out: Path | None, as_json: bool) -> None:
+    """Print a report, which has been written to `out` if there is one."""
     from coverdrone.reports.page import page_of
 
     if as_json:
@@ -51,7 +51,8 @@ def publish(report: "Report", out: Path, as_json: bool) -> None:
     else:
         print_tables(report.tables)
         print_lines(*report.summary)
-    notify(f"Wrote {page_of(out)}")
+    if out:
+        notify(f"Wrote {page_of(out)}")
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from coverdrone.api import scoring
+from coverdrone.api.job_scoring import JobOptions, draw_job, score_jobs
 from coverdrone.api.options import TrialOptions
 from coverdrone.cli.options import (
     Changes,
@@ -10,6 +11,7 @@ from coverdrone.cli.options import (
     DroneFile,
     Effects,
     FaultName,
+    Jobs,
     Json,
     Resolution,
     Rules,
@@ -22,7 +24,13 @@ from coverdrone.cli.options import (
 from coverdrone.cli.output import print_json, print_lines, print_tables
 
 
-def evaluate(*pilots: str, options: Trial = TrialOptions(), changes: Changes = (), as_json: Json = False) -> None:
+def evaluate(
+    *pilots: str,
+    options: Trial = TrialOptions(),
+    jobs: Jobs = JobOptions(),
+    changes: Changes = (),
+    as_json: Json = False,
+) -> None:
     """Score pilots on identical starts, by default on the lab suite or, in flight, on homes.
 
     Parameters
@@ -32,6 +40,13 @@ def evaluate(*pilots: str, options: Trial = TrialOptions(), changes: Changes = (
     """
     from coverdrone.reports.scores import eval_tables, score_json
 
+    if jobs.job:
+        scores = score_jobs(pilots, options, jobs, settings_of(changes))
+        if as_json:
+            print_json([score.to_json() for score in scores])
+        else:
+            print_tables(score.table() for score in scores)
+        return
     scored, trial = scoring.score_pilots(pilots, options, settings_of(changes))
     if as_json:
         print_json(score_json(scored, trial))
@@ -57,9 +72,10 @@ def show(
     drawing: Drawing = False,
     scale: Scale = None,
     start: Start = None,
+    jobs: Jobs = JobOptions(),
     changes: Changes = (),
 ) -> None:
-    """Draw one flight.
+    """Draw one flight, or one job.
 
     Parameters
     ----------
@@ -96,7 +112,8 @@ def show(
         scale=scale,
         start=start,
     )
-    episode = scoring.draw_flight(pilot, out, options, settings_of(changes)).episode
-    if episode.ending:
+    if jobs.job:
+        print(draw_job(pilot, out, options, jobs, settings_of(changes)))
+    elif (episode := scoring.draw_flight(pilot, out, options, settings_of(changes)).episode).ending:
         print(flight_story(episode))
     print_lines(f"Wrote {out}")

@@ -78,8 +78,11 @@ def read_drone_file(path: str | Path | None) -> DroneFile:
 
 def wired(body: FlightDrone, path: str | Path | None) -> DroneFile:
     """That body, with a drone file's calibration and wiring."""
-    tables = read_drone_file(path).model_dump(exclude=set(FlightDrone.model_fields))
-    return DroneFile.parse(body.model_dump() | tables, str(path))
+    return wired_as(body, read_drone_file(path), str(path))
+
+
+def wired_as(body: FlightDrone, other: DroneFile, source: str) -> DroneFile:
+    return DroneFile.parse(body.model_dump() | other.model_dump(exclude=set(FlightDrone.model_fields)), source)
 
 
 def drone_changes(path: str | Path | None, rules: str) -> dict[str, Any]:
@@ -88,5 +91,9 @@ def drone_changes(path: str | Path | None, rules: str) -> dict[str, Any]:
         return {}
     if rules == "lab":
         raise InputError("a drone file describes a body in flight, so it needs --rules flight or field")
-    named = read_drone_file(path).model_dump(mode="json", include=set(FlightDrone.model_fields), exclude_unset=True)
+    return body_changes(read_drone_file(path))
+
+
+def body_changes(drone: DroneFile) -> dict[str, Any]:
+    named = drone.model_dump(mode="json", include=set(FlightDrone.model_fields), exclude_unset=True)
     return {f"drone.{key}": value for key, value in named.items()}

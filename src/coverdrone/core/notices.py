@@ -13,4 +13,4 @@ def printable(text: str) -> str:
 
 def notify(message: str) -> None:
     wipe = WIPE_LINE * message.startswith(WIPE_LINE)
-    print(wipe + printable(message.removeprefix(wipe)), file=sys.stderr)
+    print(wipe + printable(message.removeprefix(wipe)) + "\n", end="", file=sys.stderr)  # whole, among threads

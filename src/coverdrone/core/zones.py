@@ -14,6 +14,7 @@ from coverdrone.core.settings import Settings
 
 FENCE_FORMAT = 1
 START_MARGIN_M = 0.2
+MOST_RADIUS_M = 300
 _SIDES_A_QUARTER = 256  # of the circle, which is then within 2 mm at the greatest radius
 
 Metres = Annotated[float, Field(ge=-1000, le=1000)]
@@ -23,7 +24,7 @@ Polygon = Annotated[tuple[tuple[Metres, Metres], ...], Field(min_length=3, max_l
 class Fence(Settings):
     """The drone stays within the radius and inside `stay_in`, and outside each polygon of `keep_out`."""
 
-    radius_m: float = Field(default=20, gt=0, le=300)
+    radius_m: float = Field(default=20, gt=0, le=MOST_RADIUS_M)
     stay_in: Polygon | None = None
     keep_out: tuple[Polygon, ...] = Field(default=(), max_length=50)
 

@@ -157,7 +157,7 @@ def simulate_job(
 
 def _build_site(pilot: Pilot[Any], truth: FloorPlan, marks: Sequence[Mark], seed: int) -> FlightWorld:
     settings = pilot.settings
-    plans = [marked(truth, mark, settings.drone) for mark in marks]
+    plans = [marked(truth, mark, settings.drone, "the mark") for mark in marks]
     seeds = np.random.default_rng([seed, 2]).integers(2**31, size=len(marks)).tolist()
     world = build_world(plans[:1], seeds, settings.drone, Fault(), 0, settings.world, team=len(marks))
     world.bodies[["start_x_m", "start_y_m", "start_heading_deg"]] = [plan.mark for plan in plans]

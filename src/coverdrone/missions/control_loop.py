@@ -6,7 +6,7 @@ from dataclasses import astuple
 from coverdrone.core.reading import Setpoint
 from coverdrone.missions.endings import Ending
 from coverdrone.missions.flight_log import Tick
-from coverdrone.missions.shielded_pilot import ShieldedPilot
+from coverdrone.missions.shielded_pilot import VehiclePilot
 from coverdrone.vehicles.vehicle import Vehicle
 
 _HEIGHT_GAIN_PER_S = 1.0  # well below the vehicle's own vertical loop
@@ -16,7 +16,7 @@ _HALVING_S = 0.35  # about the body's lag: that much more delay doubles the dist
 
 
 class ControlLoop:
-    def __init__(self, vehicle: Vehicle, pilot: ShieldedPilot) -> None:
+    def __init__(self, vehicle: Vehicle, pilot: VehiclePilot) -> None:
         self._vehicle = vehicle
         # Asked for more than it can follow, a body answers late, and the shield would swing it ever wider.
         self._agile_share = min(vehicle.agile_speed_mps() / pilot.settings.drone.speed_mps, 1.0)

@@ -12,12 +12,8 @@ from coverdrone.vehicles.vehicle import Check
 _LEAST_SHARE = 0.8  # of the floor that it saw; a finished flight covers 90% or more
 _LEAST_FOOTPRINTS = 2  # of floor: a drone that hovers covers one
 
-MISPLACED = {
-    "wrong mark": "what the drone saw does not fit its mark: check where it stood, and which way it faced",
-    "wrong scale": "what the drone saw is of another size than the plan: check the plan's scale",
-    "wrong floor": "what the drone saw fits nowhere on the plan: check that the plan is of this floor",
-}
-"""The endings of a job's drone that was not where it was told."""
+MISPLACED = ("misfit", "wrong mark", "wrong scale", "wrong floor")
+"""The endings of a job's drone that was not where it was told. The first gives way to its cause, once that is known."""
 
 _GOOD = ("done", "target", "time limit", "battery")
 _OF_THE_PILOT = {
@@ -28,7 +24,8 @@ _OF_THE_PILOT = {
     "sensors": ("sensors", "too many sensors failed"),
     "no way home": ("no way home", "the pilot found no way home"),
     "pilot": ("pilot landed", "the pilot asked to land"),
-} | {kind: (kind, text) for kind, text in MISPLACED.items()}
+    "misfit": ("misfit", "what the drone saw does not fit the job's map"),
+}
 
 
 class Ending(BaseException):

@@ -18,7 +18,7 @@ from coverdrone.missions.guard import Guard, check_on_the_floor, must_hover
 from coverdrone.missions.landing import stop_and_land
 from coverdrone.missions.orders import Orders, Status, Watcher
 from coverdrone.missions.sensed_floor import sensed_floor
-from coverdrone.missions.shielded_pilot import Pose, ShieldedPilot
+from coverdrone.missions.shielded_pilot import Pose, ShieldedPilot, VehiclePilot
 from coverdrone.pilots.pilot import Pilot
 from coverdrone.vehicles.vehicle import Check, Step, Vehicle
 
@@ -28,7 +28,6 @@ _SLOWEST_CLIMB_MPS = 0.5
 _LATE_S = 0.15  # a setpoint any later is for a place that the drone has left
 _SLOW_PILOT_S = 3.0  # long enough for a map to grow or a route to be planned
 _LONGEST_LAG_S = 2  # that a drone's description may have
-_LEAST_ENDURANCE_S = 10  # likewise
 _MAP_TICKS = 10  # between two looks at the map
 _FURNITURE_M = 0.15  # the lowest that is worth telling of
 
@@ -101,22 +100,30 @@ class Flight:
         return self._explore(self._loop, self._guard)
 
     def _prepare(self) -> ControlLoop:
-        """Tell the pilot how slow the vehicle is and how long it has, start the clock, and open the log."""
-        vehicle, orders = self._vehicle, self._orders
-        usable_s = (self._pilot.settings.drone.endurance_s or math.inf) * (1 - orders.reserve_percent / 100)
-        known = {
-            "drone.lag_s": min(vehicle.expected_lag_s(), _LONGEST_LAG_S),
-            "drone.endurance_s": max(min(orders.time_limit_s, usable_s), _LEAST_ENDURANCE_S),
-        }
-        pilot = self._pilot.with_settings(known)
-        shielded = ShieldedPilot(pilot, orders.fence, orders.seed)
+        """Seat the pilot, start the clock, and open the log."""
+        vehicle = self._vehicle
+        pilot = self._board()
         vehicle.tick()
         vehicle.set_home()
         self._start_s = vehicle.state.time_s
         started = datetime.now().astimezone() - timedelta(seconds=vehicle.clock.now_s() - self._start_s)
-        if orders.log:
-            self._log = LogWriter(orders.log, header_for(pilot, orders, started))
-        return ControlLoop(vehicle, shielded)
+        self._begin_log(pilot, started)
+        return ControlLoop(vehicle, pilot)
+
+    def _prepared(self, lag_s: float) -> Pilot[Any]:
+        """The pilot, told how slow the vehicle is and how long it has."""
+        usable_s = self._orders.usable_s(self._pilot.settings.drone.endurance_s)
+        return self._pilot.with_settings({"drone.lag_s": min(lag_s, _LONGEST_LAG_S), "drone.endurance_s": usable_s})
+
+    def _board(self) -> VehiclePilot:
+        return ShieldedPilot(self._prepared(self._vehicle.expected_lag_s()), self._orders.fence, self._orders.seed)
+
+    def _begin_log(self, pilot: VehiclePilot, started: datetime) -> None:
+        if self._orders.log:
+            self._log = LogWriter(self._orders.log, header_for(pilot.pilot, self._orders, started))
+
+    def _is_inside_fence(self) -> bool:
+        return bool(self._orders.fence.allows(*self._pose()[:2]))
 
     def _time_s(self) -> float:
         return self._vehicle.state.time_s - self._start_s
@@ -170,7 +177,7 @@ class Flight:
         if self._interruption:
             raise self._interruption
         if self._guard and self._may_be_armed:
-            self._guard.watch_armed(*self._pose()[:2])
+            self._guard.watch_armed(self._is_inside_fence())
 
     def _try(self, step: Step, tick: Callable[[str], None]) -> bool:
         """Packets get lost, so it is the effect that counts, and not the answer."""
@@ -278,22 +285,25 @@ class Flight:
                 self._tell("parameter", f"left undone: {step.doing}")
 
     def _result(self, ending: Ending, landed: bool) -> FlightResult:
-        """The map is looked at only now that the drone is down, since that takes longer than a tick."""
         armed = self._was_armed
         log = self._orders.log if self._log else None
         seconds = round(self._flown_s, 1)
         result = FlightResult(ending.kind, ending.text, armed, landed and armed, seconds, self._checks, log)
         if not (armed and self._loop and self._path_m):
             return result
-        drone = self._loop.pilot.settings.drone
+        from_home_m = round(math.dist(self._pose()[:2], self._loop.pilot.home[:2]), 2)
+        return self._judged(replace(result, from_home_m=from_home_m), self._loop.pilot)
+
+    def _judged(self, result: FlightResult, pilot: VehiclePilot) -> FlightResult:
+        """The map is looked at only now that the drone is down, since that takes longer than a tick."""
+        drone = pilot.settings.drone
         path_m = np.array(self._path_m)
-        floor = sensed_floor(self._loop.pilot.computer.known_map(), drone, path_m, len(path_m), self._orders.fence)
-        ending = checked(ending, floor, drone.footprint_m)
+        floor = sensed_floor(pilot.computer.known_map(), drone, path_m, len(path_m), self._orders.fence)
+        ending = checked(Ending(result.ending, result.reason), floor, drone.footprint_m)
         return replace(
             result,
             ending=ending.kind,
             reason=ending.text,
-            from_home_m=round(math.hypot(*self._pose()[:2]), 2),
             covered_m2=round(float(floor.covered_m2[-1]), 2),
             share_of_seen=round(floor.share, 4),
             openings=floor.openings,

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, Self
 from pydantic import Field, model_validator
 
 from coverdrone.core.errors import InputError
-from coverdrone.core.reading import RANGES_M, Reading, Setpoint
+from coverdrone.core.reading import HEADING_DEG, RANGES_M, TIME_S, X_M, Y_M, Reading, Setpoint
 from coverdrone.core.settings import Settings, flatten
 from coverdrone.core.zones import Fence
 from coverdrone.missions.orders import Orders
@@ -62,6 +62,11 @@ class LogHeader(Settings):
     versions: dict[str, int] = Field(default_factory=dict, description="of the onboard code; 1 for any left out")
     job: JobPart | None = None
     policy: str = Field(default="", repr=False, description="the policy file, in base 64")
+
+    @property
+    def holds_pilot(self) -> bool:
+        """A pilot written in Python is only named."""
+        return bool(self.policy or _BUILT_IN_NAME.fullmatch(self.pilot))
 
     @property
     def why_unrepeatable(self) -> str:
@@ -221,7 +226,7 @@ def _take_line(log: FlightLog, values: dict[str, Any], columns: int) -> None:
         return
     row = [float(value) for value in values["reading"]]
     forward_mps, left_mps, yaw_rate_dps, servo_deg, land = map(float, values["setpoint"])
-    if len(row) != columns or not math.isfinite(sum(row[:RANGES_M])):
+    if len(row) != columns or not math.isfinite(row[X_M] + row[Y_M] + row[HEADING_DEG] + row[TIME_S]):
         raise ValueError
     setpoint = Setpoint(forward_mps, left_mps, yaw_rate_dps, servo_deg, bool(land))
     pose = Pose(*map(float, values["pose"])) if "pose" in values else None
@@ -240,7 +245,7 @@ def logged_pilot(log: FlightLog, pilot: Any = None) -> Pilot[Any]:
             except ValueError:
                 raise InputError(f"{log.path}: the policy in its first line is damaged") from None
             pilot = folder
-        elif pilot is None and not _BUILT_IN_NAME.fullmatch(header.pilot):
+        elif pilot is None and not header.holds_pilot:
             raise InputError(f"{log.path}: flown by {header.pilot!r}, which a log cannot hold: name it with --pilot")
         try:
             return load_pilot(pilot or header.pilot, "flight", settings=settings)

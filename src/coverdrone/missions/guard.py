@@ -90,8 +90,8 @@ class Guard:
         wanted_m = max(self._orders.altitude_m, altimeter.furniture_m + _CLEARANCE_M)
         return min(wanted_m - altimeter.height_m, altimeter.headroom_m - _HEADROOM_M)
 
-    def watch_armed(self, x_m: float, y_m: float) -> None:
-        """From arming on. The place is the pilot's estimate."""
+    def watch_armed(self, is_inside_fence: bool) -> None:
+        """From arming on."""
         state = self._state
         altimeter = self.altimeter
         if state.pose_age_s > _STALE_S and state.silence_s < _STALE_S / 2:
@@ -100,7 +100,7 @@ class Guard:
             raise Ending("lost link", "the autopilot has gone quiet")
         if self.battery.is_low:
             raise Ending("low battery", "the battery is low")
-        if not self._orders.fence.allows(x_m, y_m):
+        if not is_inside_fence:
             raise Ending("fence", "the drone is outside the fence")
         if altimeter.height_m > self._orders.altitude_m + _OFF_HEIGHT_M and not state.on_ground:
             raise Ending("altitude", f"the drone has climbed to {altimeter.height_m:.1f} m")

@@ -1,5 +1,6 @@
 """What a flight is asked to do, and what it tells of itself on the way."""
 
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -12,19 +13,27 @@ from coverdrone.core.zones import Fence
 from coverdrone.onboard.flight.computer import KnownMap
 from coverdrone.vehicles.vehicle import Check
 
+LONGEST_FLIGHT_S = 7200
+_LEAST_ENDURANCE_S = 10  # that a drone's description may have
+
 
 class Orders(Settings):
     log: Path | None = None
     arm: bool = False
     altitude_m: float = Field(default=1, ge=0.3, le=10)
     fence: Fence = Fence()
-    time_limit_s: float = Field(default=600, gt=0, le=7200)
-    listen_s: float = Field(default=10, gt=0, le=7200)
+    time_limit_s: float = Field(default=600, gt=0, le=LONGEST_FLIGHT_S)
+    listen_s: float = Field(default=10, gt=0, le=LONGEST_FLIGHT_S)
     reserve_percent: float = Field(default=20, ge=0, le=90)
     origin_deg: tuple[Annotated[float, Field(ge=-90, le=90)], Annotated[float, Field(ge=-180, le=180)]] | None = None
     seed: int = Field(default=0, ge=0, lt=2**64)
     range_delay_s: float = 0  # of the wiring, for the log
     changes: dict[str, Any] = Field(default_factory=dict)
+
+    def usable_s(self, endurance_s: float) -> float:
+        """What a pilot is told of a battery of this endurance, where 0 is unknown."""
+        above_reserve_s = (endurance_s or math.inf) * (1 - self.reserve_percent / 100)
+        return max(min(self.time_limit_s, above_reserve_s), _LEAST_ENDURANCE_S)
 
 
 class Status(NamedTuple):
@@ -39,6 +48,7 @@ class Status(NamedTuple):
     battery_percent: float
     ranges_m: Sequence[float]
     setpoint: Setpoint
+    drone: int | None = None  # in a team, counting from 1
 
 
 class Watcher(NamedTuple):

@@ -23,16 +23,15 @@ class Pose(NamedTuple):
     heading_deg: float
 
 
-class ShieldedPilot:
-    """One flight of a pilot, behind the shield and inside the fence. Its clock starts at its first reading."""
+class VehiclePilot:
+    """One flight of a pilot, as a vehicle needs it. Its clock starts at its first reading."""
 
-    def __init__(self, pilot: Pilot[Any], fence: Fence | None, seed: int) -> None:
-        self.pilot = pilot.with_settings({"fence": fence}).behind_shield()
-        self.pilot.reset(seed)
-        self.settings: FlightSettings = self.pilot.settings
-        self.pose = Pose(0, 0, 0)
-        """Its estimate, at the last reading."""
-        self._odometry = self.pose
+    def __init__(self, pilot: Any, home: Pose) -> None:
+        self.pilot = pilot
+        self.settings: FlightSettings = pilot.settings
+        self.home = self.pose = home
+        """`pose` is its estimate, at the last reading."""
+        self._odometry = Pose(0, 0, 0)
         self._first_s: float | None = None
 
     @property
@@ -46,8 +45,11 @@ class ShieldedPilot:
         self.computer.tell_time_left(time_left_s)
         setpoint: Setpoint = self.pilot.act(reading)
         self._odometry = Pose(reading.x_m, reading.y_m, reading.heading_deg)
-        self.pose = Pose(*self.pilot.pose)
+        self.pose = self._estimate()
         return setpoint
+
+    def _estimate(self) -> Pose:
+        return Pose(*self.pilot.pose)
 
     def velocity_of(self, setpoint: Setpoint) -> complex:
         """In the odometry's frame. A setpoint is meant for the heading of the tick after the last reading."""
@@ -65,12 +67,27 @@ class ShieldedPilot:
         return Pose(self.pose.x_m + moved.real, self.pose.y_m + moved.imag, (odometry.heading_deg + turn_deg) % 360)
 
 
+class ShieldedPilot(VehiclePilot):
+    """A lone pilot, behind the shield and inside the fence."""
+
+    def __init__(self, pilot: Pilot[Any], fence: Fence | None, seed: int) -> None:
+        super().__init__(pilot.with_settings({"fence": fence}).behind_shield(), Pose(0, 0, 0))
+        self.pilot.reset(seed)
+
+
 def warm_up(pilot: Pilot[Any], fence: Fence) -> None:
-    """Compile on the floor whatever a flight will need. A user's own pilot is never shown a made-up reading."""
+    """Compile on the floor whatever a flight will need."""
+    feed_made_up_readings(ShieldedPilot(stand_in_for(pilot), fence, 0))
+
+
+def stand_in_for(pilot: Pilot[Any]) -> Pilot[Any]:
+    """A user's own pilot is never shown a made-up reading."""
     settings: FlightSettings = pilot.settings
-    stand_in = FlightFrontier("warm-up", settings) if isinstance(pilot, OwnPilot) else pilot
-    shielded = ShieldedPilot(stand_in, fence, 0)
-    sensors = len(settings.drone.sensor_names)
+    return FlightFrontier("warm-up", settings) if isinstance(pilot, OwnPilot) else pilot
+
+
+def feed_made_up_readings(pilot: VehiclePilot) -> None:
+    sensors = len(pilot.settings.drone.sensor_names)
     for tick in range(_WARM_UP_TICKS):
         reading = Reading((1.0 + tick / 1000,) * sensors, 90.0, 0.0, 0.0, 9.0 * tick, tick / 10)
-        shielded.velocity_of(shielded.act(reading))
+        pilot.velocity_of(pilot.act(reading))

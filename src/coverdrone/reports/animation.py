@@ -1,6 +1,7 @@
 """A flight as an animation or a picture: the floor, what is covered, path, rays, people and the coverage curve."""
 
 import io
+from collections.abc import Callable, Sequence
 from itertools import cycle
 
 import numpy as np
@@ -34,12 +35,12 @@ _DONE_COVERAGE = 0.99
 _LEAST_INCHES = 6.4, 3.7
 _MOST_INCHES = 11.0, 10.0
 _INCHES_PER_M = 0.19
-_CHART_INCHES = 3.0
+CHART_INCHES = 3.0
 _PATH, _CURVE, _COVERED, _PERSON = "#14306b", "#1f8a9e", "#8fd3c3", "#8e24aa"
 _RAY_COLOURS = "#e8383d", "#ff9d00", "#6d4c41", "#43a047"  # for each group of sensors
 
 
-def _plan_inches(width_m: float, height_m: float) -> tuple[float, float]:
+def plan_inches(width_m: float, height_m: float) -> tuple[float, float]:
     size_m = np.array([width_m, height_m])
     inches_per_m = np.clip(_INCHES_PER_M, min(_LEAST_INCHES / size_m), min(_MOST_INCHES / size_m))
     return max(inches_per_m * width_m, 3.2), max(inches_per_m * height_m, _LEAST_INCHES[1])
@@ -56,10 +57,10 @@ class _Scene:
         self.last_tick = int(np.argmax(done)) if done.any() and not self.flying else len(done) - 1
 
         height_m, width_m = (cells * CELL_M for cells in episode.plan.free.shape)
-        wide, high = _plan_inches(width_m, height_m)
-        self.figure = Figure(figsize=(wide + _CHART_INCHES + 0.7, high + 1.0))
+        wide, high = plan_inches(width_m, height_m)
+        self.figure = Figure(figsize=(wide + CHART_INCHES + 0.7, high + 1.0))
         self.canvas = FigureCanvasAgg(self.figure)
-        floor, chart = self.figure.subplots(1, 2, width_ratios=[wide, _CHART_INCHES])
+        floor, chart = self.figure.subplots(1, 2, width_ratios=[wide, CHART_INCHES])
         keys = self._lay_floor(floor, width_m, height_m)
         self._lay_chart(chart, keys)
         self.moving = [self.image, self.path, *self.marks, self.trail, self.rays, *self.people, self.drone]
@@ -144,26 +145,34 @@ class _Scene:
         return Image.fromarray(np.asarray(self.canvas.buffer_rgba())).convert("RGB")
 
 
+@house_style()
 def flight_picture(replay: Replay) -> bytes:
     """A PNG of the end of the flight, with its whole path."""
+    scene = _Scene(replay)
+    return signed_png(scene.frame(scene.last_tick, whole_path=True))
+
+
+@house_style()
+def flight_animation(replay: Replay) -> bytes:
+    """A GIF up to 99% coverage. It starts slowly enough to follow single moves, and speeds up."""
+    scene = _Scene(replay)
+    ticks = np.unique(np.round(np.linspace(0, 1, _FRAMES) ** _SPEEDING_UP * scene.last_tick).astype(int)).tolist()
+    return gif(scene.frame, ticks)
+
+
+def signed_png(image: Image.Image) -> bytes:
     file, signed = io.BytesIO(), PngInfo()
     signed.add_text("Software", SIGNATURE)
-    with house_style():
-        scene = _Scene(replay)
-        scene.frame(scene.last_tick, whole_path=True).save(file, "PNG", pnginfo=signed)
+    image.save(file, "PNG", pnginfo=signed)
     return file.getvalue()
 
 
-def flight_animation(replay: Replay) -> bytes:
-    """A GIF up to 99% coverage. It starts slowly enough to follow single moves, and speeds up."""
-    file = io.BytesIO()
-    with house_style():
-        scene = _Scene(replay)
-        ticks = np.unique(np.round(np.linspace(0, 1, _FRAMES) ** _SPEEDING_UP * scene.last_tick).astype(int)).tolist()
-        # One palette for all, so that the file stores only what changes from frame to frame.
-        samples = np.vstack([np.asarray(scene.frame(ticks[len(ticks) * part // 4 - 1])) for part in range(1, 5)])
-        palette = Image.fromarray(samples).quantize(192, Image.Quantize.MAXCOVERAGE)
-        first, *rest = (scene.frame(tick).quantize(palette=palette, dither=Image.Dither.NONE) for tick in ticks)
+def gif(frame_at: Callable[[int], Image.Image], moments: Sequence[int]) -> bytes:
+    # One palette for all, so that the file stores only what changes from frame to frame.
+    samples = np.vstack([np.asarray(frame_at(moments[len(moments) * part // 4 - 1])) for part in range(1, 5)])
+    palette = Image.fromarray(samples).quantize(192, Image.Quantize.MAXCOVERAGE)
+    first, *rest = (frame_at(moment).quantize(palette=palette, dither=Image.Dither.NONE) for moment in moments)
     durations = [_FRAME_MS] * len(rest) + [_LAST_FRAME_MS]
+    file = io.BytesIO()
     first.save(file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0, comment=SIGNATURE)
     return file.getvalue()

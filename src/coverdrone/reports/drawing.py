@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -14,6 +15,8 @@ from coverdrone.core.notices import printable
 
 INK = "#2b3440"
 SIGNATURE = "drawn by coverdrone"
+
+Draw = TypeVar("Draw")
 
 
 @contextmanager
@@ -43,6 +46,14 @@ def png(figure: Figure) -> bytes:
     file = io.BytesIO()
     figure.savefig(file, format="png", metadata={"Software": SIGNATURE})
     return file.getvalue()
+
+
+def gif_or_png(out: Path, as_gif: Draw, as_png: Draw) -> Draw:
+    """Whichever suits the file's name, if that file may be written."""
+    if out.suffix.lower() not in (".gif", ".png"):
+        raise InputError(f"--out {out}: the name must end in .gif or .png")
+    require_replaceable(out)
+    return as_gif if out.suffix.lower() == ".gif" else as_png
 
 
 def require_replaceable(path: Path) -> None:

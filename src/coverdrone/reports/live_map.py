@@ -13,7 +13,13 @@ _WALLS = np.array([" ", "▄", "▀", "█"])
 _LEAST_WALL_CELLS = 0.5  # for each cell of a block's side: a wall is one cell thick, and a speck is none
 
 
-def map_lines(known: KnownMap, path_m: Sequence[tuple[float, float]], columns: int, rows: int) -> list[str]:
+def map_lines(
+    known: KnownMap,
+    path_m: Sequence[tuple[float, float]],
+    columns: int,
+    rows: int,
+    home_m: tuple[float, float] = (0, 0),
+) -> list[str]:
     """At most so many characters and lines, of which the last is the key. The drone is at the end of the path."""
     seen = np.argwhere(known.free | known.walls)
     if not len(seen) or rows < 2 or columns < 1:
@@ -37,7 +43,7 @@ def map_lines(known: KnownMap, path_m: Sequence[tuple[float, float]], columns: i
     free = counts(known.free)
     picture = _WALLS[walls[::2] + 2 * walls[1::2]]
     picture[(picture == " ") & (free[::2] + free[1::2] > 0)] = "·"
-    half_rows, path_columns = blocks(((np.array([(0, 0), *path_m]) - known.origin_m) // CELL_M).astype(int)[:, ::-1])
+    half_rows, path_columns = blocks(((np.array([home_m, *path_m]) - known.origin_m) // CELL_M).astype(int)[:, ::-1])
     path_rows = half_rows // 2
     picture[path_rows, path_columns] = np.where(
         picture[path_rows, path_columns] == "·", "░", picture[path_rows, path_columns]

@@ -31,7 +31,7 @@ class DamagedError(InputError):
     """A stored file is not as it was written."""
 
 
-class SavedSurvey(NamedTuple):
+class Progress(NamedTuple):
     survey: Survey
     covered_m2: dict[int, float]  # after each sortie that it has taken in, by its number
     zones_crc: int  # of the zones that `is_done` was judged by
@@ -62,19 +62,19 @@ def read_plan(path: Path) -> FloorPlan:
         return FloorPlan(record.name, arrays["free"], arrays["region"], record.frame, record.free_m2, record.notes)
 
 
-def write_survey(path: Path, saved: SavedSurvey) -> None:
-    survey = saved.survey
+def write_survey(path: Path, progress: Progress) -> None:
+    survey = progress.survey
     record = {
         "frame": asdict(survey.frame),
         "is_done": bool(survey.is_done),
-        "covered_m2": saved.covered_m2,
-        "zones_crc": saved.zones_crc,
+        "covered_m2": progress.covered_m2,
+        "zones_crc": progress.zones_crc,
     }
     memory = {_MEMORY + name: array for name, array in survey.memory.items()}
     _write(path, record, {name: getattr(survey, name) for name in _MASKS} | memory)
 
 
-def read_survey(path: Path, plan: FloorPlan | None) -> SavedSurvey:
+def read_survey(path: Path, plan: FloorPlan | None) -> Progress:
     with _opened(path) as (values, arrays):
         record = _SurveyRecord.parse(values, "its record")
         masks = {name: arrays[name] for name in _MASKS}
@@ -83,7 +83,7 @@ def read_survey(path: Path, plan: FloorPlan | None) -> SavedSurvey:
             raise ValueError("its masks do not fit the plan, or one another")
         memory = {name.removeprefix(_MEMORY): array for name, array in arrays.items() if name.startswith(_MEMORY)}
         survey = Survey(record.frame, **masks, is_done=record.is_done, memory=memory)
-        return SavedSurvey(survey, record.covered_m2, record.zones_crc)
+        return Progress(survey, record.covered_m2, record.zones_crc)
 
 
 def _write(path: Path, record: dict[str, Any], arrays: Arrays) -> None:

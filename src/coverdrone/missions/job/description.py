@@ -6,19 +6,28 @@ from pathlib import Path
 from typing import Annotated, Self
 
 import tomli_w
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.files import read_toml, write_atomically
 from coverdrone.core.notices import printable
 from coverdrone.core.settings import Settings
-from coverdrone.pilots.team.brief import MOST_DRONES
+from coverdrone.maps.plan import FloorPlan
+from coverdrone.pilots.team.brief import MOST_DRONES, Brief, Corners
 
 JOB_FORMAT = 1
 _MOST_ZONES = 50  # of each kind, as in a fence
 
 Metres = Annotated[float, Field(ge=-1e7, le=1e7)]  # a plan's origin may be that of a national grid
-Zone = Annotated[tuple[tuple[Metres, Metres], ...], Field(min_length=3, max_length=200)]
+
+
+def _as_polygon(corners: Corners) -> Corners:
+    """Two corners are the opposite ones of a rectangle."""
+    (x_m, y_m), (far_x_m, far_y_m), *others = corners
+    return corners if others else ((x_m, y_m), (far_x_m, y_m), (far_x_m, far_y_m), (x_m, far_y_m))
+
+
+Zone = Annotated[tuple[tuple[Metres, Metres], ...], Field(min_length=2, max_length=200), AfterValidator(_as_polygon)]
 Zones = Annotated[dict[Annotated[str, Field(min_length=1)], Zone], Field(default_factory=dict, max_length=_MOST_ZONES)]
 
 
@@ -41,6 +50,9 @@ class Description(Settings):
             if name != printable(name):
                 raise ValueError(f"zone {name!r} needs a name that can be printed")
         return self
+
+    def brief(self, plan: FloorPlan | None) -> Brief:
+        return Brief(plan, tuple(self.cover.values()), tuple(self.keep_out.values()))
 
 
 def read_description(path: Path) -> Description:

@@ -1,25 +1,34 @@
-"""A job's folder. The logs are the record; the survey is what the pilots made of them, and can be made again."""
+"""A job, as its folder holds it."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from coverdrone.core.drone_file import DroneFile, read_drone_file
+from coverdrone.core.drone_file import DroneFile, body_changes, read_drone_file
 from coverdrone.core.errors import InputError
 from coverdrone.core.files import locked
 from coverdrone.core.notices import printable
+from coverdrone.core.settings import flatten
 from coverdrone.maps.load import Source, load_maps
 from coverdrone.maps.plan import FloorPlan
-from coverdrone.missions.job.arrays import read_plan, read_survey, write_plan
+from coverdrone.missions.endings import Ending
+from coverdrone.missions.job.arrays import read_plan, write_plan
+from coverdrone.missions.job.bounds import holds_floor
 from coverdrone.missions.job.description import Description, read_description, write_description
-from coverdrone.missions.job.history import Sortie, find_sorties
-from coverdrone.pilots.team.brief import Brief, Corners, Mark
+from coverdrone.missions.job.history import Sortie
+from coverdrone.missions.job.ledger import SORTIES, SURVEY, Ledger
+from coverdrone.missions.job.sortie import OpenSortie, SortiePilot
+from coverdrone.pilots.load import load_pilot
+from coverdrone.pilots.pilot import Pilot
+from coverdrone.pilots.team.brief import Brief, Corners, Mark, check_marks
 from coverdrone.pilots.team.survey import Survey
 
-_DESCRIPTION, _PLAN, _SURVEY, _SORTIES = "job.toml", "plan.npz", "survey.npz", "sorties"
+_DESCRIPTION = "job.toml"
+_PLAN = "plan.npz"
 
 Zones = Mapping[str, Sequence[Sequence[float]]]
 
@@ -37,17 +46,22 @@ class Job:
     def create(
         cls,
         path: str | Path,
-        plan: Source | None = None,
+        plan: Source | Sequence[Source] | None = None,
         drone: str | Path | None = None,
         *,
+        battery: float | None = None,
         site: str | None = None,
         marks: Sequence[Sequence[float]] = (),
         cover: Zones | None = None,
         keep_out: Zones | None = None,
     ) -> Self:
-        """The plan and the drone are copied into the folder. A zone is a name, and the corners of a polygon."""
+        """The plan and the drone are copied into the folder. `battery` is the drone's endurance, in seconds.
+
+        A zone is a name, and a polygon's corners or two opposite corners of a rectangle.
+        """
         folder = Path(path).expanduser()
         floor = None if plan is None else _only_plan(plan)
+        endurance = {} if battery is None else {"endurance_s": battery}
         values: dict[str, Any] = {
             "site": printable(site or folder.resolve().name),
             "created": datetime.now().astimezone().replace(microsecond=0),
@@ -55,11 +69,12 @@ class Job:
             "marks": marks,
             "cover": cover or {},
             "keep_out": keep_out or {},
-            "drone": read_drone_file(drone),
+            "drone": read_drone_file(drone).model_dump(exclude_unset=True) | endurance,
         }
         description = Description.parse(values, "the job")
+        _check(description, floor)
         with locked(folder):
-            for name in _DESCRIPTION, _PLAN, _SURVEY, _SORTIES:
+            for name in _DESCRIPTION, _PLAN, SURVEY, SORTIES:
                 if os.path.lexists(folder / name):
                     raise InputError(f"{folder / name} is there already: choose another folder for a new job")
             if floor:
@@ -98,16 +113,22 @@ class Job:
 
     @property
     def brief(self) -> Brief:
-        return Brief(self.plan, tuple(self.cover.values()), tuple(self.keep_out.values()))
+        return self._description.brief(self.plan)
 
     @property
     def sorties(self) -> list[Sortie]:
-        return find_sorties(self.path / _SORTIES)
+        return self._ledger.sorties()
+
+    @property
+    def usual_marks(self) -> tuple[Mark, ...]:
+        """Its own, or else the last sortie's."""
+        return self.marks or next((sortie.marks for sortie in reversed(self.sorties)), ())
 
     @property
     def survey(self) -> Survey | None:
         """What is known and covered so far, or `None` before the first sortie."""
-        return read_survey(self.path / _SURVEY, self.plan).survey if (self.path / _SURVEY).exists() else None
+        progress = self._ledger.progress()
+        return progress and progress.survey
 
     @property
     def done(self) -> bool:
@@ -123,11 +144,69 @@ class Job:
     @property
     def covered_by_sortie_m2(self) -> dict[int, float]:
         """In all, after each sortie, by its number."""
-        return read_survey(self.path / _SURVEY, self.plan).covered_m2 if (self.path / _SURVEY).exists() else {}
+        progress = self._ledger.progress()
+        return progress.covered_m2 if progress else {}
+
+    @cached_property
+    def _ledger(self) -> Ledger:
+        return Ledger(self.path, self.brief)
+
+    def rebuild(self) -> None:
+        """Make the survey afresh from the logs."""
+        self._ledger.rebuild()
+
+    def load_pilot(self, pilot: Any, settings: dict[str, Any] | None = None) -> Pilot[Any]:
+        """Under the field rules, on the job's drone."""
+        return load_pilot(pilot, "field", settings=body_changes(self.drone) | flatten(settings or {}))
+
+    def checked_marks(self, marks: Sequence[Sequence[float]] | None, drones: int | None = None) -> tuple[Mark, ...]:
+        """By default the usual ones, or the first few of them. With no plan, a lone drone needs none."""
+        if marks is None:
+            marks = (self.usual_marks or [(0, 0, 0)] * (self.plan is None))[:drones]
+        if len(marks) < (drones or 1):
+            raise InputError(f"each drone needs a mark to take off from, and there are {len(marks)}: give X,Y,HEADING")
+        if drones and len(marks) > drones:
+            raise InputError(f"there are {len(marks)} marks for {drones}: give one for each drone")
+        checked = self._description.changed({"marks": marks}, "the sortie").marks
+        check_marks(self.brief, checked, self.drone)
+        return checked
+
+    def open_sortie(self, marks: tuple[Mark, ...], is_simulated: bool | None) -> AbstractContextManager[OpenSortie]:
+        """For `fly`, which seats the pilots itself."""
+        return self._ledger.open_sortie(marks, is_simulated)
+
+    @contextmanager
+    def sortie(
+        self,
+        pilot: Any = "default",
+        starts: Sequence[Sequence[float]] | None = None,
+        *,
+        settings: dict[str, Any] | None = None,
+    ) -> Iterator[list[SortiePilot]]:
+        """One battery, with a pilot for each start: x_m, y_m and heading_deg. By default those are the usual marks.
+
+        The job is locked until the block ends, and keeps what was flown however it ends.
+        """
+        loaded = self.load_pilot(pilot, settings)
+        with self.open_sortie(self.checked_marks(starts), is_simulated=None) as sortie:
+            pilots = [SortiePilot(logged, settings or {}) for logged in sortie.board(loaded)]
+            try:
+                yield pilots
+            finally:
+                for each in pilots:
+                    each.end(Ending("cut short", "the program stopped flying it before it had landed"))
 
 
-def _only_plan(source: Source) -> FloorPlan:
+def _check(description: Description, plan: FloorPlan | None) -> None:
+    if description.marks:
+        check_marks(description.brief(plan), description.marks, description.drone)
+    for name, corners in [*description.cover.items(), *description.keep_out.items()]:
+        if plan and not holds_floor(corners, plan):
+            raise InputError(f"zone {name!r} holds none of the plan's floor: `coverdrone map` shows where that lies")
+
+
+def _only_plan(source: Source | Sequence[Source]) -> FloorPlan:
     plan, *others = load_maps(source)
     if others:
-        raise InputError(f"{source} holds {1 + len(others)} maps, and a job has one: name it, as in {plan.name}")
+        raise InputError(f"a job has one plan, and that is {1 + len(others)}: name one of them, such as {plan.name}")
     return plan

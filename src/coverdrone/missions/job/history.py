@@ -107,9 +107,17 @@ def log_path(sorties: Path, number: int, drone: int) -> Path:
 
 def find_sorties(sorties: Path) -> list[Sortie]:
     """In order. A log that was killed before the end of its first line never flew."""
-    numbered = sorted((int(each.name), each) for each in sorties.glob("*") if re.fullmatch("[0-9]+", each.name))
-    found = [(number, sorted(filter(_has_header, folder.glob("drone-?.jsonl")))) for number, folder in numbered]
-    return [Sortie(number, tuple(logs)) for number, logs in found if logs]
+    found = {number: filter(_has_header, each.glob("drone-?.jsonl")) for number, each in _numbered(sorties)}
+    return [Sortie(number, logs) for number, paths in found.items() if (logs := tuple(sorted(paths)))]
+
+
+def last_number(sorties: Path) -> int:
+    """Of any folder there, flown or not, or else 0."""
+    return max((number for number, _ in _numbered(sorties)), default=0)
+
+
+def _numbered(sorties: Path) -> list[tuple[int, Path]]:
+    return sorted((int(each.name), each) for each in sorties.glob("*") if re.fullmatch("[0-9]+", each.name))
 
 
 def _has_header(path: Path) -> bool:

@@ -2,7 +2,7 @@
 
 import cmath
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,9 @@ from coverdrone.maps.plan import FloorPlan
 from coverdrone.vehicles.simulated.airframe import CEILING_M, Airframe, Build, Vector
 from coverdrone.vehicles.simulated.control import Estimate, clamped
 from coverdrone.world.faults import Fault
+from coverdrone.world.flight.floor import MarkedPlan
 from coverdrone.world.flight.motion import apply_setpoint
+from coverdrone.world.flight.records import DISC
 from coverdrone.world.flight.sensors import sense
 from coverdrone.world.flight.state import build_world, take_off
 
@@ -59,6 +61,9 @@ class Scene:
     ) -> None:
         self._world = build_world([plan], [seed], drone, fault, 0, world)
         self._drone = drone
+        if isinstance(plan, MarkedPlan):
+            self._world.bodies[["start_x_m", "start_y_m", "start_heading_deg"]] = [plan.mark]
+            self._world.bodies["has_mark"] = True
         take_off(self._world, 0, 0)
         # With no lag and no draught of their own, the rules' body goes wherever it is told that the airframe went.
         self._world.spec["lag_gain"] = self._world.spec["harsh_lag_gain"] = self._world.spec["draught_mps"] = 0
@@ -71,6 +76,8 @@ class Scene:
         self.steps = 0
         self.servo_deg = self.servo_target_deg = float(SERVO_AHEAD_DEG)
         self.furniture: list[Furniture] = []
+        self.on_tick: list[Callable[[], None]] = []
+        self._others: list[Scene] = []
         self.exploring = self.has_flown = False
         self.crash = ""
         self._steps_a_tick = round(TICK_S / step_s)
@@ -84,6 +91,24 @@ class Scene:
     @property
     def time_s(self) -> float:
         return self.steps * self.step_s
+
+    def share_world(self, scenes: "Sequence[Scene]") -> None:
+        """Fly on the first one's floor, with its surfaces and no people. The others are discs."""
+        self._others = [scene for scene in scenes if scene is not self]
+        discs = np.zeros((1, len(self._others)), DISC)
+        discs["radius_m"] = self._drone.radius_m
+        self._world = self._world._replace(floors=scenes[0]._world.floors, discs=discs)
+        self._world.spec["person_speed_mps"] = self._world.sites["discs"] = 0
+
+    def _others_aloft(self) -> list[complex]:
+        """A drone on the floor is out of the way, whether it is this one or another."""
+        frames = [scene.airframe for scene in self._others]
+        return [frame.place for frame in frames if min(frame.height_m, self.airframe.height_m) > ON_THE_FLOOR_M]
+
+    def _put_others(self) -> None:
+        places = self._others_aloft()
+        self._world.sites["discs"] = len(places)
+        self._world.discs[["x_m", "y_m"]][0, : len(places)] = [(place.real, place.imag) for place in places]
 
     def estimate(self) -> Estimate:
         """The rules' odometry, for an autopilot with no estimator of its own."""
@@ -141,6 +166,8 @@ class Scene:
         body["heading_deg"] = math.degrees(heading_rad)
         body["east_mps"], body["north_mps"] = velocity.real, velocity.imag
         body["yaw_rate_dps"] = math.degrees(yaw_rate_rps)
+        if self._others:
+            self._put_others()
 
     def step(self, thrusts_n: Sequence[float]) -> None:
         """With a thrust for each of the build's `rotors`."""
@@ -159,6 +186,8 @@ class Scene:
             self._count_tick()
             self._note_crash()
             self._draw_gust()
+            for listener in self.on_tick:
+                listener()
 
     def _draw_gust(self) -> None:
         kept = math.exp(-TICK_S / self._drone.draught_s)
@@ -190,8 +219,11 @@ class Scene:
 
     def _note_crash(self) -> None:
         height_m = self.airframe.height_m
+        is_touching = self._body["closest_m"] < _TOUCHING_M
+        gaps_m = [abs(place - self.airframe.place) - 2 * self._drone.radius_m for place in self._others_aloft()]
         causes = {
-            "hit a wall": self._body["closest_m"] < _TOUCHING_M,
+            "hit another drone": is_touching and min(gaps_m, default=math.inf) < _TOUCHING_M,
+            "hit a wall": is_touching,
             "ran out of battery": self._body["crashed"],
             "hit the ceiling": height_m >= CEILING_M,
             "hit the furniture": height_m + ON_THE_FLOOR_M < self._surface_m(),

@@ -20,12 +20,12 @@ def in_map_frame(plan: FloorPlan, pose: Pose) -> Pose:
     return *plan.frame.to_map(x_m, y_m), (heading_deg + math.degrees(plan.frame.yaw_rad)) % 360
 
 
-def marked(plan: FloorPlan, pose: Pose, drone: FlightDrone) -> MarkedPlan:
+def marked(plan: FloorPlan, pose: Pose, drone: FlightDrone, called: str = "--take-off") -> MarkedPlan:
     """The plan as flown from this pose, which is in the map's own frame."""
     from scipy import ndimage
 
     x_m, y_m = plan.frame.to_grid(*pose[:2])
-    place = f"--take-off {pose[0]:g},{pose[1]:g}"
+    place = f"{called} {pose[0]:g},{pose[1]:g}"
     rows, columns = plan.free.shape
     if not (0 <= x_m < columns * CELL_M - ROUNDING and 0 <= y_m < rows * CELL_M - ROUNDING):
         raise InputError(f"{place} is outside map {plan.name}: `coverdrone map` shows where that lies")

@@ -1,0 +1,126 @@
+"""A simulated job as an animation or a picture: what each sortie covers, the drones, and the coverage curve."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_rgba_array
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+from PIL import Image
+
+from coverdrone.core.drone import TICK_S
+from coverdrone.core.grid import BLOCKED
+from coverdrone.core.units import CELL_M
+from coverdrone.evaluation.jobs import JobResult
+from coverdrone.maps.plan import FloorPlan
+from coverdrone.pilots.pilot import Pilot
+from coverdrone.reports.animation import CHART_INCHES, gif, plan_inches, signed_png
+from coverdrone.reports.drawing import INK, caption, house_style
+from coverdrone.world.flight.floor import covered_from
+
+_FRAMES = 120
+_TRAIL_TICKS = 100
+_SORTIE_COLOURS = "#8fd3c3", "#fdd49e", "#b3cde8", "#e5c1e0", "#d9e8a0"  # in turn
+_DRONE_COLOURS = colormaps["Dark2"](range(8))
+
+
+class _Moment(NamedTuple):
+    sortie: int  # from 0
+    tick: int  # of that sortie
+    minutes: float  # aloft in all
+
+
+class _Scene:
+    def __init__(self, result: JobResult, truth: FloorPlan, pilot: Pilot[Any]) -> None:
+        self._result = result
+        self.moments = list(_moments(result))
+        self._first_frames = _first_frames(result, truth, self.moments, pilot.settings.drone.footprint_m)
+        counts = np.bincount(self._first_frames[result.covered], minlength=len(self.moments))
+        self._percents = 100 * result.coverage * np.cumsum(counts) / max(counts.sum(), 1)
+        sorties = np.array([moment.sortie for moment in self.moments] + [0])[self._first_frames]
+        self._covered = _bytes(_SORTIE_COLOURS)[sorties % len(_SORTIE_COLOURS)]
+        self._bare = _bytes((INK, "#ffffff"))[truth.region.astype(int)]
+
+        height_m, width_m = (cells * CELL_M for cells in truth.free.shape)
+        wide, high = plan_inches(width_m, height_m)
+        self._figure = Figure(figsize=(wide + CHART_INCHES + 0.7, high + 0.7))
+        self._canvas = FigureCanvasAgg(self._figure)
+        floor, chart = self._figure.subplots(1, 2, width_ratios=[wide, CHART_INCHES])
+        self._image = floor.imshow(self._bare, origin="lower", extent=(0, width_m, 0, height_m))
+        floor.set_title(f"{caption(truth.name)}, {width_m:.1f} × {height_m:.1f} m", loc="left", color=INK)
+        floor.set(autoscale_on=False, xticks=[], yticks=[], frame_on=False)
+        flights = result.sorties[0].flights
+        self._trails = [
+            floor.plot([], [], color=colour, linewidth=1.2, marker="o", markersize=6, markevery=[-1])[0]
+            for colour in _DRONE_COLOURS[: len(flights)]
+        ]
+        (self._marks,) = floor.plot(*np.transpose([flight.trail[0, :2] for flight in flights]), "^", color=INK)
+        self._figure.legend([self._marks], ["take-off mark; each sortie has a colour"], loc="outside lower left")
+        chart.set(xlim=(0, self.moments[-1].minutes), ylim=(0, 102), xlabel="minutes aloft", ylabel="coverage (%)")
+        chart.set(box_aspect=1, anchor="N")
+        chart.set_title(caption(pilot.name), loc="left", color=INK)
+        chart.grid(color="#e6e9ed")
+        (self._curve,) = chart.plot([], [], color="#1f8a9e", linewidth=2.2, clip_on=False)
+        self._readout = chart.text(0.97, 0.04, "", transform=chart.transAxes, size=12, color=INK, ha="right")
+        self._canvas.draw()
+        self._background = self._canvas.copy_from_bbox(self._figure.bbox)
+
+    def frame(self, number: int) -> Image.Image:
+        sortie, tick, _ = self.moments[number]
+        self._image.set_data(np.where((self._first_frames <= number)[..., None], self._covered, self._bare))
+        for line, flight in zip(self._trails, self._result.sorties[sortie].flights, strict=True):
+            line.set_data(*flight.trail[:tick][-_TRAIL_TICKS:, :2].T)
+        minutes = [moment.minutes for moment in self.moments[: number + 1]]
+        self._curve.set_data([0, *minutes], [0, *self._percents[: number + 1]])
+        self._readout.set_text(
+            f"sortie {sortie + 1}\n{self._percents[number]:.1f}% of {self._result.coverable_m2:,.0f} m²"
+        )
+        self._canvas.restore_region(self._background)
+        for artist in self._image, self._marks, *self._trails, self._curve, self._readout:
+            self._figure.draw_artist(artist)
+        return Image.fromarray(np.asarray(self._canvas.buffer_rgba())).convert("RGB")
+
+
+def _bytes(colours: tuple[str, ...]) -> NDArray[np.uint8]:
+    return np.asarray(to_rgba_array(colours) * 255, np.uint8)
+
+
+def _moments(result: JobResult) -> Iterator[_Moment]:
+    """One for each frame. They are evenly spaced, and each sortie ends on one."""
+    lengths = [max(len(flight.trail) for flight in sortie.flights) for sortie in result.sorties]
+    for number, ticks in enumerate(lengths):
+        frames = min(-(-_FRAMES * ticks // sum(lengths)), ticks)
+        for tick in np.linspace(0, ticks, frames + 1)[1:].astype(int).tolist():
+            yield _Moment(number, tick, (sum(lengths[:number]) + tick) * TICK_S / 60)
+
+
+def _first_frames(result: JobResult, truth: FloorPlan, moments: list[_Moment], footprint_m: float) -> NDArray[np.int64]:
+    """For each cell, the frame by which it was covered, or else their number."""
+    first = np.full(truth.free.shape, len(moments))
+    flags = np.uint8(BLOCKED) * ~truth.region
+    for number, moment in enumerate(moments):
+        since = moments[number - 1].tick if number and moments[number - 1].sortie == moment.sortie else 0
+        centres = np.zeros_like(truth.free)
+        for flight in result.sorties[moment.sortie].flights:
+            columns, rows = (flight.trail[since : moment.tick, :2] // CELL_M).astype(int).T
+            centres[rows, columns] = True
+        # From the centres of the cells that were flown over, it takes a cell more to be sure of the footprint's rim.
+        in_reach = covered_from(flags, centres, footprint_m + CELL_M)
+        first[in_reach & result.covered & (first > number)] = number
+    first[result.covered & (first == len(moments))] = len(moments) - 1
+    return first
+
+
+@house_style()
+def job_picture(result: JobResult, truth: FloorPlan, pilot: Pilot[Any]) -> bytes:
+    scene = _Scene(result, truth, pilot)
+    return signed_png(scene.frame(len(scene.moments) - 1))
+
+
+@house_style()
+def job_animation(result: JobResult, truth: FloorPlan, pilot: Pilot[Any]) -> bytes:
+    scene = _Scene(result, truth, pilot)
+    return gif(scene.frame, range(len(scene.moments)))

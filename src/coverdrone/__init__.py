@@ -73,7 +73,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 if "OMP_WAIT_POLICY" not in os.environ:
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
-for _game in ("Lab", "LabGrid", "Flight"):
+for _game in ("Lab", "LabGrid", "Flight", "Field"):
     gymnasium.register(
         f"{_game}-v0",
         entry_point="coverdrone.envs.single:CoverEnv",

@@ -15,12 +15,18 @@ from coverdrone.envs.vector import CoverVectorEnv
 from tests.support import box, plain_twin
 
 IDS = ["coverdrone:Lab-v0", "coverdrone:LabGrid-v0", "coverdrone:Flight-v0"]
+EVERYTHING = {
+    "control": "velocity",
+    "extras": ["ranges", "pose", "map"],
+    "ego_maps": {"scales": 2},
+    "maps": box(30, 40),
+}
 
 
-@pytest.mark.parametrize("id", IDS)
-def test_check_env_passes_with_no_warning(id):
+@pytest.mark.parametrize(("id", "options"), [*((id, {}) for id in IDS), ("coverdrone:Field-v0", EVERYTHING)])
+def test_check_env_passes_with_no_warning(id, options):
     with warnings.catch_warnings(action="error"):
-        check_env(gym.make(id, render_mode="rgb_array").unwrapped)
+        check_env(gym.make(id, render_mode="rgb_array", **options).unwrapped)
 
 
 def assert_same_infos(ours, theirs):
@@ -37,14 +43,16 @@ def assert_same_infos(ours, theirs):
 
 
 @pytest.mark.parametrize("mode", AutoresetMode)
-@pytest.mark.parametrize("id", IDS)
+@pytest.mark.parametrize("id", [*IDS, "coverdrone:Field-v0"])
 def test_the_native_batch_agrees_with_sync_vector_env(id, mode):
     options = {"budget": 70, "max_episode_steps": 30, "episodes": {"stop_coverage": 0.008 if "Lab" in id else 0.1}}
+    options |= EVERYTHING if "Field" in id else {}
     ours = gym.make_vec(id, 5, autoreset_mode=mode, **options)
     theirs = gym.make_vec(id, 5, "sync", vector_kwargs={"autoreset_mode": mode}, **options)
     assert isinstance(ours, CoverVectorEnv)
     assert (ours.observation_space, ours.action_space) == (theirs.observation_space, theirs.action_space)
-    rng, endings = np.random.default_rng(0), np.zeros(2, int)
+    ours.action_space.seed(0)
+    endings = np.zeros(2, int)
 
     def both(call):
         (*results, infos), (*expected, expected_infos) = call(ours), call(theirs)
@@ -55,7 +63,7 @@ def test_the_native_batch_agrees_with_sync_vector_env(id, mode):
 
     for seed in 7, None:
         both(lambda env, seed=seed: env.reset(seed=seed))
-        for actions in rng.integers(ours.single_action_space.n, size=(100, 5)):
+        for actions in (ours.action_space.sample() for _ in range(100)):
             _, _, terminated, truncated = both(lambda env, actions=actions: env.step(actions))
             endings += terminated.sum(), truncated.sum()
             if mode == AutoresetMode.DISABLED and (ended := terminated | truncated).any():
@@ -116,6 +124,8 @@ def test_keyword_arguments_change_the_game(tmp_path):
         ("Lab-v0", {"budget": 0}, "episodes.ticks"),
         ("Lab-v0", {"fault": "drift"}, "is for flights"),
         ("Lab-v0", {"recipe": "flight"}, "for the flight rules"),
+        ("Lab-v0", {"extras": ["truth"]}, "no extra 'truth'"),
+        ("Lab-v0", {"control": "velocity"}, "control: no such setting"),
         ("Lab-v0", {"maps": []}, "at least one map"),
         ("Lab-v0", {"maps": np.ones((4, 4), bool)}, "FloorPlan.from_free"),
         ("LabGrid-v0", {"maps": "homes"}, "larger than the 64×64"),

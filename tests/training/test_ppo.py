@@ -12,11 +12,13 @@ from coverdrone.evaluation.budget import Budget
 from coverdrone.evaluation.score import score
 from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.generate import validation_maps
+from coverdrone.onboard.flight.velocity import LOG_FIRST_STD
 from coverdrone.onboard.sampling import sample_range
 from coverdrone.task.batch import TERMINATED, TRUNCATED
 from coverdrone.training.config import Ppo
 from coverdrone.training.curiosity import Curiosity
 from coverdrone.training.curves import read_metrics
+from coverdrone.training.distributions import Categorical, Gaussian
 from coverdrone.training.export import export
 from coverdrone.training.journal import group
 from coverdrone.training.loss import Targets, ppo_gradients
@@ -70,13 +72,25 @@ def test_nothing_follows_a_finished_floor():
     np.testing.assert_allclose(targets[finished, 1], outcomes[finished, 0], atol=1e-5)
 
 
-def test_the_gradients_are_those_that_autograd_finds_for_the_textbook_loss():
+def textbook_gaussian(outputs):
+    normal = torch.distributions.Normal(outputs[:, :2], (outputs[:, 2:] + LOG_FIRST_STD).exp())
+    return torch.distributions.Independent(normal, 1)
+
+
+@pytest.mark.parametrize(
+    ("distribution", "textbook", "outputs", "change"),
+    [
+        (Categorical, lambda logits: torch.distributions.Categorical(logits=logits), 7, 0.3),
+        (Gaussian, textbook_gaussian, 4, 0.06),
+    ],
+)
+def test_the_gradients_are_those_that_autograd_finds_for_the_textbook_loss(distribution, textbook, outputs, change):
     torch.manual_seed(0)
-    (old, noise), (values, advantages, returns) = torch.randn(2, 200, 7), torch.randn(3, 200)
-    old[:, 2] = -1e4
-    choices, flown = torch.distributions.Categorical(logits=old).sample(), (torch.rand(200) > 0.1).float()
-    logits, values = (old + 0.3 * noise).requires_grad_(), values.requires_grad_()
-    before, after = (torch.distributions.Categorical(logits=each) for each in (old, logits))
+    (old, noise), (values, advantages, returns) = torch.randn(2, 200, outputs), torch.randn(3, 200)
+    old[:, 6:] = -1e4
+    choices, flown = textbook(old).sample(), (torch.rand(200) > 0.1).float()
+    logits, values = (old + change * noise).requires_grad_(), values.requires_grad_()
+    before, after = textbook(old), textbook(logits)
     ratio, scaled = (
         (after.log_prob(choices) - before.log_prob(choices)).exp(),
         flown * (advantages - advantages.mean()) / advantages.std(),
@@ -85,7 +99,7 @@ def test_the_gradients_are_those_that_autograd_finds_for_the_textbook_loss():
     value = flown * (values - returns) ** 2
     expected = torch.autograd.grad((policy + 0.5 * value - 0.3 * after.entropy()).mean(), [logits, values])
     gradients, losses = ppo_gradients(
-        logits, values, Targets(choices, before.log_prob(choices), advantages, returns, flown), Ppo(), 0.3
+        distribution, logits, values, Targets(choices, before.log_prob(choices), advantages, returns, flown), Ppo(), 0.3
     )
     assert 0.2 < ((ratio - 1).abs() > 0.2).float().mean() < 0.8
     torch.testing.assert_close(gradients, list(expected), atol=1e-7, rtol=1e-4)

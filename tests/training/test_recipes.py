@@ -20,7 +20,7 @@ from coverdrone.training.ppo import Trainer
 from coverdrone.training.recipes import read_recipe, resolve, shipped_recipes
 from tests.support import TINY, plain_twin, reading_of
 
-NAMES = [recipe.name for recipe in shipped_recipes() if recipe.name != "flight"]
+NAMES = [recipe.name for recipe in shipped_recipes() if "flight" not in (recipe.name, recipe.base)]
 IDEAS = [name for name in NAMES if read_recipe(name).base == "original"]
 
 

@@ -9,7 +9,8 @@ from coverdrone.core.errors import InputError
 
 _MODULES = {
     "train": ("torch", "onnx", "onnxscript", "safetensors", "tensorboard"),
-    "sb3": ("stable_baselines3",),
+    "sb3": ("stable_baselines3", "greenlet"),
+    "team": ("pettingzoo",),
     "ray": ("ray",),
     "fly": ("pymavlink", "serial"),
     "crazyflie": ("cflib",),

@@ -1,5 +1,6 @@
 """What each environment is, and what its keyword arguments change."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -7,29 +8,30 @@ from typing import Any
 
 from coverdrone.core.drone_file import drone_changes
 from coverdrone.core.errors import InputError
+from coverdrone.core.rules import FIELD, FLIGHT, LAB, Rules
 from coverdrone.core.settings import flatten
+from coverdrone.envs.extras import EXTRAS
 from coverdrone.maps.load import load_maps
 from coverdrone.maps.options import ReadOptions
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.lab.settings import NOTHING_OBSERVED
-from coverdrone.training.config import Config, FlightConfig, LabConfig, Maps, Network, Ppo
+from coverdrone.training.config import CONFIGS, Config, Maps, Network, Ppo
 from coverdrone.training.map_pool import training_maps
 from coverdrone.training.recipes import resolve
 
-GAMES: dict[str, tuple[type[Config], dict[str, Any]]] = {
+_IN_HOMES = {"episodes.ticks": 10**8, "maps": {"kinds": ["home", "furnished"], "count": 32, "side_cells": [55, 110]}}
+GAMES: dict[str, tuple[Rules, dict[str, Any]]] = {
     "Lab": (
-        LabConfig,
+        LAB,
         {
             "observation": NOTHING_OBSERVED.model_dump() | {"features": True},
             "actions.mask_useless": True,
             "maps.kinds": ["obstacles", "rooms", "corridors", "open"],
         },
     ),
-    "LabGrid": (LabConfig, {"actions.mask_useless": True}),
-    "Flight": (
-        FlightConfig,
-        {"episodes.ticks": 10**8, "maps": {"kinds": ["home", "furnished"], "count": 32, "side_cells": [55, 110]}},
-    ),
+    "LabGrid": (LAB, {"actions.mask_useless": True}),
+    "Flight": (FLIGHT, _IN_HOMES),
+    "Field": (FIELD, _IN_HOMES),
 }
 _NOT_OF_THE_GAME = ("network", "ppo", "lookahead")
 
@@ -37,8 +39,14 @@ _NOT_OF_THE_GAME = ("network", "ppo", "lookahead")
 @dataclass(frozen=True)
 class Game:
     config: Config
+    extras: tuple[str, ...]
     own_maps: Any
     map_options: ReadOptions
+
+    @property
+    def reward_weights(self) -> dict[str, float]:
+        """In the order of the outcome's columns."""
+        return dict(self.config.reward)
 
     def plans(self) -> list[FloorPlan]:
         if self.own_maps is not None:
@@ -68,13 +76,18 @@ def set_up(
     budget: int | None = None,
     drone: str | Path | dict[str, Any] | None = None,
     fault: str | None = None,
+    extras: str | Sequence[str] = (),
     settings: dict[str, Any] | None = None,
     **groups: Any,
 ) -> Game:
-    kind, own = GAMES[game]
-    rules = kind.model_fields["rules"].default
-    config = kind().changed(own) if recipe is None else resolve(str(recipe), rules=rules)
-    changes = {"drone": drone} if isinstance(drone, dict) else drone_changes(drone, rules)
+    rules, own = GAMES[game]
+    config = (
+        CONFIGS[rules.family]().changed(rules.preset | own) if recipe is None else resolve(str(recipe), rules=rules)
+    )
+    names = tuple(dict.fromkeys(map(str, extras if isinstance(extras, list | tuple) else [extras])))
+    for name in (name for name in names if name not in EXTRAS):
+        raise InputError(f"{game}-v0: no extra {name!r}: choose among {', '.join(EXTRAS)}")
+    changes = {"drone": drone} if isinstance(drone, dict) else drone_changes(drone, rules.family)
     changes |= ({"maps": maps} if isinstance(maps, dict) else {}) | (
         {} if budget is None else {"episodes.ticks": budget}
     )
@@ -84,7 +97,8 @@ def set_up(
         if key.partition(".")[0] in _NOT_OF_THE_GAME:
             raise InputError(f"{game}-v0: {key} is a setting of a learner or a pilot, and not of an environment")
     config = config.model_copy(update={"network": Network(), "ppo": Ppo()}).changed(changes, f"{game}-v0")
-    return Game(config, None if isinstance(maps, dict) else maps, ReadOptions(resolution, None, drawing, scale))
+    own_maps = None if isinstance(maps, dict) else maps
+    return Game(config, names, own_maps, ReadOptions(resolution, None, drawing, scale))
 
 
 @lru_cache(maxsize=4)

@@ -53,7 +53,7 @@ class Sb3VecEnv(VecEnv):
         setattr(self.env, attr_name, value)
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
-        """For `action_masks` and `render`, which have a row for each environment."""
+        """For `action_masks`, `own_map` and `render`, which have a row for each environment."""
         rows = getattr(self.env, method_name)(*args, **kwargs)
         return [None if rows is None else rows[i] for i in self._get_indices(indices)]
 

@@ -11,7 +11,7 @@ from coverdrone.core.errors import InputError
 from coverdrone.onboard.rules import AnySettings, channel_blocks
 
 # These change neither what a model sees nor what its actions do. The pilot applies a `VecNormalize` itself.
-_OURS = {"CoverEnv", "Sb3VecEnv"}
+_OURS = {"CoverEnv", "Sb3VecEnv", "Relay"}
 _SB3 = {"DummyVecEnv", "SubprocVecEnv", "Monitor", "VecMonitor", "VecCheckNan", "VecVideoRecorder", "VecNormalize"}
 _GYMNASIUM = {"OrderEnforcing", "PassiveEnvChecker", "TimeLimit", "RecordEpisodeStatistics", "NormalizeReward"}
 _GYMNASIUM |= {"RecordVideo", "RenderCollection", "HumanRendering"}
@@ -21,16 +21,22 @@ _SHARES = ("tof", "luna", "servo", "length")  # the blocks that lie between −1
 _COUNTS = ("sweep_new", "sweep_length", "near_new", "far_new", "length")  # and those that are never negative
 
 
-def require_plain_env(env: Any, ignored: Sequence[type]) -> None:
-    layers = list(_layer_names(env))
+def require_same_wrappers(env: Any, flown: Sequence[str], ignored: Sequence[type]) -> None:
+    """`env` is what the model trained in, if it still has that, and `flown` names the layers that its pilot has."""
+    if env is None:
+        return
+    trained = list(layer_names(env))
     known = _OURS | _SB3 | _GYMNASIUM | {kind.__name__ for kind in (*ignored, *_reward_wrappers())}
-    unknown = [name for name in dict.fromkeys(layers) if name not in known]
-    unknown += ["a second VecNormalize"] * (layers.count("VecNormalize") > 1)
-    if unknown:
+    lacked = [name for name in dict.fromkeys(trained) if name not in known and name not in flown]
+    lacked += ["a second VecNormalize"] * (trained.count("VecNormalize") > 1)
+    if lacked:
         raise InputError(
-            f"sb3_pilot cannot reproduce {', '.join(unknown)}, which this model's environment is wrapped in. "
-            "Name a wrapper in ignore_wrappers=[...] only if it changes neither observations nor actions"
+            f"sb3_pilot cannot reproduce {', '.join(lacked)}, which this model's environment is wrapped in. "
+            "Pass what wrapped it as wrap=, or name in ignore_wrappers=[...] any that changes neither "
+            "observations nor actions"
         )
+    if added := [name for name in flown if name not in known and name not in trained]:
+        raise InputError(f"wrap adds {', '.join(added)}, which this model's environment is not wrapped in")
 
 
 def require_plain_observations(model: Any, settings: AnySettings) -> None:
@@ -40,11 +46,17 @@ def require_plain_observations(model: Any, settings: AnySettings) -> None:
         culprit = "a wrapper" if model._last_original_obs is None else "a VecNormalize or another wrapper"
         raise InputError(
             f"this model was trained on observations that {culprit} had changed, which its file does not keep: "
-            "pass a VecNormalize as normalizer=, and give any other a reset and an act of your own"
+            "pass a VecNormalize as normalizer=, and any other as wrap="
         )
 
 
-def _layer_names(env: Any) -> Iterator[str]:
+def require_no_normalizer(model: Any) -> None:
+    """An on-policy model keeps a copy of some observations only if it was behind a `VecNormalize`."""
+    if model._last_original_obs is not None and not hasattr(model, "replay_buffer"):
+        raise InputError("this model was trained behind a VecNormalize: pass it as normalizer=, or make it in wrap")
+
+
+def layer_names(env: Any) -> Iterator[str]:
     """From the outside in. Names, since the environments may be in other processes."""
     while hasattr(env, "venv"):
         yield type(env).__name__

@@ -1,6 +1,5 @@
 """One drone as a Gymnasium environment. docs/gymnasium.md has its contract."""
 
-import operator
 from typing import Any
 
 import gymnasium
@@ -8,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coverdrone.envs.arena import METADATA, Arena
-from coverdrone.task.batch import RESET, REWARD, TERMINATED, TRUNCATED
+from coverdrone.envs.extras import OwnMap, own_map
+from coverdrone.envs.picture import picture
+from coverdrone.task.batch import RESET
 
 
 class CoverEnv(gymnasium.Env[Any, Any]):
@@ -16,7 +17,8 @@ class CoverEnv(gymnasium.Env[Any, Any]):
 
     def __init__(self, game: str, render_mode: str | None = None, **options: Any) -> None:
         self.arena, self.render_mode = Arena(game, 1, render_mode, options), render_mode
-        self.observation_space, self.action_space = self.arena.observe.space, self.arena.action_space
+        self.observation_space, self.action_space = self.arena.observe.space, self.arena.actions.new_space()
+        self.feature_names = self.arena.observe.feature_names
         self._option, self._is_seeded = np.zeros(1, np.int64), False
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
@@ -28,30 +30,19 @@ class CoverEnv(gymnasium.Env[Any, Any]):
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        options = self.arena.options
-        try:
-            option = options[range(len(options)).index(operator.index(action))]
-        except (TypeError, ValueError):
-            raise self.arena.bad_action(action) from None
-        return self._advance(option)
+        return self._advance(self.arena.actions.option(action))
 
     def _advance(self, option: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        arena, task, self._option[0] = self.arena, self.arena.task, option
-        task.advance(self._option)
-        onboard, outcome = task.computer.state, task.state.outcomes[0].tolist()
-        info = {name: outcome[column] for name, column in arena.info_columns.items()}
-        info["action_mask"] = onboard.masks[0].astype(np.int8)
-        return (
-            arena.observe(onboard.observations[0].copy()),
-            outcome[REWARD],
-            outcome[TERMINATED] > 0,
-            outcome[TRUNCATED] > 0,
-            info,
-        )
+        self._option[0] = option
+        self.arena.task.advance(self._option)
+        return self.arena.result(0)
 
     def action_masks(self) -> NDArray[np.bool_]:
         """True where an action is allowed."""
-        return np.array(self.arena.task.computer.state.masks[0])
+        return self.arena.actions.masks(self.arena.task.computer, 0)
+
+    def own_map(self) -> OwnMap:
+        return own_map(self.arena.task.computer, 0)
 
     def render(self) -> Any:
-        return self.arena.picture(0) if self.render_mode else None
+        return picture(self.arena.task, 0) if self.render_mode else None

@@ -1,6 +1,7 @@
 """The batched simulator as a Gymnasium vector environment. It agrees with `SyncVectorEnv`."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,9 @@ from numpy.typing import NDArray
 from coverdrone.core.errors import InputError
 from coverdrone.core.jit import per_drone
 from coverdrone.envs.arena import METADATA, Arena
+from coverdrone.envs.extras import OwnMap, own_map
+from coverdrone.envs.picture import picture
+from coverdrone.envs.spaces import row_of
 from coverdrone.task.batch import RESET, REWARD, TERMINATED, TRUNCATED, Options
 
 Flags = NDArray[np.bool_]
@@ -42,13 +46,16 @@ class CoverVectorEnv(VectorEnv[Any, Any, Any]):
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self._resets_next = self.autoreset_mode == AutoresetMode.NEXT_STEP
         self.metadata = METADATA | {"autoreset_mode": self.autoreset_mode}
-        self.single_observation_space, self.single_action_space = self.arena.observe.space, self.arena.action_space
+        self.single_observation_space = self.arena.observe.space
+        self.single_action_space = self.arena.actions.new_space()
+        self.feature_names = self.arena.observe.feature_names
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self._most_steps, self._steps = max_episode_steps, np.zeros(num_envs, np.int64)
         self._ended, self._seeded = np.zeros((2, num_envs), np.bool_)
         self._shapes = self.arena.task.computer.state.observations.shape, self.arena.task.state.outcomes.T.shape
-        self._presence_keys = [f"_{name}" for name in (*self.arena.info_columns, "action_mask")]
+        names = *self.arena.info_columns, *self.arena.actions.mask_info(self.arena.task.computer)
+        self._presence_keys = [f"_{name}" for name in names]
         self._is_ready, self._everyone = False, np.ones(num_envs, np.bool_)
 
     def reset(
@@ -68,7 +75,7 @@ class CoverVectorEnv(VectorEnv[Any, Any, Any]):
         self.arena.task.reset(np.flatnonzero(mask))
         self._steps[mask], self._ended[mask], self._seeded[mask], self._is_ready = 0, False, True, True
         seen, columns = self.arena.task.computer.state.observations.copy(), self.arena.task.state.outcomes.T.copy()
-        return self.arena.observe(seen), self._infos(columns, mask)
+        return self.arena.observe(seen, self.arena.task.computer), self._infos(columns, mask)
 
     def step(self, actions: Any) -> tuple[Any, NDArray[np.float64], Flags, Flags, dict[str, Any]]:
         options = self._options(np.asarray(actions))
@@ -79,37 +86,44 @@ class CoverVectorEnv(VectorEnv[Any, Any, Any]):
             self._steps = np.where(self._ended, 0, self._steps + 1)
             truncated |= self._steps >= self._most_steps
         self._ended = terminated | truncated
-        observations, infos = self.arena.observe(seen), self._infos(columns, self._everyone)
+        observations, infos = self.arena.observe(seen, self.arena.task.computer), self._infos(columns, self._everyone)
         if self.autoreset_mode == AutoresetMode.SAME_STEP and self._ended.any():
-            observations, infos = self._reset_ended(seen, columns)
+            observations, infos = self._reset_ended(observations, columns)
         return observations, columns[REWARD].astype(np.float64), terminated, truncated, infos
 
     def action_masks(self) -> Flags:
         """True where an action is allowed, with a row for each environment."""
-        return np.array(self.arena.task.computer.state.masks)
+        return self.arena.actions.masks(self.arena.task.computer)
+
+    def own_map(self) -> list[OwnMap]:
+        return [own_map(self.arena.task.computer, i) for i in range(self.num_envs)]
 
     def render(self) -> Any:
-        return tuple(map(self.arena.picture, range(self.num_envs))) if self.render_mode else None
+        return tuple(picture(self.arena.task, i) for i in range(self.num_envs)) if self.render_mode else None
 
     def _options(self, actions: NDArray[Any]) -> Options:
         if not self._is_ready:
             raise ResetNeeded("call reset before step")
+        if self.arena.actions.are_continuous:
+            return np.where(
+                self._ended & self._resets_next, RESET, self.arena.actions.velocities(actions, self.num_envs)
+            )
         if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu":
             raise InputError(f"actions are {self.num_envs} whole numbers, not {actions.dtype} of shape {actions.shape}")
         options = actions.astype(np.int64)
-        if (bad := _choose(options, self.arena.options, self._ended, self._resets_next)) >= 0:
-            raise self.arena.bad_action(int(actions[bad]))
+        if (bad := _choose(options, self.arena.actions.table, self._ended, self._resets_next)) >= 0:
+            raise self.arena.actions.refusal(int(actions[bad]))
         return options
 
     def _infos(self, columns: NDArray[np.float32], present: Flags) -> dict[str, Any]:
         infos: dict[str, Any] = {name: columns[column] for name, column in self.arena.info_columns.items()}
-        infos["action_mask"] = self.action_masks().view(np.int8)
+        infos |= self.arena.actions.mask_info(self.arena.task.computer)
         return infos | dict.fromkeys(self._presence_keys, present.copy())
 
-    def _reset_ended(self, seen: NDArray[np.float32], columns: NDArray[np.float32]) -> tuple[Any, dict[str, Any]]:
+    def _reset_ended(self, observations: Any, columns: NDArray[np.float32]) -> tuple[Any, dict[str, Any]]:
         ended, last = self._ended.copy(), np.full(self.num_envs, None)
-        for i in np.flatnonzero(ended):
-            last[i] = self.arena.observe(seen[i].copy())
+        for i in np.flatnonzero(ended).tolist():
+            last[i] = deepcopy(row_of(observations, i))
         finals: dict[str, Any] = {"final_obs": last, "final_info": self._infos(columns, ended)}
         finals |= {"_final_obs": ended, "_final_info": ended}
         observations, infos = self.reset(options={"reset_mask": ended})

@@ -3,6 +3,7 @@
 import copy
 import importlib
 import operator
+import os
 import re
 import sys
 import traceback
@@ -57,7 +58,7 @@ class OwnPilot(Pilot[AnySettings]):
         options = np.array([SHIELDED_SETPOINT if self.is_shielded else RAW_SETPOINT])
         flies = Rules.of(self.settings).flies
         self.own_places_m = []
-        with _blaming(self.name):
+        with blaming(self.name):
             self.agent.reset(seed=seed)
 
         def decide(flying: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -119,13 +120,13 @@ def import_agent(path: re.Match[str]) -> Any:
         module, folder = file.stem, file.parent
     if str(folder) not in sys.path:
         sys.path.insert(0, str(folder))
-    with _blaming(path[0]):
+    with blaming(path[0]):
         found = operator.attrgetter(path["name"])(importlib.import_module(module))
         return found() if isinstance(found, type) or (callable(found) and not hasattr(found, "act")) else found
 
 
 @contextmanager
-def _blaming(name: str) -> Iterator[None]:
+def blaming(name: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
@@ -134,7 +135,8 @@ def _blaming(name: str) -> Iterator[None]:
 
 def _blame(name: str, error: Exception) -> InputError:
     """One line, with the place in the user's code."""
-    ours = (__file__, contextmanager.__code__.co_filename, importlib.__file__, "<frozen")
+    ours = (str(Path(__file__).parents[1]) + os.sep, contextmanager.__code__.co_filename, importlib.__file__, "<frozen")
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(ours)]
     place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
-    return InputError(f"{name}: {type(error).__name__}: {error}{place}")
+    kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+    return InputError(f"{name}: {kind}{error}{place}")

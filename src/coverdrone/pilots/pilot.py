@@ -47,7 +47,7 @@ class Pilot(ABC, Generic[FlownWith]):
         return pilot
 
     def behind_shield(self) -> "Pilot[Any]":
-        """This pilot as a vehicle flies it. Only a user's own pilot is ever scored without the shield."""
+        """This pilot as a vehicle flies it. Only a user's own, or a bare policy, is scored without the shield."""
         return self
 
     @property

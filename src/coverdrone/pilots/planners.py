@@ -1,6 +1,7 @@
 """Pilots that need no training."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +9,8 @@ from numpy.typing import NDArray
 from coverdrone.core.actions import ACTION_NAMES
 from coverdrone.core.device import CPU
 from coverdrone.core.errors import InputError
-from coverdrone.core.random import PILOT, seed_streams
+from coverdrone.core.random import PILOT, Streams, seed_streams
+from coverdrone.onboard.flight.velocity import AXES, sample_velocities
 from coverdrone.onboard.lab.cells import CLOSED_SIDES, SEEN
 from coverdrone.onboard.lab.computer import LabComputer
 from coverdrone.onboard.lab.greedy import greedy_options
@@ -70,12 +72,21 @@ class SearchPilot(LookaheadPilot):
         return lambda flying: np.where(is_hall, in_halls(flying[is_hall[flying]]), in_rooms(flying[~is_hall[flying]]))
 
 
-def draw(logits: NDArray[np.float32], streams: NDArray[np.uint64], flying: NDArray[np.int64]) -> NDArray[np.int64]:
+def draw(logits: NDArray[np.float32], streams: Streams, flying: NDArray[np.int64]) -> NDArray[np.int64]:
     """A choice for every drone. Those that are `flying` have a row of logits each, and only they use up a draw."""
-    choices = np.zeros(len(streams), np.int64)
-    drawn = np.empty(len(flying), np.int64)
-    used = streams[flying]
-    sample_range(logits, used, drawn, np.empty(len(flying), np.float32), 0, len(flying))
+    return _draw(sample_range, np.zeros(len(streams), np.int64), logits, streams, flying)
+
+
+def draw_velocities(outputs: NDArray[np.float32], streams: Streams, flying: NDArray[np.int64]) -> NDArray[np.float32]:
+    """Likewise, from a Gaussian policy's outputs."""
+    return _draw(sample_velocities, np.zeros((len(streams), AXES), np.float32), outputs, streams, flying)
+
+
+def _draw(
+    sample: Any, choices: NDArray[Any], outputs: Any, streams: Streams, flying: NDArray[np.int64]
+) -> NDArray[Any]:
+    drawn, used = choices[flying], streams[flying]
+    sample(outputs, used, drawn, np.empty(len(flying), np.float32), 0, len(flying))
     choices[flying] = drawn
     streams[flying] = used
     return choices

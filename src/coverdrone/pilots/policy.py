@@ -1,5 +1,6 @@
 """Fly a trained policy."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any, Protocol, Self
 
@@ -10,12 +11,13 @@ from coverdrone.core.actions import SWEEP
 from coverdrone.core.errors import InputError
 from coverdrone.core.random import PILOT, seed_streams
 from coverdrone.onboard.flight.settings import FlightSettings
+from coverdrone.onboard.flight.velocity import GAUSSIAN_OUTPUTS, velocity_options
 from coverdrone.onboard.lab.computer import LabComputer
 from coverdrone.onboard.lab.lookahead import build_beams
 from coverdrone.onboard.lab.options import STEPS
-from coverdrone.onboard.rules import AnyComputer, AnySettings, channel_blocks, choices
+from coverdrone.onboard.rules import AnyComputer, AnySettings, channel_blocks, choices, is_continuous
 from coverdrone.pilots.pilot import Decide, Pilot
-from coverdrone.pilots.planners import draw, looking_ahead
+from coverdrone.pilots.planners import draw, draw_velocities, looking_ahead
 from coverdrone.pilots.policy_file import Floats
 
 _LEAST_LOGIT = -8.0
@@ -32,16 +34,22 @@ class Policy(Protocol):
     def run(self, observations: Floats, masks: NDArray[np.bool_], states: Floats) -> tuple[Floats, Floats, Floats]: ...
 
 
-class PolicyPilot(Pilot[AnySettings]):
-    """Samples the network's choice or, with a lookahead, searches with the network's advice."""
+class TrainedPilot(Pilot[AnySettings]):
+    """A network's pilot, which refuses settings that the network was not trained for."""
 
-    def __init__(self, name: str, file: Policy) -> None:
-        super().__init__(name, file.settings)
-        self.file: Any = file
-        self.run = file.run
+    def __init__(self, name: str, settings: AnySettings) -> None:
+        super().__init__(name, settings)
+        self._trained = settings
+
+    @abstractmethod
+    def decider(self, computer: AnyComputer, seeds: Sequence[int]) -> Decide:
+        """The network's own part of `take_control`."""
+
+    def take_control(self, computer: AnyComputer, seeds: Sequence[int]) -> Decide:
+        return self.decider(computer, seeds)
 
     def with_settings(self, changes: dict[str, Any]) -> Self:
-        pilot, trained = super().with_settings(changes), self.file.settings
+        pilot, trained = super().with_settings(changes), self._trained
         if channel_blocks(pilot.settings) != channel_blocks(trained) or choices(pilot.settings) != choices(trained):
             raise InputError(
                 f"{self.name}: those settings change what its network sees or chooses, so it must be retrained"
@@ -54,15 +62,31 @@ class PolicyPilot(Pilot[AnySettings]):
                 )
         return pilot
 
-    def take_control(self, computer: AnyComputer, seeds: Sequence[int]) -> Decide:
+    def behind_shield(self) -> Self:
+        return self.with_settings({"control": "velocity"}) if is_continuous(self.settings) else self
+
+
+class PolicyPilot(TrainedPilot):
+    """Samples the network's choice or, with a lookahead, searches with the network's advice."""
+
+    def __init__(self, name: str, file: Policy) -> None:
+        super().__init__(name, file.settings)
+        self.file: Any = file
+        self.run = file.run
+
+    def decider(self, computer: AnyComputer, seeds: Sequence[int]) -> Decide:
         streams, states = seed_streams(PILOT, seeds), np.zeros((len(seeds), self.file.state_size), np.float32)
         options = computer.state.options
+        unmasked = np.ones((len(seeds), GAUSSIAN_OUTPUTS), np.bool_) if is_continuous(self.settings) else None
 
         def think(flying: NDArray[np.int64]) -> Floats:
             seen = computer.state
-            logits, _, states[flying] = self.run(seen.observations[flying], seen.masks[flying], states[flying])
+            masks = seen.masks if unmasked is None else unmasked
+            logits, _, states[flying] = self.run(seen.observations[flying], masks[flying], states[flying])
             return logits
 
+        if unmasked is not None:
+            return lambda flying: velocity_options(draw_velocities(think(flying), streams, flying), np)
         if not isinstance(computer, LabComputer) or not computer.settings.lookahead.width:
             return lambda flying: options[draw(think(flying), streams, flying)]
         beams, advice = build_beams(computer.settings, len(seeds)), computer.settings.lookahead.advice

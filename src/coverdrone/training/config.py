@@ -10,7 +10,7 @@ from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.onboard.lab.observation import GRID_SIDE
 from coverdrone.onboard.lab.settings import LabSettings
-from coverdrone.onboard.rules import AnySettings, fan_of, shape_of
+from coverdrone.onboard.rules import AnySettings, fan_of, is_continuous, shape_of
 from coverdrone.task.flight import FlightReward
 from coverdrone.task.lab_rewards import Reward
 from coverdrone.world.faults import Fault
@@ -147,6 +147,12 @@ class FlightConfig(_Training, FlightSettings):
 
     def require_start(self, plan: FloorPlan) -> None:
         floor_flags(plan, self.drone)
+
+    @model_validator(mode="after")
+    def _has_courses_to_score(self) -> Self:
+        if self.network.scores_sweeps and is_continuous(self):
+            raise ValueError(f"network.scores_sweeps scores courses: for control = {self.control}, train `velocity`")
+        return self
 
 
 Config = LabConfig | FlightConfig

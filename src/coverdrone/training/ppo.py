@@ -11,11 +11,12 @@ from coverdrone.core.device import CPU, Device
 from coverdrone.core.errors import InputError
 from coverdrone.core.random import PILOT, seed_streams
 from coverdrone.maps.plan import FloorPlan
-from coverdrone.onboard.rules import shape_of
+from coverdrone.onboard.rules import is_continuous, shape_of
 from coverdrone.pilots.policy_file import Floats
 from coverdrone.task.batch import COVERAGE, EPISODE_TICKS, OPTION_TICKS, REWARD, TERMINATED, TERMS, TRUNCATED
 from coverdrone.training.config import Config
 from coverdrone.training.curiosity import Curiosity
+from coverdrone.training.distributions import Categorical, Gaussian
 from coverdrone.training.journal import Arrays, Journal, group
 from coverdrone.training.loss import Losses, Targets, ppo_gradients
 from coverdrone.training.map_pool import MapPool
@@ -127,12 +128,13 @@ class Trainer:
         """Epochs of shuffled minibatches. `targets` are the advantages, the returns and which steps were flown."""
         ppo = self.config.ppo
         rollout = self.rollout
+        distribution = Gaussian if is_continuous(self.config) else Categorical
         length = self.config.sequence_steps
         learning_rate = ppo.learning_rate * annealing
         device = rollout.choices.device
         columns = rollout.choices, rollout.log_probs, *torch.as_tensor(targets, device=device)
         inputs = [each.flatten(0, 1) for each in (rollout.observations, rollout.masks, rollout.states, *columns)]
-        rows = np.arange(rollout.choices.numel())
+        rows = np.arange(rollout.log_probs.numel())
         sequences = rows.reshape(-1, length, ppo.drones).swapaxes(0, 1).reshape(length, -1)
         reports = []
         for _ in range(ppo.epochs):
@@ -140,9 +142,9 @@ class Trainer:
             for picked in shuffled.tensor_split(sequences.size // ppo.minibatch, dim=1):
                 observations, masks, states, *rest = (each.index_select(0, picked.flatten()) for each in inputs)
                 batch = Targets(*rest)
-                logits, values = self.network.replay(observations, masks, states[: picked.shape[1]], batch.flown)
-                gradients, losses = ppo_gradients(logits, values, batch, ppo, ppo.entropy * annealing)
-                self.optimizer.step([logits, values], gradients, learning_rate, ppo.max_gradient)
+                outputs, values = self.network.replay(observations, masks, states[: picked.shape[1]], batch.flown)
+                gradients, losses = ppo_gradients(distribution, outputs, values, batch, ppo, ppo.entropy * annealing)
+                self.optimizer.step([outputs, values], gradients, learning_rate, ppo.max_gradient)
                 reports.append(losses)
         losses = Losses(*map(torch.cat, zip(*reports, strict=True)))
         change = losses.log_ratio.expm1()

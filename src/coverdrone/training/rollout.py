@@ -8,7 +8,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from coverdrone.core.device import Kernel
 from coverdrone.core.random import Streams
+from coverdrone.onboard.flight.velocity import AXES, GAUSSIAN_OUTPUTS, sample_velocities, velocity_options
+from coverdrone.onboard.rules import is_continuous
 from coverdrone.onboard.sampling import sample_range
 from coverdrone.pilots.policy_file import Floats
 from coverdrone.task.batch import RESET, TERMINATED, TRUNCATED, Task
@@ -30,20 +33,32 @@ class Rollout:
         drones = task.drones
         place = task.device.place
         self.streams = place(streams)
-        self._logits = place(np.zeros(onboard.masks.shape, np.float32))
-        self._choices = place(np.zeros(drones, np.int64))
+        self._is_continuous = is_continuous(task.computer.settings)
+        sample: Kernel
+        choices: NDArray[Any]
+        if self._is_continuous:  # no output is masked, and a packed velocity needs 32 bits
+            self._masks = place(np.ones((drones, GAUSSIAN_OUTPUTS), np.bool_))
+            sample, choices, option_type = sample_velocities, np.zeros((drones, AXES), np.float32), torch.int32
+        else:
+            self._masks = onboard.masks
+            sample, choices, option_type = sample_range, np.zeros(drones, np.int64), torch.int16
+        self._outputs = place(np.zeros(self._masks.shape, np.float32))
+        self._choices = place(choices)
         self._log_probs = place(np.zeros(drones, np.float32))
         self._options = place(np.zeros(drones, np.int64))
-        drawn = self._logits, self.streams, self._choices, self._log_probs
-        self._draw = partial(task.device.prepare(sample_range, drones, *drawn), *drawn)
-        observed, allowed, outcome = self._shared(onboard.observations, onboard.masks, task.state.outcomes)
+        drawn = self._outputs, self.streams, self._choices, self._log_probs
+        self._draw = partial(task.device.prepare(sample, drones, *drawn), *drawn)
+        observed, allowed, outcome, chosen = self._shared(
+            onboard.observations, self._masks, task.state.outcomes, self._choices
+        )
         self.observations = observed.new_zeros(steps + 1, *observed.shape, dtype=dtype)
-        self.masks, self.outcomes = (each.new_zeros(steps, *each.shape) for each in (allowed, outcome))
+        self.masks, self.outcomes, self.choices = (
+            each.new_zeros(steps, *each.shape) for each in (allowed, outcome, chosen)
+        )
         self.states = observed.new_zeros(steps + 1, drones, network.state_size)
         self.values = observed.new_zeros(steps + 1, drones)
         self.log_probs = observed.new_zeros(steps, drones)
-        self.choices = observed.new_zeros(steps, drones, dtype=torch.int64)
-        self.options = observed.new_zeros(steps, drones, dtype=torch.int16)
+        self.options = observed.new_zeros(steps, drones, dtype=option_type)
 
     def _shared(self, *arrays: Any) -> list[Tensor]:
         """A kernel's arrays as tensors over the same memory."""
@@ -53,17 +68,18 @@ class Rollout:
     def collect(self) -> None:
         task = self.task
         onboard = task.computer.state
-        observed, allowed, table = self._shared(onboard.observations, onboard.masks, onboard.options)
-        logits, choices, log_probs = self._shared(self._logits, self._choices, self._log_probs)
+        observed, allowed, table = self._shared(onboard.observations, self._masks, onboard.options)
+        outputs, choices, log_probs = self._shared(self._outputs, self._choices, self._log_probs)
         options, outcome = self._shared(self._options, task.state.outcomes)
         terminated, truncated = outcome[:, TERMINATED], outcome[:, TRUNCATED]
         self.states[0] = self.states[-1]
         for step in range(len(self.choices)):
             self.observations[step], self.masks[step] = observed, allowed
-            logits[:], self.values[step], state = self.network(self.observations[step], allowed, self.states[step])
+            outputs[:], self.values[step], state = self.network(self.observations[step], allowed, self.states[step])
             self._draw()
             over = terminated != truncated
-            torch.index_select(table, 0, choices, out=options).masked_fill_(over, RESET)
+            options[:] = velocity_options(choices, torch) if self._is_continuous else table.index_select(0, choices)
+            options.masked_fill_(over, RESET)
             if self.network.memory is not None:
                 self.states[step + 1] = state.masked_fill(over[:, None], 0)
             task.advance(self._options)

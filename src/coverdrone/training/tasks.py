@@ -1,6 +1,7 @@
 """The batch of episodes that a config describes."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from coverdrone.task.batch import EpisodeConfig, Task
 from coverdrone.task.flight import FlightTask
@@ -15,15 +16,22 @@ def _lab_task(config: LabConfig, pool: MapPool, seeds: Sequence[int], episodes: 
     return LabTask(config, pool.plans, seeds, episodes, config.reward, errors)
 
 
-def _flight_task(config: FlightConfig, pool: MapPool, seeds: Sequence[int], episodes: EpisodeConfig) -> Task:
+def _flight_task(
+    config: FlightConfig, pool: MapPool, seeds: Sequence[int], episodes: EpisodeConfig, team: int = 1
+) -> Task:
     share = config.episodes.fault_share
-    return FlightTask(config, pool.plans, seeds, episodes, config.reward, fault=config.fault, random_fault_share=share)
+    return FlightTask(
+        config, pool.plans, seeds, episodes, config.reward, fault=config.fault, random_fault_share=share, team=team
+    )
 
 
 _TASKS: dict[str, Callable[..., Task]] = {"lab": _lab_task, "flight": _flight_task}
 
 
-def build_task(config: Config, pool: MapPool, seeds: Sequence[int], *, progress: float, discount: float) -> Task:
+def build_task(
+    config: Config, pool: MapPool, seeds: Sequence[int], *, progress: float, discount: float, **more: Any
+) -> Task:
+    """`more` is for one family of rules alone, as `team` is."""
     episodes = config.episodes
     episode_config = EpisodeConfig(
         episodes.ticks,
@@ -32,4 +40,4 @@ def build_task(config: Config, pool: MapPool, seeds: Sequence[int], *, progress:
         discount=discount,
         planned=False,
     )
-    return _TASKS[config.rules](config, pool, seeds, episode_config)
+    return _TASKS[config.rules](config, pool, seeds, episode_config, **more)

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+import coverdrone
 from coverdrone import load_pilot
 from coverdrone.evaluation.actions import count_actions
 from coverdrone.evaluation.budget import Budget
@@ -12,6 +13,7 @@ from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.generate import validation_maps
 from coverdrone.reports.actions import actions_report
 from coverdrone.task.batch import TICK
+from tests.support import box
 
 
 def log(*ticks):
@@ -54,3 +56,23 @@ def test_muting_does_nothing_to_a_pilot_that_reads_nothing():
     use = analyze_channels(load_pilot("random"), Trial(validation_maps("lab", 2), 2, [Budget(100)]), 0)
     assert {muting_verdict(changes[0]) for changes in use.changes.values()} == {"no effect"}
     assert use.sensitivity == {}
+
+
+class Listening:
+    """Sweeps when its front ToF says that the way is clear, and reads no other sensor."""
+
+    def reset(self, seed):
+        pass
+
+    def act(self, reading):
+        return 7 if reading.ranges_m[0] > 0.5 else 4
+
+
+def test_the_lab_fault_analysis_finds_the_one_sensor_that_a_pilot_needs():
+    report = coverdrone.analyze("faults", Listening(), rules="lab", maps=box(20, 20), episodes=3, budget=20).to_json()
+    change = {row["fault"]: row["change at 20"] for row in report["faults_by_sensor"] + report["faults"]}
+    assert change["dark:tof0"] == change["dark:all"] < -3
+    assert change["dark:tof1"] == change["noisy:luna"] == 0
+    assert change["dark, one sensor"] == pytest.approx(change["dark:tof0"] / 7)
+    (dark,) = (row for row in report["one_against_all"] if row["fault"] == "dark")
+    assert dark["change at 20"] == pytest.approx(-6 / 7 * change["dark:all"])

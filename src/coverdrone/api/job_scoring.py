@@ -59,15 +59,21 @@ class JobOptions:
 
 
 def score_jobs(
-    pilots: Sequence[Any], options: TrialOptions, job: JobOptions, settings: dict[str, Any] | None
+    pilots: Sequence[Any],
+    options: TrialOptions,
+    job: JobOptions,
+    settings: dict[str, Any] | None,
+    out: str | Path | None,
 ) -> "list[JobScore]":
     """Every pilot has the same marks, surfaces and people."""
     from coverdrone.reports.job_scores import JobFigures, JobScore
 
+    if out is not None:
+        raise InputError("--out is for single flights, and not for --job: use --json")
     loaded, trial = _prepared(pilots, options, job, settings, is_shown=False)
     return [
         JobScore(
-            pilot.name,
+            pilot.label or pilot.name,
             job.job == "plan",
             job.drones or 1,
             pilot.settings.drone.endurance_s,
@@ -103,7 +109,7 @@ def _prepared(
 ) -> "tuple[list[Pilot[Any]], Trial]":
     from coverdrone.core.rules import FIELD
 
-    for name in "budget", "fault", "fence", "take_off":
+    for name in "budget", "fault", "fence", "take_off", "seen", "plots":
         if getattr(options, name):
             raise InputError(f"--{name.replace('_', '-')} is for single flights, and not for --job")
     if options.rules == "lab":

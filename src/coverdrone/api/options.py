@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -24,6 +25,7 @@ RulesName = Literal["lab", "flight", "field"]
 """As in `core.rules`, which is too slow to import for `--help`."""
 
 _MOST_EPISODES = 100_000
+_LONGEST_LABEL = 80
 
 
 def silently(share: float, news: str) -> None: ...
@@ -36,7 +38,7 @@ def several(value: Any) -> tuple[Any, ...]:
 
 @dataclass(frozen=True)
 class TrialOptions:
-    """What to fly.
+    """What to fly, and how to report it.
 
     Parameters
     ----------
@@ -58,7 +60,9 @@ class TrialOptions:
     drone
         In flight: crazyflie, camera, lidar, or a TOML file that describes the drone.
     fault
-        In flight: KIND:WHERE, such as frozen:tof2, or drift or harsh.
+        KIND:WHERE, such as frozen:tof2 or noisy:all. In flight also drift or harsh.
+    noise
+        Under the lab rules: noise on every range, in multiples of the flight rules' noise.
     whole_mission
         In flight: fly on past 95%, until the landing. The field rules always do.
     fence
@@ -73,6 +77,12 @@ class TrialOptions:
         Of a drawing: the building's width=12.4 or height=8, X1,Y1,X2,Y2=4.2 between two pixels, or 1:100.
     start
         X,Y in the map's own frame: fly the region that holds this point.
+    seen
+        Also score the share of the floor that is seen.
+    label
+        What tables and plots call a pilot or a recipe. Give one for each, in their order.
+    plots
+        Also write each plot to --out, as a file of this kind.
     """
 
     maps: tuple[str, ...] | None = None
@@ -84,6 +94,7 @@ class TrialOptions:
     effects: str | None = None
     drone: Path | None = None
     fault: str | None = None
+    noise: float = 0
     whole_mission: bool = False
     fence: Path | None = None
     take_off: str | None = None
@@ -91,6 +102,9 @@ class TrialOptions:
     drawing: bool = False
     scale: str | None = None
     start: str | None = None
+    seen: bool = False
+    label: tuple[str, ...] | None = None
+    plots: Literal["svg", "pdf", "png"] | None = None
 
     @classmethod
     def of(cls, options: dict[str, Any]) -> Self:
@@ -99,7 +113,8 @@ class TrialOptions:
         for name in options.keys() - set(known):
             raise InputError(f"no option {name!r}: there are settings, {', '.join(known)}")
         options = options | {"maps": several(options.get("maps"))}
-        options["budget"] = tuple(map(str, several(options.get("budget"))))
+        for name in "budget", "label":
+            options[name] = tuple(map(str, several(options.get(name))))
         for name in "start", "take_off", "effects":
             options[name] = ",".join(map(str, several(options.get(name)))) or None
         return cls(**options)
@@ -128,7 +143,19 @@ class TrialOptions:
                     raise InputError(
                         f"{first.name} and {pilot.name} would fly different {group}s: choose one with {remedy}"
                     )
-        return [first, *others]
+        pilots = [first, *others]
+        for pilot, label in zip(pilots, self.labels(len(pilots), "pilot"), strict=False):
+            pilot.label = label
+        return pilots
+
+    def labels(self, count: int, kind: str) -> tuple[str, ...]:
+        """For so many pilots or recipes, or none at all."""
+        labels = self.label or ()
+        if labels and len(labels) != count:
+            raise InputError(f"give one --label for each {kind}: there are {count}, and {len(labels)} label(s)")
+        if len(set(labels)) < len(labels) or not all(0 < len(each.strip()) <= _LONGEST_LABEL for each in labels):
+            raise InputError(f"each --label must differ from the others, and have 1 to {_LONGEST_LABEL} characters")
+        return labels
 
     def fence_changes(self, settings: dict[str, Any] | None) -> dict[str, Any]:
         """The file's keys, but for those that a single setting has the last word on."""
@@ -147,6 +174,7 @@ class TrialOptions:
         from coverdrone.core.rules import Rules
         from coverdrone.evaluation.budget import parse_budgets
         from coverdrone.evaluation.trial import STOP_COVERAGE, Trial
+        from coverdrone.world.faults import Fault
 
         rules = Rules.of(settings)
         self._check(rules)
@@ -154,22 +182,38 @@ class TrialOptions:
         sources = self.maps or maps or [rules.suite]
         plans = read_maps(sources, self.resolution, self.start, self.drawing, self.scale)[:most_maps]
         stops = not (self.whole_mission or rules.whole_missions) if rules.flies else self.protocol == "original"
-        trial = Trial(plans, int(self.episodes), budgets, int(self.seed), STOP_COVERAGE if stops else 1.0)
+        trial = Trial(
+            plans,
+            int(self.episodes),
+            budgets,
+            int(self.seed),
+            STOP_COVERAGE if stops else 1.0,
+            fault=Fault.parse(self.fault or "none", settings.drone),
+            noise=float(self.noise),
+            scores_seen=bool(self.seen),
+        )
         return self._of_flights(trial, settings) if settings.rules == "flight" else trial
 
     def _check(self, rules: "Rules") -> None:
+        from coverdrone.world.lab_errors import MOST_NOISE
+
         if self.episodes not in range(1, _MOST_EPISODES + 1) or not 0 <= self.seed < 2**32 or self.seed % 1:
             raise InputError(f"--episodes is a whole number from 1 to {_MOST_EPISODES:,}, and --seed from 0 to 2³² − 1")
         if self.protocol not in ("standard", "original"):
             raise InputError(f"unknown protocol {self.protocol!r}: choose standard or original")
         if rules.flies and self.protocol == "original":
             raise InputError("--protocol is for the lab rules")
-        for name in () if rules.flies else ("fault", "whole_mission", "fence", "take_off"):
+        if not isinstance(self.noise, Real) or not 0 <= float(self.noise) <= MOST_NOISE:
+            raise InputError(f"--noise is a number from 0 to {MOST_NOISE}")
+        if rules.flies and self.noise:
+            raise InputError("--noise is for the lab rules: in flight, a drone file gives each sensor's noise")
+        if self.plots not in (None, "svg", "pdf", "png"):
+            raise InputError(f"--plots {self.plots!r}: choose svg, pdf or png")
+        for name in () if rules.flies else ("whole_mission", "fence", "take_off"):
             if getattr(self, name):
                 raise InputError(f"--{name.replace('_', '-')} is for flights: add --rules flight or field")
 
     def _of_flights(self, trial: "Trial", settings: "FlightSettings") -> "Trial":
-        from coverdrone.world.faults import Fault
         from coverdrone.world.flight.marks import marked
 
         if self.take_off:
@@ -178,8 +222,7 @@ class TrialOptions:
             )
             plans = [marked(plan, (x_m, y_m, heading_deg), settings.drone) for plan in trial.plans]
             trial = replace(trial, plans=plans)
-        fault = Fault.parse(self.fault or "none", settings.drone)
-        return replace(trial, drone=settings.drone, fault=fault, effects=settings.effects)
+        return replace(trial, drone=settings.drone, effects=settings.effects)
 
 
 def read_numbers(text: str, option: str, form: str, example: str) -> list[float]:

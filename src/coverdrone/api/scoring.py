@@ -19,25 +19,44 @@ if TYPE_CHECKING:
 
 
 def score_pilots(
-    pilots: Sequence[Any], options: TrialOptions, settings: dict[str, Any] | None
+    pilots: Sequence[Any], options: TrialOptions, settings: dict[str, Any] | None, out: str | Path | None = None
 ) -> "tuple[Scored, Trial]":
+    """With `out`, the report is written to that folder."""
     from coverdrone.evaluation.score import score
     from coverdrone.reports.floor import floor_warnings
 
+    _require_out(out, options)
     loaded = options.pilots(pilots, settings)
     trial = options.trial(loaded[0].settings)
     for warning in floor_warnings(trial):
         notify(warning)
-    return [(pilot, score(pilot, trial)) for pilot in loaded], trial
+    scored = [(pilot, score(pilot, trial, with_curves=out is not None)) for pilot in loaded]
+    if out is not None:
+        from coverdrone.reports.evaluation import evaluation_report
+
+        evaluation_report(scored, trial).write(Path(out), options.plots)
+    return scored, trial
 
 
-def evaluate(*pilots: Any, settings: dict[str, Any] | None = None, **options: Any) -> list[dict[str, Any]]:
+def _require_out(out: str | Path | None, options: TrialOptions) -> None:
+    if out is None and not options.plots:
+        return
+    from coverdrone.reports.page import is_lone_page, require_report_folder
+
+    if out is None or (options.plots and is_lone_page(Path(out))):
+        raise InputError("--plots needs --out, the folder to write them to")
+    require_report_folder(out)
+
+
+def evaluate(
+    *pilots: Any, out: str | Path | None = None, settings: dict[str, Any] | None = None, **options: Any
+) -> list[dict[str, Any]]:
     """What `coverdrone eval --json` prints: a dict for each pilot. `options` are that command's."""
     from coverdrone.reports.scores import score_json
 
     if (job := JobOptions.taken_from(options)).job:
-        return [score.to_json() for score in score_jobs(pilots, TrialOptions.of(options), job, settings)]
-    return score_json(*score_pilots(pilots, TrialOptions.of(options), settings))
+        return [score.to_json() for score in score_jobs(pilots, TrialOptions.of(options), job, settings, out)]
+    return score_json(*score_pilots(pilots, TrialOptions.of(options), settings, out))
 
 
 def analyze(
@@ -51,17 +70,17 @@ def analyze(
 ) -> "Report":
     """The report of `coverdrone analyze`. It is also written to the folder `out`, if there is one."""
     from coverdrone.core.rules import Rules
-    from coverdrone.reports.page import require_report_folder
 
     asked = TrialOptions.of(options)
     if analysis not in ("actions", "channels", "faults") or mute not in ("zero", "invalid"):
         raise InputError("the analyses are actions, channels and faults, and mute is zero or invalid")
+    if asked.seen:
+        raise InputError("--seen is for eval and study: the analyses are of coverage")
     if analysis == "faults":
-        if asked.rules == "lab" or asked.fault:
-            raise InputError("this analysis flies every fault in flight, so it takes no --fault or --rules lab")
+        if asked.fault:
+            raise InputError("this analysis flies every fault, so it takes no --fault")
         asked = asked if asked.asked_rules else replace(asked, rules="flight")
-    if out is not None:
-        require_report_folder(out)
+    _require_out(out, asked)
     loaded = asked.pilots(pilots, settings)
     if analysis == "actions":
         from coverdrone.evaluation.actions import analyze_actions
@@ -75,6 +94,12 @@ def analyze(
 
         trial, muted_value = asked.trial(loaded[0].settings), 0.0 if mute == "zero" else math.nan
         report = channels_report([analyze_channels(pilot, trial, muted_value) for pilot in loaded], trial, muted_value)
+    elif asked.rules == "lab":
+        from coverdrone.evaluation.lab_faults import analyze_lab_faults
+        from coverdrone.reports.lab_faults import lab_faults_report
+
+        trial = asked.trial(loaded[0].settings, budget="1000")
+        report = lab_faults_report([analyze_lab_faults(pilot, trial, progress) for pilot in loaded], trial)
     else:
         from coverdrone.evaluation.faults import analyze_faults
         from coverdrone.reports.faults import faults_report
@@ -82,7 +107,7 @@ def analyze(
         trial = asked.trial(loaded[0].settings)
         report = faults_report([analyze_faults(pilot, trial, progress) for pilot in loaded], trial)
     if out is not None:
-        report.write(Path(out))
+        report.write(Path(out), asked.plots)
     return report
 
 

@@ -146,16 +146,21 @@ def study(
         require_fit([*trial.plans, *(each.own_plans or [])], each.config)
     if not ray:
         require_extra("train", "training")
-    if not (arm := next((arm for arm in arms if arm.name == name), None)):
+    arm = next((arm for arm in arms if arm.name == name), None)
+    labels = asked.labels(len(arms) + (not arm), "recipe" if arm else "recipe, and then the baseline")
+    if not arm:
         game = {key: value for key, value in changes.items() if key.partition(".")[0] in _OF_THE_GAME}
         pilot = load_pilot(name, rules, settings=game)
-        name = pilot_label(pilot)
-    reference = arm or score(pilot, trial)
+        pilot.label = labels[-1] if labels else ""
+    reference = arm or score(pilot, trial, with_curves=True)
     do_jobs = partial(run_on_ray, address=ray) if ray else partial(run_locally, workers=workers)
     with locked(Path(out)):
         run_study(arms, range(seeds), seconds, trial, Path(out), do_jobs, progress)
+        for each, label in zip(arms, labels, strict=False):  # only now, since a run's folder is named after its arm
+            each.name = label
+        name = arm.name if arm else pilot_label(pilot)
         report = replace(study_report(arms, name, reference, trial), failures=sum(len(arm.failures) for arm in arms))
-        report.write(Path(out))
+        report.write(Path(out), asked.plots)
     return report
 
 

@@ -65,7 +65,7 @@ def faults(
     changes: Changes = (),
     as_json: Json = False,
 ) -> None:
-    """Crashes, finishes and pace with each fault on each sensor, by default under the flight rules.
+    """Each fault on each sensor: crashes, finishes and pace in flight or, with --rules lab, the coverage lost.
 
     Parameters
     ----------

@@ -16,7 +16,7 @@ Effects = Annotated[
 DroneFile = Annotated[
     Path | None, Parameter(help="In flight: crazyflie, camera, lidar, or a TOML file that describes the drone.")
 ]
-FaultName = Annotated[str | None, Parameter(help="In flight: KIND:WHERE, such as frozen:tof2, or drift or harsh.")]
+FaultName = Annotated[str | None, Parameter(help="KIND:WHERE, such as frozen:tof2. In flight also drift or harsh.")]
 WholeMission = Annotated[
     bool,
     Parameter(help="In flight: fly on past 95%, until the landing. The field rules always do.", show_default=False),

@@ -22,10 +22,12 @@ from coverdrone.cli.options import (
     settings_of,
 )
 from coverdrone.cli.output import print_json, print_lines, print_tables
+from coverdrone.core.notices import notify
 
 
 def evaluate(
     *pilots: str,
+    out: Path | None = None,
     options: Trial = TrialOptions(),
     jobs: Jobs = JobOptions(),
     changes: Changes = (),
@@ -37,21 +39,25 @@ def evaluate(
     ----------
     pilots
         default, frontier, lookahead, search, lawnmower, random, a policy file, a run's folder or module:name.
+    out
+        A folder for a report, with a row for each episode and coverage against ticks, metres and seconds.
     """
     from coverdrone.reports.scores import eval_tables, score_json
 
     if jobs.job:
-        scores = score_jobs(pilots, options, jobs, settings_of(changes))
+        scores = score_jobs(pilots, options, jobs, settings_of(changes), out)
         if as_json:
             print_json([score.to_json() for score in scores])
         else:
             print_tables(score.table() for score in scores)
         return
-    scored, trial = scoring.score_pilots(pilots, options, settings_of(changes))
+    scored, trial = scoring.score_pilots(pilots, options, settings_of(changes), out)
     if as_json:
         print_json(score_json(scored, trial))
     else:
         print_tables(eval_tables(scored, trial))
+    if out:
+        notify(f"Wrote {out / 'report.html'}")
 
 
 def show(
@@ -65,6 +71,7 @@ def show(
     effects: Effects = None,
     drone: DroneFile = None,
     fault: FaultName = None,
+    noise: float = 0,
     whole_mission: WholeMission = False,
     fence: Path | None = None,
     take_off: str | None = None,
@@ -72,6 +79,7 @@ def show(
     drawing: Drawing = False,
     scale: Scale = None,
     start: Start = None,
+    label: str | None = None,
     jobs: Jobs = JobOptions(),
     changes: Changes = (),
 ) -> None:
@@ -89,6 +97,10 @@ def show(
         As for eval. By default 2/cell, or a flight to its end.
     seed
         Chooses the start, which is that of eval's first episode.
+    noise
+        Under the lab rules: noise on every range, in multiples of the flight rules' noise.
+    label
+        What the picture calls the pilot.
     fence
         In flight: a fence file, in metres from the take-off pose.
     take_off
@@ -104,6 +116,7 @@ def show(
         effects=effects,
         drone=drone,
         fault=fault,
+        noise=noise,
         whole_mission=whole_mission,
         fence=fence,
         take_off=take_off,
@@ -111,6 +124,7 @@ def show(
         drawing=drawing,
         scale=scale,
         start=start,
+        label=(label,) if label is not None else None,
     )
     if jobs.job:
         print(draw_job(pilot, out, options, jobs, settings_of(changes)))

@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from coverdrone.core.actions import SCAN, TURN_LEFT, TURN_RIGHT
+from coverdrone.core.drone import TICK_S, FlightDrone
 from coverdrone.core.errors import InputError
 from coverdrone.core.grid import FRACTION_BITS
 from coverdrone.core.jit import Records
+from coverdrone.core.settings import LabRules
 from coverdrone.core.units import CELL_M
 from coverdrone.evaluation.budget import Budget
 from coverdrone.evaluation.endings import ending_of, take_off_of
@@ -25,8 +28,9 @@ from coverdrone.pilots.pilot import Pilot
 from coverdrone.task.batch import POSE, TICK, EpisodeConfig, Task
 from coverdrone.task.flight import FlightTask
 from coverdrone.task.lab import LabTask
-from coverdrone.world.flight.floor import MarkedPlan
+from coverdrone.world.flight.floor import COVERABLE, MarkedPlan
 from coverdrone.world.flight.marks import confine
+from coverdrone.world.lab_errors import RangeErrors
 
 NO_ACTION = 255
 _BATCH_BYTES = 300 * 2**20
@@ -45,13 +49,29 @@ class Episode:
     log: Records  # one `TICK` for each tick flown
     first_cells: int
     goal_cells: int
-    move_m: float
     ending: dict[str, float]  # of a flight
+    rules: LabRules | None  # of a lab episode
+    was_cut_off: bool
+    seen: NDArray[np.float64] | None  # the share of the floor, at the same moments as `coverage`, if it was asked for
 
     @property
     def coverage(self) -> NDArray[np.float64]:
         """At the start, and after each tick."""
         return np.cumsum(np.append(self.first_cells, self.log["new_cells"]), dtype=np.float64) / self.goal_cells
+
+    @property
+    def metres(self) -> NDArray[np.float64]:
+        return np.cumsum(np.append(0, self.log["moves"]), dtype=np.float64) * (CELL_M if self.rules else _MILLIMETRE_M)
+
+    @property
+    def seconds(self) -> NDArray[np.float64]:
+        """The lab has no clock, so there it is the time that the benchmark drone would need at its top speeds."""
+        if self.rules is None:
+            return np.arange(len(self.log) + 1, dtype=np.float64) * TICK_S
+        drone, actions = FlightDrone(), np.append(NO_ACTION, self.log["action"])
+        turning_s = np.cumsum(np.isin(actions, (TURN_LEFT, TURN_RIGHT))) * self.rules.turn_deg / drone.yaw_rate_dps
+        scanning_s = np.cumsum(actions == SCAN) * self.rules.scan_deg / drone.servo_rate_dps
+        return np.asarray(self.metres / drone.speed_mps + turning_s + scanning_s)
 
     def log_within(self, budget: Budget, trial: Trial) -> Records:
         return self.log[: budget.ticks(self.plan, trial.drone, self.goal_cells)]
@@ -70,17 +90,26 @@ def fly(pilot: Pilot[Any], trial: Trial) -> Iterator[Episode]:
             _steer(pilot, task, [trial.pilot_seed(episode) for episode in batch[:, 1].tolist()])
             logs = [log[:ticks].copy() for log, ticks in zip(task.state.logs, task.world.bodies["tick"], strict=True)]
         for i, (plan, episode) in enumerate(batch.tolist()):
-            move_m, ending = CELL_M, {}
-            if isinstance(task, FlightTask):
-                move_m, ending = _MILLIMETRE_M, ending_of(task, i, getattr(pilot, "own_places_m", None))
             goal_cells = int(task.goal_cells[i])
-            yield Episode(plan, episode, trial.plans[plan], logs[i], first_cells[i], goal_cells, move_m, ending)
+            sees = trial.scores_seen and not isinstance(pilot, Lawnmower)  # which has no sensors
+            yield Episode(
+                plan_number=plan,
+                number=episode,
+                plan=trial.plans[plan],
+                log=logs[i],
+                first_cells=first_cells[i],
+                goal_cells=goal_cells,
+                ending=ending_of(task, i, getattr(pilot, "own_places_m", None)) if isinstance(task, FlightTask) else {},
+                rules=getattr(pilot.settings, "lab", None),
+                was_cut_off=bool(len(logs[i]) >= task.episodes["budget_ticks"][i]),
+                seen=task.state.seen.logs[i, : len(logs[i]) + 1] / goal_cells if sees else None,
+            )
 
 
 def _batch_size(pilot: Pilot[Any], trial: Trial) -> int:
     if not pilot.flies_batches:
         return 1
-    tick_bytes = TICK.itemsize + POSE.itemsize * trial.rules.flies
+    tick_bytes = TICK.itemsize + POSE.itemsize * trial.rules.flies + np.int32().itemsize * trial.scores_seen
     drone_bytes = max(
         _CELL_BYTES * (max(plan.free.shape) + _MAP_RIM_CELLS) ** 2 + tick_bytes * trial.ticks(plan)
         for plan in trial.plans
@@ -104,9 +133,10 @@ def start(pilot: Pilot[Any], trial: Trial, flights: Sequence[Sequence[int]]) -> 
         most_ideal_times=math.inf,
         muting=trial.muting,
         log=True,
+        scores_seen=trial.scores_seen,
     )
     if not trial.rules.flies:
-        return LabTask(pilot.settings, plans, seeds, episode_config)
+        return LabTask(pilot.settings, plans, seeds, episode_config, errors=RangeErrors(trial.fault, trial.noise))
     marks = [plan.mark for number in plan_numbers if isinstance(plan := plans[number], MarkedPlan)]
     task = FlightTask(pilot.settings, plans, seeds, episode_config, fault=trial.fault, marks=marks)
     if pilot.settings.fence:
@@ -125,6 +155,9 @@ def _fence_in(task: FlightTask, trial: Trial, settings: FlightSettings) -> None:
         allowed = cells_inside(fenced_area(settings.fence, take_off_of(task, i)), plan)
         confine(task.world, i, plan, settings.drone, allowed)
         episode["budget_ticks"] = trial.ticks(plan, int(task.goal_cells[i]))
+        if trial.scores_seen:  # the first reading came before the fence
+            seen = task.state.seen
+            seen.cells[i] = seen.logs[i, 0] = np.count_nonzero(seen.marks[i] * task.world.floors[i] & COVERABLE)
 
 
 def _steer(pilot: Pilot[Any], task: Task, seeds: list[int]) -> None:

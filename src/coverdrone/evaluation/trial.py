@@ -32,6 +32,8 @@ class Trial:
     drone: FlightDrone | None = None
     fault: Fault = Fault()
     effects: tuple[str, ...] = ()
+    noise: float = 0  # of the lab's ranges, in multiples of the flight rules'
+    scores_seen: bool = False
 
     def __post_init__(self) -> None:
         if self.episodes < 1 or self.seed < 0:
@@ -50,7 +52,8 @@ class Trial:
         seeds = [self.world_seed(plan, self.episodes) for plan in self.plans]
         terms = seeds, list(map(str, self.budgets)), self.stop_coverage, self.muting, self.drone, self.fault
         marks = [plan.mark for plan in self.plans if isinstance(plan, MarkedPlan)]
-        return f"{zlib.crc32(repr((*terms, *self.effects, *marks)).encode()):08x}"
+        extras = [f"noise {self.noise:g}"] * bool(self.noise) + ["seen"] * self.scores_seen
+        return f"{zlib.crc32(repr((*terms, *self.effects, *marks, *extras)).encode()):08x}"
 
     def world_seed(self, plan: FloorPlan, episode: int) -> int:
         """It depends on the map itself, so a start is the same whatever else is scored."""

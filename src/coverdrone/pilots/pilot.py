@@ -30,6 +30,7 @@ class Pilot(ABC, Generic[FlownWith]):
     knows_map = False
     turns_for_free = False
     flies_batches = True
+    label = ""  # what tables and plots call it, if not its name
 
     def __init__(self, name: str, settings: FlownWith) -> None:
         self.name, self.settings = name, settings

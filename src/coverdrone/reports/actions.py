@@ -11,8 +11,8 @@ from coverdrone.evaluation.actions import ActionUse
 from coverdrone.evaluation.statistics import Estimate
 from coverdrone.evaluation.trial import Trial
 from coverdrone.reports.bars import bar_panels
-from coverdrone.reports.drawing import caption, house_style, png
-from coverdrone.reports.page import Plot, Report
+from coverdrone.reports.charts import COLUMN_INCHES, PAGE_INCHES, Chart, paper_style, wrapped
+from coverdrone.reports.page import Report
 from coverdrone.reports.scores import trial_note
 from coverdrone.reports.table import Cell, Table, pilot_label
 from coverdrone.task.flight import MANOEUVRE_NAMES
@@ -55,33 +55,34 @@ def actions_report(uses: Sequence[ActionUse], trial: Trial) -> Report:
         "ticks": {_name(use): [Estimate(share) for share in _percent(use.counts)] for use in uses},
         "coverage": {_name(use): [Estimate(share) for share in _percent(use.new_cells)] for use in uses},
     }
-    with house_style():
-        parts: list[Table | Plot] = [
-            Table("frequency", "How often each action is chosen (%)", _WHO | by_action, chosen),
-            Table("coverage_share", "Each action's share of the coverage (%)", _WHO | by_action, shares),
-            Plot("Share of ticks and of coverage", bar_panels(names, panels, "%")),
-            Table(
-                "sweeps",
-                f"New cells per call of {long_move}, and turn bias",
-                _WHO | {"calls": ",d", "mean": ".2f", "median": ".1f", "max": "d", "turn bias": "+.2f"},
-                [_sweep_row(use) for use in uses],
-                "Turn bias is (left − right) ÷ all turns, with a 95% interval over episodes.",
-            ),
-            Plot("What follows each action (%)", _transition_plot(uses, names, columns=len(trial.budgets))),
-        ]
+    parts: list[Table | Chart] = [
+        Table("frequency", "How often each action is chosen (%)", _WHO | by_action, chosen),
+        Table("coverage_share", "Each action's share of the coverage (%)", _WHO | by_action, shares),
+        Chart("shares", "Share of ticks and of coverage", bar_panels(names, panels, "%")),
+        Table(
+            "sweeps",
+            f"New cells per call of {long_move}, and turn bias",
+            _WHO | {"calls": ",d", "mean": ".2f", "median": ".1f", "max": "d", "turn bias": "+.2f"},
+            [_sweep_row(use) for use in uses],
+            "Turn bias is (left − right) ÷ all turns, with a 95% interval over episodes.",
+        ),
+        Chart("transitions", "What follows each action (%)", _transition_plot(uses, names, columns=len(trial.budgets))),
+    ]
     transitions = Table("transitions", "The transition matrices (%)", _WHO | {"after": ""} | by_action, following)
     return Report("Actions", [trial_note(trial), *summary], parts, [transitions])
 
 
-def _transition_plot(uses: Sequence[ActionUse], names: Sequence[str], columns: int) -> bytes:
+@paper_style()
+def _transition_plot(uses: Sequence[ActionUse], names: Sequence[str], columns: int) -> Figure:
     rows, places = len(uses) // columns, range(len(names))
-    figure = Figure(figsize=(4.2 * columns, 3.9 * rows))
+    width = min(COLUMN_INCHES * columns, PAGE_INCHES)
+    figure = Figure(figsize=(width, (0.3 + width / columns) * rows))
     for axes, use in zip(figure.subplots(rows, columns, squeeze=False).flat, uses, strict=True):
         shares = _percent(use.transitions)
         axes.imshow(shares, cmap="GnBu", vmin=0, vmax=130)
         for before, after in np.argwhere(shares >= 0.5):
-            axes.text(after, before, f"{shares[before, after]:.0f}", ha="center", va="center", size=8)
+            axes.text(after, before, f"{shares[before, after]:.0f}", ha="center", va="center", size=7)
         axes.set_xticks(places, names, rotation=45, ha="right")
         axes.set_yticks(places, names)
-        axes.set(title=caption(_name(use)), xlabel="next action", ylabel="action")
-    return png(figure)
+        axes.set(title=wrapped(_name(use), 32), xlabel="next action", ylabel="action")
+    return figure

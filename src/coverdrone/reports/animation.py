@@ -50,7 +50,7 @@ class _Scene:
     def __init__(self, replay: Replay) -> None:
         self.replay, episode = replay, replay.episode
         self.coverage = 100 * episode.coverage
-        self.metres = np.cumsum(np.concatenate([[0], episode.log["moves"]])) * episode.move_m
+        self.metres = episode.metres
         self.flying = replay.surroundings is not None
         self.tick_scale = TICK_S if self.flying else 1
         done = self.coverage >= 100 * _DONE_COVERAGE

@@ -9,9 +9,9 @@ from coverdrone.evaluation.channels import BREAKING_LOSS, NUDGE, ChannelUse, mut
 from coverdrone.evaluation.trial import Trial
 from coverdrone.onboard.lab.observation import GRID_BLOCKS, GRID_SIDE
 from coverdrone.reports.bars import bar_panels
-from coverdrone.reports.drawing import house_style, png
-from coverdrone.reports.page import Plot, Report
-from coverdrone.reports.scores import change_columns, score_tables, trial_note
+from coverdrone.reports.charts import PAGE_INCHES, Chart, paper_style
+from coverdrone.reports.page import Report
+from coverdrone.reports.scores import change_columns, coverage_table, trial_note
 from coverdrone.reports.table import Cell, Table, pilot_label
 
 
@@ -36,29 +36,29 @@ def _muting_table(uses: Sequence[ChannelUse], trial: Trial, muted_value: float) 
 
 def channels_report(uses: Sequence[ChannelUse], trial: Trial, muted_value: float) -> Report:
     summary = [trial_note(trial)]
-    parts: list[Table | Plot] = [
-        score_tables([(use.pilot, use.unmuted) for use in uses], trial)[-1],
+    parts: list[Table | Chart] = [
+        coverage_table([(use.pilot, use.unmuted) for use in uses], trial),
         _muting_table(uses, trial, muted_value),
     ]
     by_channel: list[list[Cell]] = []
     by_element: list[list[Cell]] = []
-    with house_style():
-        for use in uses:
-            label = pilot_label(use.pilot)
-            needed = [name for name, changes in use.changes.items() if any(change.high < 0 for change in changes)]
-            summary.append(f"{label} covers less without: {', '.join(needed) or 'nothing that is beyond noise'}.")
-            series = {
-                f"at {budget}": [changes[number].scaled(100) for changes in use.changes.values()]
-                for number, budget in enumerate(trial.budgets)
-            }
-            parts.append(Plot(f"Muting {label}", bar_panels(list(use.changes), {"": series}, "points of coverage")))
-            if use.sensitivity:
-                parts.append(Plot(f"Sensitivity of {label} to each input", _sensitivity_plot(use)))
-            else:
-                summary.append(f"{label} has no network, so there are no inputs to nudge.")
-            for name, values in use.sensitivity.items():
-                by_channel.append([label, name, len(values), values.mean(), values.sum()])
-                by_element += [[label, name, element, value] for element, value in enumerate(values)]
+    for place, use in enumerate(uses, 1):
+        label = pilot_label(use.pilot)
+        needed = [name for name, changes in use.changes.items() if any(change.high < 0 for change in changes)]
+        summary.append(f"{label} covers less without: {', '.join(needed) or 'nothing that is beyond noise'}.")
+        series = {
+            f"at {budget}": [changes[number].scaled(100) for changes in use.changes.values()]
+            for number, budget in enumerate(trial.budgets)
+        }
+        bars = bar_panels(list(use.changes), {"": series}, "points of coverage")
+        parts.append(Chart(f"muting-{place}", f"Muting {label}", bars))
+        if use.sensitivity:
+            parts.append(Chart(f"sensitivity-{place}", f"Sensitivity of {label} to each input", _sensitivity_plot(use)))
+        else:
+            summary.append(f"{label} has no network, so there are no inputs to nudge.")
+        for name, values in use.sensitivity.items():
+            by_channel.append([label, name, len(values), values.mean(), values.sum()])
+            by_element += [[label, name, element, value] for element, value in enumerate(values)]
     if not by_channel:
         return Report("Channels", summary, parts)
     who = {"pilot": "", "channel": ""}
@@ -69,10 +69,11 @@ def channels_report(uses: Sequence[ChannelUse], trial: Trial, muted_value: float
     return Report("Channels", summary, parts, [elements])
 
 
-def _sensitivity_plot(use: ChannelUse) -> bytes:
+@paper_style()
+def _sensitivity_plot(use: ChannelUse) -> Figure:
     grids = {name: values for name, values in use.sensitivity.items() if name in GRID_BLOCKS}
     numbers = {name: values for name, values in use.sensitivity.items() if name not in grids}
-    figure = Figure(figsize=(10, 3.6))
+    figure = Figure(figsize=(PAGE_INCHES, 2.8))
     panels = list(figure.subplots(1, bool(numbers) + len(grids), squeeze=False)[0])
     if numbers:
         axes, start, middles = panels.pop(0), 0, []
@@ -85,4 +86,4 @@ def _sensitivity_plot(use: ChannelUse) -> bytes:
     for axes, (name, values) in zip(panels, grids.items(), strict=True):
         figure.colorbar(axes.imshow(values.reshape(GRID_SIDE, GRID_SIDE), origin="lower", cmap="GnBu", vmin=0))
         axes.set(title=name, xlabel="column", ylabel="row")
-    return png(figure)
+    return figure

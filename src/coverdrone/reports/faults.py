@@ -11,11 +11,11 @@ from coverdrone.evaluation.score import Outcomes
 from coverdrone.evaluation.statistics import Estimate
 from coverdrone.evaluation.trial import Trial
 from coverdrone.reports.bars import bar_panels
-from coverdrone.reports.drawing import house_style
+from coverdrone.reports.charts import Chart
 from coverdrone.reports.flights import FLIGHT_COLUMNS, FLIGHT_NOTE, flight_cells
-from coverdrone.reports.page import Plot, Report
+from coverdrone.reports.page import Report
 from coverdrone.reports.scores import trial_note
-from coverdrone.reports.table import Cell, Table
+from coverdrone.reports.table import Cell, Table, pilot_label
 from coverdrone.world.faults import SENSOR_KINDS
 
 _COLUMNS = {"pilot": "", "fault": ""} | FLIGHT_COLUMNS
@@ -32,7 +32,7 @@ def _row(use: FaultUse, fault: str, outcomes: Outcomes) -> list[Cell]:
     spotting: list[Cell] = [100 * len(spotted) / len(delays) if len(delays) else None]
     spotting.append(float(np.median(spotted)) if len(spotted) else None)
     landed, false_alarm = (100 * float(outcomes[name].mean()) for name in ("landed", "false_alarm"))
-    return [use.pilot.name, fault, *flight_cells(outcomes), landed, *spotting, false_alarm]
+    return [pilot_label(use.pilot), fault, *flight_cells(outcomes), landed, *spotting, false_alarm]
 
 
 def _groups(use: FaultUse) -> dict[str, dict[str, Outcomes]]:
@@ -46,7 +46,8 @@ def _finding(use: FaultUse, one: Outcomes, dark: Outcomes) -> str:
     counts = [[int(each["crashed"].sum()), int((1 - each["crashed"]).sum())] for each in (one, dark)]
     holds = stats.fisher_exact(np.array(counts), alternative="greater").pvalue < 0.05
     return (
-        f"{use.pilot.name}: one broken sensor is {'' if holds else 'not '}shown to be worse than all of them dark. "
+        f"{pilot_label(use.pilot)}: "
+        f"one broken sensor is {'' if holds else 'not '}shown to be worse than all of them dark. "
         f"With one, {counts[0][0]} of {sum(counts[0])} flights crash and {one['finished'].mean():.1%} finish; "
         f"with all dark, {counts[1][0]} of {sum(counts[1])} crash and {dark['finished'].mean():.1%} finish."
     )
@@ -54,7 +55,7 @@ def _finding(use: FaultUse, one: Outcomes, dark: Outcomes) -> str:
 
 def faults_report(uses: Sequence[FaultUse], trial: Trial) -> Report:
     summary, grouped, plots = [f"For each fault: {trial_note(trial)}"], [], []
-    for use in uses:
+    for number, use in enumerate(uses, 1):
         one, groups = use.pooled(SENSOR_KINDS, single_places(use.pilot.settings.drone)), _groups(use)
         summary.append(_finding(use, one, groups["all sensors"]["dark"]))
         grouped += [
@@ -70,10 +71,8 @@ def faults_report(uses: Sequence[FaultUse], trial: Trial) -> Report:
             }
             for name in ("crashed", "landed", "finished")
         }
-        with house_style():
-            plots.append(
-                Plot(f"One sensor against all: {use.pilot.name}", bar_panels(SENSOR_KINDS, panels, "% of flights"))
-            )
+        bars = bar_panels(SENSOR_KINDS, panels, "% of flights")
+        plots.append(Chart(f"faults-{number}", f"One sensor against all: {pilot_label(use.pilot)}", bars))
     each_fault = [_row(use, str(fault), outcomes) for use in uses for fault, outcomes in use.outcomes.items()]
     details = [Table("faults_by_sensor", "Each fault on each sensor", _COLUMNS, each_fault)]
     return Report(

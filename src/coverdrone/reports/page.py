@@ -15,11 +15,12 @@ import jinja2
 from coverdrone.core.errors import InputError
 from coverdrone.core.files import LOCK_NAME, locked, require_folder, write_atomically
 from coverdrone.core.notices import notify, printable
+from coverdrone.reports.charts import Chart
 from coverdrone.reports.table import Table
 
 _PAGE = "report.html"
 _RESULTS = "results.json"
-_BESIDE = _RESULTS, "*.csv", "*.yaml", "*.pgm", "*.mcap"
+_BESIDE = _RESULTS, "*.csv", "*.yaml", "*.pgm", "*.mcap", "*.svg", "*.pdf", "*.png"
 _SIGNATURE = b'<p class="note">All the numbers: <a download="results.json"'  # in every page since the first release
 _DOWNLOAD = re.compile(rb'<a download="[^"]*" href="data:[a-z/]+;base64,([A-Za-z0-9+/=]*)">')
 _EARLIER_FILE = re.compile(rb'<meta name="earlier-file" content="([0-9a-f]+)">')
@@ -38,7 +39,7 @@ class Report:
 
     title: str
     summary: Sequence[str]
-    parts: Sequence[Table | Plot]
+    parts: Sequence[Table | Plot | Chart]
     details: Sequence[Table] = ()
     failures: int = 0
     facts: Mapping[str, str] = field(default_factory=dict)
@@ -53,8 +54,11 @@ class Report:
             table.name: table.records() for table in [*self.tables, *self.details]
         }
 
-    def write(self, out: Path) -> Path:
-        """To a folder, or the page alone to an HTML file. An earlier report is replaced, and no other file is."""
+    def write(self, out: Path, plots: str | None = None) -> Path:
+        """To a folder, or the page alone to an HTML file. An earlier report is replaced, and no other file is.
+
+        `plots` is svg, pdf or png, to write each chart beside the page too.
+        """
         results = json.dumps(self.to_json(), indent=1)
         if is_lone_page(out):
             require_report_folder(out)
@@ -62,16 +66,19 @@ class Report:
             return out
         files = {_RESULTS: results.encode()}
         files |= {f"{table.name}.csv": table.csv().encode("utf-8-sig") for table in [*self.tables, *self.details]}
+        charts = [part for part in self.parts if plots and isinstance(part, Chart)]
+        unlinked = {f"{chart.name}.{plots}": chart.render(str(plots)) for chart in charts} | dict(self.files)
         with locked(out):
             require_report_folder(out)
             earlier = _earlier_files(out / _PAGE)
             _refuse_strangers([out / name for name in self.files], earlier)
-            digests = [*earlier.values(), *(sha256(content).hexdigest() for content in self.files.values())]
+            digests = [*earlier.values(), *(sha256(content).hexdigest() for content in unlinked.values())]
             # The page goes first, so that it vouches for every file beside it wherever the writing is cut off.
             write_atomically(out / _PAGE, self._page(results, digests))
-            for name, content in (files | dict(self.files)).items():
+            for name, content in (files | unlinked).items():
                 if (out / name).exists() and name not in earlier:
-                    notify(f"Kept {out / name}, which is not as coverdrone wrote it. The page links to the new table.")
+                    remedy = "The page links to the new table." if name in files else "Move it to get the new one."
+                    notify(f"Kept {out / name}, which is not as coverdrone wrote it. {remedy}")
                 else:
                     write_atomically(out / name, content)
         return out / _PAGE

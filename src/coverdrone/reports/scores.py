@@ -1,12 +1,13 @@
 """What `coverdrone eval` prints."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from coverdrone.core.rules import FIELD
 from coverdrone.evaluation.budget import Budget
 from coverdrone.evaluation.score import Outcomes, Score
-from coverdrone.evaluation.statistics import median, share_over_maps
+from coverdrone.evaluation.statistics import Estimate, median, share_over_maps, verdict
 from coverdrone.evaluation.trial import Trial
 from coverdrone.pilots.load import stands_in
 from coverdrone.pilots.pilot import Pilot
@@ -27,6 +28,7 @@ from coverdrone.task.batch import MOST_IDEAL_TIMES
 from coverdrone.world.faults import Fault
 
 Scored = Sequence[tuple[Pilot[Any], Score]]
+SEEN_NOTE = "A cell is seen once it is covered, or once a working sensor's ray has truly crossed it."
 
 
 def trial_note(trial: Trial) -> str:
@@ -34,6 +36,7 @@ def trial_note(trial: Trial) -> str:
     note = f"{trial.episodes} episode(s) on {maps}, from seed {trial.seed}; each {_ends(trial)}."
     if trial.effects:
         note += " Field rules" + f", with only {', '.join(trial.effects)}" * (trial.rules != FIELD) + "."
+    note += f" Range noise: {trial.noise:g} × the flight rules'." * bool(trial.noise)
     return note + f" Fault: {trial.fault}." * (trial.fault != Fault())
 
 
@@ -48,12 +51,20 @@ def _ends(trial: Trial) -> str:
     return f"{stop if trial.stop_coverage < 1 else 'flies on to its landing'}, or is cut off at {cut_off}"
 
 
+def percent_columns(trial: Trial) -> dict[str, str]:
+    return {f"% at {budget}": ".1f" for budget in trial.budgets}
+
+
 def change_columns(trial: Trial) -> dict[str, str]:
     """A change in coverage, and its verdict, at each budget."""
     columns: dict[str, str] = {}
     for budget in trial.budgets:
         columns |= {f"change at {budget}": "+.1f", f"verdict at {budget}": ""}
     return columns
+
+
+def change_cells(changes: Sequence[Estimate]) -> list[Cell]:
+    return [cell for change in changes for cell in (change, verdict(change))]
 
 
 def _outcomes(score: Score, maps: slice) -> Outcomes:
@@ -71,7 +82,7 @@ def _row(score: Score, trial: Trial, maps: slice) -> list[Cell]:
 
 
 def _columns(trial: Trial) -> tuple[dict[str, str], str]:
-    coverage = {f"% at {budget}": ".1f" for budget in trial.budgets}
+    coverage = percent_columns(trial)
     if not trial.rules.flies:
         note = "T95 is the median tick that reaches 95%. Metres are at each budget."
         return coverage | {"T95": ",.0f", "metres": "s", "bumps": ",.0f"}, note
@@ -91,46 +102,72 @@ def _margins_table(scored: Scored, trial: Trial) -> Table:
         "Margins",
         {"pilot": ""} | {heading: spec for heading, (spec, _, _) in figures[0].items()},
         [
-            [_label(pilot), *(cell for _, cell, _ in each.values())]
+            [scored_label(pilot), *(cell for _, cell, _ in each.values())]
             for (pilot, _), each in zip(scored, figures, strict=True)
         ],
         " ".join(meaning for _, _, meaning in figures[0].values() if meaning),
     )
 
 
-def _label(pilot: Pilot[Any]) -> str:
+def scored_label(pilot: Pilot[Any]) -> str:
     return pilot_label(pilot) + " (as frontier)" * stands_in(pilot)
 
 
 def eval_tables(scored: Scored, trial: Trial) -> list[Table]:
+    tables = [_maps_table(scored, trial)] if len(trial.plans) > 1 else []
+    tables.append(coverage_table(scored, trial))
+    tables += [_seen_table(scored, trial)] if trial.scores_seen else []
     if not trial.rules.flies:
-        return score_tables(scored, trial)
+        return tables
     coverable_m2 = scored[0][1].outcomes["coverable_m2"].mean(axis=1).tolist()
-    return [floor_table(trial.plans, coverable_m2), *score_tables(scored, trial), _margins_table(scored, trial)]
+    return [floor_table(trial.plans, coverable_m2), *tables, _margins_table(scored, trial)]
 
 
-def score_tables(scored: Scored, trial: Trial) -> list[Table]:
-    columns, meaning = _columns(trial)
-    by_map: list[list[Cell]] = [
-        [plan.name, _label(pilot), *_row(score, trial, slice(number, number + 1))]
+def _maps_table(scored: Scored, trial: Trial) -> Table:
+    rows: list[list[Cell]] = [
+        [plan.name, scored_label(pilot), *_row(score, trial, slice(number, number + 1))]
         for number, plan in enumerate(trial.plans)
         for pilot, score in scored
     ]
-    overall: list[list[Cell]] = [[_label(pilot), *_row(score, trial, slice(None))] for pilot, score in scored]
+    return Table("maps", "Coverage by map", {"map": "", "pilot": ""} | _columns(trial)[0], rows)
+
+
+def coverage_table(scored: Scored, trial: Trial) -> Table:
+    columns, meaning = _columns(trial)
+    rows: list[list[Cell]] = [[scored_label(pilot), *_row(score, trial, slice(None))] for pilot, score in scored]
     note = f"{trial_note(trial)} Intervals are 95%. {meaning}"
-    tables = (
-        [Table("maps", "Coverage by map", {"map": "", "pilot": ""} | columns, by_map)] if len(trial.plans) > 1 else []
-    )
-    return [*tables, Table("overall", "Coverage", {"pilot": ""} | columns, overall, note)]
+    return Table("overall", "Coverage", {"pilot": ""} | columns, rows, note)
+
+
+def _seen(score: Score, trial: Trial, maps: slice) -> list[Estimate]:
+    """For each budget. The lawnmower has no sensors."""
+    if score.seen is None:
+        return [Estimate(math.nan)] * len(trial.budgets)
+    return [share_over_maps(shares) for shares in score.seen[:, maps]]
+
+
+def _seen_table(scored: Scored, trial: Trial) -> Table:
+    rows: list[list[Cell]] = [
+        [scored_label(pilot), *(share.scaled(100) for share in _seen(score, trial, slice(None)))]
+        for pilot, score in scored
+    ]
+    return Table("seen", "Floor seen", {"pilot": ""} | percent_columns(trial), rows, SEEN_NOTE)
+
+
+def _shares_json(name: str, shares: Sequence[Estimate], trial: Trial) -> dict[str, Any]:
+    by_budget = dict(zip(map(str, trial.budgets), shares, strict=True))
+    return {
+        name: {budget: plain(share.value) for budget, share in by_budget.items()},
+        f"{name}_interval": {budget: [plain(share.low), plain(share.high)] for budget, share in by_budget.items()},
+    }
 
 
 def _summary(score: Score, trial: Trial, maps: slice) -> dict[str, Any]:
     budgets, t95 = [str(budget) for budget in trial.budgets], median(score.t95[maps])
-    coverage = dict(zip(budgets, map(share_over_maps, score.coverage[:, maps]), strict=True))
     both = {
         "episodes": score.t95[maps].size,
-        "coverage": {budget: estimate.value for budget, estimate in coverage.items()},
-        "coverage_interval": {budget: [plain(low), plain(high)] for budget, (_, low, high) in coverage.items()},
+        **_shares_json("coverage", [share_over_maps(shares) for shares in score.coverage[:, maps]], trial),
+        **(_shares_json("seen", _seen(score, trial, maps), trial) if trial.scores_seen else {}),
         "metres": dict(zip(budgets, score.metres[:, maps].mean(axis=(1, 2)).tolist(), strict=True)),
     }
     if flights := _outcomes(score, maps):
@@ -157,6 +194,7 @@ def _map_json(score: Score, trial: Trial, number: int) -> dict[str, Any]:
 def score_json(scored: Scored, trial: Trial) -> list[dict[str, Any]]:
     return [
         {"pilot": pilot.name, "known_map": pilot.knows_map, "exempt_from_turning": pilot.turns_for_free}
+        | ({"label": pilot.label} if pilot.label else {})
         | {"rules": trial.rules.name}
         | ({"effects": list(trial.effects), "as_frontier": stands_in(pilot)} if trial.rules.flies else {})
         | _summary(score, trial, slice(None))

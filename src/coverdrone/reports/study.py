@@ -1,22 +1,26 @@
 """The report of `coverdrone study`."""
 
 from collections.abc import Sequence
+from itertools import cycle
+from typing import NamedTuple
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from coverdrone.evaluation.curves import Curves, mean_curves
 from coverdrone.evaluation.score import Score
 from coverdrone.evaluation.statistics import Estimate, mean, verdict
 from coverdrone.evaluation.study.compare import Measure, difference, generalisation_gap, is_comparable, over_seeds
 from coverdrone.evaluation.study.run import Arm
 from coverdrone.evaluation.trial import Trial
 from coverdrone.reports.bars import bar_panels
-from coverdrone.reports.drawing import caption, house_style, png
+from coverdrone.reports.charts import COLOURS, COLUMN_INCHES, MARKERS, Chart, add_legend, paper_style
+from coverdrone.reports.curves import curve_charts, curves_table
+from coverdrone.reports.episodes import episodes_table
 from coverdrone.reports.flights import FLIGHT_COLUMNS, flight_cells
-from coverdrone.reports.page import Plot, Report
-from coverdrone.reports.scores import change_columns, trial_note
+from coverdrone.reports.page import Report
+from coverdrone.reports.scores import SEEN_NOTE, change_cells, change_columns, percent_columns, trial_note
 from coverdrone.reports.table import Cell, Table
 
 _MEANINGS = {
@@ -28,12 +32,33 @@ _MEANINGS = {
 }
 
 
-def _coverage(budget: int, maps: slice = slice(None)) -> Measure:
-    return lambda score: 100 * score.coverage[budget, maps]
+class _Objective(NamedTuple):
+    """What is compared: a field of a score, and the words for it."""
+
+    field: str
+    prefix: str  # of its tables' names
+    points: str
+
+    def percent(self, budget: int, maps: slice = slice(None)) -> Measure:
+        return lambda score: 100 * getattr(score, self.field)[budget, maps]
+
+    def changes(self, arm: Arm, baseline: Arm | Score, trial: Trial, maps: slice = slice(None)) -> list[Estimate]:
+        budgets = range(len(trial.budgets))
+        return [difference(arm, baseline, self.percent(budget, maps)).within(-100, 100) for budget in budgets]
+
+    def cells(self, arm: Arm | Score, trial: Trial) -> list[Cell]:
+        measures = [self.percent(budget) for budget in range(len(trial.budgets))]
+        return [
+            each(arm).mean() if isinstance(arm, Score) else over_seeds(arm, each).within(0, 100) for each in measures
+        ]
 
 
-def _gain(arm: Arm, baseline: Arm | Score, budget: int, maps: slice = slice(None)) -> Estimate:
-    return difference(arm, baseline, _coverage(budget, maps)).within(-100, 100)
+_COVERAGE = _Objective("coverage", "", "points")
+_SEEN = _Objective("seen", "seen_", "points of floor seen")
+
+
+def _scores(arm: Arm | Score) -> list[Score]:
+    return [arm] if isinstance(arm, Score) else [run.score for run in arm.scores.values()]
 
 
 def _score_row(name: str, scores: Sequence[Score], coverage: Sequence[Cell]) -> list[Cell]:
@@ -47,65 +72,79 @@ def _score_row(name: str, scores: Sequence[Score], coverage: Sequence[Cell]) -> 
 
 
 def study_report(arms: Sequence[Arm], baseline_name: str, baseline: Arm | Score, trial: Trial) -> Report:
-    budgets = range(len(trial.budgets))
     done = [arm for arm in arms if arm.scores]
     others = [arm for arm in done if arm is not baseline and is_comparable(arm, baseline)]
-    changes = {arm.name: [_gain(arm, baseline, budget) for budget in budgets] for arm in others}
+    scored: dict[str, Arm | Score] = {arm.name: arm for arm in done}
+    scored |= {baseline_name: baseline} if isinstance(baseline, Score) else {}
     summary = [f"Each run: {trial_note(trial)} Intervals are 95% t-intervals over training seeds."]
     summary += [f"{arm.name}, seed {seed}, failed: {why}" for arm in arms for seed, why in arm.failures.items()]
-    for name, estimates in changes.items():
-        findings = (
-            f"{change.value:+.1f} points at {budget} {_MEANINGS[verdict(change)]}"
-            for budget, change in zip(trial.budgets, estimates, strict=True)
-        )
-        summary.append(f"{name} against {baseline_name}: {'; '.join(findings)}.")
+    parts: list[Table | Chart] = [_coverage_table(scored, trial)]
+    parts += [_seen_table(scored, trial)] if trial.scores_seen else []
+    details = []
+    baseline_sees = trial.scores_seen and all(score.seen is not None for score in _scores(baseline))
+    for objective in [_COVERAGE, *[_SEEN] * baseline_sees] if others else []:
+        changes = {arm.name: objective.changes(arm, baseline, trial) for arm in others}
+        summary += [
+            f"{name} against {baseline_name}: {_findings(each, objective, trial)}." for name, each in changes.items()
+        ]
+        overall, by_map = _difference_tables(others, baseline_name, baseline, trial, objective)
+        panels = {f"at {b}": {"": [each[n] for each in changes.values()]} for n, b in enumerate(trial.budgets)}
+        bars = bar_panels(list(changes), panels, objective.points)
+        parts += [overall, Chart(overall.name, "The same differences, drawn", bars)]
+        details.append(by_map)
     summary += [
         f"{arm.name} cannot be compared with {baseline_name}: no seed finished in both."
         for arm in done
-        if arm is not baseline and arm.name not in changes
+        if arm is not baseline and not is_comparable(arm, baseline)
     ]
-
-    rows = [
-        _score_row(
-            arm.name,
-            [run.score for run in arm.scores.values()],
-            [over_seeds(arm, _coverage(b)).within(0, 100) for b in budgets],
-        )
-        for arm in done
-    ]
-    if isinstance(baseline, Score):
-        rows.append(_score_row(baseline_name, [baseline], [_coverage(budget)(baseline).mean() for budget in budgets]))
-    at_budgets = {f"% at {budget}": ".1f" for budget in trial.budgets}
-    parts: list[Table | Plot] = [
-        Table(
-            "coverage",
-            "Coverage",
-            {"recipe": "", "runs": "d"}
-            | at_budgets
-            | {"metres": ",.0f"}
-            | (FLIGHT_COLUMNS if trial.drone else {"T95": ",.0f"}),
-            rows,
-        )
-    ]
-    details = [_runs_table(done, at_budgets), _curves_table(done, trial)]
-    with house_style():
-        if others:
-            overall, by_map = _difference_tables(others, baseline_name, baseline, trial)
-            panels = {f"at {b}": {"": [each[n] for each in changes.values()]} for n, b in enumerate(trial.budgets)}
-            parts += [
-                overall,
-                Plot("The same differences, drawn", bar_panels(list(changes), panels, "points")),
-            ]
-            details.insert(0, by_map)
-        if done:
-            parts += [_gap_table(done, trial), Plot("Learning curves", _learning_curves(done, trial))]
+    details += [_runs_table(done, percent_columns(trial)), _curves_table(done, trial)]
+    if done:
+        curves = {name: _mean_curves(arm) for name, arm in scored.items()}
+        learning = Chart("learning_curves", "Learning curves", _learning_curves(done, trial))
+        over = "training seeds, or a saved pilot's episodes"
+        parts += [_gap_table(done, trial), learning, *curve_charts(curves, trial, over)]
+        details += [_episodes_table(scored, trial), curves_table(curves, "recipe", over)]
     return Report("Study", summary, parts, details)
 
 
-def _difference_tables(arms: Sequence[Arm], name: str, baseline: Arm | Score, trial: Trial) -> tuple[Table, Table]:
+def _findings(changes: Sequence[Estimate], objective: _Objective, trial: Trial) -> str:
+    return "; ".join(
+        f"{change.value:+.1f} {objective.points} at {budget} {_MEANINGS[verdict(change)]}"
+        for budget, change in zip(trial.budgets, changes, strict=True)
+    )
+
+
+def _coverage_table(scored: dict[str, Arm | Score], trial: Trial) -> Table:
+    columns = {"recipe": "", "runs": "d"} | percent_columns(trial) | {"metres": ",.0f"}
+    rows = [_score_row(name, _scores(arm), _COVERAGE.cells(arm, trial)) for name, arm in scored.items()]
+    return Table("coverage", "Coverage", columns | (FLIGHT_COLUMNS if trial.drone else {"T95": ",.0f"}), rows)
+
+
+def _seen_table(scored: dict[str, Arm | Score], trial: Trial) -> Table:
+    rows: list[list[Cell]] = [
+        [name, *_SEEN.cells(arm, trial)] for name, arm in scored.items() if _scores(arm)[0].seen is not None
+    ]
+    return Table("seen", "Floor seen", {"recipe": ""} | percent_columns(trial), rows, SEEN_NOTE)
+
+
+def _mean_curves(arm: Arm | Score) -> Curves:
+    return arm.curves if isinstance(arm, Score) else mean_curves([[score.curves for score in _scores(arm)]])
+
+
+def _episodes_table(scored: dict[str, Arm | Score], trial: Trial) -> Table:
+    scores: list[tuple[list[Cell], Score]] = [
+        ([name, seed], score)
+        for name, arm in scored.items()
+        for seed, score in zip([None] if isinstance(arm, Score) else arm.scores, _scores(arm), strict=True)
+    ]
+    return episodes_table({"recipe": "", "seed": "d"}, scores, trial)
+
+
+def _difference_tables(
+    arms: Sequence[Arm], name: str, baseline: Arm | Score, trial: Trial, objective: _Objective
+) -> tuple[Table, Table]:
     def cells(arm: Arm, maps: slice) -> list[Cell]:
-        changes = [_gain(arm, baseline, budget, maps) for budget in range(len(trial.budgets))]
-        return [cell for change in changes for cell in (change, verdict(change))]
+        return change_cells(objective.changes(arm, baseline, trial, maps))
 
     columns = change_columns(trial)
     overall: list[list[Cell]] = [[arm.name, *cells(arm, slice(None))] for arm in arms]
@@ -113,9 +152,10 @@ def _difference_tables(arms: Sequence[Arm], name: str, baseline: Arm | Score, tr
         [arm.name, plan.name, *cells(arm, slice(n, n + 1))] for arm in arms for n, plan in enumerate(trial.plans)
     ]
     note = "Where nothing differs, about one verdict in twenty is still better or worse by chance."
+    stem, unit = f"{objective.prefix}differences", f"({objective.points})"
     return (
-        Table("differences", f"Difference from {name} (points)", {"recipe": ""} | columns, overall, note),
-        Table("differences_by_map", "Differences on each map", {"recipe": "", "map": ""} | columns, by_map, note),
+        Table(stem, f"Difference from {name} {unit}", {"recipe": ""} | columns, overall, note),
+        Table(f"{stem}_by_map", f"Differences on each map {unit}", {"recipe": "", "map": ""} | columns, by_map, note),
     )
 
 
@@ -162,17 +202,16 @@ def _curves_table(arms: Sequence[Arm], trial: Trial) -> Table:
     return Table("learning_curves", "Learning curves", columns, rows, "Step 0 is the untrained policy.")
 
 
-def _learning_curves(arms: Sequence[Arm], trial: Trial) -> bytes:
+@paper_style()
+def _learning_curves(arms: Sequence[Arm], trial: Trial) -> Figure:
     """One line for each seed."""
-    figure = Figure(figsize=(10, 4.2))
+    figure = Figure(figsize=(COLUMN_INCHES, 2.3))
     axes = figure.subplots()
     lines = {}
-    for number, arm in enumerate(arms):
-        style = "o-" if number < 10 else "s--"
+    for arm, colour, marker in zip(arms, cycle(COLOURS), cycle(MARKERS)):
         for seed in arm.scores:
-            steps, coverage = np.transpose(_curve(arm, seed))
-            (lines[arm.name],) = axes.plot(steps, coverage, style, color=colormaps["tab10"](number % 10), lw=1, ms=3)
-    axes.set(xlabel="training steps", ylabel=caption(f"coverage of the scoring maps at {trial.budgets[0]} (%)"))
+            (lines[arm.name],) = axes.plot(*np.transpose(_curve(arm, seed)), marker=marker, color=colour, lw=0.8, ms=2)
+    axes.set(xlabel="training steps", ylabel=f"coverage at {trial.budgets[0]} (%)")
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    figure.legend(lines.values(), [caption(name) for name in lines], loc="outside right upper")
-    return png(figure)
+    add_legend(figure, lines)
+    return figure

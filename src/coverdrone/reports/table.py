@@ -63,7 +63,7 @@ def plain(cell: str | float | None) -> str | float | None:
 
 def pilot_label(pilot: Pilot[Any]) -> str:
     marks = ["known map"] * pilot.knows_map + ["exempt from turning"] * pilot.turns_for_free
-    return f"{pilot.name} ({', '.join(marks)})" if marks else pilot.name
+    return (pilot.label or pilot.name) + f" ({', '.join(marks)})" * bool(marks)
 
 
 def _inert(value: Any) -> Any:

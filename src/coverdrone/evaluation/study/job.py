@@ -2,11 +2,9 @@
 
 import json
 import math
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
-
-import numpy as np
 
 from coverdrone.core.files import locked, write_atomically
 from coverdrone.core.rules import Rules
@@ -64,15 +62,13 @@ class RunScore:
     curve: list[tuple[int, float]] = field(default_factory=list)
 
     def to_json(self) -> str:
-        values = {name: value for name, value in asdict(self).items() if value != []}
-        return json.dumps(values, default=np.ndarray.tolist)
+        values = {name: value for name, value in vars(self).items() if value != []}
+        return json.dumps(values | {"score": self.score.to_lists()})
 
     @classmethod
     def from_json(cls, text: str) -> "RunScore":
         values = json.loads(text)
-        arrays = values.pop("score")
-        outcomes = {name: np.array(array) for name, array in arrays.pop("outcomes", {}).items()}
-        return cls(Score(**{name: np.array(array) for name, array in arrays.items()}, outcomes=outcomes), **values)
+        return cls(Score.from_lists(values.pop("score")), **values)
 
 
 def do_job(job: Job, threads: int, for_s: float = math.inf) -> None:
@@ -115,4 +111,4 @@ def _score(job: Job, plans: list[FloorPlan]) -> RunScore:
     policies = snapshots_in(job.folder) | {PolicyFile(policy).record.steps: policy}
     episodes = min(job.trial.episodes, _MOST_CURVE_EPISODES)
     curve = [(steps, mean_coverage(each, scored, episodes)) for steps, each in policies.items()]
-    return RunScore(score(load_pilot(policy, rules), job.trial), trained_on, unseen, curve)
+    return RunScore(score(load_pilot(policy, rules), job.trial, with_curves=True), trained_on, unseen, curve)

@@ -109,6 +109,8 @@ def test_a_fence_turns_with_the_take_off_limits_the_floor_and_is_measured_agains
     assert flown["coverage"]["8s"] == pytest.approx((1 * 2 + math.pi * 0.5**2 / 2) / 5.2, abs=0.01)
     hovered = score(Steady(), box(80, 80), **fenced)
     assert (hovered["strayed_m"], hovered["minutes"]) == (0, pytest.approx(4 * 5.2 / 0.5 / 60))
+    all_round = score(Steady(), box(80, 80), budget="1s", drone="lidar", seen=True, **fenced)
+    assert all_round["coverage"]["1s"] < all_round["seen"]["1s"] <= 1  # though its rays cross far more floor outside
 
 
 def test_eval_tells_of_floor_that_does_not_count_and_of_near_misses(cli):

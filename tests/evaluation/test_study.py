@@ -194,6 +194,21 @@ def test_the_command_compares_a_sweep_with_a_saved_pilot(cli):
     assert [len(results[table]) for table in ("differences_by_map", "generalisation", "runs")] == [4, 2, 4]
     (policy,) = cli("eval", next(Path("s/runs").glob("*=2*/seed-1")), *QUICK[len(TINY_ARGUMENTS) :])
     assert 100 * policy["coverage"]["50"] == pytest.approx(results["runs"][-1]["% at 50"])
+    last_run = [row["% at 50"] for row in results["episodes"] if (row["recipe"], row["seed"]) == (names[1], 1)]
+    assert (len(last_run), np.mean(last_run)) == (4, pytest.approx(results["runs"][-1]["% at 50"]))
+    (end,) = (row for row in results["curves"] if [*row.values()][:4] == [names[1], "coverage", "ticks", 50])
+    assert [end["%"], end["% low"]] == pytest.approx([searching, results["coverage"][1]["% at 50 low"]])
+
+
+def test_a_study_labels_its_arms_and_compares_the_floor_seen(tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "run_locally", lambda jobs, **_: in_process(jobs))
+    options = {"maps": box(30, 30), "episodes": 2, "budget": 9, "seen": True, "label": ["Mapper", "Chance"]}
+    report = coverdrone.study("mapping", baseline="random", seeds=1, settings=TINY, out=tmp_path, **options).to_json()
+    assert [row["recipe"] for row in report["seen"]] == options["label"]
+    ours, theirs = (row["% at 9"] for row in report["seen"])
+    assert report["seen_differences"][0]["change at 9"] == pytest.approx(ours - theirs)
+    assert ours > report["coverage"][0]["% at 9"]
+    assert (tmp_path / "runs/mapping/seed-0").is_dir()
 
 
 def test_a_study_under_the_field_rules_flies_its_drone_and_world_in_every_score(tmp_path, monkeypatch):

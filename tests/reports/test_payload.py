@@ -185,3 +185,10 @@ def test_the_peak_is_found_between_the_lanes(field):
     for source_m in rng.uniform((0.4, 2.5), (3.8, 5.9), (6, 2)):
         values = field(np.linalg.norm(points_m - source_m, axis=1)) + rng.normal(0, 0.02, len(points_m))
         assert np.linalg.norm(heat_map(Frame(), FREE, points_m, values).peak - source_m) < 0.25
+
+
+def test_a_peak_beside_floor_with_no_samples_is_marked_as_doubtful():
+    points_m = sweep(HALL)[::5, 1:3]
+    values = np.exp(-np.linalg.norm(points_m - (2, 4.7), axis=1))
+    assert not heat_map(Frame(), FREE, points_m, values).is_peak_at_edge
+    assert heat_map(Frame(), FREE, points_m[:30], values[:30]).is_peak_at_edge

@@ -1,8 +1,7 @@
 """Between a survey's cells and places in the job's frame."""
 
-import cmath
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -39,17 +38,15 @@ def area_m2(mask: Mask) -> float:
 
 def centres_m(frame: Frame, rows: ArrayLike, columns: ArrayLike) -> Floats:
     """x_m and y_m, along the last axis."""
-    from_corner = (np.add(columns, 0.5) + 1j * np.add(rows, 0.5)) * CELL_M
-    points = complex(*frame.origin_m) + from_corner * cmath.exp(1j * frame.yaw_rad)
-    return np.stack([points.real, points.imag], axis=-1)
+    from_corner_m: list[Any] = [np.add(each, 0.5) * CELL_M for each in (columns, rows)]
+    return np.stack(frame.to_map(*from_corner_m), axis=-1)
 
 
 def cells_at(frame: Frame, shape: tuple[int, ...], points_m: ArrayLike) -> Cells:
     """A point off the grid gets the nearest cell of its edge."""
-    points = np.reshape(points_m, (-1, 2)) @ np.array([1, 1j])
-    from_corner = (points - complex(*frame.origin_m)) * cmath.exp(-1j * frame.yaw_rad) / CELL_M
-    rows = np.clip(from_corner.imag, 0, shape[0] - 1).astype(np.intp)
-    return rows, np.clip(from_corner.real, 0, shape[1] - 1).astype(np.intp)
+    x_m, y_m = frame.to_grid(*np.reshape(points_m, (-1, 2)).T)
+    rows = np.clip(y_m / CELL_M, 0, shape[0] - 1).astype(np.intp)
+    return rows, np.clip(x_m / CELL_M, 0, shape[1] - 1).astype(np.intp)
 
 
 def mask_at(frame: Frame, shape: tuple[int, ...], points_m: ArrayLike) -> Mask:

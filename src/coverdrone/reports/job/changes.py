@@ -6,17 +6,19 @@ import numpy as np
 import shapely
 from scipy import ndimage
 
-from coverdrone.core.drone import FlightDrone
 from coverdrone.core.units import CELL_M
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.pilots.team.survey import Mask, Survey
-from coverdrone.reports.job.cells import SQUARE, Floats, Patch, mask_at, near, patches
-from coverdrone.reports.job.floor import added_obstacles, passable
+from coverdrone.reports.job.cells import Floats, Patch, mask_at, near, patches
+from coverdrone.reports.job.floor import WALL_BLUR_M, added_obstacles
 
-_PERSON_M = 0.75  # across, as cones draw one
+_PERSON_M = 0.65  # across, as cones draw one
+_PERSON_M2 = 0.165  # and the most cells that one leaves behind
+_THICKEST_WALL_M = 0.3  # that long cones add to a wall
+_LEAST_M2 = 0.035  # anything smaller is noise
 _DOOR_M = 1.8, 0.6  # the longest and the thickest
 _ROOM_CELLS = 15  # either side of a door, in which to look for the floor that it parts
-_LEAST_SIDE_M2 = 0.2  # of room for the drone's centre, on each side of a door
+_LEAST_SIDE_M2 = 0.8  # of that floor, on each side
 
 Kind = Literal["obstacle added", "door shut", "wall or obstacle gone"]
 
@@ -28,21 +30,18 @@ class Change(NamedTuple):
     width_m: float
 
 
-def find_changes(survey: Survey, plan: FloorPlan, flown_m: Floats, drone: FlightDrone) -> list[Change]:
+def find_changes(survey: Survey, plan: FloorPlan, flown_m: Floats) -> list[Change]:
     """The longest first. `flown_m` are points of the paths: glass may look like a gap, but cannot be flown through."""
     changes = []
-    for patch in patches(plan.frame, added_obstacles(survey, plan), 0):
+    is_by_a_wall = near(~plan.free, _THICKEST_WALL_M)
+    for patch in patches(plan.frame, added_obstacles(survey, plan), _LEAST_M2):
         sides_m = _sides_m(patch)
-        if np.less_equal(sides_m, _DOOR_M).all() and _parts_the_floor(patch, plan, drone):
+        if np.less_equal(sides_m, _DOOR_M).all() and _parts_the_floor(patch, plan):
             changes.append(Change("door shut", patch, *sides_m))
-        elif sides_m[0] > _PERSON_M:
+        elif (sides_m[0] > _PERSON_M or patch.area_m2 > _PERSON_M2) and not is_by_a_wall[patch.cells].all():
             changes.append(Change("obstacle added", patch, *sides_m))
     flown = mask_at(plan.frame, plan.free.shape, flown_m)
-    cleared = survey.seen & ndimage.binary_opening(survey.floor, SQUARE) & ~plan.free
-    gone = cleared & near(
-        ndimage.binary_propagation(flown, mask=passable(survey.floor, drone)), drone.radius_m + CELL_M
-    )
-    for patch in patches(plan.frame, gone, 0):
+    for patch in patches(plan.frame, survey.seen & survey.floor & ~plan.free, _LEAST_M2):
         if flown[patch.cells].any():
             changes.append(Change("wall or obstacle gone", patch, *_sides_m(patch)))
     return sorted(changes, key=lambda change: -change.length_m)
@@ -57,10 +56,11 @@ def _sides_m(patch: Patch) -> tuple[float, float]:
     return float(length_m), float(width_m)
 
 
-def _parts_the_floor(patch: Patch, plan: FloorPlan, drone: FlightDrone) -> bool:
+def _parts_the_floor(patch: Patch, plan: FloorPlan) -> bool:
+    """Whether it runs from wall to wall, with floor on both sides."""
     box = tuple(slice(max(each.min() - _ROOM_CELLS, 0), each.max() + _ROOM_CELLS) for each in patch.cells)
     own = np.zeros_like(plan.free[box])
     own[tuple(cells - side.start for cells, side in zip(patch.cells, box, strict=True))] = True
-    before: Mask = ndimage.binary_propagation(own, mask=passable(plan.free[box], drone))
-    labels, _ = ndimage.label(before & passable(plan.free[box] & ~own, drone))
+    before: Mask = ndimage.binary_propagation(own, mask=plan.free[box])
+    labels, _ = ndimage.label(before & ~near(own, WALL_BLUR_M))
     return int(np.count_nonzero(np.bincount(labels.ravel())[1:] * CELL_M**2 >= _LEAST_SIDE_M2)) > 1

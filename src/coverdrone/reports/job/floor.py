@@ -19,7 +19,7 @@ from coverdrone.reports.job.cells import SQUARE, Patch, area_m2, inside, mask_at
 from coverdrone.world.flight.floor import ROUTE_MARGIN_M, clearance_m, covered_from
 
 WALL_BLUR_M = 0.2  # cones draw a wall so much thicker than it is, and the pose is a little out
-_LEAST_PATCH_M2 = 0.5  # that is worth a line of the report
+LEAST_PATCH_M2 = 0.5  # that is worth a line of the report
 _LEAST_EDGE_M = 0.5  # of floor that goes on unseen: any less is a ragged wall
 _FLOWN_OVER_SHARE = 0.7  # of the footprint's radius: a wider disc of covered floor was not covered through a gap
 
@@ -90,7 +90,7 @@ class FloorAccount:
         found = [
             (fate, patch)
             for fate in (Fate.MISSED, *OUT_OF_REACH)
-            for patch in patches(self.frame, ndimage.binary_opening(self.fates == fate, SQUARE), _LEAST_PATCH_M2)
+            for patch in patches(self.frame, ndimage.binary_opening(self.fates == fate, SQUARE), LEAST_PATCH_M2)
         ]
         return sorted(found, key=lambda each: -each[1].area_m2)
 
@@ -160,14 +160,10 @@ def unflown_survey(plan: FloorPlan | None) -> Survey:
     return Survey(plan.frame if plan else Frame(), floor, nothing, nothing, nothing, nothing, is_done=False)
 
 
-def passable(free: Mask, drone: FlightDrone) -> Mask:
-    """Where the body's centre may be, by the flight rules."""
-    route_m = drone.radius_m + ROUTE_MARGIN_M
-    return clearance_m(free, route_m + CELL_M) >= route_m - ROUNDING
-
-
 def _routes(free: Mask, starts: Mask, drone: FlightDrone) -> Mask:
-    fits = passable(free, drone)
+    """Where the body's centre can get to, by the flight rules."""
+    route_m = drone.radius_m + ROUTE_MARGIN_M
+    fits = clearance_m(free, route_m + CELL_M) >= route_m - ROUNDING
     if not starts.any() and fits.any():
         return FloorPlan.from_free("routes", fits).region
     # A mark is only roughly right, so it may be nearer to a wall than the drone ever was.

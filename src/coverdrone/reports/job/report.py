@@ -12,7 +12,14 @@ from coverdrone.missions.job.history import Sortie
 from coverdrone.pilots.team.survey import Mask
 from coverdrone.reports.job.cells import Floats
 from coverdrone.reports.job.changes import Change, find_changes
-from coverdrone.reports.job.floor import OUT_OF_REACH, Fate, FloorAccount, account_for_floor, unflown_survey
+from coverdrone.reports.job.floor import (
+    LEAST_PATCH_M2,
+    OUT_OF_REACH,
+    Fate,
+    FloorAccount,
+    account_for_floor,
+    unflown_survey,
+)
 from coverdrone.reports.job.payload.join import Samples
 from coverdrone.reports.job.payload.results import payload_results, samples_csv
 from coverdrone.reports.job.pictures import changes_picture, floor_picture, paths_picture
@@ -50,7 +57,7 @@ def job_report(job: Job, sorties: Sequence[Sortie], payloads: Sequence[Samples],
         files["samples.csv"] = samples_csv(payloads).encode("utf-8-sig")
     if job.plan and paths_m:
         flown_m = np.concatenate([path_m for own_m in paths_m.values() for path_m in own_m])
-        changes = find_changes(survey, job.plan, flown_m, job.drone)
+        changes = find_changes(survey, job.plan, flown_m)
         summary += _changes_sentence(changes)
         parts += [Plot("Where the building differs from its plan", changes_picture(floor, changes))] if changes else []
         parts.append(changes_table(changes))
@@ -99,7 +106,9 @@ def _summary(floor: FloorAccount, sorties: Sequence[Sortie]) -> list[str]:
         else:
             left = f": {areas_m2[Fate.MISSED]:,.1f} m²{where} is missed or still to fly" * bool(within_reach_m2)
             sentences.append(f"The job is not finished{left}.")
-    if reasons := [f"{areas_m2[fate]:,.1f} m² {floor.label(fate)}" for fate in OUT_OF_REACH if areas_m2[fate] >= 0.05]:
+    if reasons := [
+        f"{areas_m2[fate]:,.1f} m² {floor.label(fate)}" for fate in OUT_OF_REACH if areas_m2[fate] >= LEAST_PATCH_M2
+    ]:
         sentences.append(f"Out of reach{where}: {'; '.join(reasons)}.")
     if count := len(floor.openings):
         sentences.append(

@@ -20,7 +20,7 @@ def sorties_table(sorties: Sequence[Sortie], covered_m2: Mapping[int, float]) ->
         areas_m2 = [None, None] if after_m2 is None else [after_m2 - before_m2, after_m2]
         before_m2 = before_m2 if after_m2 is None else after_m2
         for flight in sortie.flights:
-            began = f"{flight.started:%Y-%m-%d %H:%M}".replace(" ", ", ")
+            began = f"{flight.started.day} {flight.started:%b %H:%M}"
             rows.append(
                 [sortie.number, flight.drone, began, flight.aloft_s / 60, _metres(flight), *areas_m2, _why(flight)]
             )

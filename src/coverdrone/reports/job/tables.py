@@ -5,7 +5,7 @@ from itertools import chain, repeat
 from string import ascii_uppercase
 
 from coverdrone.reports.job.changes import Change
-from coverdrone.reports.job.floor import OUT_OF_REACH, Fate, FloorAccount, share_within_reach
+from coverdrone.reports.job.floor import LEAST_PATCH_M2, OUT_OF_REACH, Fate, FloorAccount, share_within_reach
 from coverdrone.reports.table import Cell, Table
 
 MOST_LISTED = 20  # places of one kind, in a table and on the plan
@@ -38,7 +38,8 @@ def gaps_table(floor: FloorAccount) -> Table:
         [number, floor.label(fate), patch.area_m2, patch.x_m, patch.y_m]
         for number, (fate, patch) in enumerate(floor.gaps[:MOST_LISTED], 1)
     ]
-    note = "Patches of 0.5 m² or more, numbered as on the plan." if rows else "There is no patch of 0.5 m² or more."
+    size = f"of {LEAST_PATCH_M2:g} m² or more"
+    note = f"Patches {size}, numbered as on the plan." if rows else f"There is no patch {size}."
     if unlisted := floor.gaps[MOST_LISTED:]:
         note += f" {len(unlisted):,} smaller ones hold another {sum(patch.area_m2 for _, patch in unlisted):,.1f} m²."
     return Table("gaps", "Floor that was not covered", {"no.": "d", "why": "", "m²": ",.1f"} | _PLACE, rows, note)

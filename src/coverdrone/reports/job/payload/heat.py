@@ -11,10 +11,11 @@ from scipy.optimize import least_squares
 from coverdrone.core.units import CELL_M
 from coverdrone.maps.plan import Frame
 from coverdrone.pilots.team.survey import Mask
-from coverdrone.reports.job.cells import Floats, cells_at, near
+from coverdrone.reports.job.cells import Floats, cells_at, mask_at, near
 
 REACH_M = 0.8  # from a sample: far enough to bridge two lanes of a sweep, and no further
 _SMOOTHING_M = 0.3  # a standard deviation; lanes 1 m apart then blend
+_EDGE_M = 1.0  # from the peak
 _FLOW = 0.2  # the share of a cell's heat that goes to each neighbour in one step
 _FIT_WITHIN_M = 1.5  # of the hottest place: its own lane, and one on each side
 _LEAST_FIT_CELLS = 15
@@ -34,6 +35,7 @@ class HeatMap:
     cells: NDArray[np.float32]  # `nan` where it is blank
     peak: Place
     trough: Place
+    is_peak_at_edge: bool  # beside floor that is blank, where it may go on rising
 
 
 def heat_map(frame: Frame, free: Mask, points_m: Floats, values: Floats) -> HeatMap:
@@ -59,7 +61,8 @@ def heat_map(frame: Frame, free: Mask, points_m: Floats, values: Floats) -> Heat
     seed.flat[flat[hottest]] = True
     is_near = _along_floor(seed, free, _FIT_WITHIN_M).flat[flat]
     peak = _hilltop(places_m[hottest], places_m[is_near], means[is_near])
-    return HeatMap(cells, peak, Place(*places_m[coldest].tolist()))
+    about_peak = _along_floor(seed | mask_at(frame, free.shape, peak), free, _EDGE_M) & free
+    return HeatMap(cells, peak, Place(*places_m[coldest].tolist()), not shown[about_peak].all())
 
 
 def _along_floor(starts: Mask, free: Mask, distance_m: float) -> Mask:

@@ -49,9 +49,10 @@ def payload_results(files: Sequence[Samples], floor: FloorAccount, zones: Mappin
             heat = heat_map(floor.frame, floor.free, points_m, values)
             place = [*heat.peak, _zone_at(heat.peak, zones)]
             peak = f"peaks at {_named(heat.peak, zones)}"
+            doubt = " Floor beside the peak has no samples, so the true peak may lie there." * heat.is_peak_at_edge
             if len(plots) < _MOST_MAPS:
-                peaks.append(f"{name} {peak}. Its highest sample is {values.max():{_FIGURE}}.")
-                note = f"It {peak}, and is lowest at {_named(heat.trough, zones)}."
+                peaks.append(f"{name} {peak}. Its highest sample is {values.max():{_FIGURE}}.{doubt}")
+                note = f"It {peak}, and is lowest at {_named(heat.trough, zones)}.{doubt}"
                 plots.append(Plot(f"Heat map: {name}", heat_picture(floor, heat.cells, heat.peak), note))
         rows.append([name, len(values), *figures, *place])
     note = _NOTE + f" Only the first {_MOST_MAPS} are drawn." * (len(plots) == _MOST_MAPS < len(rows))
@@ -60,7 +61,7 @@ def payload_results(files: Sequence[Samples], floor: FloorAccount, zones: Mappin
     if left_out := sum(each.outside + each.unplaced for each in files):
         count = sum(len(each.file.stamps.seconds) for each in files)
         warnings.append(
-            f"{left_out:,} of the {count:,} samples are left out, being outside every sortie or of unknown place."
+            f"{left_out:,} of the {count:,} samples are left out, as outside every sortie or of unknown place."
         )
     measurements = Table("measurements", "Measurements", _COLUMNS, rows, note)
     return PayloadResults(peaks, warnings, [measurements, *plots, _files_table(files)])

@@ -146,11 +146,14 @@ def changes(flown_m=((2, 4),), **found):
 
 def test_furniture_doors_and_walls_that_differ_are_told_apart():
     assert changes(added=mask(np.s_[35:45, 52:68])) == [("obstacle added", 6, 4)]
+    assert changes(added=mask(np.s_[40:45, 60:65])) == [("obstacle added", 6, 4)]
     assert changes(added=mask(STORE_DOOR)) == [("door shut", 8, 4)]
     assert changes([(4.15, 5.5)], gone=mask(np.s_[48:62, 41])) == [("wall or obstacle gone", 4, 5)]
 
 
 def test_thick_walls_specks_passers_by_and_glass_are_no_differences():
     thick = FREE & ndimage.binary_dilation(~FREE, iterations=2)
-    assert changes(added=thick | mask(np.s_[30, 20], np.s_[40:45, 60:65])) == []
+    rows, columns = np.indices(FREE.shape)
+    person = abs(np.hypot(rows - 42, columns - 62) - 2) < 0.5  # sensors see only the outline
+    assert changes(added=thick | person | mask(np.s_[30, 20])) == []
     assert changes(gone=mask(np.s_[48:62, 41])) == []  # seen through, but never flown through

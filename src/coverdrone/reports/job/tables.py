@@ -68,6 +68,6 @@ def changes_table(changes: Sequence[Change]) -> Table:
         for letter, change in zip(chain(CHANGE_LETTERS, repeat("")), changes, strict=False)
     ]
     note = "Sizes are of what the sensors saw at flying height." if rows else "None was found where the drone has been."
-    note += " Anything as small as a person is left out, since it may have been one."
+    note += " Anything under about half a metre across is left out, since it may have been a passer-by."
     columns = {"no.": "", "difference": "", "length m": ".1f", "width m": ".1f"} | _PLACE
     return Table("differences", "Differences from the plan", columns, rows, note)

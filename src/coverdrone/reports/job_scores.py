@@ -14,7 +14,7 @@ from coverdrone.reports.table import Cell, Table, plain
 
 _COLUMNS = {
     "jobs": ",d",
-    "reach 90% %": ".0f",
+    "% that reach 90%": ".0f",
     "job pace": ".2f",
     "minutes": ",.1f",
     "flights": ",d",

@@ -112,8 +112,11 @@ class Flight:
 
     def _prepared(self, lag_s: float) -> Pilot[Any]:
         """The pilot, told how slow the vehicle is and how long it has."""
-        usable_s = self._orders.usable_s(self._pilot.settings.drone.endurance_s)
-        return self._pilot.with_settings({"drone.lag_s": min(lag_s, _LONGEST_LAG_S), "drone.endurance_s": usable_s})
+        known = {"drone.lag_s": min(lag_s, _LONGEST_LAG_S), "drone.endurance_s": self._endurance_s()}
+        return self._pilot.with_settings(known)
+
+    def _endurance_s(self) -> float:
+        return self._orders.usable_s(self._pilot.settings.drone.endurance_s)
 
     def _board(self) -> VehiclePilot:
         return ShieldedPilot(self._prepared(self._vehicle.expected_lag_s()), self._orders.fence, self._orders.seed)

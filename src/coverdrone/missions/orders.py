@@ -31,9 +31,12 @@ class Orders(Settings):
     changes: dict[str, Any] = Field(default_factory=dict)
 
     def usable_s(self, endurance_s: float) -> float:
-        """What a pilot is told of a battery of this endurance, where 0 is unknown."""
-        above_reserve_s = (endurance_s or math.inf) * (1 - self.reserve_percent / 100)
-        return max(min(self.time_limit_s, above_reserve_s), _LEAST_ENDURANCE_S)
+        """Of a battery of this endurance, within the time limit."""
+        return max(min(self.time_limit_s, self.above_reserve_s(endurance_s) or math.inf), _LEAST_ENDURANCE_S)
+
+    def above_reserve_s(self, endurance_s: float) -> float:
+        """An endurance of 0 is unknown, and stays so."""
+        return endurance_s and max(endurance_s * (1 - self.reserve_percent / 100), _LEAST_ENDURANCE_S)
 
 
 class Status(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from coverdrone.evaluation.jobs import JobResult
+from coverdrone.evaluation.jobs import REACHED, JobResult
 from coverdrone.missions.job.bounds import is_fenced_in
 from coverdrone.missions.job.folder import Job
 from coverdrone.onboard.flight.settings import FlightSettings
@@ -40,6 +40,9 @@ def rehearsal_report(
         summary.append(f"The floor goes on past the fence of {settings.fence.radius_m:g} m: widen it with --radius.")
     elif not is_done:
         summary.append("It was stopped before it was done.")
+    elif floor.share < REACHED:
+        missed = f"{floor.area_m2(Fate.MISSED):,.1f} m² was missed"
+        summary.append(f"{missed}. If that is too far for one battery, a mark nearer to it will help.")
     if crashes:
         summary.append(f"There were {crashes} crash(es).")
     if not job.drone.endurance_s:

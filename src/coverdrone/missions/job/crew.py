@@ -100,6 +100,10 @@ class SortieFlight(Flight):
         self._area = allowed_area(crew.sortie.brief, crew.sortie.marks[drone - 1], crew.pilot.settings.fence)
         self._has_told_of_disk = False
 
+    def _endurance_s(self) -> float:
+        """A job is done without floor that is beyond a battery's reach, so one sortie's time limit must not count."""
+        return self._orders.above_reserve_s(self._pilot.settings.drone.endurance_s)
+
     def _board(self) -> VehiclePilot:
         crew = self._crew
         if not self._orders.arm:  # what a drone on the floor sees is kept from the job

@@ -37,7 +37,7 @@ class MemberPilot(VehiclePilot):
 
     def misfit(self) -> Ending | None:
         """After its flight: why what it saw does not fit the job's map. The survey then takes nothing from it."""
-        return Ending(self.pilot.misfit, self.pilot.misfit_message) if self.pilot.misfit else None
+        return Ending(self.pilot.misfit, self.pilot.misfit_message.removesuffix(".")) if self.pilot.misfit else None
 
 
 class OpenSortie:

@@ -203,3 +203,25 @@ def test_a_pickle_in_a_job_is_never_loaded(job):
     np.savez(job.path / "plan.npz", record=np.array([{}], object))
     with pytest.raises(InputError, match="allow_pickle"):
         fly(Job(job.path))
+
+
+def test_a_job_in_format_1_opens_whole_and_flies_on(tmp_path):
+    job = Job(shutil.copytree(STORED, tmp_path / "job"))
+    assert (job.site, job.marks, job.drone.endurance_s) == ("The hall", tuple(MARKS), 60)
+    assert (list(job.cover), job.keep_out["stage"][2]) == (["west end"], (8, 1.5))
+    assert np.array_equal(job.plan.free, HALL.free)
+    assert [(flight.mark, len(flight.path)) for flight in job.sorties[0].flights] == [(mark, 70) for mark in MARKS]
+    stored = np.load(STORED / "survey.npz")["covered"]
+    assert job.covered_by_sortie_m2 == {1: pytest.approx(stored.sum() / 100)} and stored.any()
+    with job.sortie("frontier", starts=np.float32(MARKS[:1])) as pilots:
+        Simulator(pilots).fly(110)
+    assert job.survey.covered[stored].all() and job.survey.covered.sum() > stored.sum()
+
+
+def test_a_job_whose_zones_are_edited_is_no_longer_done(tmp_path):
+    job = Job.create(tmp_path / "job", HALL, cover={"corner": [(1, 1), (2, 2)]})
+    fly(job)
+    assert job.done
+    text = (job.path / "job.toml").read_text()
+    (job.path / "job.toml").write_text(text.replace("[cover]", "[cover]\nfar = [[6, 3], [7, 4]]"))
+    assert not Job(job.path).done

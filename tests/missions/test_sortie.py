@@ -110,8 +110,13 @@ def test_a_plan_takes_the_place_of_the_usual_fence(pucks):
     pucks[0].free = (corridor := box(12, 260)).free
     pucks[0].start = 1 + 0.7j
     job = Job.create("job", corridor, marks=[(1, 0.7, 0)], cover={"far end": [(22, 0), (24, 2)]})
-    assert fly(job, drones=1, time_limit=300).went_well
-    assert job.done and job.sorties[0].flights[0].path[:, 1].max() > 22
+
+    def cut_short(state):  # the way back would take as long again
+        return state._replace(battery_alarm=state.x_m > 20.5)
+
+    pucks[0].amend = cut_short
+    assert fly(job, drones=1, time_limit=300).flights[0].ending == "low battery"
+    assert job.sorties[0].flights[0].path[:, 1].max() > 21.5
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -77,9 +77,12 @@ class Job:
             for name in _DESCRIPTION, _PLAN, SURVEY, SORTIES:
                 if os.path.lexists(folder / name):
                     raise InputError(f"{folder / name} is there already: choose another folder for a new job")
-            if floor:
-                write_plan(folder / _PLAN, floor)
-            write_description(folder / _DESCRIPTION, description)
+            with ExitStack() as unless_whole:
+                unless_whole.callback((folder / _PLAN).unlink, missing_ok=True)
+                if floor:
+                    write_plan(folder / _PLAN, floor)
+                write_description(folder / _DESCRIPTION, description)
+                unless_whole.pop_all()
         return cls(folder)
 
     @property

@@ -22,7 +22,7 @@ from coverdrone.pilots.team.survey import Mask, Survey
 from coverdrone.pilots.team.team import Member, Team
 from coverdrone.task.batch import MOST_IDEAL_TIMES
 from coverdrone.world.faults import Fault
-from coverdrone.world.flight.floor import COVERABLE, START, START_MARGIN_M, centres_m, floor_flags, ideal_s
+from coverdrone.world.flight.floor import COVERABLE, START, START_MARGIN_M, centres_m, floor_flags, footprints, ideal_s
 from coverdrone.world.flight.marks import in_map_frame, marked
 from coverdrone.world.flight.motion import apply_setpoint
 from coverdrone.world.flight.records import FlightWorld, is_flying, site_cells
@@ -62,7 +62,7 @@ class JobResult:
     marks: list[Mark]  # the true ones
     sorties: list[FlownSortie]
     survey: Survey
-    covered: Mask  # in truth
+    covered: Mask  # in truth, with any floor past a gap that the rules take to be too narrow
     coverable_m2: float
     ideal_s: float
 
@@ -151,7 +151,8 @@ def simulate_job(
         if survey.is_done or len(sorties) >= most_sorties or any(member.misfit for member in team.pilots):
             break
         begin_sortie(world, 0)
-    covered = cells & (VISITED | COVERABLE) == VISITED | COVERABLE
+    flown_m = np.concatenate([flight.trail[:, :2] for sortie in sorties for flight in sortie.flights])
+    covered = (cells & VISITED > 0) | footprints(truth.region, ~truth.region, flown_m, drone.footprint_m)[0]
     return JobResult(marks, sorties, survey, covered, int(world.sites[0]["goal_cells"]) * CELL_M**2, whole_ideal_s)
 
 

@@ -114,6 +114,8 @@ class FlightComputer(MapKeeper):
             sums=np.zeros((drones, *[sums_side(int(params["features"]["footprint_cells"][0]))] * 2), np.int32),
             sectors=np.zeros((drones, 3, 2 * SECTORS), SECTOR),
         )
+        self.permitted = np.ones((drones, COURSES), np.bool_)
+        """The courses that a job leaves open, counted from the present one."""
         super().__init__(_HEADROOM_CELLS, first_cells=self.window_side)
 
     @property

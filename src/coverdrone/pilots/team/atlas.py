@@ -154,7 +154,8 @@ class Atlas:
         self.square(self.glass)[rimmed.cells][is_blank] = echoes[is_blank]
         self.square(self.planned_walls.cells)[rimmed.cells] = BLOCKED * np.pad(~free, 1, constant_values=True)
         prior.lay_surfels(self.surfels[box.cells], free, box.corner_m)
-        self._closeness = np.pad(prior.closeness(free), 1)
+        self.closeness = sparse_zeros((self.stride, self.stride), np.dtype(np.float32))
+        self.closeness[box.cells] = prior.closeness(free)
 
     def _draw_zones(self) -> None:
         self.zone_edge: list[tuple[Box, Mask]] = []
@@ -186,18 +187,11 @@ class Atlas:
         centres_m = box.centres_m
         return box, shapely.contains_xy(area, centres_m.real, centres_m.imag)
 
-    def wanted_blocks(self) -> Mask:
-        """Of `box`: those in a zone to cover, where the plan has floor."""
+    def wanted_blocks(self, box: Box) -> Mask:
+        """Those in a zone to cover, where the plan has floor."""
         middles = np.s_[BLOCK_CELLS // 2 :: BLOCK_CELLS, BLOCK_CELLS // 2 :: BLOCK_CELLS]
-        wanted: Mask = ~self._unwanted[self.box.cells][middles]
-        return wanted & self._zoned[self.box.cells][middles] if self.brief.cover else wanted
-
-    def closeness_at(self, places_m: NDArray[np.complex128]) -> NDArray[np.float32]:
-        """To a surface of the plan."""
-        assert self.plan_box
-        cells, (rows, columns) = (places_m - self.plan_box.corner_m) / CELL_M + (1 + 1j), self._closeness.shape
-        nearest = cells.imag.clip(0, rows - 1).astype(int), cells.real.clip(0, columns - 1).astype(int)
-        return np.asarray(self._closeness[nearest])
+        wanted: Mask = ~self._unwanted[box.cells][middles]
+        return wanted & self._zoned[box.cells][middles] if self.brief.cover else wanted
 
     def box_of(self, survey: Survey) -> Box:
         corner = self.to_job.inverse(complex(*survey.frame.origin_m)) / CELL_M

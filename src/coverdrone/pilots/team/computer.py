@@ -24,8 +24,8 @@ from coverdrone.onboard.flight.computer import FlightComputer, KnownMap
 from coverdrone.onboard.flight.control import GO_TO, SHIELDED_SETPOINT
 from coverdrone.onboard.flight.estimation import spin_sign
 from coverdrone.onboard.flight.mapping import FREE, TRAIL
-from coverdrone.onboard.flight.mission import EXPLORING, LANDING, MISFIT, RETURNING, SETTLING
-from coverdrone.onboard.flight.settings import FlightSettings
+from coverdrone.onboard.flight.mission import EXPLORING, LANDING, MISFIT, RETURNING, SETTLING, enter
+from coverdrone.onboard.flight.settings import COURSES, FlightSettings
 from coverdrone.pilots.team.atlas import Atlas
 from coverdrone.pilots.team.dispatcher import Dispatcher
 from coverdrone.pilots.team.localiser import MATCH_TICKS, Localiser
@@ -87,15 +87,16 @@ class TeamComputer(FlightComputer):
         if not self.has_joined:
             return self._look_round()
         self.traffic.note_place()
-        if self.has_left:
-            return is_due
         silences = {other: self._silence_of(other) for other in self._team() if other is not self}
         aloft = [
             other for other, ticks in silences.items() if ticks < (_DOWN_TICKS if other.ticks else _CLIMBING_TICKS)
         ]
+        self.permitted[:] = True
         lay_by_m = self.traffic.keep_apart([other.traffic for other in aloft])
-        self.dispatcher.steer(is_due, [other.dispatcher for other in aloft if silences[other] < _ABSENT_TICKS])
+        if not self.has_left:
+            self.dispatcher.steer(is_due, [other.dispatcher for other in aloft if silences[other] < _ABSENT_TICKS])
         if lay_by_m is None:
+            self.state.masks[:, :COURSES] &= self.permitted
             return is_due
         self._control["target_x_m"], self._control["target_y_m"] = lay_by_m.real, lay_by_m.imag
         return self._take_over(GO_TO)
@@ -182,8 +183,7 @@ class TeamComputer(FlightComputer):
         atlas, mission = self._atlas, self._mission
         assert self.localiser
         self.has_left = True
-        if mission["phase"] < SETTLING:
-            mission["phase"], mission["phase_ticks"] = RETURNING if self.has_joined else SETTLING, 0
+        enter(mission, RETURNING if self.has_joined else SETTLING, MISFIT)
         mission["ending"] = MISFIT
         if not self.has_joined:
             return

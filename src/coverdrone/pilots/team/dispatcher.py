@@ -1,7 +1,7 @@
 """Which floor is whose, and when to turn for home.
 
 Every few seconds a drone measures the way from itself and from its mark to each block of the building. It then shuns
-what it could not get home from, what is outside the zones, and what a teammate is nearer to. The pilot still chooses
+what is outside the zones, what this battery is too short for, and what a teammate is nearer to. The pilot still chooses
 its own courses, and routes still pick their own goals, among what is left.
 """
 
@@ -10,62 +10,49 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from coverdrone.core.grid import Grid
 from coverdrone.onboard.flight.computer import FlightComputer
-from coverdrone.onboard.flight.mission import BATTERY, DONE, EXPLORING, RETURNING
-from coverdrone.onboard.flight.routes import SHUNNED, STEP_COST
-from coverdrone.onboard.flight.settings import COURSES
-from coverdrone.onboard.team.distances import BLOCK_M, SHUT_TOLL, measure_ways, read_blocks
-from coverdrone.pilots.team.atlas import Atlas, Box
-from coverdrone.pilots.team.survey import Mask
+from coverdrone.onboard.flight.mission import BATTERY, DONE, EXPLORING, RETURNING, enter
+from coverdrone.onboard.flight.routes import SHUNNED
+from coverdrone.onboard.team.distances import BLOCK_M
+from coverdrone.pilots.team.atlas import Atlas
+from coverdrone.pilots.team.stages import course_directions, point_of
+from coverdrone.pilots.team.ways import Ways, measure
 
-Metres = NDArray[np.float32]
+_REFRESH_TICKS, _HURRIED_REFRESH_TICKS = 40, 12
 
-_REFRESH_TICKS, _HURRIED_REFRESH_TICKS = 30, 10
-_ANY_FLOOR = np.array([SHUT_TOLL, 1, 1], np.int32)  # the toll of each kind of block
-_RETRACING = np.array([SHUT_TOLL, 8, 1], np.int32)  # as on the route home
-_FAR = 1 << 36
-
-_HOME_SHARE = 0.8  # of full speed, on the way home
-_OUT_SHARE = 0.85
+_HOME_SHARE, _OUT_SHARE = 0.8, 0.85  # of full speed
 _FACING_SHARE = 0.6  # of those, for a drone that must face its course
-_RESERVE_S = 18.0  # left on getting home: for the landing, and for a person in a door
-_LEAST_WORK_S = 10.0  # floor that a fresh battery could cover for less than this is out of reach
+_RESERVE_S, _RESERVE_SHARE = 10.0, 0.035  # left on getting home, for the landing and a person in a door
+_LEAST_WORK_S = 8.0  # floor that a full battery could cover for less than this is out of reach
+_FREE_DETOUR_S = 4.0
+_DETOUR_WORTH = 1.0  # seconds of covering that each second of a longer detour must leave time for
 _HOMEWARD_S = 6.0  # with less than this to spare, it covers only toward home
-_HOMEWARD_PROGRESS = 0.4
+_HOMEWARD_COS = 0.4
 _LOOK_AHEAD_M = 0.6
 _MUCH_M2 = 1.5  # of wide open places: while so much is left, no trip is too long and the job is not done
 _SHARE_SOFTNESS_M, _SHARE_POWER = 2.0, 2.0
-_CLAIMED = 0.0
 _COVERED_COST = 0
 _FAR_FIRST = 0.0
-_NEAR_HOME_M = 0.0
-
-_DIRECTIONS = np.exp(2j * np.pi * np.arange(2 * COURSES) / COURSES)
 
 
 class Dispatcher:
     def __init__(self, atlas: Atlas, computer: FlightComputer) -> None:
         self._atlas, self._computer = atlas, computer
-        own, params = computer.state.stages[0], computer.state.params[0]
-        self._mission, self._place, self._limits = own["mission"], own["place"], params["mission"]
-        self._own = own
+        self._own, self._limits = computer.state.stages[0], computer.state.params[0]["mission"]
+        self._mission = self._own["mission"]
         drone = computer.settings.drone
         speed_mps = drone.speed_mps * (_FACING_SHARE if drone.faces_course else 1)
         self._home_mps, self._out_mps = _HOME_SHARE * speed_mps, _OUT_SHARE * speed_mps
         self._battery_s = float(self._limits["endurance_s"])
         self._travel_mps = float(self._limits["travel_mps"])
-        self._shunning = atlas.square(computer.state.shunning)
         self._stale_ticks = _REFRESH_TICKS
         self._spare_s = math.inf
-        self._is_cut_short = False
-        self.box = Box(0, 0, 0, 0)
-        self.from_here_m: Metres = np.zeros((0, 0), np.float32)
+        self._is_cut_short = self._has_work = False
+        self.ways: Ways | None = None
         self.is_much_left = True
-        self._shape: tuple[int, ...] = (0, 0)
-        own["route"]["covered_cost"] = _COVERED_COST
+        self.had_full_battery = True
+        self._own["route"]["covered_cost"] = _COVERED_COST
 
     @property
     def is_exploring(self) -> bool:
@@ -73,86 +60,64 @@ class Dispatcher:
 
     def steer(self, is_due: bool, teammates: Sequence["Dispatcher"]) -> None:
         """On each tick, between perceiving and deciding."""
-        mission, airborne_s = self._mission, self._own["motion"]["airborne_s"]
-        if mission["ending"] == DONE and self._is_cut_short:
+        mission, airborne_s = self._mission, float(self._own["motion"]["airborne_s"])
+        if self._is_cut_short and mission["ending"] == DONE:
             mission["ending"] = BATTERY
-        if not self.is_exploring:
-            return
+        mission["measured_s"] = airborne_s  # so a lone drone's own, far more wary check of the battery never comes due
         self._stale_ticks += 1
-        # The lone pilot's own check of the battery is far more wary, since it has no distances to hand.
-        mission["measured_s"] = airborne_s
-        if not is_due:
+        if not (is_due and self.is_exploring):
             return
-        place_m = complex(self._place["x_m"], self._place["y_m"])
-        left_s = min(self._battery_s - airborne_s, mission["time_left_s"]) - _RESERVE_S
+        place_m, left_s = point_of(self._own["place"]), self._left_s(airborne_s)
         is_hurried = self._spare_s < 2 * _HOMEWARD_S
-        if self._stale_ticks >= (_HURRIED_REFRESH_TICKS if is_hurried else _REFRESH_TICKS):
-            self._measure(place_m)
-            self._choose(left_s, teammates)
-        self._spare_s = left_s - self._to_home_m[self._block_at(place_m)] / self._home_mps
+        if not self.ways or self._stale_ticks >= (_HURRIED_REFRESH_TICKS if is_hurried else _REFRESH_TICKS):
+            self._stale_ticks = 0
+            self.ways = measure(self._atlas, self._computer.state, place_m, point_of(mission, "home_"))
+            self._share_out(self.ways, place_m, left_s, teammates)
+        self._spare_s = left_s - self.ways.retraced_m[self.ways.block_at(place_m)] / self._home_mps
         if self._spare_s < 0 or (self._is_cut_short and not self._has_work):
-            mission["phase"], mission["phase_ticks"], mission["ending"] = RETURNING, 0, BATTERY
+            enter(mission, RETURNING, BATTERY)
+        # A lone drone gives up when its trips stop paying. In a large building, one that pays may take minutes.
         self._limits["travel_mps"] = math.inf if self.is_much_left else self._travel_mps
         if self.is_much_left:
             mission["spent_s"] = min(mission["spent_s"], mission["credit_s"] / 2)
-        self._mask_courses()
+        self._forbid_courses(self.ways)
 
-    def _block_at(self, places_m: Any) -> tuple[NDArray[np.int64], ...]:
-        blocks, (rows, columns) = (np.asarray(places_m) - self.box.corner_m) / BLOCK_M, self._shape
-        return np.minimum(np.maximum(blocks.imag, 1), rows - 2).astype(int), np.minimum(
-            np.maximum(blocks.real, 1), columns - 2
-        ).astype(int)
+    def _left_s(self, airborne_s: float) -> float:
+        """To be home in."""
+        full_s, told_s = self._battery_s - airborne_s, float(self._mission["time_left_s"])
+        self.had_full_battery &= told_s >= full_s - _RESERVE_S
+        return min(full_s, told_s) - _RESERVE_S - _RESERVE_SHARE * airborne_s
 
-    def _measure(self, place_m: complex) -> None:
-        state, self.box = self._computer.state, self._atlas.box
-        self._stale_ticks = 0
-        shape = self._shape = self._shunning[self.box.blocks].shape
-        self._kinds, self._appeals = np.empty(shape, np.uint8), np.empty(shape, np.float32)
-        grid = Grid(state.maps[0], self._atlas.stride)
-        read_blocks(grid, state.params[0]["terrain"], self.box.west, self.box.south, self._kinds, self._appeals)
-        home_m = complex(self._mission["home_x_m"], self._mission["home_y_m"])
-        self.from_here_m, self._is_joined = self._ways_from(place_m, _ANY_FLOOR)
-        self._to_home_m, _ = self._ways_from(home_m, _RETRACING)
-        self._from_home_m, _ = self._ways_from(home_m, _ANY_FLOOR)
-
-    def _ways_from(self, place_m: complex, tolls_by_kind: NDArray[np.int32]) -> tuple[Metres, Mask]:
-        """Their lengths, and which of them cross nothing that the map has shut."""
-        tolls = tolls_by_kind[self._kinds]
-        row, column = map(int, self._block_at(place_m))
-        near = tolls[row - 1 : row + 2, column - 1 : column + 2]
-        np.minimum(near, tolls_by_kind[1], out=near)  # the drone itself may be in a tight place
-        tolls[[0, -1]] = tolls[:, [0, -1]] = 0
-        costs, lengths_m = np.full(tolls.shape, _FAR), np.full(tolls.shape, _FAR, np.float32)
-        measure_ways(tolls, column, row, costs, np.empty(2 * tolls.size, np.int64), lengths_m)
-        return lengths_m, costs < lengths_m * (STEP_COST / BLOCK_M) + SHUT_TOLL
-
-    def _choose(self, left_s: float, teammates: Sequence["Dispatcher"]) -> None:
-        wanted = self._atlas.wanted_blocks()
-        home_s = self._from_home_m / self._home_mps
-        fresh_s = self._battery_s - _RESERVE_S - _LEAST_WORK_S
-        wanted &= self._from_home_m / self._out_mps + home_s < fresh_s
-        is_feasible = self.from_here_m / self._out_mps + home_s < left_s
-        goals = wanted & self._is_joined & (self._appeals > 0)
-        large = goals & (self._appeals >= self._limits["large_appeal"])
+    def _share_out(self, ways: Ways, place_m: complex, left_s: float, teammates: Sequence["Dispatcher"]) -> None:
+        there_s, home_s = ways.from_here_m / self._out_mps, ways.from_home_m / self._home_mps
+        full_s = self._battery_s * (1 - _RESERVE_SHARE) - _RESERVE_S - _LEAST_WORK_S
+        self._wanted = self._atlas.wanted_blocks(ways.box) & (ways.from_home_m / self._out_mps + home_s < full_s)
+        # The next battery is free, so a long detour is not made on the last of this one.
+        work_s, detour_s = left_s - there_s - home_s, there_s + home_s - home_s[ways.block_at(place_m)]
+        full_work_s = full_s + _LEAST_WORK_S - 2 * home_s
+        worth = _DETOUR_WORTH * np.clip(full_work_s / (2 * home_s + _RESERVE_S) / 2, 0, 1) if full_s < math.inf else 1
+        is_feasible = work_s > worth * np.maximum(detour_s - _FREE_DETOUR_S, 0)
+        goals = self._wanted & ways.is_joined & (ways.appeals > 0)
+        large = goals & (ways.appeals >= self._limits["large_appeal"])
         self.is_much_left = bool(np.count_nonzero(large) * BLOCK_M**2 > _MUCH_M2)
         self._is_cut_short = bool((goals & ~is_feasible).any())
         self._has_work = bool((goals & is_feasible).any())
-        favour = (wanted & is_feasible).astype(np.float32)
-        self._allowed = wanted
+
+        favour = (self._wanted & is_feasible).astype(np.float32)
         for other in teammates:
-            if other.is_exploring and other.box == self.box:
-                nearness = (other.from_here_m + _SHARE_SOFTNESS_M) / (self.from_here_m + _SHARE_SOFTNESS_M)
+            if other.is_exploring and other.ways and other.ways.box == ways.box:
+                nearness = (other.ways.from_here_m + _SHARE_SOFTNESS_M) / (ways.from_here_m + _SHARE_SOFTNESS_M)
                 favour *= np.minimum(nearness, 1) ** _SHARE_POWER
         if _FAR_FIRST:
-            favour *= (self._from_home_m + 3) ** _FAR_FIRST
-        best = favour[goals].max(initial=0) or 1
-        self._shunning[self.box.blocks] = SHUNNED - np.ceil(SHUNNED * np.minimum(favour / best, 1))
+            favour *= (ways.from_home_m + 3) ** _FAR_FIRST
+        favour = np.minimum(favour / (favour[goals].max(initial=0) or 1), 1)
+        self._atlas.square(self._computer.state.shunning)[ways.box.blocks] = SHUNNED - np.ceil(SHUNNED * favour)
 
-    def _mask_courses(self) -> None:
-        course, stop_m = self._own["control"]["course"], complex(self._place["stop_x_m"], self._place["stop_y_m"])
-        ahead = self._block_at(stop_m + _LOOK_AHEAD_M * _DIRECTIONS[course : course + COURSES])
-        mask = self._computer.state.masks[0, :COURSES]
-        mask &= self._allowed[ahead]
+    def _forbid_courses(self, ways: Ways) -> None:
+        stop_m = point_of(self._own["place"], "stop_")
+        ahead: Any = ways.blocks_at(stop_m + _LOOK_AHEAD_M * course_directions(self._own))
+        permitted = self._computer.permitted[0]
+        permitted &= self._wanted[ahead]
         if self._spare_s < _HOMEWARD_S:
-            progress_m = self._from_home_m[self._block_at(stop_m)] - self._from_home_m[ahead]
-            mask &= progress_m > _HOMEWARD_PROGRESS * _LOOK_AHEAD_M
+            progress_m = ways.from_home_m[ways.block_at(stop_m)] - ways.from_home_m[ahead]
+            permitted &= progress_m > _HOMEWARD_COS * _LOOK_AHEAD_M

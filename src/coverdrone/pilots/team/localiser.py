@@ -18,7 +18,7 @@ from coverdrone.onboard.flight.computer import FlightComputer
 from coverdrone.onboard.flight.estimation.axes import first_axis
 from coverdrone.onboard.flight.estimation.estimator import MOST_HITS
 from coverdrone.onboard.flight.estimation.frame import move_frame
-from coverdrone.onboard.flight.estimation.state import HEADING, RANGE_AGE, X, Y
+from coverdrone.onboard.flight.estimation.state import HEADING, RANGE_AGE
 from coverdrone.onboard.team.surfaces import HIT, fit_scan, learn_surfaces, take_hits, tally_rays
 from coverdrone.pilots.team.atlas import Atlas
 
@@ -48,6 +48,7 @@ class Localiser:
     def __init__(self, atlas: Atlas, computer: FlightComputer, flier: int, mark: Rigid) -> None:
         self._atlas, self._computer, self._flier = atlas, computer, flier
         self._ekf = computer.state.estimator.filters[0]
+        self._mean = self._ekf["mean"]
         self._hits = np.zeros(MOST_HITS * _MOST_WAITING_TICKS, HIT)
         self._taken = self._used = 0
         self._batch_ends: deque[int] = deque()
@@ -66,8 +67,8 @@ class Localiser:
 
     @property
     def pose(self) -> Rigid:
-        mean = self._ekf["mean"]
-        return Rigid(complex(mean[X], mean[Y]), cmath.rect(1, mean[HEADING]))
+        x_m, y_m, heading = self._mean[: HEADING + 1].tolist()
+        return Rigid(complex(x_m, y_m), cmath.rect(1, heading))
 
     def take_hits(self) -> None:
         """On each tick."""
@@ -105,7 +106,7 @@ class Localiser:
         if not self._matches:
             self._first_yaw_rate = float(self._ekf["yaw_rate"])
         self._matches += 1
-        self._age_s = float(self._ekf["mean"][RANGE_AGE])
+        self._age_s = float(self._mean[RANGE_AGE])
         self._batch_ends.append(self._taken)
         if len(self._batch_ends) == _WINDOW_MATCHES:
             dropped = self._batch_ends.popleft()
@@ -136,7 +137,7 @@ class Localiser:
     def _undo_age_turn(self) -> None:
         """As the SLAM learns the ranges' age, it turns the walls of its first look. But those were matched."""
         if 0 < self._matches < _SETTLING_MATCHES:
-            angle = (self._ekf["mean"][RANGE_AGE] - self._age_s) * self._first_yaw_rate
+            angle = (self._mean[RANGE_AGE] - self._age_s) * self._first_yaw_rate
             self._move(Rigid.about(self.mark.shift_m, 0j, angle))
 
     def _grow_doubt(self, place_m: complex) -> None:

@@ -30,11 +30,11 @@ _LEAST_CONTRADICTIONS = 5
 _SUSPECT_MATCHES = 8  # in a row, before the plan is given up
 _LEAST_RECOGNISED, _LEAST_HITS = 0.35, 12  # with no plan: of the first look from a place that has been covered
 
-_SCALE_CHECK_MATCHES = 25
+_SCALE_CHECK_MATCHES = (20, 45, 100)
 _MOST_POINTS = 250
 _SCALES = np.exp(np.linspace(-0.7, 0.7, 57))
 _TRUE_SCALE = 0.04  # a logarithm within this is near enough
-_SHIFTS_M = (np.arange(-3, 4)[:, None] + 1j * np.arange(-3, 4)).ravel() * CELL_M
+_SHIFT_CELLS = np.arange(-2, 3)
 _TURNS = np.exp(1j * np.radians(np.arange(-12, 13, 2)))
 _LEAST_FIT, _BETTER_FIT = 0.55, 0.2  # that another explanation needs, in itself and over the given one
 _HEADINGS = 120
@@ -71,7 +71,7 @@ class FitWatch:
             hits, matches, contradictions = np.sum(self._recent, axis=0)
             most = max(_CONTRADICTED_SHARE * hits, _CONTRADICTED_PER_MATCH * matches, _LEAST_CONTRADICTIONS)
             is_suspect = contradictions > most
-            if len(self._points_m) % _SCALE_CHECK_MATCHES == 0:
+            if len(self._points_m) in _SCALE_CHECK_MATCHES:
                 self._scale_check = self._trying_scales()
         else:
             is_known = is_first_look and self._atlas.was_covered(self._given.shift_m)
@@ -111,10 +111,12 @@ class FitWatch:
         points_m, fits = self._cloud_m(), []
         if len(points_m) < 2 * _LEAST_HITS:
             return
-        placed_m = self._given.turn * _TURNS[:, None, None] * points_m
+        turned_m, stride = self._given.turn * _TURNS[:, None] * points_m, self._atlas.stride
+        shifts = (_SHIFT_CELLS[:, None] * stride + _SHIFT_CELLS).reshape(-1, 1, 1)
         for scale in _SCALES:
-            places_m = self._given.shift_m + _SHIFTS_M[:, None] + placed_m / scale
-            fits.append(self._atlas.closeness_at(places_m).mean(axis=2).max())
+            cells = (self._given.shift_m + turned_m / scale) / CELL_M
+            places = cells.imag.astype(int) * stride + cells.real.astype(int) + shifts
+            fits.append(self._atlas.closeness.take(places, mode="clip").mean(axis=2).max())
             yield
         best, as_given = int(np.argmax(fits)), np.array(fits)[abs(np.log(_SCALES)) < _TRUE_SCALE].max()
         if fits[best] > max(_LEAST_FIT, as_given + _BETTER_FIT):
@@ -125,7 +127,7 @@ class FitWatch:
         assert self._atlas.plan_box
         points_m = self._cloud_m()
         box = self._atlas.plan_box.near(self._given.shift_m, _SEARCH_WITHIN_M)
-        closeness = self._atlas.closeness_at(box.centres_m)
+        closeness = self._atlas.closeness[box.cells]
         rim = math.ceil(abs(points_m).max(initial=0) / CELL_M)
         shape = [fft.next_fast_len(side + rim + 1, real=True) for side in closeness.shape]
         spectrum, is_floor = (

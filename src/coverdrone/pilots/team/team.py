@@ -14,6 +14,7 @@ from coverdrone.core.reading import RANGES_M, Reading
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.flight.computer import stage_params
 from coverdrone.onboard.flight.control import TRAVEL
+from coverdrone.onboard.flight.mission import LANDING, enter
 from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.onboard.flight.sight import sight_table
 from coverdrone.pilots.pilot import Decide, Pilot
@@ -43,6 +44,7 @@ def _rehearse_kernels() -> None:
     for _ in range(_REHEARSED_TICKS):
         team[0].perceive(0)
         team[0].command(0, TRAVEL)
+    enter(team[0].state.stages[0]["mission"], LANDING, 0)
 
 
 class Member(Pilot[FlightSettings]):
@@ -125,4 +127,5 @@ class Team:
             return bool(self._earlier and self._earlier.is_done)
         gain_m2 = survey.covered_m2 - (self._earlier.covered_m2 if self._earlier else 0)
         is_finished = [each.ending != "battery" and not each.dispatcher.is_much_left for each in ended]
-        return all(is_finished) or gain_m2 < _LEAST_GAIN_M2
+        was_whole = all(each.dispatcher.had_full_battery for each in ended)
+        return all(is_finished) or (was_whole and gain_m2 < _LEAST_GAIN_M2)

@@ -6,7 +6,6 @@ Of two that block each other, as in a door, one gives way: it backs off the othe
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from coverdrone.core.units import CELL_M
 from coverdrone.onboard.flight.computer import FlightComputer
@@ -15,8 +14,7 @@ from coverdrone.onboard.flight.mission import EXPLORING, RETURNING
 from coverdrone.onboard.flight.routes import PATH_CELLS
 from coverdrone.onboard.flight.settings import COURSES
 from coverdrone.onboard.flight.shield import note_obstacle
-
-Points = NDArray[np.complex128]
+from coverdrone.pilots.team.stages import Points, course_directions, point_of
 
 _DOUBT_M = 0.1  # in where a teammate is
 _HEED_M = 1.6  # between the bodies; any further apart, they ignore each other
@@ -26,7 +24,7 @@ _ROUTE_CELLS = np.arange(0, 21, 2)
 _LEAST_ROOM = 0.35  # of a course's `LENGTH`
 _STEP_M = 0.4
 _PATIENCE_TICKS = 60  # of giving way to no avail, after which the other does
-_DIRECTIONS = np.exp(2j * np.pi * np.arange(2 * COURSES) / COURSES)
+_TOWARD_COS = 0.7  # a course so nearly at a teammate is forbidden
 
 
 class Traffic:
@@ -40,7 +38,7 @@ class Traffic:
         self.place_m = self.velocity_mps = 0j
 
     def note_place(self) -> None:
-        self.place_m = complex(self._place["x_m"], self._place["y_m"])
+        self.place_m = point_of(self._place)
         self.velocity_mps = complex(self._place["x_mps"], self._place["y_mps"])
 
     @property
@@ -62,18 +60,17 @@ class Traffic:
         if not near:
             self._waited_ticks = self._rank = 0
             return None
-        course = self._own["control"]["course"]
-        directions = _DIRECTIONS[course : course + COURSES]
+        directions = course_directions(self._own)
         for other in near:
             self._warn_shield(other)
             toward = (other.place_m - self.place_m) / (abs(other.place_m - self.place_m) + 1e-9)
-            self._computer.state.masks[0, :COURSES] &= (directions / toward).real < 0.7
+            self._computer.permitted[0] &= (directions / toward).real < _TOWARD_COS
         ways_m = [other._way_ahead_m() for other in near if other._priority > self._priority]
         if not ways_m or self._own["mission"]["phase"] > RETURNING:
             return None
         way_m = np.concatenate(ways_m)
         needed_m = 2 * self._radius_m + _BERTH_M
-        stop_m = complex(self._place["stop_x_m"], self._place["stop_y_m"])
+        stop_m = point_of(self._place, "stop_")
         if abs(way_m - stop_m).min() > needed_m:
             return None
         self._waited_ticks += 1

@@ -69,6 +69,8 @@ class TrialOptions:
         In flight: a fence file, in metres from the take-off pose.
     take_off
         In flight: X,Y,HEADING in the map's own frame, in metres and degrees. By default each start is random.
+    parts
+        A Python file of your own parts, which is run. Repeatable.
     resolution
         Metres per pixel of a bare image.
     drawing
@@ -98,6 +100,7 @@ class TrialOptions:
     whole_mission: bool = False
     fence: Path | None = None
     take_off: str | None = None
+    parts: tuple[str, ...] | None = None
     resolution: float | None = None
     drawing: bool = False
     scale: str | None = None
@@ -132,9 +135,9 @@ class TrialOptions:
 
         if not names:
             raise InputError("name at least one pilot, such as default")
-        first = load_pilot(names[0], self.asked_rules, drone=self.drone, settings=settings)
+        first = load_pilot(names[0], self.asked_rules, drone=self.drone, settings=settings, parts=self.parts)
         rules = Rules.of(first.settings)
-        others = [load_pilot(name, rules, drone=self.drone, settings=settings) for name in names[1:]]
+        others = [load_pilot(name, rules, drone=self.drone, settings=settings, parts=self.parts) for name in names[1:]]
         if self.fence and rules.flies:
             first, *others = (pilot.with_settings(self.fence_changes(settings)) for pilot in (first, *others))
         for pilot in others if rules.flies else ():

@@ -15,6 +15,7 @@ from coverdrone.core.notices import notify
 
 if TYPE_CHECKING:
     from coverdrone.core.rules import Rules, RulesName
+    from coverdrone.parts.files import Files
     from coverdrone.pilots.policy_file import PolicyFile, PolicyRecord
     from coverdrone.reports.page import Report
 
@@ -36,6 +37,7 @@ def train(
     rules: "RulesName | None" = None,
     effects: str | Sequence[str] | None = None,
     drone: str | Path | None = None,
+    parts: "Files" = None,
     init: str | Path | None = None,
     resume: bool = False,
     overwrite: bool = False,
@@ -45,11 +47,12 @@ def train(
     """Train as `coverdrone train` does, and return the policy file."""
     from coverdrone.core.extras import require_extra
     from coverdrone.core.rules import Rules
+    from coverdrone.parts.files import require_supplied, supply, with_parts
     from coverdrone.pilots.load import POLICY_FILE_NAME
     from coverdrone.training.checkpoint import Checkpoint
     from coverdrone.training.config import parse_config
     from coverdrone.training.devices import choose_device
-    from coverdrone.training.recipes import resolve, train_command
+    from coverdrone.training.recipes import parts_in, resolve, train_command
     from coverdrone.training.resume import find_run, require_no_run, require_same_run
     from coverdrone.training.run import Run, new_record, new_run_folder
 
@@ -68,7 +71,8 @@ def train(
         base = earlier or policy
         stored = parse_config(base.record.config, str(folder if earlier else init)) if base else None
         under = asked or Rules.of(stored or resolve(recipe or "default"))
-        changes = _changes(settings, steps, seconds, drone, under) | _map_changes(maps, resolution, drawing, scale)
+        changes = _changes(settings, steps, seconds, drone, under, parts)
+        changes |= _map_changes(maps, resolution, drawing, scale)
 
         start: Checkpoint | PolicyRecord
         if folder and earlier and stored:
@@ -76,6 +80,8 @@ def train(
             if not isinstance(earlier, Checkpoint):
                 notify(f"{folder} is finished already.")
                 return folder / POLICY_FILE_NAME
+            if stored.parts:
+                require_supplied(stored.parts, supply([*parts_in(recipe), *several(changes.get("parts"))]), folder)
             start, config = earlier, stored
         else:
             if resume and not (recipe or policy or changes or seconds):
@@ -83,7 +89,7 @@ def train(
             if stored and not recipe:
                 if not (stored.ppo.steps or seconds or "ppo.steps" in changes):
                     raise InputError(f"--init {init} was made with --steps 0: give --steps or --seconds")
-                config = stored.changed(under.preset | changes)
+                config = with_parts(stored, under.preset | changes)
             else:
                 config = resolve(recipe := recipe or "default", changes, under)
             extras = [*(["--init", str(init)] if init else []), *(["--device", device] if device == "cuda" else [])]
@@ -136,7 +142,7 @@ def study(
         raise InputError("--seeds and --workers are whole numbers from 1 to 10,000")
     names = [str(recipe) for recipe in recipes] or ["default"]
     under = asked.asked_rules or Rules.of(resolve(names[0]))
-    changes = _changes(settings, steps, seconds, asked.drone, under)
+    changes = _changes(settings, steps, seconds, asked.drone, under, asked.parts)
     changes |= asked.fence_changes(settings) if under.flies else {}
     arms = plan_arms(names, several(sweep), changes, asked.asked_rules)
     rules = Rules.of(arms[0].config)
@@ -184,6 +190,7 @@ def _changes(
     seconds: float | None,
     drone: str | Path | None,
     rules: "Rules",
+    parts: "Files",
 ) -> dict[str, Any]:
     """A drone file is spelled out too, so that a run's command holds all of it."""
     from coverdrone.core.drone_file import drone_changes
@@ -192,7 +199,12 @@ def _changes(
     if steps is not None and seconds is not None:
         raise InputError("give --steps or --seconds, not both")
     length = {} if steps is None else {"ppo.steps": steps}
-    return drone_changes(drone, rules.family) | flatten(settings or {}) | length
+    return (
+        drone_changes(drone, rules.family)
+        | ({"parts": list(map(str, several(parts)))} if parts else {})
+        | flatten(settings or {})
+        | length
+    )
 
 
 def _map_changes(maps: Any, resolution_m: float | None, drawing: bool, scale: str | None) -> dict[str, Any]:

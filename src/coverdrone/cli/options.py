@@ -25,6 +25,10 @@ Changes = Annotated[
     tuple[str, ...],
     Parameter(name="--set", help="Change one setting, as key=value. Repeatable.", show_default=False),
 ]
+Parts = Annotated[
+    tuple[str, ...],
+    Parameter(help="A Python file of your own parts, which is run. Repeatable.", show_default=False),
+]
 Json = Annotated[bool, Parameter(name="--json", help="Print JSON and nothing else.", show_default=False)]
 Resolution = Annotated[float | None, Parameter(help="Metres per pixel of a bare image.")]
 Drawing = Annotated[

@@ -11,6 +11,7 @@ from coverdrone.cli.options import (
     DroneFile,
     Effects,
     Json,
+    Parts,
     Resolution,
     Rules,
     Scale,
@@ -37,6 +38,7 @@ def train(
     rules: Rules = None,
     effects: Effects = None,
     drone: DroneFile = None,
+    parts: Parts = (),
     init: str | None = None,
     resume: bool = False,
     overwrite: bool = False,
@@ -48,7 +50,7 @@ def train(
     Parameters
     ----------
     recipe
-        Shipped recipes or TOML files, joined with +. By default, default.
+        Shipped recipes, TOML files or files of parts, joined with +. By default, default.
     out
         The run's folder. By default a new one under runs/.
     seed
@@ -65,6 +67,7 @@ def train(
         Where to simulate and learn. auto is the CPU.
     """
     from coverdrone.core import rules as game
+    from coverdrone.parts.files import SHIPPED_DIGEST
     from coverdrone.pilots.policy_file import PolicyFile
 
     with progress_bar("Training") as show:
@@ -82,6 +85,7 @@ def train(
             rules=rules,
             effects=effects,
             drone=drone,
+            parts=parts,
             init=init,
             resume=resume,
             overwrite=overwrite,
@@ -95,6 +99,9 @@ def train(
     else:
         state = "" if record.steps or init else ", untrained"
         scoring = ["coverdrone", "eval", str(policy), "frontier", *game.Rules.of(file.settings).arguments]
+        needed = [part for part in file.settings.own("action", "observation") if part.digest != SHIPPED_DIGEST]
+        for name in dict.fromkeys(part.file for part in needed):
+            scoring += ["--parts", str(policy.parent / name)]
         print_lines(
             f"Wrote {policy}{state}. To score it: {shlex.join([*scoring, *(['--drone', str(drone)] if drone else [])])}"
         )

@@ -15,6 +15,7 @@ from coverdrone.maps.load import load_maps
 from coverdrone.maps.options import ReadOptions
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.lab.settings import NOTHING_OBSERVED
+from coverdrone.parts.files import with_parts
 from coverdrone.training.config import CONFIGS, Config, Maps, Network, Ppo
 from coverdrone.training.map_pool import training_maps
 from coverdrone.training.recipes import resolve
@@ -96,7 +97,7 @@ def set_up(
     for key in changes:
         if key.partition(".")[0] in _NOT_OF_THE_GAME:
             raise InputError(f"{game}-v0: {key} is a setting of a learner or a pilot, and not of an environment")
-    config = config.model_copy(update={"network": Network(), "ppo": Ppo()}).changed(changes, f"{game}-v0")
+    config = with_parts(config.model_copy(update={"network": Network(), "ppo": Ppo()}), changes, f"{game}-v0")
     own_maps = None if isinstance(maps, dict) else maps
     return Game(config, names, own_maps, ReadOptions(resolution, None, drawing, scale))
 

@@ -15,8 +15,6 @@ from coverdrone.evaluation.statistics import Estimate, mean
 from coverdrone.evaluation.trial import Trial
 from coverdrone.pilots.pilot import Pilot
 
-_ACTIONS = len(ACTION_NAMES)
-
 
 @dataclass(frozen=True)
 class ActionUse:
@@ -27,6 +25,7 @@ class ActionUse:
     counts: NDArray[np.int64]
     new_cells: NDArray[np.float64]  # by action
     sweep_cells: NDArray[np.int64]  # new cells of each call of action 7
+    own_cells: dict[str, NDArray[np.int64]]  # new cells of each tick of the user's actions, which follow the eight
     transitions: NDArray[np.int64]  # [this action, the next]
     turn_bias: Estimate  # from −1, always right, to 1, always left
 
@@ -43,15 +42,21 @@ def analyze_actions(pilot: Pilot[Any], trial: Trial) -> list[ActionUse]:
 
 def count_actions(pilot: Pilot[Any], budget: Budget, logs: list[Records]) -> ActionUse:
     ticks = np.concatenate(logs)
-    counts = np.array([np.bincount(log["action"], minlength=_ACTIONS) for log in logs])
-    pairs = np.concatenate([log["action"][:-1] * _ACTIONS + log["action"][1:] for log in logs])
+    new_cells = ticks["new_cells"].astype(np.int64)
+    own = dict(enumerate(pilot.own_actions, len(ACTION_NAMES)))
+    actions = len(ACTION_NAMES) + len(own)
+    counts = np.array([np.bincount(log["action"], minlength=actions) for log in logs])
+    pairs = np.concatenate([log["action"][:-1].astype(np.int64) * actions + log["action"][1:] for log in logs])
     left, right = counts[:, TURN_LEFT], counts[:, TURN_RIGHT]
     return ActionUse(
         pilot,
         budget,
         counts=counts.sum(axis=0),
-        new_cells=np.bincount(ticks["action"], ticks["new_cells"], _ACTIONS).astype(np.float64),
-        sweep_cells=ticks["new_cells"][ticks["action"] == SWEEP].astype(np.int64),
-        transitions=np.bincount(pairs, minlength=_ACTIONS**2).reshape(_ACTIONS, _ACTIONS),
+        new_cells=np.bincount(ticks["action"], ticks["new_cells"], actions).astype(np.float64),
+        sweep_cells=new_cells[ticks["action"] == SWEEP],
+        own_cells={
+            name: ticks["new_cells"][ticks["action"] == number].astype(np.int64) for number, name in own.items()
+        },
+        transitions=np.bincount(pairs, minlength=actions**2).reshape(actions, actions),
         turn_bias=mean((left - right) / np.maximum(left + right, 1)).within(-1, 1),
     )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from coverdrone.core.actions import SCAN, TURN_LEFT, TURN_RIGHT
+from coverdrone.core.actions import ACTION_NAMES, SCAN, TURN_LEFT, TURN_RIGHT
 from coverdrone.core.drone import TICK_S, FlightDrone
 from coverdrone.core.errors import InputError
 from coverdrone.core.grid import FRACTION_BITS
@@ -23,6 +23,7 @@ from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.onboard.lab.lookahead import build_beams
 from coverdrone.onboard.lab.memory import reveal
 from coverdrone.onboard.lab.settings import LabSettings
+from coverdrone.parts.runner import DecideWithParts
 from coverdrone.pilots.lawnmower import Lawnmower
 from coverdrone.pilots.pilot import Pilot
 from coverdrone.task.batch import POSE, TICK, EpisodeConfig, Task
@@ -166,7 +167,19 @@ def _steer(pilot: Pilot[Any], task: Task, seeds: list[int]) -> None:
             reveal(task.computer.state, i, np.ascontiguousarray(task.plans[plan].region))
     decide, ended = pilot.take_control(task.computer, seeds), task.episodes["ended"]
     while len(flying := np.flatnonzero(~ended)):
-        task.step(decide(flying))
+        if isinstance(decide, DecideWithParts):
+            _step_by_name(task, decide, flying)
+        else:
+            task.step(decide(flying))
+
+
+def _step_by_name(task: Task, decide: DecideWithParts, flying: NDArray[np.int64]) -> None:
+    """The ticks of the user's own actions are logged as theirs, numbered on from the eight."""
+    ticks = task.world.bodies["tick"]
+    first_ticks = ticks.copy()
+    task.step(decide(flying))
+    for i in flying[decide.own_actions[flying] >= 0]:
+        task.state.logs["action"][i, first_ticks[i] : ticks[i]] = len(ACTION_NAMES) + decide.own_actions[i]
 
 
 def mown_path(pilot: Lawnmower, task: Task, i: int) -> NDArray[np.int64]:

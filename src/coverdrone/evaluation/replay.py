@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from coverdrone.core.actions import Move, code_of
 from coverdrone.core.grid import VISITED
 from coverdrone.core.reading import SERVO_DEG, X_M, Y_M, Reading
 from coverdrone.core.units import CELL_M
@@ -56,20 +57,24 @@ def replay(pilot: Pilot[Any], trial: Trial) -> Replay:
     if isinstance(pilot, Lawnmower):
         path_m = (mown_path(pilot, task, 0)[: len(episode.log) + 1, ::-1] + 0.5) * CELL_M
         return Replay(pilot, episode, path_m, np.zeros((len(path_m), 0, 2)), _cells_crossed(episode, path_m))
-    if isinstance(task, FlightTask):
+    if isinstance(task, FlightTask) or pilot.own_actions:
         pilot.reset(trial.pilot_seed(0))
+    if isinstance(task, FlightTask):
         truths, first_visits, surroundings = _fly_again(pilot, task, episode)
     else:
-        truths, surroundings = _act_again(task, episode), None
+        truths, surroundings = _act_again(pilot, task, episode), None
         first_visits = _cells_crossed(episode, truths[:, [X_M, Y_M]])
     path_m = truths[:, [X_M, Y_M]]
     return Replay(pilot, episode, path_m, ray_ends_m(pilot.settings.drone, truths), first_visits, surroundings)
 
 
-def _act_again(task: LabTask, episode: Episode) -> Floats:
+def _act_again(pilot: Pilot[Any], task: LabTask, episode: Episode) -> Floats:
     task.computer.state.params["patience_ticks"] = 0  # the log holds what the controller made of each decision
     rows = [task.computer.state.readings[0].copy()]
     for action in episode.log["action"].astype(np.int64)[:, None]:
+        if pilot.own_actions:  # the log has their names, and not their moves
+            command = pilot.act(Reading.from_row(rows[-1].tolist()))
+            action[0] = code_of(*command) if isinstance(command, Move) else command
         task.step(action)
         rows.append(task.computer.state.readings[0].copy())
     return np.array(rows)

@@ -57,7 +57,9 @@ def _lab_fan(settings: LabSettings) -> Fan:
 
 
 def _flight_choices(settings: FlightSettings) -> list[int]:
-    return [FIRST_VELOCITY] * GAUSSIAN_OUTPUTS if is_continuous(settings) else list(range(flight.COURSES + 1))
+    if is_continuous(settings):
+        return [FIRST_VELOCITY] * GAUSSIAN_OUTPUTS
+    return [*range(flight.COURSES + 1), *settings.own_options()]
 
 
 def _flight_fan(settings: FlightSettings) -> Fan:

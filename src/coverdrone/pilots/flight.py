@@ -42,7 +42,9 @@ class AdaptedPilot(Pilot[FlightSettings]):
         super().__init__(name, settings)
         if lab_pilot.knows_map:
             raise InputError(f"{name} needs the true map, which no pilot has under the flight rules")
-        self.lab_pilot, self.flies_batches = lab_pilot, lab_pilot.flies_batches
+        self.lab_pilot = lab_pilot
+        # Drones that begin a user's action together must keep in step, which here they would not.
+        self.flies_batches = lab_pilot.flies_batches and not lab_pilot.settings.own("action")
 
     def take_control(self, computer: FlightComputer, seeds: Sequence[int]) -> Decide:
         # Its ranges are exact, across a map that changes.

@@ -9,6 +9,7 @@ from coverdrone.core.rules import Rules
 from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, Actions, LabSettings, Lookahead
 from coverdrone.onboard.rules import AnySettings
+from coverdrone.parts.files import Files, require_supplied, supply
 from coverdrone.pilots.flight import AdaptedPilot, FlightFrontier
 from coverdrone.pilots.lawnmower import Lawnmower
 from coverdrone.pilots.own import IMPORT_PATH, OwnPilot, import_agent
@@ -47,14 +48,18 @@ def load_pilot(
     *,
     drone: str | Path | None = None,
     settings: dict[str, Any] | None = None,
+    parts: Files = None,
 ) -> Pilot[Any]:
     """A shipped policy, a planner, a policy file, a run's folder, `module:name`, or an object with `reset` and `act`.
 
     `rules` are lab, unless a pilot that is already loaded has its own. The flight and field rules share their pilots,
     and under both a lab pilot flies through an adapter; `lab-default` and `lab-frontier` name those two. `drone` is a
     drone file or a named drone. `settings` replaces some that the pilot flies with, such as `{"lookahead.width": 0}`.
+    `parts` is the file, or files, with the user's own actions and observations that a policy was trained with.
     """
+    given = supply(parts)
     pilot = find_pilot(name, rules)
+    require_supplied(pilot.settings.own("action", "observation"), given, pilot.name)
     is_stored = isinstance(name, str | Path) and not IMPORT_PATH.fullmatch(str(name))
     asked = Rules.named(rules) if rules or is_stored else Rules.of(pilot.settings)
     changes = asked.changes(drone, settings)

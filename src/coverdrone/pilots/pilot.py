@@ -52,6 +52,11 @@ class Pilot(ABC, Generic[FlownWith]):
         return self
 
     @property
+    def own_actions(self) -> list[str]:
+        """The names of the user's own actions that it chooses among."""
+        return [part.name for part in self.settings.own("action")]
+
+    @property
     def computer(self) -> AnyComputer:
         """The onboard computer of the flight that `act` is flying."""
         return self._under_way()[0]
@@ -80,7 +85,7 @@ class Pilot(ABC, Generic[FlownWith]):
         self._flight = computer, self.take_control(computer, [seed])
 
     def act(self, reading: Reading) -> Any:
-        """One of the eight actions under lab rules, and a `Setpoint` under flight rules."""
+        """One of the eight actions under lab rules, or a `Move` of the user's own. A `Setpoint` under flight rules."""
         computer, decide = self._under_way()
         _check(reading, sensors=computer.state.readings.shape[1] - RANGES_M)
         computer.state.readings[0] = reading.as_row()

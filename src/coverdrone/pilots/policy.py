@@ -16,6 +16,7 @@ from coverdrone.onboard.lab.computer import LabComputer
 from coverdrone.onboard.lab.lookahead import build_beams
 from coverdrone.onboard.lab.options import STEPS
 from coverdrone.onboard.rules import AnyComputer, AnySettings, channel_blocks, choices, is_continuous
+from coverdrone.parts.runner import DecideWithParts, Runner
 from coverdrone.pilots.pilot import Decide, Pilot
 from coverdrone.pilots.planners import draw, draw_velocities, looking_ahead
 from coverdrone.pilots.policy_file import Floats
@@ -46,7 +47,9 @@ class TrainedPilot(Pilot[AnySettings]):
         """The network's own part of `take_control`."""
 
     def take_control(self, computer: AnyComputer, seeds: Sequence[int]) -> Decide:
-        return self.decider(computer, seeds)
+        if not computer.settings.own("action", "observation"):
+            return self.decider(computer, seeds)
+        return DecideWithParts(Runner(computer), self.decider(computer, seeds))
 
     def with_settings(self, changes: dict[str, Any]) -> Self:
         pilot, trained = super().with_settings(changes), self._trained

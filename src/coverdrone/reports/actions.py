@@ -1,6 +1,7 @@
 """The report of `coverdrone analyze actions`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -18,6 +19,7 @@ from coverdrone.reports.table import Cell, Table, pilot_label
 from coverdrone.task.flight import MANOEUVRE_NAMES
 
 _WHO = {"pilot": "", "budget": ""}
+_SPREAD = {"mean": ".2f", "median": ".1f", "max": "d"}
 
 
 def _percent(amounts: NDArray[np.int64] | NDArray[np.float64]) -> NDArray[np.float64]:
@@ -32,19 +34,30 @@ def _name(use: ActionUse) -> str:
     return f"{pilot_label(use.pilot)} at {use.budget}"
 
 
-def _sweep_row(use: ActionUse) -> list[Cell]:
-    cells = use.sweep_cells
+def _spread(cells: NDArray[np.int64]) -> list[Cell]:
     spread: list[Cell] = [float(cells.mean()), float(np.median(cells)), int(cells.max())] if len(cells) else [None] * 3
-    return [*_who(use), len(cells), *spread, use.turn_bias]
+    return [len(cells), *spread]
+
+
+def _with_own(use: ActionUse, own_names: Sequence[str]) -> ActionUse:
+    """With a place for each action of any of the pilots, which is 0 where this one lacks it."""
+    places = [*range(len(ACTION_NAMES)), *(len(ACTION_NAMES) + own_names.index(name) for name in use.own_cells)]
+    spread = np.eye(len(ACTION_NAMES) + len(own_names), dtype=np.int64)[places]
+    transitions = spread.T @ use.transitions @ spread
+    return replace(use, counts=use.counts @ spread, new_cells=use.new_cells @ spread, transitions=transitions)
 
 
 def actions_report(uses: Sequence[ActionUse], trial: Trial) -> Report:
-    names, long_move = (MANOEUVRE_NAMES, "travel") if trial.drone else (ACTION_NAMES, "action 7")
+    shipped, long_move = (MANOEUVRE_NAMES, "travel") if trial.drone else (ACTION_NAMES, "action 7")
+    own_names = list(dict.fromkeys(name for use in uses for name in use.own_cells))
+    names = [*shipped, *own_names]
+    uses = [_with_own(use, own_names) for use in uses]
     by_action = dict.fromkeys(names, ".1f")
     summary = [
-        f"{_name(use)}: {long_move} takes {_percent(use.counts)[SWEEP]:.1f}% of the ticks "
-        f"and gives {_percent(use.new_cells)[SWEEP]:.1f}% of the coverage."
+        f"{_name(use)}: {name} takes {_percent(use.counts)[action]:.1f}% of the ticks "
+        f"and gives {_percent(use.new_cells)[action]:.1f}% of the coverage."
         for use in uses
+        for name, action in ({name: names.index(name) for name in use.own_cells} or {long_move: SWEEP}).items()
     ]
     chosen = [[*_who(use), *_percent(use.counts)] for use in uses]
     shares = [[*_who(use), *_percent(use.new_cells)] for use in uses]
@@ -62,12 +75,15 @@ def actions_report(uses: Sequence[ActionUse], trial: Trial) -> Report:
         Table(
             "sweeps",
             f"New cells per call of {long_move}, and turn bias",
-            _WHO | {"calls": ",d", "mean": ".2f", "median": ".1f", "max": "d", "turn bias": "+.2f"},
-            [_sweep_row(use) for use in uses],
+            _WHO | {"calls": ",d"} | _SPREAD | {"turn bias": "+.2f"},
+            [[*_who(use), *_spread(use.sweep_cells), use.turn_bias] for use in uses],
             "Turn bias is (left − right) ÷ all turns, with a 95% interval over episodes.",
         ),
         Chart("transitions", "What follows each action (%)", _transition_plot(uses, names, columns=len(trial.budgets))),
     ]
+    if own := [[*_who(use), name, *_spread(cells)] for use in uses for name, cells in use.own_cells.items()]:
+        columns = _WHO | {"action": "", "ticks": ",d"} | _SPREAD
+        parts.insert(-1, Table("own_actions", "New cells per tick of your own actions", columns, own))
     transitions = Table("transitions", "The transition matrices (%)", _WHO | {"after": ""} | by_action, following)
     return Report("Actions", [trial_note(trial), *summary], parts, [transitions])
 

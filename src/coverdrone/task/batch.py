@@ -149,6 +149,7 @@ class Task(ABC):
     kernel: Kernel
     device: Device = CPU
     leaves_trails = False
+    parts: Any = None  # a `PartsLoop`, where the task is to run a user's parts itself
 
     def __init__(self, plans: Sequence[FloorPlan], episode_config: EpisodeConfig, reward: Settings) -> None:
         self.plans, self.drones, muting = plans, len(self.world.bodies), episode_config.muting
@@ -186,6 +187,8 @@ class Task(ABC):
     def move_to(self, device: Device) -> None:
         """From then on its arrays are that device's, and it is stepped by `advance`."""
         if device is not CPU:
+            if self.parts:
+                raise InputError("your own actions, observations and rewards run in NumPy, so they need --device cpu")
             self.fix_room()
         self.world, self.computer.state, self.state = map(device.place, (self.world, self.computer.state, self.state))
         self.device, self._no_copies = device, [device.place(np.zeros((0, 0), np.float32))] * 2
@@ -213,6 +216,9 @@ class Task(ABC):
 
         Nothing is checked, so the options can stay on a GPU.
         """
+        (self.parts or self.run_kernel)(options, *copies)
+
+    def run_kernel(self, options: Options, *copies: Floats) -> None:
         self._run(self.world, self.computer.state, self.state, Step(options, *(copies or self._no_copies)))
         if self.computer.may_grow:
             self.computer.make_room()
@@ -225,9 +231,12 @@ class Task(ABC):
     def step(self, options: Options) -> None:
         """Fly one option with every drone."""
         first, last = self.allowed_options[0], self.allowed_options[-1]
-        if options.shape != (self.drones,) or options.min() < first or options.max() > last:
+        if options.shape != (self.drones,) or options.min() < first or self._highest(options) > last:
             raise InputError(f"each of the {self.drones} drones needs one option from {first} to {last}")
         self.advance(np.ascontiguousarray(options, np.int64))
+
+    def _highest(self, options: Options) -> int:
+        return int(options.max())
 
     @property
     def episodes(self) -> Records:

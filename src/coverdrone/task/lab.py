@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from coverdrone.core.actions import SWEEP
+from coverdrone.core.actions import FIRST_CODE, SWEEP
 from coverdrone.core.jit import inlined, over_drones, per_drone
 from coverdrone.core.units import CELL_M
 from coverdrone.maps.plan import FloorPlan
@@ -19,6 +19,7 @@ from coverdrone.task.batch import (
     TERMS,
     WAIT,
     EpisodeConfig,
+    Options,
     Step,
     Task,
     TaskState,
@@ -128,6 +129,10 @@ class LabTask(Task):
         self.plans = plans
         self.fix_room()
         super().__init__(plans, episode_config, reward or Reward())
+
+    def _highest(self, options: Options) -> int:
+        """Any number past the first code of a `Move` can be flown as one."""
+        return int(options.max(initial=0, where=options < FIRST_CODE))
 
     def fix_room(self) -> None:
         cells = max(GRID_SIDE, *(max(plan.free.shape) + 2 * self._past_plan_cells for plan in self.plans))

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import Field, model_validator
 
+from coverdrone.core.actions import ACTION_NAMES
 from coverdrone.core.settings import Settings, Share
 from coverdrone.maps.generate import Kind
 from coverdrone.maps.plan import FloorPlan
@@ -11,14 +12,16 @@ from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.onboard.lab.observation import GRID_SIDE
 from coverdrone.onboard.lab.settings import LabSettings
 from coverdrone.onboard.rules import AnySettings, fan_of, is_continuous, shape_of
-from coverdrone.task.flight import FlightReward
-from coverdrone.task.lab_rewards import Reward
+from coverdrone.task.flight import MANOEUVRE_NAMES, FlightReward
+from coverdrone.task.lab_rewards import RENAMED_TERMS, Reward
 from coverdrone.world.faults import Fault
 from coverdrone.world.flight.floor import floor_flags
 from coverdrone.world.lab_errors import MOST_NOISE
 
 Side = Annotated[int, Field(ge=16, le=2000)]
 Units = Annotated[int, Field(ge=1, le=4096)]
+_OTHER_COLUMNS = ("pilot", "budget", "after")  # of the tables that have one for each action
+_OTHER_INFO = ("coverage", "ticks", "action_mask")  # an environment's `info` has these beside the reward's terms
 
 
 class Maps(Settings):
@@ -107,10 +110,20 @@ class _Training(Settings):
     def require_start(self, plan: FloorPlan) -> None:
         """Refuse a plan that has no room for this drone to start in. A point fits anywhere."""
 
+    def _check_parts(self) -> None:
+        config = cast("Config", self)
+        config.require_new_names("reward", {*type(config.reward).model_fields, *RENAMED_TERMS, *_OTHER_INFO})
+        config.require_new_names("action", (*ACTION_NAMES, *MANOEUVRE_NAMES, *_OTHER_COLUMNS))
+        if config.own("network") and self.network.recurrent_units:
+            raise ValueError("network.recurrent_units is for the shipped network: one of your own has no memory")
+        if config.own("action") and is_continuous(config):
+            raise ValueError("a policy that picks a velocity has no list of actions to add your own to")
+
     @model_validator(mode="after")
     def _fits_in_batches(self) -> Self:
         ppo = self.ppo
         inputs, _ = shape_of(cast(AnySettings, self))
+        self._check_parts()
         if not inputs:
             raise ValueError("every block of the observation is off")
         if ppo.rollout_steps % self.sequence_steps or ppo.minibatch % self.sequence_steps:

@@ -2,8 +2,11 @@
 
 import hashlib
 import inspect
+import io
 import logging
 import warnings
+from contextlib import redirect_stderr
+from functools import lru_cache
 from pathlib import Path
 
 import onnx
@@ -14,6 +17,8 @@ from coverdrone.core.errors import InputError
 from coverdrone.core.files import write_atomically
 from coverdrone.core.jit import CACHE_FOLDER
 from coverdrone.onboard.rules import channel_blocks, choices, shape_of
+from coverdrone.parts.definition import line_of
+from coverdrone.parts.files import definition_of
 from coverdrone.pilots.policy_file import INPUTS, METADATA_KEY, OUTPUTS, Floats, PolicyFile, PolicyRecord
 from coverdrone.training import network
 from coverdrone.training.config import Config, parse_config
@@ -22,12 +27,18 @@ Weights = dict[str, Floats]
 
 
 def export(weights: Weights, record: PolicyRecord, path: Path) -> None:
-    model = _graph(parse_config(record.config, str(path)))
+    model = _graph(parse_config(record.config, str(path)), record.seed)
     slots = {each.name: each for each in model.graph.initializer}
     for name, values in weights.items():
         slots[name].CopyFrom(numpy_helper.from_array(values, name))
     model.metadata_props.add(key=METADATA_KEY, value=record.to_json())
     write_atomically(path, model.SerializeToString())
+
+
+def require_exportable(config: Config, seed: int) -> None:
+    """Before training, since a user's network may be one that cannot be written to a policy file."""
+    if config.own("network"):
+        _own_graph(config, seed)
 
 
 def read_weights(file: PolicyFile, config: Config) -> Weights:
@@ -41,12 +52,14 @@ def read_weights(file: PolicyFile, config: Config) -> Weights:
 
 
 def _architecture(config: Config) -> dict[str, object]:
-    layers = config.network.model_dump(exclude={"first_weights"})
+    layers = [part.name for part in config.own("network")] or config.network.model_dump(exclude={"first_weights"})
     return {"rules": config.rules, "observation": channel_blocks(config), "actions": choices(config), "network": layers}
 
 
-def _graph(config: Config) -> onnx.ModelProto:
+def _graph(config: Config, seed: int) -> onnx.ModelProto:
     """Tracing takes seconds and depends on no weight, so each architecture is traced once."""
+    if config.own("network"):
+        return onnx.load_model_from_string(_own_graph(config, seed))
     if CACHE_FOLDER is None:
         return _trace(config)
     key = repr([_architecture(config), torch.__version__, inspect.getsource(network), inspect.getsource(_trace)])
@@ -56,10 +69,28 @@ def _graph(config: Config) -> onnx.ModelProto:
     return onnx.load(kept)
 
 
-def _trace(config: Config) -> onnx.ModelProto:
+@lru_cache(maxsize=1)
+def _own_graph(config: Config, seed: int) -> bytes:
+    """Not kept on disk: the module may import anything. Its buffers are in the graph, and may be drawn by the seed."""
+    definition = definition_of(config.own("network")[0])
+    try:
+        with redirect_stderr(io.StringIO()):  # where torch prints the graph so far
+            return _trace(config, seed).SerializeToString()
+    except torch.onnx.OnnxExporterError as error:
+        cause: BaseException = error
+        while cause.__cause__:
+            cause = cause.__cause__
+        reason = str(cause).strip().partition("\n")[0][:200]
+        raise definition.mistake(
+            f"it cannot be written as ONNX: {reason}", line_of(cause, definition.source.path)
+        ) from error
+
+
+def _trace(config: Config, seed: int = 0) -> onnx.ModelProto:
     inputs, outputs = shape_of(config)
     with torch.random.fork_rng(devices=[]):
-        blank = network.Network(config).eval()
+        torch.default_generator.manual_seed(seed)
+        blank = network.build_network(config).eval()
     example = torch.zeros(2, inputs), torch.ones(2, outputs, dtype=torch.bool), torch.zeros(2, blank.state_size)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):

@@ -8,9 +8,10 @@ from torch.nn import functional
 
 from coverdrone.onboard.lab.observation import GRID_BLOCKS, GRID_SIDE
 from coverdrone.onboard.rules import channel_blocks, fan_of, shape_of
+from coverdrone.parts.files import definition_of
 from coverdrone.training.config import Config
+from coverdrone.training.own_network import FORBIDDEN_LOGIT, OwnNetwork
 
-_FORBIDDEN_LOGIT = -1e4  # finite, so that a masked choice's p log p is 0 and not nan
 _GRID_UNITS = 64
 
 
@@ -109,7 +110,15 @@ class Network(nn.Module):
         if self.sweeps is not None:
             logits = logits + self.sweeps(observations, others[0])
         value = self.value(self.critic(encoded)) if self.critic else others[-1]
-        return logits.add(~mask, alpha=_FORBIDDEN_LOGIT), value.float().squeeze(1)
+        return logits.add(~mask, alpha=FORBIDDEN_LOGIT), value.float().squeeze(1)
+
+
+AnyNetwork = Network | OwnNetwork
+
+
+def build_network(config: Config) -> AnyNetwork:
+    own = config.own("network")
+    return OwnNetwork(config, definition_of(own[0])) if own else Network(config)
 
 
 def _layers(widths: list[int], activation: str) -> nn.Sequential:

@@ -20,7 +20,7 @@ from coverdrone.training.distributions import Categorical, Gaussian
 from coverdrone.training.journal import Arrays, Journal, group
 from coverdrone.training.loss import Losses, Targets, ppo_gradients
 from coverdrone.training.map_pool import MapPool
-from coverdrone.training.network import Network
+from coverdrone.training.network import build_network
 from coverdrone.training.optimizer import Adam
 from coverdrone.training.rollout import RewardScaler, Rollout, estimate_advantages
 from coverdrone.training.tasks import build_task
@@ -49,9 +49,10 @@ class Trainer:
             self.task.move_to(device)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            self.network = Network(config).to(device.name)
+            self.network = build_network(config).to(device.name)
             self.curiosity = Curiosity(shape_of(config)[0], device.name) if ppo.curiosity else None
-        dtype = torch.bfloat16 if ppo.precision == "auto" and is_quick_in_bfloat16(device) else torch.float32
+        may_round = ppo.precision == "auto" and not config.own("network")
+        dtype = torch.bfloat16 if may_round and is_quick_in_bfloat16(device) else torch.float32
         self.optimizer = Adam(self.network, dtype)
         streams = stored["streams"] if stored else seed_streams(PILOT, seeds)
         self.rollout = Rollout(self.task, self.network, streams, ppo.rollout_steps, dtype)

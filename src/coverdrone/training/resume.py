@@ -48,7 +48,8 @@ def require_same_run(
     now: dict[str, Any] = was | {"rules": str(rules)}
     if rules.family == config.rules:
         is_new_recipe = recipe not in (None, *shlex.split(record.command)[2:3])
-        asked = resolve(recipe, changes, rules) if recipe and is_new_recipe else config.changed(rules.preset | changes)
+        kept = {key: value for key, value in changes.items() if key != "parts"}  # which only supplies their code
+        asked = resolve(recipe, changes, rules) if recipe and is_new_recipe else config.changed(rules.preset | kept)
         now = flatten(asked.model_dump()) | {"rules": str(Rules.of(asked))}
     now["seed"] = record.seed if seed is None else seed
     now["seconds"] = seconds or (None if "ppo.steps" in changes else record.seconds_asked)

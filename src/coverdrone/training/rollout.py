@@ -15,7 +15,7 @@ from coverdrone.onboard.rules import is_continuous
 from coverdrone.onboard.sampling import sample_range
 from coverdrone.pilots.policy_file import Floats
 from coverdrone.task.batch import RESET, TERMINATED, TRUNCATED, Task
-from coverdrone.training.network import Network
+from coverdrone.training.network import AnyNetwork
 
 _MOST_SCALED_REWARD = 10  # standard deviations of the return: Stable-Baselines3's clip
 
@@ -26,7 +26,7 @@ class Rollout:
     The step after an episode's end sees its true last observation, flies nothing, and resets the drone.
     """
 
-    def __init__(self, task: Task, network: Network, streams: Streams, steps: int, dtype: torch.dtype) -> None:
+    def __init__(self, task: Task, network: AnyNetwork, streams: Streams, steps: int, dtype: torch.dtype) -> None:
         self.task = task
         self.network = network
         onboard = task.computer.state

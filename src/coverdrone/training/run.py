@@ -20,6 +20,7 @@ from coverdrone.core.files import locked, remove_partial_files, require_folder, 
 from coverdrone.core.notices import notify
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.rules import VERSIONS
+from coverdrone.parts.files import SHIPPED_DIGEST, definition_of
 from coverdrone.pilots.load import POLICY_FILE_NAME
 from coverdrone.pilots.policy_file import PolicyFile, PolicyRecord
 from coverdrone.training.checkpoint import CHECKPOINT_FILE_NAME, Checkpoint, maps_checksum
@@ -90,7 +91,7 @@ class Run:
         device: Device = CPU,
     ) -> None:
         require_extra("train", "training")
-        from coverdrone.training.export import read_weights
+        from coverdrone.training.export import read_weights, require_exportable
         from coverdrone.training.ppo import Trainer
 
         self.record, stored = (start.record, start.arrays) if isinstance(start, Checkpoint) else (start, None)
@@ -101,6 +102,7 @@ class Run:
         if isinstance(start, Checkpoint) and start.maps_checksum != self._maps_checksum:
             raise InputError("the maps have changed since this run was begun, so it cannot be resumed")
         self._trainer = Trainer(self.config, plans, self.record.seed, device, stored)
+        require_exportable(self.config, self.record.seed)
         if weights:
             self._trainer.take_weights(weights)
 
@@ -118,11 +120,15 @@ class Run:
 
         It keeps `snapshots` policies on the way, at even intervals from step 0.
         """
-        resume = f"coverdrone train --resume --out {shlex.quote(str(out))}"
+        sources = self._sources(out)
+        supplied = [word for path in sources for word in ("--parts", str(path))]
+        resume = shlex.join(["coverdrone", "train", "--resume", "--out", str(out), *supplied])
         with locked(out):
             # First, since it is what marks the folder as this run's. An earlier policy stays until the end.
             checkpoint_due = self._save(out)
             try:
+                for path, text in sources.items():
+                    write_atomically(path, text)
                 self._prepare(out, snapshots)
                 self._learn(out, report, snapshots, self.record.seconds + for_s, checkpoint_due)
                 if self.progress < 1:
@@ -137,6 +143,17 @@ class Run:
                 notify(f"Stopped. To go on: {resume}")
                 raise
             (out / CHECKPOINT_FILE_NAME).unlink()
+
+    def _sources(self, out: Path) -> dict[Path, bytes]:
+        """A run keeps a copy of each of the user's files of parts, so that its policy can always be flown."""
+        sources: dict[Path, bytes] = {}
+        for part in self.config.parts:
+            if part.digest != SHIPPED_DIGEST:
+                copy, text = out / part.file, definition_of(part).source.text
+                is_foreign = copy.exists() and copy.read_bytes() != text and not (out / CONFIG_FILE_NAME).exists()
+                if sources.setdefault(copy, text) != text or is_foreign:
+                    raise InputError(f"{copy} is to be the run's copy of its parts, and another file has that name")
+        return sources
 
     def _prepare(self, out: Path, snapshots: int) -> None:
         remove_partial_files(out)

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from coverdrone.core.errors import InputError
 from coverdrone.task.batch import EpisodeConfig, Task
 from coverdrone.task.flight import FlightTask
 from coverdrone.task.lab import LabTask
+from coverdrone.task.own_parts import PartsLoop
 from coverdrone.training.config import Config, FlightConfig, LabConfig
 from coverdrone.training.map_pool import MapPool
+from coverdrone.training.rehearsal import rehearse
 from coverdrone.world.lab_errors import RangeErrors
 
 
@@ -40,4 +43,15 @@ def build_task(
         discount=discount,
         planned=False,
     )
-    return _TASKS[config.rules](config, pool, seeds, episode_config, **more)
+    if not config.own("action", "observation", "reward"):
+        return _TASKS[config.rules](config, pool, seeds, episode_config, **more)
+    if more.get("team", 1) > 1 and config.own("action"):
+        raise InputError("a team's drones decide together, so they cannot take actions of your own")
+
+    def task_with_parts(seeds: Sequence[int], **more: Any) -> Task:
+        task = _TASKS[config.rules](config, pool, seeds, episode_config, **more)
+        task.parts = PartsLoop(task)
+        return task
+
+    rehearse(config, task_with_parts)
+    return task_with_parts(seeds, **more)

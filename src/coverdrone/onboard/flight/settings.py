@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator
 
 from coverdrone.core.drone import FlightDrone
+from coverdrone.core.part_settings import WithParts
 from coverdrone.core.rules import FIELD_EFFECTS, effect_names
 from coverdrone.core.settings import Settings, flatten
 from coverdrone.core.world_settings import WorldSettings
@@ -29,7 +30,7 @@ class Mission(Settings):
     target_m2: float = Field(default=0, ge=0, description="0 is no limit")
 
 
-class FlightSettings(Settings):
+class FlightSettings(WithParts):
     rules: Literal["flight"] = "flight"
     effects: tuple[str, ...] = Field(default=(), description="those of the field rules that `changed` has switched on")
     drone: FlightDrone = FlightDrone()
@@ -67,4 +68,8 @@ class FlightSettings(Settings):
         """Where each group of features lies in the observation."""
         blocks = {name: slice(n * COURSES, (n + 1) * COURSES) for n, name in enumerate(COURSE_FEATURES)}
         blocks["motion"] = slice(FEATURES - MOTION_FEATURES, FEATURES)
-        return blocks | ({"ego_maps": slice(FEATURES, FEATURES + self.ego_maps.size)} if self.ego_maps.scales else {})
+        start = FEATURES
+        for name, size in ({"ego_maps": self.ego_maps.size} | self.own_sizes({*blocks, "ego_maps"})).items():
+            blocks |= {name: slice(start, start + size)} if size else {}
+            start += size
+        return blocks

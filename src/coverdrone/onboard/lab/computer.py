@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from coverdrone.core.actions import FIRST_CODE, Move, eight_moves, move_of
 from coverdrone.core.jit import inlined
 from coverdrone.core.reading import RANGES_M
 from coverdrone.core.sensors import RAY_SLOTS, ray_table
@@ -88,5 +89,11 @@ class LabComputer(MapKeeper):
     def perceive(self, i: int) -> bool:
         return perceive(self.state, i)
 
-    def command(self, i: int, option: int) -> int:
-        return command(self.state, i, option)
+    def command(self, i: int, option: int) -> int | Move:
+        """A `Move` only where it is none of the eight actions."""
+        action = command(self.state, i, option)
+        if action < FIRST_CODE:
+            return action
+        rules = self.settings.lab
+        eight = list(eight_moves(rules.turn_deg, rules.scan_deg, rules.sweep_moves).values())
+        return eight.index(move) if (move := move_of(action)) in eight else move

@@ -1,6 +1,11 @@
 """Turn a decision into one action a tick."""
 
-from coverdrone.core.actions import SCAN, SWEEP, TURN_LEFT, TURN_RIGHT
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coverdrone.core.actions import FIRST_CODE, SCAN, SWEEP, TURN_LEFT, TURN_RIGHT, code_of
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.onboard.keeper import wipe
 from coverdrone.onboard.lab.options import TRAVEL, leg_of
@@ -8,6 +13,7 @@ from coverdrone.onboard.lab.route import IDLE, travel
 from coverdrone.onboard.lab.state import TRUSTED, LabState, map_of
 
 DONE = -1
+_ROUNDING_CELLS = 1e-6  # so that 0.3 m ÷ 0.1 m is three cells
 
 
 @per_drone
@@ -46,8 +52,9 @@ def begin_option(state: LabState, i: int, option: int) -> None:
         option = travel(state, i)
     else:
         drone.stage = IDLE
-    drone.turns_left = leg_of(params, option).turns if option > SWEEP else 0
-    drone.closing_action = min(option, SWEEP)
+    is_aimed = SWEEP < option < FIRST_CODE
+    drone.turns_left = leg_of(params, option).turns if is_aimed else 0
+    drone.closing_action = SWEEP if is_aimed else option
 
 
 @inlined
@@ -71,3 +78,16 @@ def command(state: LabState, i: int, option: int) -> int:
     if state.drones[i].closing_action == DONE:
         begin_option(state, i, option)
     return next_action(state, i)
+
+
+@per_drone
+def encode_moves(fields: NDArray[np.float64], sweep_moves: int, codes: NDArray[np.int64]) -> bool:
+    """`fields` has a row for each field of a `Move`. Returns whether all are numbers, and the angles finite."""
+    for number in range(len(codes)):
+        cells = fields[0, number]
+        bearing_deg, turn_deg, scan_deg = fields[1, number], fields[2, number], fields[3, number]
+        if math.isnan(cells) or not math.isfinite(bearing_deg + turn_deg + scan_deg):
+            return False
+        whole_cells = int(min(max(cells, 0.0), sweep_moves) + _ROUNDING_CELLS)
+        codes[number] = code_of(whole_cells, round(bearing_deg % 360), round(turn_deg % 360), round(scan_deg % 180))
+    return True

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from coverdrone.core.actions import motion_of
+from coverdrone.core.actions import heading_in_motion, motion_of
 from coverdrone.core.grid import (
     BLOCKED,
     FRACTION_BITS,
@@ -80,7 +80,7 @@ def _widen(drone: Any, x: int, y: int) -> None:
 def _follow_action(grid: Grid, votes: Votes, drone: Any, params: Any, x: int, y: int) -> int:
     """Retrace the last action to where it ended, and count the new cells."""
     bearing_deg, most_moves = motion_of(drone.action, params.sweep_moves)
-    direction_deg = drone.heading_deg + bearing_deg
+    direction_deg = heading_in_motion(drone.action, drone.heading_deg) + bearing_deg
     unit_x, unit_y = UNIT_X[direction_deg], UNIT_Y[direction_deg]
     along = (x - drone.x >> _HALF_BITS) * (unit_x >> _HALF_BITS) + (y - drone.y >> _HALF_BITS) * (unit_y >> _HALF_BITS)
     moves = min(max(along + ONE_CELL // 2 >> FRACTION_BITS, 0), most_moves)

@@ -27,11 +27,13 @@ def layout(settings: LabSettings) -> dict[str, slice]:
         "servo": 1,
         "features": sum(feature_sizes(settings.lab).values()),
         "ego_maps": settings.ego_maps.size,
-    } | dict.fromkeys(GRID_BLOCKS, GRID_SIDE**2)
+    }
+    sizes |= settings.own_sizes({*sizes, *feature_sizes(settings.lab), *GRID_BLOCKS})
+    sizes |= dict.fromkeys(GRID_BLOCKS, GRID_SIDE**2)
     blocks = {}
     start = 0
     for name, size in sizes.items():
-        if size and getattr(settings.observation, name, True):
+        if size and dict(settings.observation).get(name, True):
             blocks[name] = slice(start, start + size)
             start += size
     return blocks

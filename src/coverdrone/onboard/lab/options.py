@@ -1,7 +1,8 @@
 """Options: what one decision may ask for, and what the drone's map says would come of it.
 
 Options 0 to 7 are the eight actions. `SWEEP + k` turns k times to the left, or the shorter way round to
-the same heading, and then sweeps. `TRAVEL` is one leg of the route to the nearest open cell.
+the same heading, and then sweeps. `TRAVEL` is one leg of the route to the nearest open cell. A user's
+action is flown as the options that it commands, among which may be the code of any `Move`.
 """
 
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ import numpy as np
 from coverdrone.core.actions import RIGHT, SCAN, STEP_BEARINGS_DEG, SWEEP, TURN_LEFT, TURN_RIGHT
 from coverdrone.core.grid import BLOCKED, ONE_CELL, UNIT_X, UNIT_Y, VISITED, Grid, address, cell, is_refused
 from coverdrone.core.jit import inlined
+from coverdrone.core.part_settings import FIRST_OWN_OPTION
 from coverdrone.onboard.lab.cells import CLOSED, CLOSED_SIDES, GUESSED, PINCHED, SEEN
 from coverdrone.onboard.lab.settings import LabSettings
 
@@ -55,12 +57,12 @@ def choices(settings: LabSettings) -> list[int]:
     options += [] if actions.hierarchical else [TURN_LEFT, TURN_RIGHT]
     options += [SCAN] * actions.scan
     options += range(SWEEP, SWEEP + (settings.lab.headings if actions.hierarchical else actions.sweep))
-    return options + [TRAVEL] * actions.travel
+    return [*options, *[TRAVEL] * actions.travel, *settings.own_options()]
 
 
 @inlined
 def is_leg(option: int) -> bool:
-    return 0 <= option < STEPS or option >= SWEEP
+    return 0 <= option < STEPS or SWEEP <= option < FIRST_OWN_OPTION
 
 
 @inlined

@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from coverdrone.core.part_settings import WithParts
 from coverdrone.core.settings import Drone, LabRules, Settings
 from coverdrone.onboard.ego_maps import EgoMaps
 
@@ -54,7 +55,7 @@ class Lookahead(Settings):
     advice: float = Field(default=0, ge=0, le=1000)
 
 
-class LabSettings(Settings):
+class LabSettings(WithParts):
     rules: Literal["lab"] = "lab"
     lab: LabRules = LabRules()
     drone: Drone = Drone()
@@ -67,6 +68,8 @@ class LabSettings(Settings):
     def _searches_what_it_may_fly(self) -> Self:
         if self.lookahead.width and not self.actions.hierarchical:
             raise ValueError("the lookahead plans turns and sweeps, so it needs actions.hierarchical = true")
+        if self.lookahead.width and (own := self.own("action")):
+            raise ValueError(f"the lookahead would never choose {own[0].name}: add network-only, which turns it off")
         return self
 
 

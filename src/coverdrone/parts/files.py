@@ -1,0 +1,135 @@
+"""Run the files of parts that the user supplies, and find the code that settings name.
+
+Only `supply` runs a user's file. A policy, a checkpoint or a log can name a part, and no more.
+"""
+
+import ast
+import copyreg
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeVar
+
+from coverdrone.core.errors import InputError
+from coverdrone.core.part_settings import Part, WithParts
+from coverdrone.core.settings import flatten
+from coverdrone.parts.declare import declaration_of
+from coverdrone.parts.definition import Definition, Source, cause_of, line_of
+from coverdrone.parts.digest import Outline
+
+Changed = TypeVar("Changed", bound=WithParts)
+Files = str | Path | Sequence[str | Path] | None
+
+PARTS_FILE = re.compile(r"(?P<path>.+\.py)(:(?P<names>\w+(,\w+)*))?", re.DOTALL)
+SHIPPED_PARTS = Path(__file__).parent / "shipped"
+SHIPPED_DIGEST = "shipped"  # their meaning is kept from version to version, as a kernel's is
+_MOST_BYTES = 2**20
+
+_supplied: dict[tuple[str, str], Definition] = {}
+
+
+def supply(files: Files) -> list[Definition]:
+    """Run `file.py`, or several, so that policies can find its parts. `file.py:a,b` returns only those named."""
+    definitions: list[Definition] = []
+    for request in files if isinstance(files, list | tuple) else [files] if files else []:
+        if not isinstance(request, str | Path) or not (match := PARTS_FILE.fullmatch(str(request))):
+            raise InputError(f"parts are given as file.py or file.py:name,name, not as {request!r}")
+        path = Path(match["path"]).expanduser().absolute()
+        if not path.is_file():
+            raise InputError(f"no file of parts {match['path']!r}")
+        if path.stat().st_size > _MOST_BYTES:
+            raise InputError(f"{path}: too large for a file of parts, which may be 1 MiB")
+        found = _take_in(Source(path, path.read_bytes()))
+        for name in match["names"].split(",") if match["names"] else found:
+            if name not in found:
+                raise InputError(f"{path} has no part {name!r}: it has {', '.join(found)}")
+            definitions.append(found[name])
+    return definitions
+
+
+def with_parts(settings: Changed, changes: dict[str, Any], source: str = "--set") -> Changed:
+    """As `settings.changed`, for changes that are the user's own: the files in their `parts` are run and added."""
+    changes = flatten(changes)
+    asked = changes.pop("parts", None) or []
+    parts = {part.name: part for part in settings.parts}
+    for each in asked if isinstance(asked, list | tuple) else [asked]:
+        for part in [Part.parse(each, source)] if isinstance(each, dict) else [new.part for new in supply(each)]:
+            if part.name not in parts or parts[part.name].digest != part.digest:  # which keeps a weight that was set
+                parts[part.name] = part
+    return settings.changed({"parts": [part.model_dump() for part in parts.values()]} | changes, source)
+
+
+def definition_of(part: Part) -> Definition:
+    if part.digest == SHIPPED_DIGEST and (part.name, part.digest) not in _supplied:
+        supply([path for path in SHIPPED_PARTS.glob("*.py") if path.name == part.file])
+    found = _supplied.get((part.name, part.digest))
+    if not found or (found.part.kind, found.part.shape) != (part.kind, part.shape):
+        raise InputError(
+            f"the {part.kind} {part.name} is needed, from {part.file}: if you trust that file, give it with --parts, "
+            "or parts= in Python. The run's folder has a copy"
+        )
+    return found
+
+
+def require_supplied(parts: Iterable[Part], given: Sequence[Definition], who: object) -> None:
+    """`given` is what the user has just supplied. If it has a part's name, it must have its code too."""
+    for part in parts:
+        namesakes = [each for each in given if each.part.name == part.name]
+        if namesakes and all(each.part.digest != part.digest for each in namesakes):
+            raise namesakes[0].mistake(f"it has changed since {who} was trained. The run's folder has the old one")
+        try:
+            definition_of(part)
+        except InputError as error:
+            raise InputError(f"{who}: {error}") from None
+
+
+def _take_in(source: Source) -> dict[str, Definition]:
+    found = _run(source)
+    _supplied.update({(name, each.part.digest): each for name, each in found.items()})
+    return found
+
+
+@cache
+def _run(source: Source) -> dict[str, Definition]:
+    path = source.path
+    module = ModuleType(f"coverdrone_parts_{abs(hash(source))}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module  # dataclasses and torch look for it there
+    if str(path.parent) not in sys.path and path.parent != SHIPPED_PARTS:
+        sys.path.append(str(path.parent))
+    try:
+        tree = ast.parse(source.text, str(path))
+        exec(compile(tree, str(path), "exec"), vars(module))
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{path}, line {line_of(error, path) or 1}: {cause_of(error)}") from error
+    outline = Outline(tree)
+    found = {}
+    for name, code in vars(module).items():
+        if not name.startswith("_") and (declared := declaration_of(code)):
+            digest = SHIPPED_DIGEST if path.parent == SHIPPED_PARTS else outline.digest(name)
+            file = path.name.encode(errors="replace").decode()
+            record = {"name": name, "file": file, "digest": digest} | declared._asdict()
+            allowed = record.pop("allowed")
+            part = Part.parse(record, f"{path}, line {outline.line(name)}: {name}")
+            found[name] = Definition(part, code, allowed, source, outline.line(name))
+    if not found:
+        raise InputError(f"{path} has no parts: mark each with @action, @observation, @reward or @network")
+    return found
+
+
+# A worker process gets its settings by pickle, perhaps on another machine. So a part takes its file along.
+
+
+def _definition_in(source: Source, name: str) -> Definition:
+    return _take_in(source)[name]
+
+
+def _part_with(record: dict[str, Any], definition: Definition | None) -> Part:
+    return Part(**record)
+
+
+copyreg.pickle(Definition, lambda each: (_definition_in, (each.source, each.part.name)))
+copyreg.pickle(Part, lambda part: (_part_with, (part.model_dump(), _supplied.get((part.name, part.digest)))))

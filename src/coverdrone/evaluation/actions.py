@@ -54,9 +54,7 @@ def count_actions(pilot: Pilot[Any], budget: Budget, logs: list[Records]) -> Act
         counts=counts.sum(axis=0),
         new_cells=np.bincount(ticks["action"], ticks["new_cells"], actions).astype(np.float64),
         sweep_cells=new_cells[ticks["action"] == SWEEP],
-        own_cells={
-            name: ticks["new_cells"][ticks["action"] == number].astype(np.int64) for number, name in own.items()
-        },
+        own_cells={name: new_cells[ticks["action"] == number] for number, name in own.items()},
         transitions=np.bincount(pairs, minlength=actions**2).reshape(actions, actions),
         turn_bias=mean((left - right) / np.maximum(left + right, 1)).within(-1, 1),
     )

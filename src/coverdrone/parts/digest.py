@@ -31,10 +31,7 @@ class Outline:
 
     def _may_change(self, statement: ast.stmt) -> set[str]:
         """A plain assignment or definition changes what it binds. Anything else may change whatever it mentions."""
-        is_assignment = isinstance(statement, ast.Assign) and all(
-            isinstance(each, ast.Name) for each in statement.targets
-        )
-        if is_assignment or isinstance(statement, _DEFINITIONS):
+        if isinstance(statement, _DEFINITIONS) or _is_plain_assignment(statement):
             return _names_bound(statement)
         return _names_bound(statement) | _names_used(statement) & self._bound
 

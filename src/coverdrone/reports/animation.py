@@ -15,6 +15,7 @@ from matplotlib.patches import Circle
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
+from coverdrone.core.actions import ACTION_NAMES
 from coverdrone.core.drone import TICK_S
 from coverdrone.core.range_sensor import group_label, names_by_group
 from coverdrone.core.units import CELL_M
@@ -38,6 +39,7 @@ _INCHES_PER_M = 0.19
 CHART_INCHES = 3.0
 _PATH, _CURVE, _COVERED, _PERSON = "#14306b", "#1f8a9e", "#8fd3c3", "#8e24aa"
 _RAY_COLOURS = "#e8383d", "#ff9d00", "#6d4c41", "#43a047"  # for each group of sensors
+_MOST_OWN_ACTIONS = 4  # that the readout has room for
 
 
 def plan_inches(width_m: float, height_m: float) -> tuple[float, float]:
@@ -123,7 +125,12 @@ class _Scene:
         lines = [fate(ending)] if is_over else []
         lines.append(f"{self.coverage[tick]:.1f}%" + (f" of {ending['coverable_m2']:,.0f} m²" if ending else ""))
         lines.append(f"{tick * TICK_S:,.0f} s" if self.flying else f"tick {tick:,}")
-        return "\n".join([*lines, f"{self.metres[tick]:,.0f} m flown"])
+        lines.append(f"{self.metres[tick]:,.0f} m flown")
+        own = self.replay.pilot.own_actions
+        counts = np.bincount(self.replay.episode.log["action"][:tick], minlength=len(ACTION_NAMES) + len(own))
+        for name, count in list(zip(own, counts[len(ACTION_NAMES) :], strict=False))[:_MOST_OWN_ACTIONS]:
+            lines.append(f"{caption(name)}: {count:,} ticks")
+        return "\n".join(lines)
 
     def frame(self, tick: int, *, whole_path: bool = False) -> Image.Image:
         path_m, surroundings = self.replay.path_m[: tick + 1], self.replay.surroundings

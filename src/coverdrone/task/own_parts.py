@@ -14,6 +14,7 @@ from coverdrone.parts.files import definition_of
 from coverdrone.parts.runner import Runner
 from coverdrone.parts.view import Drones, keep_notes
 from coverdrone.task.batch import COVERAGE, OPTION_TICKS, RESET, REWARD, TERMINATED, TERMS, WAIT, Floats, Options, Task
+from coverdrone.task.lab import LabTask
 
 Reals = NDArray[np.float64]
 
@@ -21,11 +22,9 @@ Reals = NDArray[np.float64]
 def _places(task: Task) -> tuple[NDArray[Any], NDArray[Any], float]:
     """Where each drone truly is, and the metres in a unit of that."""
     bodies = task.world.bodies
-    return (
-        (bodies["x"], bodies["y"], CELL_M / ONE_CELL)
-        if "x" in bodies.dtype.names
-        else (bodies["x_m"], bodies["y_m"], 1)
-    )
+    if isinstance(task, LabTask):
+        return bodies["x"], bodies["y"], CELL_M / ONE_CELL
+    return bodies["x_m"], bodies["y_m"], 1.0
 
 
 class Step:
@@ -78,11 +77,8 @@ class Step:
 
     def chose(self, name: str) -> NDArray[np.bool_]:
         """Whether the decision was this action of the user's."""
-        settings = self._task.computer.settings
-        options = {
-            part.name: option for part, option in zip(settings.own("action"), settings.own_options(), strict=True)
-        }
-        if name not in options:
+        names = [part.name for part in self._task.computer.settings.own("action")]
+        if name not in names:
             raise ValueError(f"no action {name!r} of your own is in use")
         return self._options[self._rows] == FIRST_OWN_OPTION + names.index(name)  # type: ignore[no-any-return]
 

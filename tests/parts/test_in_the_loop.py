@@ -65,7 +65,7 @@ def test_the_example_actions_go_where_their_plain_steps_go():
             before = twin.x, twin.y
             for action in {8: [FORWARD] * 4, 9: [TURN_LEFT] * 3, 11: [LEFT]}[choice]:
                 twin.step(action)
-            goes_on = choice == 11 and (twin.x, twin.y) != before
+            goes_on = bool(choice == 11 and (twin.x, twin.y) != before)
             for action in [*[TURN_LEFT] * 12, SWEEP] * goes_on:
                 twin.step(action)
             assert pose_of(task, i) == pytest.approx((twin.x, twin.y, twin.heading), abs=1e-6)
@@ -114,8 +114,8 @@ def test_cells_turn_with_the_drone_and_nothing_far_off_is_known(write):
         @observation(size=2)
         def both_ways(drones):
             turn = np.exp(1j * np.radians(drones.heading_deg))
-            place = drones.x_m + 1j * drones.y_m + turn * (0.5 + 0.3j)
-            return np.stack([drones.cells(5, 3), drones.cells_at(place.real, place.imag)], axis=1)
+            place = drones.x_m + 1j * drones.y_m + turn * (0.3 + 0.1j)
+            return np.stack([drones.cells(3, 1), drones.cells_at(place.real, place.imag)], axis=1)
         @observation(size=2005)
         def far_off(drones):
             return drones.cells([*range(70, 2070), 1e300, -1e18, np.inf, -np.inf, np.nan])
@@ -202,6 +202,13 @@ def test_a_pilot_flies_through_act_as_it_is_scored_and_as_it_was_trained():
     flight = replay(pilot, trial)  # alone, and through act
     assert np.isfinite(flight.first_visits).sum() == 1 + episode.log["new_cells"].sum()
     assert np.hypot(*np.diff(flight.path_m, axis=0).T) == pytest.approx(episode.log["moves"] / 10, abs=1e-6)
+
+
+def test_the_turns_of_an_own_action_take_their_seconds():
+    pilot = fickle_pilot(config_with(EXAMPLES / "moves.py:turn_45"))
+    episode = next(fly(pilot, Trial([box(20, 20)], episodes=1, budgets=parse_budgets(["30"]))))
+    turns = episode.log["action"] == 8
+    assert turns.any() and np.diff(episode.seconds)[turns] == pytest.approx(45 / 90)
 
 
 def test_act_gives_one_of_the_eight_where_it_can_and_else_a_move():

@@ -25,7 +25,7 @@ MISTAKES = [
     ("@reward(weight=np.nan)\ndef f(d): ...", 4, "finite"),
     ("@action\ndef f(): ...", 4, "TypeError"),
     (OBSERVATION + "return d.ranges_m[:, 7:9][:, 1]", 5, "IndexError"),
-    (OBSERVATION + "return d.ranges_m + 'm'", 5, "UFuncNoLoopError"),
+    (OBSERVATION + "return d.ranges_m + 'm'", 5, "ufunc 'add'"),
     (OBSERVATION + "return d.coverage", 5, "AttributeError"),
     (OBSERVATION + "d.x_m = 0", 5, "AttributeError"),
     (OBSERVATION + "return d.block('patch')", 5, "no block 'patch'"),
@@ -65,7 +65,7 @@ MISTAKES = [
 
 @pytest.mark.parametrize(("text", "line", "cause"), MISTAKES)
 def test_a_mistake_is_found_before_anything_is_written(write, cli, monkeypatch, text, line, cause):
-    monkeypatch.setattr(definition, "_MOST_LINES", 1000)
+    monkeypatch.setattr(definition, "_MOST_INSTRUCTIONS", 10_000)
     cli("train", f"original+{write(text)}", "--out", "run", *TINY_ARGUMENTS, status=2)
     assert re.fullmatch(rf"error: \S*mine\.py, line {line}: .*{cause}.*\n", cli.err)
     assert not Path("run").exists()

@@ -47,7 +47,7 @@ class Game:
     @property
     def reward_weights(self) -> dict[str, float]:
         """In the order of the outcome's columns."""
-        return dict(self.config.reward)
+        return dict(self.config.reward) | {part.name: part.weight for part in self.config.own("reward")}
 
     def plans(self) -> list[FloorPlan]:
         if self.own_maps is not None:

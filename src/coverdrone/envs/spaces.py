@@ -31,6 +31,7 @@ class Observer:
         self._blocks = {"features": slice(0, shape_of(settings)[0])}
         if blocks.keys() & {*_IMAGES, "ego_maps"}:
             self._blocks, keys = {}, _SHARES | _IMAGES | dict.fromkeys(feature_labels(settings), "features")
+            settings.require_new_names("observation", keys.values())
             for name, block in blocks.items():
                 key = keys.get(name, name)
                 self._blocks[key] = slice(self._blocks.get(key, block).start, block.stop)

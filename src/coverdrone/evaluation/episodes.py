@@ -54,6 +54,9 @@ class Episode:
     rules: LabRules | None  # of a lab episode
     was_cut_off: bool
     seen: NDArray[np.float64] | None  # the share of the floor, at the same moments as `coverage`, if it was asked for
+    own_aims_deg: NDArray[np.float32] | None = (
+        None  # (2, ticks): how far a user's actions turned the body and the servo
+    )
 
     @property
     def coverage(self) -> NDArray[np.float64]:
@@ -70,8 +73,12 @@ class Episode:
         if self.rules is None:
             return np.arange(len(self.log) + 1, dtype=np.float64) * TICK_S
         drone, actions = FlightDrone(), np.append(NO_ACTION, self.log["action"])
-        turning_s = np.cumsum(np.isin(actions, (TURN_LEFT, TURN_RIGHT))) * self.rules.turn_deg / drone.yaw_rate_dps
-        scanning_s = np.cumsum(actions == SCAN) * self.rules.scan_deg / drone.servo_rate_dps
+        aims_deg = np.zeros((2, len(actions)))
+        aims_deg[0, np.isin(actions, (TURN_LEFT, TURN_RIGHT))] = self.rules.turn_deg
+        aims_deg[1, actions == SCAN] = self.rules.scan_deg
+        if self.own_aims_deg is not None:
+            aims_deg[:, 1:] += self.own_aims_deg
+        turning_s, scanning_s = aims_deg.cumsum(axis=1) / [[drone.yaw_rate_dps], [drone.servo_rate_dps]]
         return np.asarray(self.metres / drone.speed_mps + turning_s + scanning_s)
 
     def log_within(self, budget: Budget, trial: Trial) -> Records:
@@ -85,10 +92,11 @@ def fly(pilot: Pilot[Any], trial: Trial) -> Iterator[Episode]:
     for batch in np.array_split(np.array(flights), -(-len(flights) // _batch_size(pilot, trial))):
         task = start(pilot, trial, batch.tolist())
         first_cells = task.world.bodies["visited"].tolist()
+        own_aims_deg = None
         if isinstance(pilot, Lawnmower):
             logs = [_mown_log(mown_path(pilot, task, i), task, i) for i in range(len(batch))]
         else:
-            _steer(pilot, task, [trial.pilot_seed(episode) for episode in batch[:, 1].tolist()])
+            own_aims_deg = _steer(pilot, task, [trial.pilot_seed(episode) for episode in batch[:, 1].tolist()])
             logs = [log[:ticks].copy() for log, ticks in zip(task.state.logs, task.world.bodies["tick"], strict=True)]
         for i, (plan, episode) in enumerate(batch.tolist()):
             goal_cells = int(task.goal_cells[i])
@@ -104,6 +112,7 @@ def fly(pilot: Pilot[Any], trial: Trial) -> Iterator[Episode]:
                 rules=getattr(pilot.settings, "lab", None),
                 was_cut_off=bool(len(logs[i]) >= task.episodes["budget_ticks"][i]),
                 seen=task.state.seen.logs[i, : len(logs[i]) + 1] / goal_cells if sees else None,
+                own_aims_deg=None if own_aims_deg is None else own_aims_deg[i, :, : len(logs[i])].copy(),
             )
 
 
@@ -161,25 +170,34 @@ def _fence_in(task: FlightTask, trial: Trial, settings: FlightSettings) -> None:
             seen.cells[i] = seen.logs[i, 0] = np.count_nonzero(seen.marks[i] * task.world.floors[i] & COVERABLE)
 
 
-def _steer(pilot: Pilot[Any], task: Task, seeds: list[int]) -> None:
+def _steer(pilot: Pilot[Any], task: Task, seeds: list[int]) -> NDArray[np.float32] | None:
+    """Returns each drone's `own_aims_deg`, if the pilot has parts."""
     if pilot.knows_map:
         for i, plan in enumerate(task.episodes["plan"]):
             reveal(task.computer.state, i, np.ascontiguousarray(task.plans[plan].region))
     decide, ended = pilot.take_control(task.computer, seeds), task.episodes["ended"]
+    if isinstance(decide, DecideWithParts):
+        return _steer_by_name(task, decide)
     while len(flying := np.flatnonzero(~ended)):
-        if isinstance(decide, DecideWithParts):
-            _step_by_name(task, decide, flying)
-        else:
-            task.step(decide(flying))
+        task.step(decide(flying))
+    return None
 
 
-def _step_by_name(task: Task, decide: DecideWithParts, flying: NDArray[np.int64]) -> None:
+def _steer_by_name(task: Task, decide: DecideWithParts) -> NDArray[np.float32]:
     """The ticks of the user's own actions are logged as theirs, numbered on from the eight."""
-    ticks = task.world.bodies["tick"]
-    first_ticks = ticks.copy()
-    task.step(decide(flying))
-    for i in flying[decide.own_actions[flying] >= 0]:
-        task.state.logs["action"][i, first_ticks[i] : ticks[i]] = len(ACTION_NAMES) + decide.own_actions[i]
+    bodies, actions = task.world.bodies, task.state.logs["action"]
+    aims_deg = np.zeros((task.drones, 2, actions.shape[1]), np.float32)
+    while len(flying := np.flatnonzero(~task.episodes["ended"])):
+        before = bodies.copy()
+        task.step(decide(flying))
+        own = flying[decide.own_actions[flying] >= 0]
+        first_ticks, ends = before["tick"][own], bodies["tick"][own]
+        for later in range((ends - first_ticks).max(initial=0)):
+            actions[own, np.minimum(first_ticks + later, ends - 1)] = len(ACTION_NAMES) + decide.own_actions[own]
+        turned_deg = (bodies["heading_deg"] - before["heading_deg"])[own]
+        aims_deg[own, 0, first_ticks] = abs((turned_deg + 180) % 360 - 180)
+        aims_deg[own, 1, first_ticks] = (bodies["servo_deg"] - before["servo_deg"])[own] % 180
+    return aims_deg
 
 
 def mown_path(pilot: Lawnmower, task: Task, i: int) -> NDArray[np.int64]:

@@ -1,5 +1,6 @@
 """A part's code, and the one way to call it, which traces any mistake to its file and line."""
 
+import itertools
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from coverdrone.core.errors import InputError
 from coverdrone.core.part_settings import Part
 
-_MOST_LINES = 2_000_000  # in one call, for a few drones: about a second
+_MOST_INSTRUCTIONS = 20_000_000  # in one call, for a few drones: a few seconds
 _HINTS = {
     "truth value of an array": "A part is given many drones at once: use np.where, np.minimum, & and |",
     "-dimensional arrays can be converted": "A part is given many drones at once: use NumPy's functions",
@@ -77,20 +78,21 @@ def line_of(error: BaseException, path: Path) -> int | None:
 
 @contextmanager
 def catching_endless_loops(definitions: list[Definition]) -> Iterator[None]:
-    """Counts the lines that their files run, which is too slow for more than a rehearsal."""
+    """Counts the instructions that their files run, which is too slow for more than a rehearsal."""
     files = {str(each.source.path) for each in definitions}
 
     def on_call(frame: FrameType, event: str, argument: Any) -> Any:
-        lines = 0
+        if frame.f_code.co_filename not in files:
+            return None
+        frame.f_trace_opcodes = True  # a loop on one line begins no new one
+        instructions = itertools.count()
 
-        def on_line(frame: FrameType, event: str, argument: Any) -> Any:
-            nonlocal lines
-            lines += 1
-            if lines > _MOST_LINES:
+        def on_instruction(frame: FrameType, event: str, argument: Any) -> Any:
+            if next(instructions) > _MOST_INSTRUCTIONS:
                 raise RuntimeError("this loop does not end")
-            return on_line
+            return on_instruction
 
-        return on_line if frame.f_code.co_filename in files else None
+        return on_instruction
 
     debugger = sys.gettrace()
     sys.settrace(debugger or on_call)

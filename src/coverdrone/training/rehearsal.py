@@ -10,8 +10,10 @@ from coverdrone.task.batch import WAIT, Task
 from coverdrone.training.config import Config
 
 _DRONES = 7  # unlike the usual sizes of a block, so that swapped axes show
-_ROUNDS = 3
-_STEPS_A_ROUND = 4  # of shipped options: in flight, the three rounds last past the first look round
+_ROUNDS = 4
+_STEPS_A_ROUND = (
+    4  # of shipped options, before each own action is tried. In flight the rounds last past the first look round
+)
 _MIXES_DRONES = "it treats a drone differently beside others: mind the axis of each sum, and use no random numbers"
 
 
@@ -23,8 +25,8 @@ def rehearse(config: Config, new_task: Callable[[Sequence[int]], Task]) -> None:
         tasks = new_task(range(_DRONES)), new_task([_DRONES - 1])
         options = tasks[0].computer.state.options
         last_shipped = len(options) - len(actions) - 1
-        choices = [0, *[last_shipped] * (_STEPS_A_ROUND - 1), *range(last_shipped + 1, len(options))]
-        for choice in choices * _ROUNDS:
+        rounds = np.random.default_rng(0).integers(last_shipped + 1, size=(_ROUNDS, _STEPS_A_ROUND))
+        for choice in [each for shipped in rounds for each in (*shipped, *range(last_shipped + 1, len(options)))]:
             for task in tasks:
                 is_allowed = task.computer.state.masks[:, choice] | (choice <= last_shipped)
                 task.advance(np.where(is_allowed, options[choice], WAIT))

@@ -16,11 +16,13 @@ from coverdrone.cli.options import (
     FaultName,
     Json,
     Marks,
+    Parts,
     Resolution,
     Scale,
     Seed,
     Start,
     settings_of,
+    supply,
 )
 from coverdrone.cli.output import print_json, print_lines
 from coverdrone.core.errors import InputError
@@ -59,6 +61,7 @@ def fly(
     log: Path | None = None,
     seed: Seed = 0,
     changes: Changes = (),
+    parts: Parts = (),
     resolution: Resolution = None,
     drawing: Drawing = False,
     scale: Scale = None,
@@ -124,6 +127,7 @@ def fly(
         if lockstep and len(lockstep) > 1:
             raise InputError("--lockstep takes one map")
         with redirect_stdout(sys.stderr), closing(display):  # a user's pilot may print
+            supply(parts)
             result = flying.fly(
                 pilot,
                 connect=connect,

@@ -8,7 +8,19 @@ from cyclopts import App, Parameter
 
 from coverdrone.api import jobs
 from coverdrone.cli.job_report import report
-from coverdrone.cli.options import Changes, Drawing, Json, Marks, Resolution, Scale, Seed, Start, settings_of
+from coverdrone.cli.options import (
+    Changes,
+    Drawing,
+    Json,
+    Marks,
+    Parts,
+    Resolution,
+    Scale,
+    Seed,
+    Start,
+    settings_of,
+    supply,
+)
 from coverdrone.cli.output import print_lines, progress_bar, publish
 from coverdrone.core.errors import InputError
 
@@ -90,6 +102,7 @@ def rehearse(
     seed: Seed = 0,
     out: Path | None = None,
     changes: Changes = (),
+    parts: Parts = (),
     as_json: Json = False,
 ) -> int:
     """Fly what is left of a job in simulation, and tell the batteries, the minutes and the floor out of reach.
@@ -117,6 +130,7 @@ def rehearse(
     out
         A folder for report.html, which has a picture of the floor.
     """
+    supply(parts)
     with progress_bar("Rehearsing") as progress:
         rehearsal = jobs.rehearse(
             folder,

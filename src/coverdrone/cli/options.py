@@ -64,3 +64,10 @@ def settings_of(changes: Changes) -> dict[str, Any]:
     from coverdrone.core.settings import parse_changes
 
     return parse_changes(changes)
+
+
+def supply(parts: Parts) -> None:
+    if parts:  # and else spare the import
+        from coverdrone.parts import files
+
+        files.supply(parts)

@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from coverdrone.api import flying
-from coverdrone.cli.options import Json
+from coverdrone.cli.options import Json, Parts, supply
 from coverdrone.cli.output import publish
 
 
@@ -16,6 +16,7 @@ def replay(
     *,
     out: Path | None = None,
     pilot: str | None = None,
+    parts: Parts = (),
     overwrite: Annotated[bool, Parameter(show_default=False)] = False,
     mcap: Annotated[bool, Parameter(show_default=False)] = False,
     as_json: Json = False,
@@ -35,6 +36,7 @@ def replay(
     mcap
         Also write the flight as flight.mcap, in ROS 2 messages.
     """
+    supply(parts)
     out = out or Path("reports") / log.stem
     report = flying.replay(log, out=out, pilot=pilot, overwrite=overwrite, mcap=mcap)
     publish(report, out, as_json)

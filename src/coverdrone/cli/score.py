@@ -13,6 +13,7 @@ from coverdrone.cli.options import (
     FaultName,
     Jobs,
     Json,
+    Parts,
     Resolution,
     Rules,
     Scale,
@@ -80,6 +81,7 @@ def show(
     scale: Scale = None,
     start: Start = None,
     label: str | None = None,
+    parts: Parts = (),
     jobs: Jobs = JobOptions(),
     changes: Changes = (),
 ) -> None:
@@ -120,6 +122,7 @@ def show(
         whole_mission=whole_mission,
         fence=fence,
         take_off=take_off,
+        parts=parts,
         resolution=resolution,
         drawing=drawing,
         scale=scale,

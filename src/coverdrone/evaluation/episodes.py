@@ -54,9 +54,7 @@ class Episode:
     rules: LabRules | None  # of a lab episode
     was_cut_off: bool
     seen: NDArray[np.float64] | None  # the share of the floor, at the same moments as `coverage`, if it was asked for
-    own_aims_deg: NDArray[np.float32] | None = (
-        None  # (2, ticks): how far a user's actions turned the body and the servo
-    )
+    own_aims_deg: NDArray[np.float32] | None = None  # (2, ticks): a user's actions' turns of the body and the servo
 
     @property
     def coverage(self) -> NDArray[np.float64]:

@@ -31,7 +31,7 @@ def _flags(grid: Grid, box: Any, x: int, y: int) -> int:
     # The map is a ring, so a cell outside the known box would show some other cell.
     column, row = x >> FRACTION_BITS, y >> FRACTION_BITS
     is_known = (box.west - 1 <= column) & (column <= box.east + 1) & (box.south - 1 <= row) & (row <= box.north + 1)
-    return cell(grid, row * grid.stride + column) * is_known
+    return int(cell(grid, row * grid.stride + column) * is_known)
 
 
 @per_drone

@@ -12,7 +12,7 @@ from coverdrone.core.reading import HEADING_DEG, X_M, Y_M, Setpoint
 from coverdrone.onboard.flight import control, mapping
 from coverdrone.onboard.flight.mission import EXPLORING
 from coverdrone.onboard.flight.settings import COURSES
-from coverdrone.onboard.lab import memory, options
+from coverdrone.onboard.lab import cells, options
 from coverdrone.onboard.lab.controller import encode_moves
 from coverdrone.onboard.lookup import Floats, Ints
 
@@ -76,7 +76,7 @@ class Bridge(ABC):
 
 
 class LabBridge(Bridge):
-    kinds = _kinds(2**8, memory.SEEN, grid.BLOCKED)
+    kinds = _kinds(2**8, cells.SEEN, grid.BLOCKED)
     standstill = Move()
 
     def pose(self) -> tuple[Floats, Floats, Floats]:

@@ -75,9 +75,10 @@ def definition_of(part: Part) -> Definition:
 
 
 def require_supplied(parts: Iterable[Part], given: Sequence[Definition], who: object) -> None:
-    """`given` is what the user has just supplied. If it has a part's name, it must have its code too."""
+    """`given` is what the user has just supplied, which outweighs older code of the same name."""
     for part in parts:
-        namesakes = [each for each in given if each.part.name == part.name]
+        known = given if (part.name, part.digest) in _supplied else [*given, *_supplied.values()]
+        namesakes = [each for each in known if each.part.name == part.name]
         if namesakes and all(each.part.digest != part.digest for each in namesakes):
             raise namesakes[0].mistake(f"it has changed since {who} was trained. The run's folder has the old one")
         try:
@@ -111,10 +112,10 @@ def _run(source: Source) -> dict[str, Definition]:
         if not name.startswith("_") and (declared := declaration_of(code)):
             digest = SHIPPED_DIGEST if path.parent == SHIPPED_PARTS else outline.digest(name)
             file = path.name.encode(errors="replace").decode()
-            record = {"name": name, "file": file, "digest": digest} | declared._asdict()
-            allowed = record.pop("allowed")
+            record = {"kind": declared.kind, "shape": declared.shape, "weight": declared.weight}
+            record |= {"name": name, "file": file, "digest": digest}
             part = Part.parse(record, f"{path}, line {outline.line(name)}: {name}")
-            found[name] = Definition(part, code, allowed, source, outline.line(name))
+            found[name] = Definition(part, code, declared.allowed, source, outline.line(name))
     if not found:
         raise InputError(f"{path} has no parts: mark each with @action, @observation, @reward or @network")
     return found

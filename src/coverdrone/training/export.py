@@ -6,7 +6,6 @@ import io
 import logging
 import warnings
 from contextlib import redirect_stderr
-from functools import lru_cache
 from pathlib import Path
 
 import onnx
@@ -24,6 +23,8 @@ from coverdrone.training import network
 from coverdrone.training.config import Config, parse_config
 
 Weights = dict[str, Floats]
+
+_last_own_graph: dict[str, bytes] = {}
 
 
 def export(weights: Weights, record: PolicyRecord, path: Path) -> None:
@@ -69,21 +70,23 @@ def _graph(config: Config, seed: int) -> onnx.ModelProto:
     return onnx.load(kept)
 
 
-@lru_cache(maxsize=1)
 def _own_graph(config: Config, seed: int) -> bytes:
     """Not kept on disk: the module may import anything. Its buffers are in the graph, and may be drawn by the seed."""
     definition = definition_of(config.own("network")[0])
+    key = repr([_architecture(config), [part.shape for part in config.own("observation")], definition.part, seed])
     try:
-        with redirect_stderr(io.StringIO()):  # where torch prints the graph so far
-            return _trace(config, seed).SerializeToString()
+        if key not in _last_own_graph:
+            _last_own_graph.clear()
+            with redirect_stderr(io.StringIO()):  # where torch prints the graph so far
+                _last_own_graph[key] = _trace(config, seed).SerializeToString()
+        return _last_own_graph[key]
     except torch.onnx.OnnxExporterError as error:
         cause: BaseException = error
         while cause.__cause__:
             cause = cause.__cause__
         reason = str(cause).strip().partition("\n")[0][:200]
-        raise definition.mistake(
-            f"it cannot be written as ONNX: {reason}", line_of(cause, definition.source.path)
-        ) from error
+        line = line_of(cause, definition.source.path)
+        raise definition.mistake(f"it cannot be written as ONNX: {reason}", line) from error
 
 
 def _trace(config: Config, seed: int = 0) -> onnx.ModelProto:

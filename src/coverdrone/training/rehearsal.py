@@ -11,9 +11,7 @@ from coverdrone.training.config import Config
 
 _DRONES = 7  # unlike the usual sizes of a block, so that swapped axes show
 _ROUNDS = 4
-_STEPS_A_ROUND = (
-    4  # of shipped options, before each own action is tried. In flight the rounds last past the first look round
-)
+_STEPS_A_ROUND = 4  # of shipped options, before the user's are tried. All told they outlast a flight's first look
 _MIXES_DRONES = "it treats a drone differently beside others: mind the axis of each sum, and use no random numbers"
 
 

@@ -65,7 +65,7 @@ def test_a_file_with_its_own_scale_says_that_it_keeps_it(ros_map, load):
 
 FAULTS = [
     *((f"empty.{suffix}", b"", "empty") for suffix in ("map", "npy", "png", "yaml")),
-    ("a.pdf", b"%PDF", "not a kind of map"),
+    ("a.dwg", b"AC1032", "not a kind of map"),
     ("text.png", b"hello", "not a PGM"),
     ("cut.pgm", image_bytes(GREYS, "PPM")[:-5], "cut short"),
     ("cut.png", image_bytes(GREYS, "PNG")[:60], "cut short"),

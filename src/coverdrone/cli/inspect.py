@@ -26,11 +26,11 @@ def describe_map(
     Parameters
     ----------
     file
-        A ROS .yaml, an image, a MovingAI .map, a .npy, a folder of them or a suite.
+        A ROS .yaml, an image, a PDF, a DXF, a MovingAI .map, a .npy, a folder of them or a suite.
     drone
         A drone file or a name. Its size decides how much floor is coverable.
     out
-        Also save the picture, as a .png.
+        Also save the picture, as a .png. Of a drawing, it shows what was understood over it, on a grid of metres.
     """
     from coverdrone.core.drone_file import read_drone_file
     from coverdrone.core.files import write_atomically

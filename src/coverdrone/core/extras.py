@@ -15,6 +15,7 @@ _MODULES = {
     "fly": ("pymavlink", "serial"),
     "crazyflie": ("cflib",),
     "vehicle": ("pymavlink", "mujoco"),
+    "drawings": ("pypdfium2", "ezdxf"),
     "cuda": ("numba_cuda",),
 }
 

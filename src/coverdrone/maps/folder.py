@@ -14,8 +14,8 @@ from coverdrone.maps.ros_yaml import YAML_SUFFIXES, describes_a_map, read_header
 _IS_MAP = {".map": is_movingai, ".npy": is_grid} | dict.fromkeys(YAML_SUFFIXES, describes_a_map)
 
 
-def find_maps(folder: Path) -> tuple[list[Path], list[Path]]:
-    """The maps that carry their own scale, and the images that belong to none of them. Both are sorted."""
+def find_maps(folder: Path, other_suffixes: tuple[str, ...]) -> tuple[list[Path], list[Path]]:
+    """The maps that carry their own scale, and the images and other files that belong to none. Both are sorted."""
     files: list[Path] = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".")]
@@ -23,7 +23,8 @@ def find_maps(folder: Path) -> tuple[list[Path], list[Path]]:
     files = sorted(filter(Path.is_file, files))
     maps = [path for path in files if _is_map(path)]
     taken = {image.resolve() for path in maps for image in _images_of(path)}
-    return maps, [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES and path.resolve() not in taken]
+    suffixes = IMAGE_SUFFIXES + other_suffixes
+    return maps, [path for path in files if path.suffix.lower() in suffixes and path.resolve() not in taken]
 
 
 def _is_map(path: Path) -> bool:

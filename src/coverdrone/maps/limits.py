@@ -1,11 +1,18 @@
 """The largest map that is read."""
 
+import math
+
 from coverdrone.core.errors import InputError
 from coverdrone.core.units import CELL_M, LONGEST_SIDE_M
 
 MAX_PIXELS = 150_000_000
 MAX_AREA_M2 = 600 * 600
 TOO_MANY_PIXELS = f"the image is over the limit of {MAX_PIXELS // 10**6} megapixels; crop it"
+
+
+def check_resolution(resolution_m: float) -> None:
+    if not 0 < resolution_m < math.inf:
+        raise InputError(f"--resolution must be a positive number of metres per pixel, not {resolution_m}")
 
 
 def check_size(columns: int, rows: int, resolution_m: float = CELL_M) -> None:

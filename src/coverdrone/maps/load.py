@@ -13,12 +13,13 @@ from coverdrone.maps.generate import VALIDATION_SETS, validation_maps
 from coverdrone.maps.movingai import read_movingai
 from coverdrone.maps.options import ReadOptions
 from coverdrone.maps.plan import FloorPlan
-from coverdrone.maps.read import read_plan
+from coverdrone.maps.read import DRAWING_SUFFIXES, read_plan
 
 Source = str | Path | FloorPlan
 
 SUITES = ("lab", "rooms", "homes")
 _SUITES_FOLDER = Path(__file__).parent / "suites"
+_PART = re.compile(r"(?P<pdf>.+\.pdf)#page=(?P<page>.+)|(?P<dxf>.+\.dxf)#layers=(?P<layers>.+)", re.IGNORECASE)
 _VALIDATION = re.compile(rf"validation(?:-(?P<kind>{'|'.join(VALIDATION_SETS)}))?(?::(?P<count>.*))?")
 
 
@@ -63,6 +64,8 @@ def _load(source: str | Path, options: ReadOptions) -> list[FloorPlan]:
         return _folder(path, options)
     if source and path.exists():
         return [read_plan(path, _name(path, path.parent), options)]
+    if (part := _PART.fullmatch(str(path))) and (file := Path(part["pdf"] or part["dxf"])).exists():
+        return [read_plan(file, _name(file, file.parent), options, part["page"] or part["layers"])]
     siblings = [name for name in shipped if Path(name).parent == path.parent]
     choices = ", ".join(siblings or (*SUITES, "validation"))
     raise InputError(f"{source!r}: no such file, folder or suite; the package has {choices}")
@@ -87,11 +90,11 @@ def _validation(source: re.Match[str], start_m: tuple[float, float] | None) -> l
 
 
 def _folder(folder: Path, options: ReadOptions) -> list[FloorPlan]:
-    maps, images = find_maps(folder)
+    maps, images = find_maps(folder, DRAWING_SUFFIXES if options.drawing else ())
     if not maps and not images:
         raise InputError(f"{folder}: no maps in this folder (ROS .yaml, images, MovingAI .map or .npy)")
     notes: tuple[str, ...] = ()
-    if options.resolution_m is not None or options.scale or not maps:
+    if options.resolution_m is not None or options.drawing or not maps:
         maps = sorted(maps + images)
     elif images:  # beside real maps, an image with no scale is most likely a screenshot
         notes = (f"Passed over {len(images)} image(s) such as {images[0]}; --resolution reads them as maps.",)

@@ -1,7 +1,7 @@
 """A floor plan on the cell grid."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -27,6 +27,16 @@ class Frame:
 
 
 @dataclass(frozen=True, eq=False)
+class Backdrop:
+    """The drawing that a plan was read from, and where it lies in the map's own frame. Row 0 is south."""
+
+    grey: NDArray[np.uint8]
+    walls: NDArray[np.bool_]
+    origin_m: tuple[float, float]
+    size_m: tuple[float, float]
+
+
+@dataclass(frozen=True, eq=False)
 class FloorPlan:
     """Which cells are free, and the 4-connected region of them that is flown. Both are indexed [y, x]."""
 
@@ -36,6 +46,7 @@ class FloorPlan:
     frame: Frame = Frame()
     free_m2: float | None = None  # at the file's own resolution; None where the cells are the original
     notes: tuple[str, ...] = ()
+    backdrop: Backdrop | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         # Kernels index by these unchecked, and draw starts until they find a free one.

@@ -71,8 +71,8 @@ class Regions:
         along[0] = False
         return along
 
-    def main_in_image(self) -> int:
-        """The largest region, unless that is the page around a building."""
+    def main_in_image(self, advice: str) -> int:
+        """The largest region, unless that is the page around a building. `advice` ends a refusal."""
         outside = self.along_the_edge()
         inner = int(np.where(outside, 0, self.cells).argmax())
         if not outside[self.largest] or self.area_m2(inner) < _SMALLEST_BUILDING_M2:
@@ -87,7 +87,7 @@ class Regions:
         raise InputError(
             "cannot tell the inside of the building from the outside; give "
             f"{self.start_option(inner)} for the closed {self.area_m2(inner):.1f} m2, or "
-            f"{self.start_option(self.largest)} for the {self.area_m2(self.largest):.1f} m2 along the edge"
+            f"{self.start_option(self.largest)} for the {self.area_m2(self.largest):.1f} m2 along the edge{advice}"
         )
 
 

@@ -3,18 +3,22 @@
 import math
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator, MultipleLocator
 from matplotlib.transforms import Affine2D
 
 from coverdrone.core.units import CELL_M
+from coverdrone.maps.plan import Backdrop
 from coverdrone.reports.drawing import caption, house_style, png
 from coverdrone.reports.plan_floor import CountedFloor
 
 _COLOURS = ("#cfe5f7", "#c9508a", "#f0a030", "#39404a")  # in the order of `CountedFloor.kinds`
 _PLOT_INCHES = 8.0
 _DPI = 130
+_MOST_GRID_LINES = 25
 
 
 @house_style()
@@ -24,6 +28,8 @@ def plan_picture(floor: CountedFloor) -> bytes:
     height_m, width_m = (cells * CELL_M for cells in plan.free.shape)
     grid_to_map = Affine2D().rotate(plan.frame.yaw_rad).translate(*plan.frame.origin_m)
     corners_m = grid_to_map.transform([(x, y) for x in (0, width_m) for y in (0, height_m)])
+    if drawing := plan.backdrop:
+        corners_m = np.array([drawing.origin_m, np.add(drawing.origin_m, drawing.size_m)])
     low_m, high_m = corners_m.min(axis=0), corners_m.max(axis=0)
     width_in, height_in = _PLOT_INCHES * (high_m - low_m) / max(high_m - low_m)
 
@@ -31,12 +37,17 @@ def plan_picture(floor: CountedFloor) -> bytes:
     axes = figure.subplots()
     step = math.ceil(max(plan.free.shape) / (_PLOT_INCHES * _DPI))
     kinds = floor.kinds(step, step)
+    colours = (to_rgba_array(_COLOURS) * 255).round().astype(np.uint8)
+    if drawing:
+        colours[-1] = 0  # the outside stays blank
     axes.imshow(
-        (to_rgba_array(_COLOURS) * 255).round().astype(np.uint8)[kinds],
+        colours[kinds],
         origin="lower",
         extent=(0, kinds.shape[1] * step * CELL_M, 0, kinds.shape[0] * step * CELL_M),
         transform=grid_to_map + axes.transData,
     )
+    if drawing:
+        _lay_over(axes, drawing)
     axes.set(xlim=(low_m[0], high_m[0]), ylim=(low_m[1], high_m[1]), xlabel="x (m)", ylabel="y (m)")
     axes.ticklabel_format(useOffset=False, style="plain")
     figure.suptitle(caption(plan.name))
@@ -47,8 +58,23 @@ def plan_picture(floor: CountedFloor) -> bytes:
         f"coverable in flight, {floor.coverable_m2:,.1f} m² of {flown_m2:,.1f} m²",
         f"too tight for the drone to reach, {abs(flown_m2 - floor.coverable_m2):,.1f} m²",
         f"left out, {left_out_m2:,.1f} m²",
-        "wall or unknown",
+        "wall or window" if drawing else "wall or unknown",
     )
     patches = [Patch(facecolor=colour, edgecolor=_COLOURS[-1]) for colour in _COLOURS]
     figure.legend(patches, labels, loc="outside lower center", ncols=2)
     return png(figure)
+
+
+def _lay_over(axes: Axes, drawing: Backdrop) -> None:
+    """The drawing in pale ink, what was taken as wall in full, and a grid to read marks and zones off."""
+    step = math.ceil(max(drawing.grey.shape) / (2 * _PLOT_INCHES * _DPI))
+    grey, walls = drawing.grey[::step, ::step], drawing.walls[::step, ::step]
+    ink = np.empty((*grey.shape, 4), np.uint8)
+    ink[:] = 255 * to_rgba_array(_COLOURS[-1])
+    ink[..., 3] = np.where(walls, 255, ~grey // 2)
+    (west_m, south_m), (width_m, height_m) = drawing.origin_m, drawing.size_m
+    axes.imshow(ink, origin="lower", extent=(west_m, west_m + width_m, south_m, south_m + height_m))
+    grid_m = MaxNLocator(_MOST_GRID_LINES, steps=[1, 2, 5, 10]).tick_values(0, max(width_m, height_m))[1]
+    for axis in axes.xaxis, axes.yaxis:
+        axis.set_major_locator(MultipleLocator(grid_m))
+    axes.grid(color="#1f6fb2", alpha=0.3, linewidth=0.5)

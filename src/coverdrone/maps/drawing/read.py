@@ -1,19 +1,150 @@
 """One drawing to its free floor."""
 
+import math
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy import ndimage
+import shapely
+from PIL import Image
 
 from coverdrone.core.errors import InputError
-from coverdrone.maps.image import read_grey
+from coverdrone.core.extras import require_extra
+from coverdrone.core.units import CELL_M
+from coverdrone.maps.drawing.doors import doorways
+from coverdrone.maps.drawing.morphology import Grey, Mask, counts, grown, joined_to, pieces, thick
+from coverdrone.maps.drawing.outline import inside
+from coverdrone.maps.drawing.page import trimmed
+from coverdrone.maps.drawing.scale import FORMS, Scale, parse_scale
+from coverdrone.maps.drawing.sheet import Box, Sheet, image_sheet, rendered
+from coverdrone.maps.drawing.walls import Walls, find_walls
+from coverdrone.maps.limits import check_resolution
 from coverdrone.maps.options import ReadOptions
+from coverdrone.maps.plan import Backdrop, Frame
 from coverdrone.maps.raster import Raster
 
+_FINEST_PIXEL_M = 0.02
+_COARSEST_PIXEL_M = 0.05
+_USUAL_PIXELS = 3_000_000  # past this, pixels get coarser
+_LARGEST_M2 = 200 * 200
+_SMALLEST_M = 2.0
+_MARGIN_M = 0.6
+_NARROWEST_ROOM_M = 0.6
+_WALL_SHARE = 0.3  # of a cell, which blocks it
 
-def read_drawing(path: Path, options: ReadOptions) -> Raster:
-    """Walls are dark, and thicker than a line."""
-    if options.scale or not options.resolution_m:
-        raise InputError("a drawing needs --resolution in metres per pixel")
-    ink = read_grey(path, options.resolution_m) < 128
-    return Raster(~ndimage.binary_opening(ink, np.ones((2, 2), bool)), options.resolution_m)
+
+@dataclass(frozen=True)
+class _Reading:
+    """A part of a sheet as it was understood. Row 0 is south."""
+
+    box: Box
+    grey: Grey
+    walls: Walls
+    floor: Mask
+    size: tuple[float, float]  # of the largest building, in the sheet's units
+
+
+def read_drawing(path: Path, options: ReadOptions, part: str | None) -> Raster:
+    scale = _stated_scale(path, options)
+    sheet = _open(path, part)
+    if scale is None and sheet.unit_m is None:
+        raise InputError(f"the drawing does not say how large it is; give --scale as {FORMS}")
+    scale = scale or Scale("unit", sheet.unit_m or 0)
+    sheet, building = trimmed(sheet)
+    if scale.of in ("width", "height"):
+        side = ("width", "height").index(scale.of)
+        guess_m = scale.metres / (building.width, building.height)[side]
+        for _ in range(3):  # what is a wall depends on the scale, and the scale on where the walls are
+            reading = _understand(sheet, guess_m)
+            unit_m = scale.metres / reading.size[side]
+            if math.isclose(unit_m, guess_m, rel_tol=0.08):
+                break
+            guess_m = unit_m
+    else:
+        unit_m = scale.metres
+        reading = _understand(sheet, unit_m)
+    width_m, height_m = (side * unit_m for side in reading.size)
+    note = f"The building is {width_m:.1f} m by {height_m:.1f} m, and its walls are {reading.walls.style}."
+    return _raster(reading, unit_m, (*sheet.notes, note))
+
+
+def _stated_scale(path: Path, options: ReadOptions) -> Scale | None:
+    if options.resolution_m is not None:
+        if options.scale:
+            raise InputError("give --scale or --resolution, not both")
+        check_resolution(options.resolution_m)
+        return Scale("unit", options.resolution_m)
+    scale = parse_scale(options.scale) if options.scale else None
+    if scale and scale.of == "point" and path.suffix.lower() != ".pdf":
+        raise InputError(f"--scale {options.scale} needs the paper's size, which only a PDF has; give such as width=12")
+    return scale
+
+
+def _open(path: Path, part: str | None) -> Sheet:
+    suffix = path.suffix.lower()
+    if suffix not in (".pdf", ".dxf"):
+        return image_sheet(path)
+    require_extra("drawings", f"reading a {suffix[1:].upper()}")
+    if suffix == ".pdf":
+        from coverdrone.maps.drawing.pdf import pdf_sheet
+
+        return pdf_sheet(path, part)
+    from coverdrone.maps.drawing.dxf import dxf_sheet
+
+    return dxf_sheet(path, part)
+
+
+def _understand(sheet: Sheet, unit_m: float) -> _Reading:
+    box = sheet.box
+    width_m, height_m = box.width * unit_m, box.height * unit_m
+    if width_m * height_m > _LARGEST_M2 or min(width_m, height_m) < _SMALLEST_M:
+        raise InputError(
+            f"at this scale the drawing is {width_m:.3g} m by {height_m:.3g} m, and it must be from {_SMALLEST_M:g} m "
+            f"a side to {_LARGEST_M2:,} m2; crop it, or give the right --scale, such as width=12.4 or units=in"
+        )
+    pixel_m = min(max(math.sqrt(width_m * height_m / _USUAL_PIXELS), _FINEST_PIXEL_M), _COARSEST_PIXEL_M)
+    grey = rendered(sheet.render, box, pixel_m / unit_m)
+    margin_px = round(_MARGIN_M / pixel_m)
+    known = np.pad(rendered(sheet.render_walls, box, pixel_m / unit_m) < 128, margin_px) if sheet.render_walls else None
+    box = box.widened(margin_px * box.width / grey.shape[1], margin_px * box.height / grey.shape[0])
+    grey = np.pad(grey, margin_px, constant_values=np.percentile(grey[::4, ::4], 80))
+    walls = find_walls(grey, pixel_m, known)
+    within = inside(walls, pixel_m)
+    too_thin = walls.all & ~thick(walls.all, 2 * _WALL_SHARE * CELL_M / pixel_m)  # to be sure of blocking a cell
+    doors = doorways(walls, within, pixel_m)
+    floor = within & ~walls.all & ~grown(too_thin & ~doors, 1) | doors
+    floor = joined_to(thick(floor, CELL_M / pixel_m), thick(floor, _NARROWEST_ROOM_M / pixel_m))
+    if not floor.any():
+        raise InputError("found no walls that enclose a floor; check the scale, and that it is a plan seen from above")
+    width_px, height_px = _building_px(floor, walls, pixel_m)
+    size = width_px * box.width / grey.shape[1], height_px * box.height / grey.shape[0]
+    return _Reading(box, grey, walls, floor, size)
+
+
+def _building_px(floor: Mask, walls: Walls, pixel_m: float) -> tuple[float, float]:
+    """The width and height of the largest building, to the outer faces of its walls, even if it was scanned askew."""
+    buildings = pieces(thick(floor | walls.fabric | walls.all & grown(floor, 0.15 / pixel_m), 0.8 / pixel_m))
+    building = buildings == counts(buildings, floor).argmax()
+    hull = shapely.convex_hull(shapely.linestrings(np.argwhere(building & grown(~building, 1))))
+    corners = shapely.get_coordinates(hull)
+    tilts_rad = np.radians(np.arange(-6, 6.01, 0.25))
+    sin, cos = np.sin(tilts_rad), np.cos(tilts_rad)
+    widths = np.ptp(corners @ [sin, cos], axis=0) + 1
+    heights = np.ptp(corners @ [cos, -sin], axis=0) + 1
+    tightest = int(np.argmin(widths * heights))
+    tightest = len(tilts_rad) // 2 if tightest in (0, len(tilts_rad) - 1) else tightest  # drawn at an angle on purpose
+    return float(widths[tightest]), float(heights[tightest])
+
+
+def _raster(reading: _Reading, unit_m: float, notes: tuple[str, ...]) -> Raster:
+    """A drawing is not exact, so walls are rounded to cells. To thicken them all would shut most doors to the drone."""
+    box = Box(*np.multiply(reading.box, unit_m).tolist())
+    first = np.ceil(np.array([box.west, box.south]) / CELL_M)
+    last = np.floor(np.array([box.east, box.north]) / CELL_M)
+    floor = Image.fromarray(reading.floor.astype(np.uint8) * 255)
+    corners = (np.array([first, last]) * CELL_M - [box.west, box.south]) / [box.width, box.height]
+    window = (corners.clip(0, 1) * floor.size).ravel().tolist()
+    shares = np.asarray(floor.resize((last - first).astype(int).tolist(), Image.Resampling.BOX, window)) / 255
+    backdrop = Backdrop(reading.grey, reading.walls.all & ~reading.floor, box[:2], (box.width, box.height))
+    frame = Frame((float(first[0]) * CELL_M, float(first[1]) * CELL_M))
+    return Raster(shares > 1 - _WALL_SHARE, CELL_M, frame, notes, backdrop)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from scipy.cluster.hierarchy import DisjointSet
 
+from coverdrone.core.units import CELL_M
 from coverdrone.maps.drawing.morphology import Mask, counts, grown, pieces, thick
 from coverdrone.maps.drawing.walls import Walls
 
@@ -38,7 +39,7 @@ class _Gap(NamedTuple):
 
 def doorways(walls: Walls, inside: Mask, pixel_m: float) -> Mask:
     """A gap is a door if a leaf swings from it, or if it is the likeliest way into a room that has no other."""
-    rooms = pieces(inside & ~walls.all, corners_join=False)
+    rooms = pieces(thick(inside & ~walls.all, CELL_M / pixel_m), corners_join=False)
     open_air = ~inside & ~grown(walls.all, _LINE_M / pixel_m)
     is_terrace = counts(rooms, grown(open_air, 1)) * pixel_m > _WIDEST_FRONT_DOOR_M
     is_room = (counts(rooms) * pixel_m**2 >= _SMALLEST_ROOM_M2) & ~is_terrace
@@ -64,7 +65,8 @@ def _likeliest_first(walls: Walls, pixel_m: float) -> list[tuple[_Gap, bool]]:
     """Each gap that may be a door, and whether it surely is."""
     strokes = grown(walls.ink & ~walls.all, 1)
     blanks = (walls.all if walls.style == "hollow" else walls.windows | walls.partitions) & ~walls.ink
-    leaves = walls.all & walls.ink & ~thick(walls.all, _THICKEST_LEAF_M / pixel_m)  # of doors that are drawn shut
+    stout = grown(thick(walls.all, _THICKEST_LEAF_M / pixel_m), 1)
+    leaves = walls.all & walls.ink & ~stout  # of doors that are drawn shut
     gaps = [(gap, _has_swing(gap, strokes)) for mask in (walls.windows, blanks) for gap in _gaps(mask, pixel_m)]
     gaps += [(gap, False) for gap in _gaps(leaves, pixel_m) if _has_swing(gap, strokes)]
     return sorted(gaps, key=lambda each: (not each[1], abs(each[0].width_px * pixel_m - _USUAL_DOOR_M)))
@@ -79,7 +81,9 @@ def _gaps(mask: Mask, pixel_m: float) -> Iterator[_Gap]:
         variances, axes = np.linalg.eigh(np.cov(points.T))
         depth_px, width_px = np.sqrt(12 * variances.clip(0))  # of an evenly filled rectangle
         if depth_px * pixel_m < _DEEPEST_DOOR_M and _NARROWEST_DOOR_M < width_px * pixel_m < 2 * _WIDEST_LEAF_M:
-            yield _Gap(points.mean(axis=0), axes[:, 1] * width_px / 2, axes[:, 0] * (depth_px / 2 + _LINE_M / pixel_m))
+            yield _Gap(
+                points.mean(axis=0), axes[:, 1] * (width_px / 2 + 0.5), axes[:, 0] * (depth_px / 2 + _LINE_M / pixel_m)
+            )
 
 
 def _has_swing(gap: _Gap, strokes: Mask) -> bool:

@@ -153,5 +153,5 @@ def test_nothing_is_overwritten_unasked(cli):
 def test_a_real_log_with_no_true_distances_gives_the_noise_alone(cli):
     fit = cli("calibrate", REAL_LOG, "--out", "drone.toml", "--json")["tof0"]
     assert (fit["scale"], fit["offset_m"], fit["readings"]) == (None, None, 200_244)
-    assert tomllib.loads(Path("drone.toml").read_text()) == {"format": 1, "tof_noise_m": 0.00215}
+    assert tomllib.loads(Path("drone.toml").read_text()) == {"format": 2, "tof_noise_m": 0.00215}
     assert all(words in cli.err for words in ("read as mm", "taken for tof0"))

@@ -3,7 +3,10 @@
 import math
 from pathlib import Path
 
+import pytest
+
 from coverdrone import load_pilot
+from coverdrone.calibration.describe import calibrated
 from coverdrone.core.drone_file import read_drone_file
 from coverdrone.core.zones import read_fence
 from coverdrone.evaluation.study.job import RunScore
@@ -23,6 +26,17 @@ def test_a_wired_and_calibrated_drone_in_format_1_opens_whole():
     assert (drone.wiring.ranges, drone.wiring.servo_channel) == ("distance_sensor", 10)
     assert (drone.calibration["tof2"].scale, drone.calibration["tof2"].offset_m) == (1.02, -0.01)
     assert load_pilot("default", "flight", drone=path).settings.drone.tof_noise_m == 0.004
+
+
+@pytest.mark.parametrize(
+    ("name", "pulses_us"),
+    [("drone-format-1", (1000, 2000)), ("wired-drone-format-1", (1000, 2000)), ("drone-format-2", (500, 2400))],
+)
+def test_a_drones_servo_keeps_the_pulses_of_its_format_when_it_is_written_again(name, pulses_us, tmp_path):
+    drone = read_drone_file(STORED / f"{name}.toml")
+    (tmp_path / "again.toml").write_text(calibrated(drone, {})[0])
+    assert (drone.wiring.servo_0_deg_us, drone.wiring.servo_180_deg_us) == pulses_us
+    assert read_drone_file(tmp_path / "again.toml") == drone
 
 
 def test_a_studys_score_in_format_1_opens_whole():

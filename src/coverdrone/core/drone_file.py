@@ -11,7 +11,7 @@ from coverdrone.core.errors import InputError
 from coverdrone.core.files import read_toml
 from coverdrone.core.settings import Settings
 
-DRONE_FORMAT = 1
+DRONE_FORMAT = 2
 NAMED_DRONES = {path.stem: path for path in sorted((Path(__file__).parent / "drones").glob("*.toml"))}
 
 
@@ -56,6 +56,14 @@ class DroneFile(FlightDrone):
         return self
 
 
+def _from_format_1(table: dict[str, Any]) -> dict[str, Any]:
+    """Its servo had other default pulses. What is not a drone's table is left for the checks to name."""
+    wiring = table.get("wiring", {})
+    if not (table and isinstance(wiring, dict)):
+        return table
+    return table | {"wiring": {"servo_0_deg_us": 1000, "servo_180_deg_us": 2000} | wiring}
+
+
 def read_drone_file(path: str | Path | None) -> DroneFile:
     """A file, a named drone, or with no path the default one. Its `model_fields_set` holds the keys that it names."""
     if not path:
@@ -65,7 +73,7 @@ def read_drone_file(path: str | Path | None) -> DroneFile:
         file = NAMED_DRONES[str(path)]
     if not file.exists():
         raise InputError(f"no drone {str(path)!r}: give a drone file or one of {', '.join(NAMED_DRONES)}")
-    table = read_toml(file, "drone file", DRONE_FORMAT)
+    table = read_toml(file, "drone file", DRONE_FORMAT, _from_format_1)
     if not table:
         raise InputError(f"{path}: names no settings")
     described = DroneFile.parse(table, str(path))

@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -62,8 +62,13 @@ def remove_partial_files(folder: Path) -> None:
         partial.unlink()
 
 
-def read_toml(path: Path, kind: str, version: int) -> dict[str, Any]:
-    """A settings file's table. Its `format` key, which may be left out, is checked and dropped."""
+def read_toml(
+    path: Path, kind: str, version: int, *migrations: Callable[[dict[str, Any]], dict[str, Any]]
+) -> dict[str, Any]:
+    """A settings file's table. Its `format` key, which may be left out, is checked and dropped.
+
+    The first of the `migrations` takes format 1 to format 2, and so on.
+    """
     if path.stat().st_size > _MOST_TOML_BYTES:
         raise InputError(f"{path}: too large for a {kind}, which may be 1 MiB")
     try:
@@ -74,6 +79,8 @@ def read_toml(path: Path, kind: str, version: int) -> dict[str, Any]:
         raise InputError(f"{path}: not valid TOML: {error}") from None
     if not isinstance(written_in := table.pop("format", version), int):
         raise InputError(f"{path}: format must be a whole number with no quotes, such as {version}")
-    if written_in != version:
+    if not 1 <= written_in <= version:
         raise InputError(f"{path}: format {written_in!r} is not one that this coverdrone reads; upgrade to open it")
+    for migrate in migrations[written_in - 1 :]:
+        table = migrate(table)
     return table

@@ -11,7 +11,10 @@ _STAMP = re.compile(
     r"|(?i:reading|sample|measurement) #?\d+:"
 )
 _NUMBERED_LABEL = re.compile(r"[a-z]+[ \[]\d+(?=[^\d,;]*[:=])", re.IGNORECASE)  # ToF 0: and tof[0] =
-_TROUBLE = r"(?:out of range|no target|time[d ]*out|error|fail(?:ed|ure)?|invalid|nan|inf)\b(?! ?[:=] ?0)"
+_TROUBLE = (
+    r"(?:out of range|no target|time[d ]*out|error|fail(?:ed|ure)?|invalid|nan|null|none|n/a|inf(?:inity)?)"
+    r"\b(?! ?[:=] ?0)"
+)
 _VALUE = re.compile(
     rf"(?<![\w.])(?:(?P<number>[-+]?\d+(?:[.,]\d+)?(?:e[-+]?\d+)?) ?(?P<unit>{UNIT})?(?!\w|\.\d)|{_TROUBLE})",
     re.IGNORECASE,

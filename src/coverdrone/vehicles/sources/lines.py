@@ -12,14 +12,16 @@ from coverdrone.vehicles.sources.fields import fields_in
 _TIMED_OUT_M = 65.535  # a driver's 65535 mm
 _NO_TARGET_M = 8.0  # a VL53L0X says 8190 or 8191 mm
 _NEAREST_M = 0.03  # a failing ToF reads a few millimetres in open space
-_CLEAR_WORDS = ("out of range", "no target", "inf")
-_BARE_NUMBER = re.compile(r"\s*[-+]?(\d[\d .]*(e[-+]?\d+)?|nan|inf)\s*", re.IGNORECASE)
+_CLEAR_WORDS = ("out of range", "no target", "inf", "infinity")
+_BARE_NUMBER = re.compile(r"\s*[-+]?(\d[\d .,]*(e[-+]?\d+)?|nan|inf)\s*", re.IGNORECASE)
 _LONGEST_LINE = 8192  # bytes: 360 labelled ranges
 
 
 def ranges_in(line: str, sensors: dict[str, Sensor]) -> dict[str, float]:
     """`inf` is clear and `nan` is invalid. A line that holds no range of these sensors gives none."""
-    cells = re.split("[,;]" if re.search("[,;]", line) else r"\s+", line.strip(" \t,;"))
+    line = line.strip(" \t,;")
+    # Between semicolons or blanks, a comma is a decimal one.
+    cells = re.split(";" if ";" in line else r"\s+" if re.search(r"\w\s+[-+\w]", line) else ",", line)
     if all(map(_BARE_NUMBER.fullmatch, cells)):
         names = [name for name, sensor in sensors.items() if len(cells) == len(sensors) or not sensor.on_servo]
         if len(cells) != len(names):

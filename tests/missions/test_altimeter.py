@@ -47,6 +47,18 @@ def test_a_rate_of_climb_that_a_barometer_has_biased_is_not_taken_for_furniture(
     assert (errors.max() < 0.12, errors[100:].max() < 0.05) == (True, True)
 
 
+@pytest.mark.parametrize("hidden_mps", [0.13, 0.3])
+def test_after_a_sharp_edge_a_rise_that_the_estimator_hides_is_not_taken_for_more_edges(hidden_mps):
+    true_m = 1 + 3 * hidden_mps * block(5.5, 20, 3)
+    errors = errors_m(true_m, 0 * TIMES_S, 0.4 * block(5, 10, 0.1), math.nan, np.random.default_rng(0))
+    assert (errors.max() < 0.1, errors[-1] < 0.04) == (True, True)
+
+
+def test_a_wild_range_does_not_pass_for_a_sharp_edge():
+    floor_m = 0.4 * block(10, 14, 1) + 0.5 * (TIMES_S == 5)
+    assert errors_m(1 + 0 * TIMES_S, 0 * TIMES_S, floor_m, math.nan, np.random.default_rng(0)).max() < 0.15
+
+
 def test_a_noisy_ceiling_does_not_pull_the_height_off_a_level_floor():
     random = np.random.default_rng(0)
     errors = errors_m(0.4 + 0 * TIMES_S, 0 * TIMES_S, 0, 2.5 + random.normal(0, 0.04, len(TIMES_S)), random)

@@ -3,18 +3,24 @@
 No one source can be believed. An estimator follows the air pressure, or rises with the furniture. The downward range
 steps at a table's edge, and the upward one at a door. So the height is carried on by the rate of climb, and each range
 corrects it, and that rate's bias, only while the surface that it meets stays level: a complementary filter.
+
+An edge also upsets an estimator's rate of climb, for seconds and by as much as a wide cone's ramp over an edge. So once
+a sensor has shown that it crosses an edge in one step, a ramp in its range is always the drone's own rise.
 """
 
 import math
 from collections import deque
+from itertools import pairwise
 from statistics import median
 
 from coverdrone.vehicles.vehicle import VehicleState
 
 _STEP_M = 0.09  # within the window: more than noise, and than the 0.11 m/s by which a barometer's climb may be out
 _WINDOW_TICKS = 5  # a cone takes about twice as long to cross an edge
+_SHARP_M = 0.2  # in one tick, between two steady ones: no cone is so quick
+_STEADY_M = 0.05  # in one tick: noise, and an error in the rate of climb
 _GAIN_PER_S = 1.0  # slow beside the crossing of an edge, and quick beside an estimator's drift
-_SURE_GAIN_PER_S = 4  # while both ranges tell the same
+_SURE_GAIN_PER_S = 4  # while both ranges tell the same, or no edge can pass for a rise
 _BIAS_GAIN_PER_S2 = _GAIN_PER_S**2 / 4  # critically damped
 _FORGETTING_MPS = 0.01  # furniture is crossed in seconds, so a surface that stays is the floor
 _MEDIAN_TICKS = 5  # so that a wild range, even one that is held for two ticks, is not acted on
@@ -27,13 +33,24 @@ class _Surface:
         self.level_m = level_m
         self._sightings_m = deque[float](maxlen=_WINDOW_TICKS + 1)
         self._edge_ticks = 0
+        self.has_sharp_edges = False
 
     def change_m(self, sighting_m: float) -> float:
         """Over the window, or `nan` if it is not seen."""
         if not math.isfinite(sighting_m):
             return math.nan
         self._sightings_m.append(sighting_m)
+        if self._has_just_stepped():
+            self.has_sharp_edges = True
+            self._sightings_m = deque(self._sightings_m, maxlen=2)
+            self._edge_ticks = 1
         return sighting_m - self._sightings_m[0]
+
+    def _has_just_stepped(self) -> bool:
+        match [abs(late_m - early_m) for early_m, late_m in pairwise(self._sightings_m)]:
+            case [*_, before_m, step_m, after_m]:
+                return step_m > _SHARP_M and max(before_m, after_m) < _STEADY_M
+        return False
 
     def surprise_m(self, seen_level_m: float, is_edge: bool) -> float:
         """How much higher the drone is than was thought, or `nan` if this range cannot tell."""
@@ -43,7 +60,7 @@ class _Surface:
             self.level_m = seen_level_m
         if is_edge or self._edge_ticks:
             self.level_m += self._sightings_m[-1] - self._sightings_m[-2 if self._edge_ticks else 0]
-            self._edge_ticks = _WINDOW_TICKS + 1 if is_edge else self._edge_ticks - 1
+            self._edge_ticks = len(self._sightings_m) if is_edge else self._edge_ticks - 1
             return math.nan
         return self.level_m - seen_level_m
 
@@ -98,7 +115,8 @@ class Altimeter:
         if not math.isnan(above_m - below_m):
             self._ceiling.level_m -= min(_GAIN_PER_S * step_s, 1) * (above_m - below_m)
         if not math.isnan(surprise_m):
-            gain_per_s = _SURE_GAIN_PER_S if apart_m < _STEP_M / 2 else _GAIN_PER_S
+            is_sure = apart_m < _STEP_M / 2 or (self._floor.has_sharp_edges and not math.isnan(below_m))
+            gain_per_s = _SURE_GAIN_PER_S if is_sure else _GAIN_PER_S
             self.height_m += min(gain_per_s * step_s, 1) * surprise_m
             self._bias_mps -= _BIAS_GAIN_PER_S2 * step_s * surprise_m
         if not math.isnan(below_m):

@@ -4,9 +4,9 @@ COVERDRONE_REPEATS=5 flies each from five starts.
 """
 
 import math
-import os
 import signal
 from contextlib import closing
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -17,11 +17,11 @@ from coverdrone import Watcher
 from coverdrone.vehicles import clock
 from coverdrone.vehicles.connect import usual_altitude_m
 from tests.support import box
-from tests.vehicles.contract import all_rigs
+from tests.vehicles.contract import SEEDS, all_rigs
+from tests.vehicles.real_time import flown_by, serve_until
 
 ROOM = box(35, 30)
 RIGS = all_rigs()
-SEEDS = range(int(os.environ.get("COVERDRONE_REPEATS", "1")))
 
 
 class Bench:
@@ -34,16 +34,19 @@ class Bench:
     def fly(self, strike=None, **options):
         def watch(status):
             if strike and self.struck_s == math.inf and status.doing != "climbing" and self.nears_a_wall():
-                self.struck_s = self.rig.now_s()
-                self.struck_at = self.rig.truth().place
-                strike()
+                self.strike(strike)
             self.note_the_floor()
 
-        Path("drone.toml").write_text(tomli_w.dumps({"format": 1, "lag_s": self.rig.drone.lag_s} | self.stated()))
+        Path("drone.toml").write_text(tomli_w.dumps({"lag_s": self.rig.drone.lag_s} | self.stated()))
         options = {"arm": True, "time_limit": 90, "origin": self.rig.origin_deg, "drone": "drone.toml"} | options
         result = coverdrone.fly("default", connect=self.rig.url, watcher=Watcher(on_status=watch), **options)
         assert not strike or self.struck_s < math.inf, result.reason
         return result
+
+    def strike(self, blow):
+        self.struck_s = self.rig.now_s()
+        self.struck_at = self.rig.truth().place
+        blow()
 
     def stated(self):
         return self.rig.drone.model_dump(mode="json", exclude_defaults=True)
@@ -74,7 +77,11 @@ class Bench:
         assert self.down_s - self.struck_s < seconds
 
 
-@pytest.fixture(params=[(name, seed) for name in RIGS for seed in SEEDS], ids=lambda each: "{}, {}".format(*each))
+def name_and_seed(pair):
+    return "{}, {}".format(*pair)
+
+
+@pytest.fixture(params=list(product(RIGS, SEEDS)), ids=name_and_seed)
 def bench(request, monkeypatch, tmp_path):
     name, seed = request.param
     monkeypatch.chdir(tmp_path)
@@ -132,3 +139,19 @@ def test_a_human_who_takes_over_keeps_it(bench):
     truth = bench.rig.truth()
     assert (truth.crash, truth.motors_run, truth.height_m > 0.5 * bench.altitude_m) == ("", True, True)
     assert bench.rig.orders_since(bench.struck_s + 0.5) == []
+    assert bench.moved_m < 0.5
+
+
+@pytest.mark.parametrize(
+    "bench", list(product(["ardupilot firmware", "px4 firmware"], SEEDS)), ids=name_and_seed, indirect=True
+)
+def test_after_a_real_kill_9_the_firmware_lands_it(bench):
+    """In real time. The Crazyflie's is in `test_crazyflie_relay.py`."""
+    rig = bench.rig
+    origin = ["--origin", "{},{}".format(*rig.origin_deg)] if rig.origin_deg else []
+    with flown_by(rig, "-m", "coverdrone", "fly", "default", "--arm", "--connect", rig.url, *origin) as process:
+        serve_until(rig, lambda truth: bench.nears_a_wall() or process.poll() is not None, 200)
+        bench.strike(process.kill)
+        assert process.wait() == -signal.SIGKILL
+        bench.wait(30)
+        bench.assert_down_within(20)

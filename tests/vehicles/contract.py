@@ -4,11 +4,14 @@ Each `*_rig.py` beside this file has `RIGS`: by name, a function that takes a fl
 One that needs a firmware skips its test when that firmware's environment variable is not set.
 """
 
+import os
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from coverdrone.core.drone_file import DroneFile
+
+SEEDS = range(int(os.environ.get("COVERDRONE_REPEATS", "1")))
 
 
 class Truth(NamedTuple):

@@ -38,6 +38,7 @@ UNREADY = {
     "FS_EKF_THRESH: 0": change(FS_EKF_THRESH=0),
     "WPNAV_RFND_USE: 1: set it to 0": change(WPNAV_RFND_USE=1),
     "AVOID_ENABLE: 3: set it to 0": change(AVOID_ENABLE=3),
+    "PSC_VELXY_IMAX: 1000: set it to 50": change(PSC_VELXY_IMAX=1000),
     "EK3_SRC1_POSXY: 3: set it to 0": change(EK3_SRC1_POSXY=3),
     "FLOW_TYPE: 0": change(FLOW_TYPE=0),
     "downward rangefinder in RNGFND1": change(RNGFND1_ORIENT=0, RNGFND7_TYPE=20, RNGFND7_ORIENT=25),

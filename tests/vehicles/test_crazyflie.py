@@ -1,7 +1,6 @@
 """The Crazyflie in lockstep. Tests that take `rig` fly the imitation, and the firmware if there is one."""
 
 import math
-import os
 import sys
 from contextlib import closing
 from functools import cache
@@ -20,11 +19,11 @@ from coverdrone.vehicles.simulated.firmware import open_simulated
 from coverdrone.vehicles.simulated.scene import Furniture
 from coverdrone.vehicles.simulated.served import Setup
 from tests.support import box
+from tests.vehicles.contract import SEEDS
 from tests.vehicles.crazyflie_imitation import LOCKED
 from tests.vehicles.crazyflie_rig import RIGS, ImitationRig, on_firmware
 
 ROOM = box(35, 30)
-SEEDS = range(int(os.environ.get("COVERDRONE_REPEATS", "1")))
 
 
 @cache
@@ -209,29 +208,38 @@ def test_a_sweep_that_spans_two_packets_is_given_once_and_whole():
     assert not any(sweeps.take(1 + packet * 0.02, millimetres, at_rest=False) for packet in range(50))
 
 
-def believed_along(half_width_m, metres, dies_at_m=math.inf, up_m=2.0):
-    """Spin east through a square room from 1 m off its west wall, and give each x with what is believed there."""
-    proof = Proof()
+def spin_east(half_width_m, metres, dies_at_m=math.inf, dead=SIDES_DEG, up_m=2.0):
+    """Through a square room from 1 m off its west wall, stopping when it must. Gives each x, belief and stop."""
+    proof, steps = Proof(), 0
     for tick in range(round(metres / 0.05)):
-        x_m, heading_rad = 1 - half_width_m + 0.05 * tick, math.radians(9.01 * tick + 1)
+        x_m, heading_rad = 1 - half_width_m + 0.05 * steps, math.radians(9.01 * tick + 1)
         ranges_m = {"up": up_m}
         for side, angle_deg in SIDES_DEG.items():
             east, north = (axis(heading_rad + math.radians(angle_deg)) for axis in (math.cos, math.sin))
             wall_m = min((math.copysign(half_width_m, east) - x_m) / east, half_width_m / abs(north))
-            ranges_m[side] = wall_m if wall_m < 3 and x_m < dies_at_m else math.inf
-        yield x_m, list(proof.believed(ranges_m, complex(x_m), heading_rad).values())
+            ranges_m[side] = math.inf if wall_m >= 3 or (side in dead and x_m >= dies_at_m) else wall_m
+        yield x_m, proof.believed(ranges_m, complex(x_m), heading_rad), proof.must_look_round
+        steps += not proof.must_look_round
 
 
 def test_the_middle_of_a_hall_is_clear_only_while_the_ceiling_is_heard():
-    assert dict(believed_along(5, 8))[1.0] == [math.inf] * 4
-    assert all(map(math.isnan, dict(believed_along(5, 8, up_m=math.inf))[1.0]))
+    heard, unheard = ({x_m: each.values() for x_m, each, _ in spin_east(5, 8, up_m=up_m)} for up_m in (2, math.inf))
+    assert list(heard[1.0]) == [math.inf] * 4
+    assert all(map(math.isnan, unheard[1.0]))
 
 
+def test_sound_sensors_never_stop_it_in_a_room():
+    assert not any(is_stopped for *_, is_stopped in spin_east(2.5, 3.5))
+
+
+@pytest.mark.parametrize("dead", [["back"], ["front", "left"], ["left", "right"], list(SIDES_DEG)], ids=" ".join)
 @pytest.mark.parametrize("dies_at_m", [-0.5, 0, 0.5])
-def test_in_a_room_a_silence_all_round_is_soon_doubted(dies_at_m):
-    later = [believed for x_m, believed in believed_along(2.5, 3.5, dies_at_m) if x_m > dies_at_m + 0.6]
-    assert later
-    assert all(math.isnan(each) for believed in later for each in believed)
+def test_sensors_that_die_in_a_room_stop_it_and_after_a_turn_are_not_believed(dies_at_m, dead):
+    ticks = list(spin_east(2.5, 10, dies_at_m, dead))
+    stop = next(tick for tick, (*_, is_stopped) in enumerate(ticks) if is_stopped)
+    assert ticks[stop][0] < (dies_at_m + 0.6 if dead == list(SIDES_DEG) else 1.5)  # a metre from the far wall
+    moves_on = next(believed for _, believed, is_stopped in ticks[stop:] if not is_stopped)
+    assert {side for side, range_m in moves_on.items() if math.isnan(range_m)} >= set(dead)
 
 
 def test_the_climb_follows_the_body_through_a_leap_that_the_estimator_hides():

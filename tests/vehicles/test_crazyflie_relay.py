@@ -3,21 +3,19 @@
 import os
 import signal
 import subprocess
-import sys
-from contextlib import closing, contextmanager
 from itertools import pairwise
 
 import pytest
 
 from coverdrone import InputError
-from coverdrone.vehicles.clock import WallClock
 from coverdrone.vehicles.crazyflie.dead_man import DeadMan, Steering
 from coverdrone.vehicles.crazyflie.wire import RelayWire
 from tests.support import box
+from tests.vehicles.contract import SEEDS
 from tests.vehicles.crazyflie_rig import ImitationRig, on_firmware
+from tests.vehicles.real_time import flown_by, serve_until
 
 STEERING = Steering(b"go", b"hover", b"land", b"hand over")
-SEEDS = range(int(os.environ.get("COVERDRONE_REPEATS", "1")))
 FLY_AHEAD = """
 import sys
 from coverdrone.core.drone_file import read_drone_file
@@ -48,26 +46,8 @@ def test_a_silent_flight_is_hovered_and_then_landed_for_good():
     assert (sent[-1][0] < first_s[b"land"] + 1.5, dead_man.is_idle) == (True, True)
 
 
-@contextmanager
-def flown_by(rig, *arguments, **options):
-    url = f"udp://127.0.0.1:{rig.port}"
-    with (
-        closing(rig),
-        subprocess.Popen([sys.executable, *arguments, url], start_new_session=True, **options) as process,
-    ):
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-def serve_until(rig, has_happened, seconds):
-    clock, start_s = WallClock(), rig.now_s()
-    while not has_happened(rig.truth()):
-        assert clock.now_s() < seconds
-        start_s = min(start_s, rig.now_s() - clock.now_s() + 0.05)  # on a busy computer its time slips
-        clock.sleep_until(rig.now_s() - start_s)
-        rig.step()
+def flown_over_udp(rig, *arguments, **options):
+    return flown_by(rig, *arguments, f"udp://127.0.0.1:{rig.port}", **options)
 
 
 def strike_and_see_it_land(rig, process, number):
@@ -82,7 +62,7 @@ def strike_and_see_it_land(rig, process, number):
 
 def test_after_kill_9_the_radios_own_process_lands_it():
     rig = ImitationRig(box(60, 60), start=3 + 3j)
-    with flown_by(rig, "-c", FLY_AHEAD) as process:
+    with flown_over_udp(rig, "-c", FLY_AHEAD) as process:
         strike_and_see_it_land(rig, process, signal.SIGKILL)
 
 
@@ -91,7 +71,7 @@ def test_after_kill_9_the_radios_own_process_lands_it():
 def test_the_firmware_lands_when_the_command_gets_a_signal(name, seed, tmp_path):
     rig = on_firmware(box(35, 30), seed)
     command = "-m", "coverdrone", "fly", "default", "--drone", "crazyflie", "--arm", "--connect"
-    with flown_by(rig, *command, cwd=tmp_path, stdout=subprocess.DEVNULL) as process:
+    with flown_over_udp(rig, *command, cwd=tmp_path, stdout=subprocess.DEVNULL) as process:
         strike_and_see_it_land(rig, process, getattr(signal, name))
         down_s = rig.now_s()
         process.send_signal(signal.SIGCONT)

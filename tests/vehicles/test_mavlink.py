@@ -11,8 +11,8 @@ import pytest
 
 from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.errors import InputError
+from coverdrone.vehicles.frames import TakeOffFrame
 from coverdrone.vehicles.mavlink.codec import Codec, mavlink
-from coverdrone.vehicles.mavlink.frames import TakeOffFrame
 from coverdrone.vehicles.mavlink.ranges import RangeDecoder, require_wiring
 from coverdrone.vehicles.mavlink.telemetry import Telemetry
 from coverdrone.vehicles.mavlink.wire import SocketWire, open_wire
@@ -35,8 +35,11 @@ def heard(name, *fields, sender=AUTOPILOT):
     ],
 )
 def test_poses(start_yaw_deg, north_m, east_m, yaw_deg, pose):
-    frame = TakeOffFrame(10, 20, 0, math.radians(start_yaw_deg))
-    assert (*frame.place_m(north_m, east_m), frame.heading_deg(math.radians(yaw_deg))) == pytest.approx(pose)
+    telemetry = Telemetry(DRONE, 1)
+    telemetry.take(heard("local_position_ned", 1000, north_m, east_m, 0, 0, 0, 0), 1)
+    telemetry.take(heard("attitude", 1000, 0, 0, math.radians(yaw_deg), 0, 0, 0), 1)
+    reading = telemetry.reading(1, TakeOffFrame(10 - 20j, -math.radians(start_yaw_deg)), 90, 0)
+    assert (reading.x_m, reading.y_m, reading.heading_deg) == pytest.approx(pose, abs=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -50,8 +53,8 @@ def test_poses(start_yaw_deg, north_m, east_m, yaw_deg, pose):
 )
 def test_setpoints(start_yaw_deg, heading_deg, north_east):
     velocity = complex(0.4, 0.2) * np.exp(1j * math.radians(heading_deg))
-    sent = TakeOffFrame(10, 20, 0, math.radians(start_yaw_deg)).north_east(velocity.real, velocity.imag)
-    assert sent == pytest.approx(north_east)
+    sent = TakeOffFrame(10 - 20j, -math.radians(start_yaw_deg)).estimators_velocity(velocity.real, velocity.imag)
+    assert (sent.real, -sent.imag) == pytest.approx(north_east)
 
 
 def ranges_in(message, drone):
@@ -152,7 +155,7 @@ def test_late_uneven_and_lost_telemetry_gives_even_poses_and_ranges_that_fit_the
         while arrivals[0][0] <= now_s:
             telemetry.take(*reversed(arrivals.pop(0)))
         telemetry.settle(now_s)
-        readings.append(telemetry.reading(now_s, TakeOffFrame(0, 0, 0, 0), 90, now_s))
+        readings.append(telemetry.reading(now_s, TakeOffFrame(), 90, now_s))
     assert np.diff([reading.x_m for reading in readings[10:]]) == pytest.approx(0.05, abs=0.002)
     ranged = [(reading.ranges_m[0], reading.heading_deg) for reading in readings if reading.ranges_m[0] > 0]
     assert len(set(ranged)) == len({range_m for range_m, _ in ranged}) > 55
@@ -167,7 +170,7 @@ def test_the_autopilots_own_rangefinders_are_older_than_their_stamps():
         telemetry.take(heard("local_position_ned", ms, 0, 0, -1, 0, 0, 0), ms / 1000)
         telemetry.take(heard("attitude", ms, 0, 0, -ms / 1000, 0, 0, -1), ms / 1000)
     telemetry.take(distance(57, stamp_ms=1200), 1.25)
-    reading = telemetry.reading(1.25, TakeOffFrame(0, 0, 0, 0), 90, 0)
+    reading = telemetry.reading(1.25, TakeOffFrame(), 90, 0)
     assert (reading.ranges_m[0], reading.heading_deg) == (0.57, pytest.approx(math.degrees(1.16), abs=0.01))
 
 

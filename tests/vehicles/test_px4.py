@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import coverdrone
@@ -18,6 +19,7 @@ from coverdrone.vehicles.px4.checks import ESSENTIAL, PARAMETER_FILE, check_setu
 from coverdrone.vehicles.px4.modes import mode_name
 from coverdrone.vehicles.px4.stream import SetpointStream
 from coverdrone.vehicles.simulated.scene import Furniture
+from tests.vehicles.contract import SEEDS
 from tests.vehicles.px4_imitation import DEFAULTS, SERVO
 from tests.vehicles.px4_rig import Firmware, Imitation, program
 from tests.vehicles.rig import ROOM, shipped
@@ -49,6 +51,9 @@ UNSAFE = {  # by PX4's own lists of values
     "EKF2_GPS_CTRL": (7,),
     "EKF2_RNG_CTRL": (0,),
     "EKF2_HGT_REF": (1, 2),
+    "EKF2_RNG_NOISE": (0.1,),
+    "EKF2_BARO_NOISE": (1, 3.5),
+    "MPC_VEL_MANUAL": (10,),
     "EKF2_NOAID_TOUT": (500000,),
     "EKF2_HEAD_NOISE": (0.3,),
     "PWM_AUX_FUNC1": (0,),
@@ -68,7 +73,8 @@ def test_each_unsafe_value_is_refused_by_name_and_the_advice_mends_it():
         for value in values:
             refused = refusals(READY | {name: value})
             assert list(refused) == [name]
-            assert refusals(READY | {name: float(re.search(r"set it to (\S+),", refused[name])[1])}) == {}
+            advised = float(re.search(r"set it to (\S+),", refused[name])[1])
+            assert (refusals(READY | {name: advised}), shipped_parameters().get(name, advised)) == ({}, advised)
 
 
 def test_what_cannot_be_read_counts_as_unsafe():
@@ -167,16 +173,18 @@ def test_it_does_not_take_off_without_a_rangefinder():
         assert fly(rig).reason.startswith("not ready to fly: downward range: not heard")
 
 
-@pytest.mark.xfail(reason="a known fault: it rises by 0.6 m, and the altimeter does not notice")
-def test_the_firmware_rises_by_less_than_the_furniture():
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize(("bed_m", "edge_s"), [(0.4, 0.01), (0.4, 0.8), (0.65, 0.01)], ids=["laser", "cone", "table"])
+def test_the_firmware_rises_by_less_than_the_furniture(bed_m, edge_s, seed):
     def pass_over_a_bed(status):
         heights_m.append(rig.scene.airframe.height_m)
-        is_over = 4 < rig.outcome()["seconds"] < 9
-        rig.scene.furniture = [Furniture(rig.scene.airframe.place, 9, 0.4)] * is_over
+        share = np.interp(rig.outcome()["seconds"], [4, 4 + edge_s, 9 - edge_s, 9], [0, 1, 1, 0])
+        rig.scene.furniture = [Furniture(rig.scene.airframe.place, 9, share * bed_m)]
 
     heights_m = []
-    with closing(Firmware(ROOM, 0)) as rig:
+    with closing(Firmware(ROOM, seed)) as rig:
         result = fly(rig, pass_over_a_bed, time_limit_s=36)
+    print(f"rose to {max(heights_m):.2f} m")
     assert (result.went_well, max(heights_m) < 1.35) == (True, True)
 
 

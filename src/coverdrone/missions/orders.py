@@ -11,7 +11,7 @@ from coverdrone.core.reading import Setpoint
 from coverdrone.core.settings import Settings
 from coverdrone.core.zones import Fence
 from coverdrone.onboard.flight.computer import KnownMap
-from coverdrone.vehicles.vehicle import Check
+from coverdrone.vehicles.vehicle import USUAL_ALTITUDE_M, Check
 
 LONGEST_FLIGHT_S = 7200
 _LEAST_ENDURANCE_S = 10  # that a drone's description may have
@@ -20,7 +20,7 @@ _LEAST_ENDURANCE_S = 10  # that a drone's description may have
 class Orders(Settings):
     log: Path | None = None
     arm: bool = False
-    altitude_m: float = Field(default=1, ge=0.3, le=10)
+    altitude_m: float = Field(default=USUAL_ALTITUDE_M, ge=0.3, le=10)
     fence: Fence = Fence()
     time_limit_s: float = Field(default=600, gt=0, le=LONGEST_FLIGHT_S)
     listen_s: float = Field(default=10, gt=0, le=LONGEST_FLIGHT_S)

@@ -10,7 +10,7 @@ from coverdrone.core.errors import InputError
 from coverdrone.core.extras import require_extra
 from coverdrone.vehicles.clock import Clock
 from coverdrone.vehicles.sources.feed import RangeSource, open_feed
-from coverdrone.vehicles.vehicle import Vehicle
+from coverdrone.vehicles.vehicle import USUAL_ALTITUDE_M, Vehicle
 
 _CRAZYFLIE = "coverdrone.vehicles.crazyflie.connect:connect_crazyflie"
 BY_SCHEME = dict.fromkeys(("radio", "usb", "udp", "lockstep"), _CRAZYFLIE)
@@ -22,7 +22,6 @@ BY_AUTOPILOT = {
 }
 """Any other address is MAVLink's. For the MAV_AUTOPILOT in its heartbeat: a subclass of `Copter`."""
 
-_ALTITUDE_M = 1.0
 _CRAZYFLIE_ALTITUDE_M = 0.4  # under a table: from above, its edge wrecks the firmware's estimate of the height
 
 
@@ -31,7 +30,7 @@ def _opener(url: str) -> str | None:
 
 
 def usual_altitude_m(url: str) -> float:
-    return _CRAZYFLIE_ALTITUDE_M if _opener(url) == _CRAZYFLIE else _ALTITUDE_M
+    return _CRAZYFLIE_ALTITUDE_M if _opener(url) == _CRAZYFLIE else USUAL_ALTITUDE_M
 
 
 @contextmanager

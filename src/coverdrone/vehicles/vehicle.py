@@ -8,8 +8,11 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple, Protocol
 
+from coverdrone.core.drone import TICK_S
 from coverdrone.core.reading import Reading
 from coverdrone.vehicles.clock import Clock
+
+USUAL_ALTITUDE_M = 1.0  # over most furniture, and under most lamps
 
 
 class Check(NamedTuple):
@@ -63,6 +66,10 @@ class VehicleState(NamedTuple):
     slowest_round_trip_s: float = 0.0
     since_link_slowed_s: float = math.inf
     messages: Sequence[str] = ()  # its warnings during this tick
+
+    def next_tick_s(self, now_s: float) -> float:
+        """After a late tick the beat starts afresh, and does not hurry to catch up."""
+        return max(self.time_s + TICK_S, now_s)
 
 
 class Vehicle(Protocol):

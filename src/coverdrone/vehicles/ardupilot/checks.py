@@ -1,13 +1,13 @@
 """Whether ArduPilot's parameters are fit to fly with. One that has not been read counts as unsafe."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from itertools import combinations
 from pathlib import Path
-from typing import NamedTuple
 
 from coverdrone.core.drone_file import DroneFile
 from coverdrone.vehicles.mavlink.codec import mavlink
 from coverdrone.vehicles.mavlink.parameters import Alias
+from coverdrone.vehicles.parameter_rules import Rule, Values, between, check_rules, fail_unread, one_of
 from coverdrone.vehicles.vehicle import Check, check
 
 PARAMETER_FILE = Path(__file__).with_name("indoor.param")
@@ -23,39 +23,28 @@ _RANGEFINDERS = [f"RNGFND{slot}" for slot in "123456789A"]
 _FOR_THE_EKF = _RANGEFINDERS[:2]  # it reads no others
 _CLIMBS = "returning to launch would climb into the ceiling"
 
-Values = Mapping[str, float]
-
-
-class Rule(NamedTuple):
-    is_safe: Callable[[float], bool]
-    advice: str
-
-
-def _one_of(*values: float, why: str) -> Rule:
-    return Rule(lambda value: value in values, f"set it to {values[0]}, {why}")
-
-
 _LANDS = f"to land: {_CLIMBS}"
 _ALWAYS = {
-    "FS_GCS_ENABLE": _one_of(5, why="so that the drone lands if this program dies"),
+    "FS_GCS_ENABLE": one_of(5, why="so that the drone lands if this program dies"),
     "FS_GCS_TIMEOUT": Rule(lambda value: 2 <= value <= 10, "set it to between 2 and 10"),
     "FS_OPTIONS": Rule(
         lambda value: int(value) & KEEP_PILOT_CONTROL > 0, "add 16, so that a human who takes over keeps control"
     ),
-    "FS_THR_ENABLE": _one_of(3, 0, why=_LANDS),
-    "FS_EKF_ACTION": _one_of(1, 3, why="to land when the position is lost"),
+    "FS_THR_ENABLE": one_of(3, 0, why=_LANDS),
+    "FS_EKF_ACTION": one_of(1, 3, why="to land when the position is lost"),
     "FS_EKF_THRESH": Rule(lambda value: value > 0, "set it to 0.8, since 0 turns the EKF failsafe off"),
-    "FS_DR_ENABLE": _one_of(1, 0, why=_LANDS),
-    "BATT_FS_LOW_ACT": _one_of(1, 0, why=_LANDS),
-    "BATT_FS_CRT_ACT": _one_of(1, 0, why=_LANDS),
-    "WPNAV_RFND_USE": _one_of(0, why="or losing the downward range in the climb would return to launch"),
-    "AVOID_ENABLE": _one_of(0, why="or it would fight the pilot near every wall"),
+    "FS_DR_ENABLE": one_of(1, 0, why=_LANDS),
+    "BATT_FS_LOW_ACT": one_of(1, 0, why=_LANDS),
+    "BATT_FS_CRT_ACT": one_of(1, 0, why=_LANDS),
+    "WPNAV_RFND_USE": one_of(0, why="or losing the downward range in the climb would return to launch"),
+    "AVOID_ENABLE": one_of(0, why="or it would fight the pilot near every wall"),
+    "PSC_VELXY_IMAX": between(0, 50, best=50, why="or a change of mode keeps the tilt that it had, and brakes late"),
     "GUID_OPTIONS": Rule(
         lambda value: not int(value) & _NO_VELOCITY_CONTROL, "take 32 off, or it would not follow a velocity"
     ),
 }
-_WITH_A_FENCE = {"FENCE_ACTION": _one_of(2, 0, why=_LANDS)}
-_WITH_A_SECOND_BATTERY = dict.fromkeys(("BATT2_FS_LOW_ACT", "BATT2_FS_CRT_ACT"), _one_of(1, 0, why=_LANDS))
+_WITH_A_FENCE = {"FENCE_ACTION": one_of(2, 0, why=_LANDS)}
+_WITH_A_SECOND_BATTERY = dict.fromkeys(("BATT2_FS_LOW_ACT", "BATT2_FS_CRT_ACT"), one_of(1, 0, why=_LANDS))
 _ON_FLOW = {
     "FLOW_TYPE": Rule(lambda value: value > 0, "set it to your flow sensor's type, and restart"),
     "EK3_SRC1_POSXY": Rule(lambda value: value != _GPS, "set it to 0, since there is no GPS indoors"),
@@ -86,6 +75,7 @@ NAMES = [
 LATER_NAMES = {  # than those of Copter 4.5
     "MAV_GCS_SYSID": Alias("SYSID_MYGCS"),
     "PSC_NE_JERK": Alias("PSC_JERK_XY"),
+    "PSC_NE_VEL_IMAX": Alias("PSC_VELXY_IMAX", 100),
     "WP_ACC": Alias("WPNAV_ACCEL", 100),
     "WP_RFND_USE": Alias("WPNAV_RFND_USE"),
     "ATC_RATE_WPY_MAX": Alias("ATC_SLEW_YAW", 100),
@@ -115,13 +105,9 @@ def check_setup(values: Values, names: Mapping[str, str], drone: DroneFile) -> I
     if flies_on_flow(values):
         rules |= _ON_FLOW
     if any(sensor.on_servo for sensor in drone.sensor_list):
-        rules[servo_function(drone)] = _one_of(0, why="or name the servo's own output in wiring.servo_channel")
-    for name, (is_safe, advice) in rules.items():
-        if name in values:
-            yield check(names[name], is_safe(values[name]), f"{values[name]:g}", advice)
-    for name in dict.fromkeys([*rules, *sorted(ESSENTIAL)]):
-        if name not in values:
-            yield Check(name, "fail", "no answer: what cannot be read counts as unsafe")
+        rules[servo_function(drone)] = one_of(0, why="or name the servo's own output in wiring.servo_channel")
+    yield from check_rules(rules, values, names)
+    yield from fail_unread([*rules, *sorted(ESSENTIAL)], values, "check the link, and that the build has this feature")
     if "EK3_SRC1_VELXY" in values:
         advice = f"indoors, set it to 5 for optical flow, and load {PARAMETER_FILE}"
         yield check("EK3_SRC1_VELXY", flies_on_flow(values), f"{values['EK3_SRC1_VELXY']:g}", advice, essential=False)

@@ -14,9 +14,9 @@ from coverdrone.vehicles.mavlink.link import Link
 from coverdrone.vehicles.mavlink.parameters import Parameters
 from coverdrone.vehicles.mavlink.ranges import is_level
 from coverdrone.vehicles.mavlink.servo import ServoCommand
+from coverdrone.vehicles.setpoints import FRESH_S
 from coverdrone.vehicles.vehicle import Check, Step, check
 
-_GUIDED_TIMEOUT_S = 0.2  # the shield leaves room for the last setpoint to act about this long
 _TILTING_S = 0.15  # a body must tilt before it moves
 _SLOWEST_LAG_S = 1.0  # beyond which the shield leaves too little room to get through a door
 _GROUND_STATION = 255  # the default of SYSID_MYGCS
@@ -126,10 +126,8 @@ class ArduPilot(Copter):
 
     def check_parameters(self) -> Iterator[Check]:
         yield from checks.check_setup(self._values, self.parameters.names, self.drone)
-        if (timeout_s := self._values.get("GUID_TIMEOUT", 0)) > _GUIDED_TIMEOUT_S:
-            yield Check(
-                "GUID_TIMEOUT", "note", f"{timeout_s:g}: --arm sets it to {_GUIDED_TIMEOUT_S:g} until the landing"
-            )
+        if (timeout_s := self._values.get("GUID_TIMEOUT", 0)) > FRESH_S:
+            yield Check("GUID_TIMEOUT", "note", f"{timeout_s:g}: --arm sets it to {FRESH_S:g} until the landing")
         yield self._check_origin()
         yield from self._check_response()
 
@@ -160,9 +158,9 @@ class ArduPilot(Copter):
         self.link.send.srcSystem = int(self._values.get("SYSID_MYGCS", _GROUND_STATION)) % 256
         self._found_timeout_s = self._values["GUID_TIMEOUT"]
         yield Step(
-            f"setting GUID_TIMEOUT to {_GUIDED_TIMEOUT_S:g}",
-            lambda: self.parameters.set("GUID_TIMEOUT", _GUIDED_TIMEOUT_S),
-            lambda: self._values["GUID_TIMEOUT"] <= _GUIDED_TIMEOUT_S,
+            f"setting GUID_TIMEOUT to {FRESH_S:g}",
+            lambda: self.parameters.set("GUID_TIMEOUT", FRESH_S),
+            lambda: self._values["GUID_TIMEOUT"] <= FRESH_S,
         )
         yield Step("entering GUIDED", lambda: self.set_mode(GUIDED), lambda: self.telemetry.modes[-1] == GUIDED)
         self.watch_the_mode()
@@ -186,7 +184,7 @@ class ArduPilot(Copter):
 
     def hand_back(self) -> Iterator[Step]:
         found_s = self._found_timeout_s
-        if found_s > _GUIDED_TIMEOUT_S:
+        if found_s > FRESH_S:
             yield Step(
                 f"setting GUID_TIMEOUT back to {found_s:g}",
                 lambda: self.parameters.set("GUID_TIMEOUT", found_s),

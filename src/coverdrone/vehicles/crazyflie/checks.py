@@ -1,34 +1,30 @@
 """What must hold before a Crazyflie is flown."""
 
 import math
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from coverdrone.vehicles.crazyflie.control import ALOFT_M
 from coverdrone.vehicles.crazyflie.multiranger import SENSORS, range_m
 from coverdrone.vehicles.crazyflie.telemetry import Supervisor, Telemetry
+from coverdrone.vehicles.parameter_rules import Rule, Values, between, check_rules, fail_unread, one_of
 from coverdrone.vehicles.vehicle import Check, check
 
-
-class _Setting(NamedTuple):
-    value: float
-    advice: str
-    must_exist: bool = False  # else a firmware without it has not got the feature either
-
-
-_SETTINGS = {
-    "system.selftestPassed": _Setting(1, "its self-test failed; the client's console says why"),
-    "deck.bcMultiranger": _Setting(1, "fit the Multi-ranger deck on top, facing forward, and restart"),
-    "stabilizer.estimator": _Setting(2, "set it to 2, the Kalman filter", must_exist=True),
-    "stabilizer.controller": _Setting(1, "set it to 1, the PID controller, which follows a velocity", must_exist=True),
-    "multiranger.filterMask": _Setting(1, "set it to 1, or failed measurements pass for ranges"),
-    "motion.disable": _Setting(0, "set it to 0, or the flow is ignored"),
-    "colAv.enable": _Setting(0, "set it to 0, or the firmware alters the pilot's setpoints"),
-    "motorPowerSet.enable": _Setting(0, "set it to 0, or the motors ignore the controller"),
-}
-_FLOW_DECKS = "deck.bcFlow2", "deck.bcFlow"
 VELOCITY_GAINS = "velCtlPid.vxKp", "velCtlPid.vyKp"
-PARAMETERS = (*_SETTINGS, *_FLOW_DECKS, *VELOCITY_GAINS, "pm.lowVoltage")
+_RULES = {
+    "system.selftestPassed": Rule(bool, "its self-test failed; the client's console says why"),
+    "deck.bcMultiranger": Rule(bool, "fit the Multi-ranger deck on top, facing forward, and restart"),
+    "stabilizer.estimator": one_of(2, why="the Kalman filter"),
+    "stabilizer.controller": one_of(1, why="the PID controller, which follows a velocity"),
+    "multiranger.filterMask": one_of(1, why="or failed measurements pass for ranges"),
+    "motion.disable": one_of(0, why="or the flow is ignored"),
+    "colAv.enable": one_of(0, why="or the firmware alters the pilot's setpoints"),
+    "motorPowerSet.enable": one_of(0, why="or the motors ignore the controller"),
+    # In °/(m/s): lags of about 0.6 s and 0.2 s.
+    **dict.fromkeys(VELOCITY_GAINS, between(12, 50, best=25, why="or anything from 12 to 50")),
+}
+_ESSENTIAL = "stabilizer.estimator", "stabilizer.controller"  # a firmware without another lacks its feature too
+_FLOW_DECKS = "deck.bcFlow2", "deck.bcFlow"
+PARAMETERS = (*_RULES, *_FLOW_DECKS, "pm.lowVoltage")
 
 _STATES = {
     Supervisor.LOCKED: "restart it; an emergency stop, or setpoints that stopped in flight, lock it",
@@ -38,21 +34,14 @@ _STATES = {
 }
 _ON_THE_CHARGER = 1, 2  # of `pm.state`
 _LEAST_POSE_HZ = 10
-_GAINS = 12, 50  # °/(m/s), round the default of 25: lags of about 0.6 s and 0.2 s
 
 
-def check_parameters(values: Mapping[str, float]) -> Iterator[Check]:
-    for name, setting in _SETTINGS.items():
-        if name in values:
-            yield check(name, values[name] == setting.value, f"{values[name]:g}", setting.advice)
-        elif setting.must_exist:
-            yield Check(name, "fail", "not in this firmware: flash a release of Bitcraze's")
+def check_parameters(values: Values) -> Iterator[Check]:
+    yield from check_rules(_RULES, values, names={})
+    yield from fail_unread(_ESSENTIAL, values, "flash a release of Bitcraze's")
     if found := [name for name in _FLOW_DECKS if name in values]:
         is_fitted = any(values[name] for name in found)
         yield check(found[0], is_fitted, f"{is_fitted:d}", "fit the Flow deck underneath, and restart")
-    for name in filter(values.__contains__, VELOCITY_GAINS):
-        advice = f"set it to between {_GAINS[0]} and {_GAINS[1]}; the default is 25"
-        yield check(name, _GAINS[0] <= values[name] <= _GAINS[1], f"{values[name]:g}", advice)
 
 
 def check_telemetry(telemetry: Telemetry, pose_hz: float) -> Iterator[Check]:

@@ -1,5 +1,6 @@
 """The modes and the failsafes that a Crazyflie's firmware lacks: a take-off, a landing, and when to begin one."""
 
+import math
 from enum import Enum, auto
 
 from coverdrone.vehicles.crazyflie.dead_man import SHORTEST_LANDING_S
@@ -36,12 +37,12 @@ class Control:
         self._link = link
         self._telemetry = telemetry
         self._takeover = Takeover()
-        self._altitude_m = 0.0
+        self._altitude_m = self._yaw_rate_dps = 0.0
         self._has_flown = False
         self._unproven = set(telemetry.proof.unproven)
         self.mode = Mode.IDLE
         self.proving_dps = 0.0
-        """At which it turns during the take-off, while any sensor has yet to have an echo."""
+        """At which it turns on the spot, while a sensor has yet to prove itself with an echo."""
         self.lost_sense = ""
         self.messages: list[str] = []
         telemetry.on_yaw_rate_held = self._watch_for_takeover
@@ -71,6 +72,10 @@ class Control:
         self.mode = Mode.FLY
         if climb_mps < 0 and not self._telemetry.up_m < _DUCKING_M:
             climb_mps = min(max(climb_mps, self._climb_to_mps(_CLEARANCE_SHARE * self._altitude_m)), 0)
+        if self._telemetry.proof.must_look_round and (velocity or yaw_rate_dps):  # a hover stays one
+            velocity = 0j
+            yaw_rate_dps = math.copysign(self.proving_dps, self._yaw_rate_dps)
+        self._yaw_rate_dps = yaw_rate_dps
         self._steer(velocity, climb_mps, yaw_rate_dps)
 
     def land(self) -> None:

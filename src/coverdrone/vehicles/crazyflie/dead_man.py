@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-_SILENT_S = 0.2  # the shield leaves room for the last setpoint to act about this long
+from coverdrone.vehicles.setpoints import ABANDONED_S, FRESH_S
+
 _REPEAT_S = 0.1
 _STOPPING_S = 1.0
-_ABANDONED_S = 4.0  # longer than a flight waits for a slow pilot
 _HEAD_START_S = 0.15  # of the order to land: handing over to a planner that has no plan stops the motors
 SHORTEST_LANDING_S = 1.5
 """The order is repeated for so long. One that came after the landing would start the motors again."""
@@ -37,8 +37,8 @@ class DeadMan:
         """A landing is final, so that a program that wakes up late cannot take off again."""
         if not self.is_landing:
             self._steering = steering
-            self._due_s = now_s + _SILENT_S
-            self._land_s = now_s + _ABANDONED_S
+            self._due_s = now_s + FRESH_S
+            self._land_s = now_s + ABANDONED_S
             self._transmit(steering.setpoint)
 
     def land(self, now_s: float) -> None:

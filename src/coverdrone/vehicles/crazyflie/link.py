@@ -8,10 +8,8 @@ import logging
 import math
 import struct
 import warnings
-from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from statistics import median
 from typing import Any
 
 from cflib.crazyflie.commander import Commander
@@ -28,6 +26,7 @@ from coverdrone.core.errors import InputError
 from coverdrone.vehicles.clock import Clock
 from coverdrone.vehicles.crazyflie.dead_man import Steering
 from coverdrone.vehicles.crazyflie.wire import Wire
+from coverdrone.vehicles.round_trips import RoundTrips
 
 logging.getLogger("cflib").addHandler(logging.NullHandler())  # or Python would print its warnings
 
@@ -38,7 +37,7 @@ _RESEND_S = 0.3
 _PATIENCE_S = 5.0
 _LONGEST_TABLES_S = 120.0
 _ECHO_CHANNEL = 0
-_STAMP = struct.Struct("<d")
+_STAMP = struct.Struct("<q")
 _PINGS_KEPT = 9
 _UNBROKEN_S = 0.35  # between answered pings. The firmware levels out after 0.5 s without a setpoint.
 
@@ -59,7 +58,7 @@ class Link:
         self._parameter_table = Toc()
         self.parameters: dict[str, float] = {}
         self.written: set[str] = set()
-        self._round_trips_s = deque([math.inf], maxlen=_PINGS_KEPT)
+        self.round_trips = RoundTrips(_PINGS_KEPT, unanswered_s=math.inf)
         self._pinged_s = self._unbroken_since_s = -math.inf
         self._console = ""
         self.add_port_callback(CRTPPort.PARAM, self._take_parameter)
@@ -183,33 +182,22 @@ class Link:
                 (self.parameters[name],) = struct.unpack(element.pytype, packet.data[3:])  # after a byte of status
 
     def ping(self) -> None:
-        self._send(CRTPPort.LINKCTRL, _ECHO_CHANNEL, _STAMP.pack(self.clock.now_s()))
+        self._send(CRTPPort.LINKCTRL, _ECHO_CHANNEL, _STAMP.pack(self.round_trips.stamp_ns(self.clock.now_s())))
 
     def _take_echo(self, packet: Any) -> None:
         if packet.channel == _ECHO_CHANNEL:
-            (sent_s,) = _STAMP.unpack(packet.data)
+            (stamp_ns,) = _STAMP.unpack(packet.data)
             now_s = self.clock.now_s()
-            if self._pinged_s < sent_s <= now_s:
-                if self._round_trips_s[0] == math.inf:
-                    self._round_trips_s.clear()
-                self._round_trips_s.append(now_s - sent_s)
+            if self.round_trips.take_echo(stamp_ns, now_s):
                 if not self.has_been_heard_for(0):
                     self._unbroken_since_s = now_s
-                self._pinged_s = sent_s
+                self._pinged_s = max(self._pinged_s, stamp_ns / 1e9)
 
     def has_been_heard_for(self, seconds: float) -> bool:
         """Whether our packets have been reaching the drone, with no gap."""
         now_s = self.clock.now_s()
-        is_unbroken = now_s - self._pinged_s - self.round_trip_s < _UNBROKEN_S
+        is_unbroken = now_s - self._pinged_s - self.round_trips.usual_s < _UNBROKEN_S
         return is_unbroken and now_s - self._unbroken_since_s >= seconds
-
-    @property
-    def round_trip_s(self) -> float:
-        return median(self._round_trips_s)
-
-    @property
-    def slowest_round_trip_s(self) -> float:
-        return max(self._round_trips_s)
 
     def _take_text(self, packet: Any) -> None:
         self._console += packet.data.decode(errors="replace")

@@ -7,6 +7,7 @@ import cmath
 import math
 from collections import deque
 from collections.abc import Mapping
+from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
@@ -69,56 +70,36 @@ class Sweeps:
         return None
 
 
-class _Silence:
-    """What has happened since a sensor's last echo."""
-
-    def __init__(self, heading_rad: float) -> None:
-        self._least_rad = self._most_rad = heading_rad
-        self._flown_m = 0.0
-        self._near_echoes = 0  # of the others
-
-    def extend(self, heading_rad: float, flown_m: float, near_echoes: int) -> None:
-        self._least_rad = min(self._least_rad, heading_rad)
-        self._most_rad = max(self._most_rad, heading_rad)
-        self._flown_m += flown_m
-        self._near_echoes += near_echoes
-
-    @property
-    def is_too_long(self) -> bool:
-        """It has faced whatever the others are hearing. With a pilot that does not turn, it has merely gone far."""
-        has_looked = self._most_rad - self._least_rad > math.tau or self._flown_m > _SILENT_FLIGHT_M
-        return has_looked and self._near_echoes >= _NEAR_ECHOES
-
-
 class _Echo(NamedTuple):
     place: complex
     range_m: float
 
-    def is_due(self, place: complex, heading_rad: float) -> bool:
+    def is_due(self, place: complex, aim_rad: float) -> bool:
         """Whether a cone points at it, from no further than it was heard."""
         distance_m, bearing_rad = cmath.polar(self.place - place)
-        is_aimed_at = abs(math.remainder(bearing_rad - heading_rad, math.pi / 2)) < _AIMED_RAD
+        is_aimed_at = abs(math.remainder(bearing_rad - aim_rad, math.tau)) < _AIMED_RAD
         return is_aimed_at and distance_m < max(self.range_m, _SURELY_HEARD_M)
 
 
-class _Hush:
-    """Whether all four level sensors may be believed when none has an echo: in a hall, but not in a room."""
+@dataclass
+class _Silence:
+    """What has happened since a sensor's last echo."""
 
-    def __init__(self) -> None:
-        self._echoes = deque[_Echo](maxlen=_ECHOES_KEPT)
-        self._began_at = 0j
-        self._misses = 0
+    misses: int = 0  # of something that the ring has just heard
+    turned_rad: float = 0.0  # since those put it on trial
+    flown_m: float = 0.0
+    near_echoes: int = 0  # of the others
 
-    def hear(self, echo: _Echo, place: complex) -> None:
-        self._echoes.append(echo)
-        self._began_at = place
-        self._misses = 0
+    @property
+    def is_on_trial(self) -> bool:
+        """Glass, dark walls and people who walk on cause misses too, so only a whole turn can tell."""
+        return self.misses >= _MOST_MISSES and not self.is_too_long
 
-    def is_believable(self, place: complex, heading_rad: float, hears_ceiling: bool) -> bool:
-        """Call it once for each silent sweep."""
-        self._misses += any(echo.is_due(place, heading_rad) for echo in self._echoes)
-        furthest_m = _WITNESSED_FLIGHT_M if hears_ceiling else _UNHEARD_FLIGHT_M
-        return self._misses < _MOST_MISSES and abs(place - self._began_at) < furthest_m
+    @property
+    def is_too_long(self) -> bool:
+        """With a pilot that does not turn, it never faces what the others hear, and has merely gone far."""
+        has_gone_far = self.flown_m > _SILENT_FLIGHT_M and self.near_echoes >= _NEAR_ECHOES
+        return has_gone_far or abs(self.turned_rad) > math.tau
 
 
 class Proof:
@@ -126,9 +107,10 @@ class Proof:
 
     def __init__(self) -> None:
         self._last_m: dict[str, float] = {}
-        self._place = 0j
+        self._place = self._last_heard_from = 0j
+        self._heading_rad = 0.0
         self._silences: dict[str, _Silence] = {}
-        self._hush = _Hush()
+        self._echoes = deque[_Echo](maxlen=_ECHOES_KEPT)
 
     def is_proven(self, side: str) -> bool:
         return side in self._silences and not self._silences[side].is_too_long
@@ -137,23 +119,38 @@ class Proof:
     def unproven(self) -> list[str]:
         return [side for side in SIDES_DEG if not self.is_proven(side)]
 
+    @property
+    def must_look_round(self) -> bool:
+        """Whether a sensor that may be dead is still believed. Its silence erases walls, so the drone must not move."""
+        return any(silence.is_on_trial for silence in self._silences.values())
+
     def believed(self, ranges_m: Mapping[str, float], place: complex, heading_rad: float) -> dict[str, float]:
         """The level ranges, with `nan` for each silence that may be a fault. The heading must not wrap round."""
+        aims_rad = {side: heading_rad + math.radians(angle_deg) for side, angle_deg in SIDES_DEG.items()}
         level_m = {side: ranges_m[side] for side in SIDES_DEG}
+        silent = {side for side, range_m in level_m.items() if range_m == math.inf}
+        missing = {side for side in silent if any(echo.is_due(place, aims_rad[side]) for echo in self._echoes)}
+        if missing and len(silent) == len(SIDES_DEG):  # they may have died together
+            missing = silent
         # A range that stands still may be from a deck that has hung.
         echoes_m = {side: m for side, m in level_m.items() if math.isfinite(m) and m != self._last_m.get(side, m)}
-        for silence in self._silences.values():
-            silence.extend(heading_rad, abs(place - self._place), sum(each < _NEAR_M for each in echoes_m.values()))
+        for side, silence in self._silences.items():
+            silence.turned_rad += (heading_rad - self._heading_rad) * silence.is_on_trial
+            silence.misses += side in missing
+            silence.flown_m += abs(place - self._place)
+            silence.near_echoes += sum(each < _NEAR_M for each in echoes_m.values())
         for side, echo_m in echoes_m.items():
-            self._silences[side] = _Silence(heading_rad)
-            wall = place + cmath.rect(echo_m, heading_rad + math.radians(SIDES_DEG[side]))
-            self._hush.hear(_Echo(wall, echo_m), place)
-        doubted = set(self.unproven)
-        doubted |= {side for side in SIDES_DEG if self._last_m.get(side) != math.inf}  # one failure is a dropout
-        is_hushed = not any(map(math.isfinite, level_m.values()))
-        hears_ceiling = any(math.isfinite(each.get("up", math.nan)) for each in (ranges_m, self._last_m))
-        if is_hushed and not self._hush.is_believable(place, heading_rad, hears_ceiling):
-            doubted = set(SIDES_DEG)
+            self._silences[side] = _Silence()
+            self._echoes.append(_Echo(place + cmath.rect(echo_m, aims_rad[side]), echo_m))
+            self._last_heard_from = place
+        dropouts = {side for side in silent if self._last_m.get(side) != math.inf}
+        doubted = silent if self._has_strayed(ranges_m, place) else silent & {*self.unproven, *dropouts}
         self._last_m = dict(ranges_m)
         self._place = place
-        return level_m | {side: math.nan for side in doubted if level_m[side] == math.inf}
+        self._heading_rad = heading_rad
+        return level_m | dict.fromkeys(doubted, math.nan)
+
+    def _has_strayed(self, ranges_m: Mapping[str, float], place: complex) -> bool:
+        """Whether all four have been silent for further than they may be believed."""
+        hears_ceiling = any(math.isfinite(each.get("up", math.nan)) for each in (ranges_m, self._last_m))
+        return abs(place - self._last_heard_from) >= (_WITNESSED_FLIGHT_M if hears_ceiling else _UNHEARD_FLIGHT_M)

@@ -1,6 +1,5 @@
 """A Crazyflie as a `Vehicle`."""
 
-import cmath
 import math
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -11,13 +10,14 @@ from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.errors import InputError
 from coverdrone.core.reading import Reading
 from coverdrone.core.sensors import SERVO_AHEAD_DEG
-from coverdrone.vehicles.clock import Clock
+from coverdrone.vehicles.clock import Clock, poll_until
 from coverdrone.vehicles.crazyflie import checks
 from coverdrone.vehicles.crazyflie.control import ALOFT_M, Control, Mode
 from coverdrone.vehicles.crazyflie.link import Link
 from coverdrone.vehicles.crazyflie.multiranger import Proof, Sweep
 from coverdrone.vehicles.crazyflie.telemetry import POSE, RANGES, STATUS, Supervisor, Telemetry
 from coverdrone.vehicles.crazyflie.wire import Wire
+from coverdrone.vehicles.frames import TakeOffFrame
 from coverdrone.vehicles.vehicle import Check, Step, Vehicle, VehicleState
 
 _POLL_S = 0.01
@@ -60,8 +60,7 @@ class Crazyflie(Vehicle):
         self.clock = link.clock
         self.state = VehicleState(self.clock.now_s(), pose_age_s=math.inf)
         self._control = Control(link, telemetry)
-        self._origin = 0j
-        self._axis_rad = 0.0
+        self._frame = TakeOffFrame()
         self._slowed_s = -math.inf
         self._start_logging()
 
@@ -74,21 +73,13 @@ class Crazyflie(Vehicle):
         for block, take in blocks:
             link.start_logging([*block.needed, *block.optional], block.period_ms, take)
 
-    def _listen_until(self, due_s: float) -> None:
-        while True:
-            self.clock.sleep_until(min(self.clock.now_s() + _POLL_S, due_s))
-            self._link.poll()
-            if self.clock.now_s() >= due_s - _POLL_S / 4:
-                return
-
     def tick(self) -> None:
-        """After a late tick the beat starts afresh, and does not hurry to catch up."""
         now_s = self.clock.now_s()
-        due_s = max(self.state.time_s + TICK_S, now_s)
+        due_s = self.state.next_tick_s(now_s)
         if now_s - self.state.time_s > _HELD_UP_S:
             due_s += _BACKLOG_S
         self._link.ping()
-        self._listen_until(due_s)
+        poll_until(self.clock, due_s, _POLL_S, self._link.poll)
         if self._telemetry.heard_s > -math.inf and self._telemetry.offset.settle():
             self._slowed_s = due_s
         self._control.update()
@@ -121,8 +112,8 @@ class Crazyflie(Vehicle):
             ranges_age_s=now_s - telemetry.ranging.heard_s,
             status_age_s=now_s - telemetry.status_s,
             silence_s=now_s - telemetry.heard_s,
-            round_trip_s=self._link.round_trip_s,
-            slowest_round_trip_s=self._link.slowest_round_trip_s,
+            round_trip_s=self._link.round_trips.usual_s,
+            slowest_round_trip_s=self._link.round_trips.slowest_s,
             since_link_slowed_s=now_s - self._slowed_s,
             messages=control.messages,
         )
@@ -130,17 +121,11 @@ class Crazyflie(Vehicle):
             return state
         if control.mode is Mode.LAND and not telemetry.has_flow_focus:  # on the floor the estimate drifts
             return state._replace(x_m=self.state.x_m, y_m=self.state.y_m, heading_deg=self.state.heading_deg)
-        place = self._from_home(complex(*position.latest))
-        heading_deg = self._heading_deg(telemetry.yaw.latest[0])
+        place = self._frame.place_m(complex(*position.latest))
+        heading_deg = self._frame.heading_deg(float(telemetry.yaw.latest[0]))
         return state._replace(
             x_m=place.real, y_m=place.imag, heading_deg=heading_deg, speed_mps=math.hypot(*position.rate)
         )
-
-    def _from_home(self, place: complex) -> complex:
-        return (place - self._origin) * cmath.rect(1, -self._axis_rad)
-
-    def _heading_deg(self, yaw_rad: float) -> float:
-        return round(math.degrees(yaw_rad - self._axis_rad), 3) % 360
 
     def run_checks(self, origin_deg: tuple[float, float] | None) -> list[Check]:
         telemetry = self._telemetry
@@ -166,8 +151,7 @@ class Crazyflie(Vehicle):
         return _MOST_TILT_DEG / self._velocity_gain()
 
     def set_home(self) -> None:
-        self._origin = complex(*self._telemetry.position.latest)
-        self._axis_rad = float(self._telemetry.yaw.latest[0])
+        self._frame = TakeOffFrame(complex(*self._telemetry.position.latest), float(self._telemetry.yaw.latest[0]))
         self.state = self._state_at(self.state.time_s)
 
     def reading(self, time_s: float) -> Reading:
@@ -175,8 +159,12 @@ class Crazyflie(Vehicle):
         telemetry = self._telemetry
         moment_s = self.state.time_s - telemetry.offset.lead_s
         measured_s, ranges_m = telemetry.ranging.take(moment_s - _SWEEP_BEHIND_S)
-        place = self._from_home(complex(*telemetry.position.at(moment_s - _BEHIND_S)))
-        pose = round(place.real, 4), round(place.imag, 4), self._heading_deg(telemetry.yaw.at(measured_s)[0])
+        place = self._frame.place_m(complex(*telemetry.position.at(moment_s - _BEHIND_S)))
+        pose = (
+            round(place.real, 4),
+            round(place.imag, 4),
+            self._frame.heading_deg(float(telemetry.yaw.at(measured_s)[0])),
+        )
         return Reading(tuple(ranges_m), SERVO_AHEAD_DEG, *pose, round(time_s, 3))
 
     def hear_range(self, name: str, range_m: float) -> None:
@@ -187,7 +175,7 @@ class Crazyflie(Vehicle):
         self._link.poll()  # what came before is of some other distance
         sweeps: list[Sweep] = []
         self._telemetry.on_sweep = sweeps.append
-        self._listen_until(self.clock.now_s() + seconds)
+        poll_until(self.clock, self.clock.now_s() + seconds, _POLL_S, self._link.poll)
         for sweep in sweeps:
             yield from ((name, sweep.ranges_m[side]) for side, name in self._telemetry.names.items())
 
@@ -222,7 +210,7 @@ class Crazyflie(Vehicle):
             yield Step(f"proving range.{side} with an echo", lambda: None, is_proven, turning_s)
 
     def move(self, x_mps: float = 0, y_mps: float = 0, climb_mps: float = 0, yaw_rate_dps: float = 0) -> None:
-        self._control.move(complex(x_mps, y_mps) * cmath.rect(1, self._axis_rad), climb_mps, yaw_rate_dps)
+        self._control.move(self._frame.estimators_velocity(x_mps, y_mps), climb_mps, yaw_rate_dps)
 
     def point_servo(self, angle_deg: float) -> None:
         pass

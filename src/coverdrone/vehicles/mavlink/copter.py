@@ -9,14 +9,15 @@ from typing import ClassVar
 from coverdrone.core.drone import TICK_S
 from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.reading import Reading
+from coverdrone.vehicles.clock import poll_until
+from coverdrone.vehicles.frames import TakeOffFrame
 from coverdrone.vehicles.mavlink.checks import check_load, check_ranges, check_streams
 from coverdrone.vehicles.mavlink.codec import Message, mavlink
-from coverdrone.vehicles.mavlink.frames import TakeOffFrame
 from coverdrone.vehicles.mavlink.link import POLL_S, Link
 from coverdrone.vehicles.mavlink.parameters import Parameters
-from coverdrone.vehicles.mavlink.round_trips import RoundTrips
 from coverdrone.vehicles.mavlink.servo import Servo, ServoCommand
 from coverdrone.vehicles.mavlink.telemetry import Telemetry
+from coverdrone.vehicles.round_trips import RoundTrips
 from coverdrone.vehicles.vehicle import Check, Step, Vehicle, VehicleState
 
 _VELOCITY_AND_YAW_RATE = 1479  # a type mask
@@ -35,6 +36,7 @@ _MOST_STARTING_TICKS = 600  # from power-on, for an estimator to settle
 _COUNTING_TICKS = 20  # over which the streams' rates are measured
 _ASK_EVERY_TICKS = 5
 _PING_EVERY_TICKS = 2
+_PINGS_KEPT = 5  # about a second's worth
 
 
 class Copter(Vehicle, ABC):
@@ -56,11 +58,12 @@ class Copter(Vehicle, ABC):
         self.clock = link.clock
         self.state = VehicleState(self.clock.now_s(), pose_age_s=math.inf)
         self.telemetry = Telemetry(drone, link.component, self.range_age_s)
-        self._round_trips = RoundTrips(link)
+        self._round_trips = RoundTrips(_PINGS_KEPT, unanswered_s=0)
         self._on_servo = [sensor.on_servo for sensor in drone.sensor_list]
         self.has_servo = any(self._on_servo)
         self._servo = Servo(link, drone, self.telemetry.acks, self.servo_command())
-        self._frame = TakeOffFrame(0, 0, 0, 0)
+        self._frame = TakeOffFrame()
+        self._floor_m = 0.0
         self._modes_before_ours: int | None = None
         self._ticks = 0
 
@@ -111,21 +114,19 @@ class Copter(Vehicle, ABC):
         self._modes_before_ours = len(self.telemetry.modes)
 
     def tick(self) -> None:
-        """After a late tick the beat starts afresh, and does not hurry to catch up."""
         self._ticks += 1
-        if self._ticks % _PING_EVERY_TICKS == 0:
-            self._round_trips.ping()
+        if self._ticks % _PING_EVERY_TICKS == 0:  # TIMESYNC is answered at once, while a parameter waits in a queue
+            self.link.send.timesync_send(0, self._round_trips.stamp_ns(self.clock.now_s()))
+        due_s = self.state.next_tick_s(self.clock.now_s())
+        poll_until(self.clock, due_s, POLL_S, self._take_all)
         now_s = self.clock.now_s()
-        due_s = max(self.state.time_s + TICK_S, now_s)
-        while True:
-            self.clock.sleep_until(min(now_s + POLL_S, due_s))
-            now_s = self.clock.now_s()
-            for message in self.poll():
-                self.take(message, now_s)
-            if now_s >= due_s - POLL_S / 4:
-                break
         self.telemetry.settle(now_s)
         self.state = self._state_at(due_s, now_s)
+
+    def _take_all(self) -> None:
+        now_s = self.clock.now_s()
+        for message in self.poll():
+            self.take(message, now_s)
 
     def poll(self) -> list[Message]:
         """A firmware may leave out messages that cannot be trusted."""
@@ -135,7 +136,9 @@ class Copter(Vehicle, ABC):
         """A firmware may listen for more."""
         self.telemetry.take(message, now_s)
         self.parameters.take(message)
-        self._round_trips.take(message, now_s)
+        is_echo = message.get_type() == "TIMESYNC" and message.tc1  # with none, it is somebody's own request
+        if is_echo and message.get_srcComponent() == self.link.component:
+            self._round_trips.take_echo(message.ts1, now_s)
 
     def _state_at(self, tick_s: float, now_s: float) -> VehicleState:
         telemetry = self.telemetry
@@ -167,16 +170,16 @@ class Copter(Vehicle, ABC):
         )
         if math.isinf(state.pose_age_s):
             return state
-        north_m, east_m, down_m = position.latest.tolist()
-        north_mps, east_mps, down_mps = position.rate.tolist()
-        x_m, y_m = self._frame.place_m(north_m, east_m)
+        x_m, y_m, height_m = position.latest.tolist()
+        x_mps, y_mps, climb_mps = position.rate.tolist()
+        place_m = self._frame.place_m(complex(x_m, y_m))
         return state._replace(
-            x_m=x_m,
-            y_m=y_m,
-            height_m=self._frame.down_m - down_m,
+            x_m=place_m.real,
+            y_m=place_m.imag,
+            height_m=height_m - self._floor_m,
             heading_deg=self._frame.heading_deg(float(yaw.latest[0])),
-            speed_mps=math.hypot(north_mps, east_mps),
-            climb_mps=-down_mps,
+            speed_mps=math.hypot(x_mps, y_mps),
+            climb_mps=climb_mps,
         )
 
     def run_checks(self, origin_deg: tuple[float, float] | None) -> list[Check]:
@@ -212,8 +215,8 @@ class Copter(Vehicle, ABC):
             self.offer_origin(origin_deg)
 
     def set_home(self) -> None:
-        north_m, east_m, down_m = self.telemetry.position.latest.tolist()
-        self._frame = TakeOffFrame(north_m, east_m, down_m, float(self.telemetry.yaw.latest[0]))
+        x_m, y_m, self._floor_m = self.telemetry.position.latest.tolist()
+        self._frame = TakeOffFrame(complex(x_m, y_m), float(self.telemetry.yaw.latest[0]))
         self.state = self._state_at(self.state.time_s, self.clock.now_s())
 
     def reading(self, time_s: float) -> Reading:
@@ -246,9 +249,10 @@ class Copter(Vehicle, ABC):
         link = self.link
         unused = 0, 0, 0
         to = round(self.state.time_s * 1000) % 2**32, link.system, link.component, mavlink.MAV_FRAME_LOCAL_NED
-        velocity = *self._frame.north_east(x_mps, y_mps), -climb_mps
+        level_mps = self._frame.estimators_velocity(x_mps, y_mps)
+        north_east_down = level_mps.real, -level_mps.imag, -climb_mps
         link.send.set_position_target_local_ned_send(
-            *to, _VELOCITY_AND_YAW_RATE, *unused, *velocity, *unused, 0, -math.radians(yaw_rate_dps)
+            *to, _VELOCITY_AND_YAW_RATE, *unused, *north_east_down, *unused, 0, -math.radians(yaw_rate_dps)
         )
 
     def point_servo(self, angle_deg: float) -> None:

@@ -1,12 +1,15 @@
-"""What the vehicle has told us, and the reading that it makes."""
+"""What the vehicle has told us, and the reading that it makes.
+
+MAVLink's north, east and down, with a clockwise yaw, are kept as north, west and up, with an anticlockwise one.
+"""
 
 import math
 from collections import defaultdict
 
 from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.reading import Reading
+from coverdrone.vehicles.frames import TakeOffFrame
 from coverdrone.vehicles.mavlink.codec import Message, mavlink
-from coverdrone.vehicles.mavlink.frames import TakeOffFrame
 from coverdrone.vehicles.mavlink.ranges import RANGE_MESSAGES, RangeDecoder, is_level, vertical_metres
 from coverdrone.vehicles.ranging import Ranging
 from coverdrone.vehicles.timing import ClockOffset, Track
@@ -73,11 +76,11 @@ class Telemetry:
                 self.heartbeat_s = now_s
                 self.armed = bool(message.base_mode & mavlink.MAV_MODE_FLAG_SAFETY_ARMED)
             case "LOCAL_POSITION_NED":
-                place = [message.x, message.y, message.z]
-                velocity = [message.vx, message.vy, message.vz]
+                place = [message.x, -message.y, -message.z]
+                velocity = [message.vx, -message.vy, -message.vz]
                 self._take_pose(self.position, message, place, velocity, now_s)
             case "ATTITUDE":
-                self._take_pose(self.yaw, message, [message.yaw], [message.yawspeed], now_s)
+                self._take_pose(self.yaw, message, [-message.yaw], [-message.yawspeed], now_s)
                 self.ranging.turning = abs(message.yawspeed) > _TURNING_RPS
             case "SYS_STATUS":
                 self.battery_percent = message.battery_remaining if message.battery_remaining >= 0 else math.nan
@@ -157,6 +160,6 @@ class Telemetry:
         """The place is that of an even beat. The heading is that of the ranges, since the body spins."""
         moment_s = now_s - self._clocks[self._autopilot, False].lead_s - _BEHIND_S
         measured_s, ranges_m = self.ranging.take(moment_s)
-        x_m, y_m = frame.place_m(*self.position.at(moment_s)[:2].tolist())
-        heading_deg = round(frame.heading_deg(float(self.yaw.at(measured_s)[0])), 3) % 360
-        return Reading(tuple(ranges_m), servo_deg, round(x_m, 4), round(y_m, 4), heading_deg, round(time_s, 3))
+        place_m = frame.place_m(complex(*self.position.at(moment_s)[:2]))
+        pose = round(place_m.real, 4), round(place_m.imag, 4), frame.heading_deg(float(self.yaw.at(measured_s)[0]))
+        return Reading(tuple(ranges_m), servo_deg, *pose, round(time_s, 3))

@@ -5,15 +5,14 @@ import threading
 from collections.abc import Callable
 
 from coverdrone.vehicles.clock import Clock
+from coverdrone.vehicles.setpoints import ABANDONED_S, FRESH_S
 
 _REPEAT_S = 0.05  # so that several packets in a row can be lost within COM_OF_LOSS_T
-_FRESH_S = 0.2  # the shield leaves room for the last setpoint to act about this long
-_ABANDONED_S = 4.0  # longer than a flight waits for its pilot; PX4's failsafe then lands it
 _WATCH_S = 0.03  # of real time, between the thread's looks
 
 
 class SetpointStream:
-    """Repeats the last setpoint while it is fresh, then asks for a hover, and at last falls silent."""
+    """Repeats the last setpoint while it is fresh, then asks for a hover, and at last leaves it to the failsafe."""
 
     def __init__(self, send: Callable[..., None], clock: Clock) -> None:
         """With no arguments, `send` asks for a hover."""
@@ -48,9 +47,9 @@ class SetpointStream:
         with self._lock:
             now_s = self._clock.now_s()
             age_s = now_s - self._given_s
-            if now_s - self._sent_s >= gap_s and age_s < _ABANDONED_S and not self._stopped.is_set():
+            if now_s - self._sent_s >= gap_s and age_s < ABANDONED_S and not self._stopped.is_set():
                 self._sent_s = now_s
-                self._send(*self._setpoint if age_s < _FRESH_S else ())
+                self._send(*self._setpoint if age_s < FRESH_S else ())
 
     def _watch(self) -> None:
         """With the longer gap it sends only while the flight's own thread is busy."""

@@ -20,6 +20,7 @@ from coverdrone.vehicles.simulated.airframe import Build
 from coverdrone.vehicles.simulated.battery import Battery
 from coverdrone.vehicles.simulated.firmware import FirmwareProcess
 from coverdrone.vehicles.simulated.range_sender import RangeSender
+from coverdrone.vehicles.simulated.relay import Relay
 from coverdrone.vehicles.simulated.served import LOOPBACK, ServedVehicle, Setup, checked_parameters
 
 _LOOP_HZ = 200  # of its main loop, which sets the motors; half the usual rate, so that it runs twice as fast
@@ -140,13 +141,11 @@ class ArduPilotSitl(ServedVehicle):
         self.sends_ranges = True
         self._frame = -1
         self._pulses_us: tuple[int, ...] = ()
-        self._flier = Codec(self.radio, self.system, mavlink.MAV_COMP_ID_AUTOPILOT1)
-        self._flier.peers = []
         with self.closed_on_error():
             self._physics = self.listen().socket
             self._physics.settimeout(1)
             ports = [self.resources.enter_context(closing(_SerialPort())) for _ in range(3)]
-            self._autopilot = Codec(ports[0], self.system, mavlink.MAV_COMP_ID_AUTOPILOT1)
+            self._relay = Relay(self.radio, ports[0], self.system)
             self.companion = Codec(ports[1], self.system, mavlink.MAV_COMP_ID_OBSTACLE_AVOIDANCE)
             self._receiver = ports[2]
             self._ranges = RangeSender(setup.drone, self.companion.send)
@@ -178,7 +177,7 @@ class ArduPilotSitl(ServedVehicle):
             self.companion.send.param_request_read_send(self.system, 1, min(names).encode(), -1)
             for _ in range(_STEPS_A_TICK):
                 self._fly_loops()
-                self._autopilot.wire.read()
+                self._relay.autopilot.wire.read()
                 names -= {getattr(message, "param_id", "") for message, _ in self.companion.receive()}
         if names:
             raise InputError(f"--param {min(names)}: this firmware has no such parameter")
@@ -189,21 +188,17 @@ class ArduPilotSitl(ServedVehicle):
 
     def step(self) -> None:
         self._fly_loops()
-        self.radio.now_s = self.now_s()
-        for message, peer in self._flier.receive():
-            self._flier.add_peer(peer)
+        for message in self._relay.from_flight(self.now_s()):
             self.hear(message)
-        for message, _ in self._autopilot.receive():
+        for message in self._relay.pass_down():
             if message.get_type() == "HEARTBEAT" and message.autopilot == mavlink.MAV_AUTOPILOT_ARDUPILOTMEGA:
                 self.mode = message.custom_mode
-            self._flier.write(message.get_msgbuf())
-        self.radio.flush()
         self.scene.exploring &= self.mode == GUIDED and self.armed
         self._run_devices(self.scene.steps // _LOOPS_A_STEP)
 
     def hear(self, message: Message) -> None:
         """From whoever flies it."""
-        self._autopilot.write(message.get_msgbuf())
+        self._relay.pass_up(message)
         self.scene.exploring |= message.get_type() == "SET_POSITION_TARGET_LOCAL_NED"
 
     def _run_devices(self, step: int) -> None:

@@ -20,6 +20,7 @@ from coverdrone.vehicles.simulated.px4.sensors import Sensors
 from coverdrone.vehicles.simulated.px4.startup import SCRIPT, airframe_parameters, write_script
 from coverdrone.vehicles.simulated.px4.wires import StepWire, Terminal
 from coverdrone.vehicles.simulated.range_sender import RangeSender
+from coverdrone.vehicles.simulated.relay import Relay
 from coverdrone.vehicles.simulated.served import LOOPBACK, ServedVehicle, Setup, checked_parameters
 
 _STEP_S = 0.01  # the slowest IMU that PX4 supports
@@ -32,6 +33,10 @@ _PILOT_SILENCE_S = 0.5
 _PATIENCE_S = 60.0
 _LOOK_S = 0.02  # between the steps while it starts, and between the looks at whether it still runs
 _HEARING_S = 0.1  # it may be unable to answer before the next step, as while it starts a stream
+
+
+def _is_a_hearing(message: Message) -> bool:
+    return bool(message.get_type() == "TIMESYNC" and message.ts1 < 0)
 
 
 class Px4Sitl(ServedVehicle):
@@ -52,12 +57,10 @@ class Px4Sitl(ServedVehicle):
         self._hearings = 0
         self.sends_ranges = True
         self.battery = Battery(setup.drone.endurance_s)
-        self._flight = Codec(self.radio, self._system, mavlink.MAV_COMP_ID_AUTOPILOT1)
-        self._flight.peers = []
         with self.closed_on_error():
             self._telemetry_port = self.resources.enter_context(closing(Terminal()))
             self._companion_port = self.resources.enter_context(closing(Terminal()))
-            self._autopilot = Codec(self._telemetry_port, self._system, mavlink.MAV_COMP_ID_UART_BRIDGE)
+            self._relay = Relay(self.radio, self._telemetry_port, self._system)
             self._companion = Codec(self._companion_port, self._system, mavlink.MAV_COMP_ID_ONBOARD_COMPUTER)
             # PX4 forwards one message a loop, so a ring that is sent singly arrives spread out.
             self._ranges = RangeSender(setup.drone, self._companion.send, most_singly=1)
@@ -128,10 +131,8 @@ class Px4Sitl(ServedVehicle):
         return bool(outputs)
 
     def _pass_up(self) -> None:
-        self.radio.now_s = self.now_s()
-        received = self._flight.receive()
-        for message, peer in received:
-            self._flight.add_peer(peer)
+        received = self._relay.from_flight(self.now_s())
+        for message in received:
             self.hear(message)
         if received:
             self._await_hearing()
@@ -143,7 +144,7 @@ class Px4Sitl(ServedVehicle):
 
     def hear(self, message: Message) -> None:
         """From the flight. The pilot is in command from the first setpoint that moves or turns the drone."""
-        self._autopilot.write(bytes(message.get_msgbuf()))
+        self._relay.pass_up(message)
         if message.get_type() == "SET_POSITION_TARGET_LOCAL_NED" and self.armed:
             self._setpoint_s = self.now_s()
             self.scene.exploring |= any((message.vx, message.vy, message.yaw_rate))
@@ -151,20 +152,13 @@ class Px4Sitl(ServedVehicle):
     def _await_hearing(self) -> None:
         """PX4 reads its ports in real time. Its answer to a TIMESYNC shows that it has read all that came before."""
         self._hearings -= 1  # negative, unlike anybody's time
-        self._autopilot.send.timesync_send(0, self._hearings)
+        self._relay.autopilot.send.timesync_send(0, self._hearings)
         while self._telemetry_port.wait(_HEARING_S) and self._hearings not in self._pass_down():
             pass
 
     def _pass_down(self) -> list[int]:
         """Returns the hearings that PX4 has answered."""
-        answered = []
-        for message, _ in self._autopilot.receive():
-            if message.get_type() == "TIMESYNC" and message.ts1 < 0:
-                answered.append(message.ts1)
-            else:
-                self._flight.write(bytes(message.get_msgbuf()))
-        self.radio.flush()
-        return answered
+        return [message.ts1 for message in self._relay.pass_down(_is_a_hearing) if _is_a_hearing(message)]
 
     def _send_battery(self) -> None:
         cells_mv = [round(1000 * self.battery.volts), *[0xFFFF] * 9]

@@ -14,6 +14,7 @@ from coverdrone.onboard.lab import settings as lab
 from coverdrone.onboard.lab.computer import LabComputer
 from coverdrone.onboard.lab.features import SWEEP_FEATURES, feature_sizes
 from coverdrone.onboard.lab.observation import layout
+from coverdrone.onboard.lab.regions import REGION_FEATURES
 from coverdrone.onboard.lab.settings import LabSettings
 
 AnySettings = LabSettings | FlightSettings
@@ -51,6 +52,8 @@ def _lab_blocks(settings: LabSettings) -> dict[str, slice]:
 
 
 def _lab_fan(settings: LabSettings) -> Fan:
+    if settings.actions.regions:
+        return Fan(layout(settings)["regions"], REGION_FEATURES, lab_options.REGIONS, 0)
     first, headings = layout(settings).get("features", slice(0, 0)).start, settings.lab.headings
     block = slice(first, first + SWEEP_FEATURES * headings)
     return Fan(block, SWEEP_FEATURES, headings, choices(settings).index(SWEEP))

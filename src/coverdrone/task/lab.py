@@ -10,7 +10,7 @@ from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.lab.computer import LabComputer, perceive
 from coverdrone.onboard.lab.controller import begin_option, next_action, restart
 from coverdrone.onboard.lab.observation import GRID_SIDE, observe
-from coverdrone.onboard.lab.options import TRAVEL, is_useless
+from coverdrone.onboard.lab.options import FIRST_REGION, REGIONS, TRAVEL, is_useless
 from coverdrone.onboard.lab.settings import LabSettings
 from coverdrone.onboard.lab.state import LabState, map_of
 from coverdrone.task.batch import (
@@ -131,8 +131,11 @@ class LabTask(Task):
         super().__init__(plans, episode_config, reward or Reward())
 
     def _highest(self, options: Options) -> int:
-        """Any number past the first code of a `Move` can be flown as one."""
-        return int(options.max(initial=0, where=options < FIRST_CODE))
+        """A region can be flown too, and so can any number past the first code of a `Move`."""
+        if (highest := int(options.max())) < FIRST_REGION:
+            return highest
+        is_region = (options >= FIRST_REGION) & (options < FIRST_REGION + REGIONS)
+        return int(options.max(initial=0, where=(options < FIRST_CODE) & ~is_region))
 
     def fix_room(self) -> None:
         cells = max(GRID_SIDE, *(max(plan.free.shape) + 2 * self._past_plan_cells for plan in self.plans))

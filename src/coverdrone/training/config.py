@@ -147,8 +147,9 @@ class LabConfig(_Training, LabSettings):
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
-        if self.network.scores_sweeps and not (self.observation.features and self.actions.hierarchical):
-            raise ValueError("network.scores_sweeps needs observation.features and actions.hierarchical")
+        has_fan = self.actions.regions or (self.observation.features and self.actions.hierarchical)
+        if self.network.scores_sweeps and not has_fan:
+            raise ValueError("network.scores_sweeps needs observation.features and actions.hierarchical, or regions")
         if self.reward.useless and self.actions.mask_useless:
             raise ValueError("reward.useless penalises the actions that actions.mask_useless already forbids")
         return self

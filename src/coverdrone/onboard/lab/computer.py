@@ -12,7 +12,7 @@ from coverdrone.core.reading import RANGES_M
 from coverdrone.core.sensors import RAY_SLOTS, ray_table
 from coverdrone.core.units import CELL_M
 from coverdrone.onboard.keeper import MapKeeper
-from coverdrone.onboard.lab.controller import DONE, command, restart
+from coverdrone.onboard.lab.controller import DONE, command, go_on_with_region, restart
 from coverdrone.onboard.lab.memory import remember
 from coverdrone.onboard.lab.observation import GRID_SIDE, layout, observe
 from coverdrone.onboard.lab.options import choices
@@ -25,6 +25,7 @@ from coverdrone.onboard.lab.state import DRONE, PARAMS, LabState
 def perceive(state: LabState, i: int) -> bool:
     """Take in a reading. Returns whether a decision is due, and if so prepares its observation."""
     remember(state, i)
+    go_on_with_region(state, i)
     due = bool(state.drones[i].closing_action == DONE)
     if due:
         observe(state, i)
@@ -52,7 +53,7 @@ class LabComputer(MapKeeper):
         params["mask_useless"] = settings.actions.mask_useless
         params["opening_scans"] = settings.actions.opening_scans
         params["ego"] = settings.ego_maps.as_record()
-        for name in (*Observation.model_fields, "ego_maps"):
+        for name in (*Observation.model_fields, "regions", "ego_maps"):
             params[name] = blocks[name].start if name in blocks else -1
         self.state = LabState(
             params=params,

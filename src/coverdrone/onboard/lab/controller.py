@@ -1,6 +1,7 @@
 """Turn a decision into one action a tick."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,9 +9,10 @@ from numpy.typing import NDArray
 from coverdrone.core.actions import FIRST_CODE, SCAN, SWEEP, TURN_LEFT, TURN_RIGHT, code_of
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.onboard.keeper import wipe
-from coverdrone.onboard.lab.options import TRAVEL, leg_of
-from coverdrone.onboard.lab.route import IDLE, travel
-from coverdrone.onboard.lab.state import TRUSTED, LabState, map_of
+from coverdrone.onboard.lab.options import FIRST_REGION, REGIONS, TRAVEL, leg_of
+from coverdrone.onboard.lab.regions import MOST_REGION_TICKS, best_sweep, choose_region
+from coverdrone.onboard.lab.route import FINISHED, IDLE, travel
+from coverdrone.onboard.lab.state import DOUBTED, TRUSTED, LabState, map_of
 
 DONE = -1
 _ROUNDING_CELLS = 1e-6  # so that 0.3 m ÷ 0.1 m is three cells
@@ -27,7 +29,7 @@ def restart(state: LabState, i: int) -> None:
         wipe(state.votes[i], grid, drone)
     drone.trust = TRUSTED
     drone.ticks = drone.idle_ticks = drone.turns_left = drone.flood_top = 0
-    drone.visited_cells = drone.bumps = 0
+    drone.visited_cells = drone.bumps = drone.region_ticks_left = 0
     drone.recent_pace = drone.lasting_pace = 0.0
     drone.closing_action = DONE
     drone.action = SCAN
@@ -50,11 +52,58 @@ def begin_option(state: LabState, i: int, option: int) -> None:
         option = SCAN
     elif option == TRAVEL or is_stalled(state, i):
         option = travel(state, i)
+    elif FIRST_REGION <= option < FIRST_REGION + REGIONS:
+        drone.stage = IDLE
+        choose_region(drone, option - FIRST_REGION)
+        option = _leg_in_region(state, i)
     else:
         drone.stage = IDLE
+    _take_up(drone, params, option)
+
+
+@inlined
+def _take_up(drone: Any, params: Any, option: int) -> None:
     is_aimed = SWEEP < option < FIRST_CODE
     drone.turns_left = leg_of(params, option).turns if is_aimed else 0
     drone.closing_action = SWEEP if is_aimed else option
+
+
+@per_drone
+def _leg_in_region(state: LabState, i: int) -> int:
+    """A sweep of the chosen region if one pays, or else a leg of the way to it or, failing that, to any open cell."""
+    drone = state.drones[i]
+    if drone.trust == DOUBTED:  # the last route may lead through a wall that was taken for floor
+        drone.stage = IDLE
+    option = best_sweep(map_of(state, i), drone, state.params[0])
+    if option == TRAVEL:
+        option = travel(state, i)
+    if drone.stage == FINISHED:
+        _leave_region(drone)
+        option = travel(state, i)
+    return option
+
+
+@inlined
+def _leave_region(drone: Any) -> None:
+    drone.region_ticks_left = 0
+    drone.stage = IDLE
+
+
+@inlined
+def go_on_with_region(state: LabState, i: int) -> None:
+    """After each reading. A region is left once new floor has been found and no sweep of it pays, or at a limit."""
+    drone, params = state.drones[i], state.params[0]
+    if not drone.region_ticks_left:
+        return
+    drone.region_ticks_left = max(drone.region_ticks_left - 1, 1)
+    if drone.closing_action != DONE:
+        return
+    has_found_floor = drone.idle_ticks < MOST_REGION_TICKS - drone.region_ticks_left
+    is_swept = has_found_floor and best_sweep(map_of(state, i), drone, params) == TRAVEL
+    if is_swept or drone.region_ticks_left == 1 or is_stalled(state, i):
+        _leave_region(drone)
+    else:
+        _take_up(drone, params, _leg_in_region(state, i))
 
 
 @inlined

@@ -9,7 +9,8 @@ from coverdrone.core.reading import RANGES_M, SERVO_DEG
 from coverdrone.onboard.ego_maps import write_ego_maps
 from coverdrone.onboard.lab.cells import CLOSED, OBSTACLE
 from coverdrone.onboard.lab.features import feature_sizes, write_features
-from coverdrone.onboard.lab.options import is_useless
+from coverdrone.onboard.lab.options import REGIONS, is_useless
+from coverdrone.onboard.lab.regions import REGION_FEATURES, write_regions
 from coverdrone.onboard.lab.settings import LabSettings
 from coverdrone.onboard.lab.state import LabState, map_of
 
@@ -26,6 +27,7 @@ def layout(settings: LabSettings) -> dict[str, slice]:
         "luna": 1,
         "servo": 1,
         "features": sum(feature_sizes(settings.lab).values()),
+        "regions": REGION_FEATURES * REGIONS * settings.actions.regions,
         "ego_maps": settings.ego_maps.size,
     }
     sizes |= settings.own_sizes({*sizes, *feature_sizes(settings.lab), *GRID_BLOCKS})
@@ -105,5 +107,7 @@ def observe(state: LabState, i: int) -> None:
     if params.mask_useless and (drone.has_news or turned_deg):
         for choice in range(len(state.options)):
             state.masks[i, choice] = not is_useless(grid, drone, params, state.options[choice])
+    if params.regions >= 0:
+        write_regions(grid, drone, params, out[params.regions :], state.masks[i])
     drone.observed_deg = drone.heading_deg
     drone.has_news = False

@@ -1,8 +1,9 @@
 """Options: what one decision may ask for, and what the drone's map says would come of it.
 
 Options 0 to 7 are the eight actions. `SWEEP + k` turns k times to the left, or the shorter way round to
-the same heading, and then sweeps. `TRAVEL` is one leg of the route to the nearest open cell. A user's
-action is flown as the options that it commands, among which may be the code of any `Move`.
+the same heading, and then sweeps. `TRAVEL` is one leg of the route to the nearest open cell.
+`FIRST_REGION + n` flies to a region and sweeps it, over many legs. A user's action
+is flown as the options that it commands, among which may be the code of any `Move`.
 """
 
 from typing import Any, NamedTuple
@@ -12,12 +13,14 @@ import numpy as np
 from coverdrone.core.actions import RIGHT, SCAN, STEP_BEARINGS_DEG, SWEEP, TURN_LEFT, TURN_RIGHT
 from coverdrone.core.grid import BLOCKED, ONE_CELL, UNIT_X, UNIT_Y, VISITED, Grid, address, cell, is_refused
 from coverdrone.core.jit import inlined
-from coverdrone.core.part_settings import FIRST_OWN_OPTION
 from coverdrone.onboard.lab.cells import CLOSED, CLOSED_SIDES, GUESSED, PINCHED, SEEN
 from coverdrone.onboard.lab.settings import LabSettings
 
 TRAVEL = -1
 STEPS = RIGHT + 1
+FIRST_REGION = 128  # past the sweeps of the finest turn
+REGIONS_ACROSS = 5
+REGIONS = REGIONS_ACROSS**2
 
 # What landing in a cell adds to each count of a `Forecast`, packed so that one addition does them all. The moves
 # and the unseen cells count up toward their top bit, so one test finds every reason to stop.
@@ -53,6 +56,8 @@ class Forecast(NamedTuple):
 def choices(settings: LabSettings) -> list[int]:
     """The option behind each of a network's outputs."""
     actions = settings.actions
+    if actions.regions:
+        return [*range(FIRST_REGION, FIRST_REGION + REGIONS), TRAVEL, *settings.own_options()]
     options = list(range(STEPS))
     options += [] if actions.hierarchical else [TURN_LEFT, TURN_RIGHT]
     options += [SCAN] * actions.scan
@@ -62,7 +67,7 @@ def choices(settings: LabSettings) -> list[int]:
 
 @inlined
 def is_leg(option: int) -> bool:
-    return 0 <= option < STEPS or SWEEP <= option < FIRST_OWN_OPTION
+    return 0 <= option < STEPS or SWEEP <= option < FIRST_REGION
 
 
 @inlined

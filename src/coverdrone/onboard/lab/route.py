@@ -1,4 +1,4 @@
-"""Travel to the nearest open cell, however far it is.
+"""Travel to the nearest open cell, however far it is, or to the nearest one of a chosen region.
 
 A flood is a breadth-first search. One spreads from the drone until it meets an open cell. A second spreads back from
 that goal, and its distances then guide every leg of the trip. A flood pauses when it has done a tick's share of work.
@@ -13,8 +13,9 @@ from coverdrone.core.actions import SCAN, STEP_BEARINGS_DEG, TURN_LEFT, TURN_RIG
 from coverdrone.core.grid import BLOCKED, UNIT_X, UNIT_Y, Grid, address, beside, cell, slot
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.onboard.keeper import wipe
-from coverdrone.onboard.lab.cells import CLOSED, GUESSED
+from coverdrone.onboard.lab.cells import CLOSED, GUESSED, SEEN
 from coverdrone.onboard.lab.options import STEPS, forecast, nth_leg
+from coverdrone.onboard.lab.regions import is_in_region, sweeps_region
 from coverdrone.onboard.lab.state import DOUBTED, LabState, map_of
 
 IDLE, SEEKING, SPREADING, FOLLOWING, FINISHED = range(5)
@@ -49,6 +50,8 @@ def _shuns_guesses(drone: Any) -> bool:
 def _flood(grid: Grid, drone: Any, flood: NDArray[np.uint16], queue: NDArray[np.int32]) -> int:
     """Spread over visited cells. Returns the address of the cell sought, or −1 if it is not met this tick."""
     walls = BLOCKED | GUESSED * (drone.stage == SEEKING and _shuns_guesses(drone))
+    has_region = drone.region_ticks_left > 0
+    passable = CLOSED | SEEN * has_region  # the way to a region may cross open floor
     for _ in range(FLOOD_CELLS_PER_TICK):
         if drone.head == drone.tail:
             drone.stage = FINISHED if drone.stage == SEEKING else IDLE
@@ -60,12 +63,13 @@ def _flood(grid: Grid, drone: Any, flood: NDArray[np.uint16], queue: NDArray[np.
             place = slot(grid, side)
             if flood[place] >= drone.flood_base or cell(grid, side) & walls:
                 continue
-            if drone.stage == SEEKING and not cell(grid, side) & CLOSED:
+            is_sought = drone.stage == SEEKING and not cell(grid, side) & CLOSED
+            if is_sought and (not has_region or is_in_region(grid, drone, side)):
                 return int(np.int64(place))
             if place == slot(grid, drone.origin):
                 flood[place] = drone.flood_top
                 return int(np.int64(place))
-            if cell(grid, side) & CLOSED and drone.tail - drone.head < len(queue):
+            if cell(grid, side) & passable and drone.tail - drone.head < len(queue):
                 flood[place] = drone.flood_top
                 queue[drone.tail & (len(queue) - 1)] = place
                 drone.tail += 1
@@ -90,7 +94,10 @@ def _best_leg(grid: Grid, drone: Any, params: Any, flood: NDArray[np.uint16]) ->
         end = address(
             grid, drone.x + ahead.moves * UNIT_X[direction_deg], drone.y + ahead.moves * UNIT_Y[direction_deg]
         )
-        left = 1 - ahead.new_cells if ahead.new_cells else _distance(grid, drone, flood, end)
+        arrives = ahead.new_cells > 0
+        if arrives and drone.region_ticks_left:
+            arrives = sweeps_region(grid, drone, direction_deg, ahead.moves)
+        left = 1 - ahead.new_cells if arrives else _distance(grid, drone, flood, end)
         saved = distance - left - (abs(leg.turns) + 1)
         if saved > most_saved:
             best, most_saved = leg.option, saved

@@ -29,6 +29,7 @@ class Actions(Settings):
     sweep: bool = True
     scan: bool = True
     hierarchical: bool = False
+    regions: bool = False
     travel: bool = False
     mask_useless: bool = False
     opening_scans: int = Field(default=0, ge=0, le=180)
@@ -36,8 +37,8 @@ class Actions(Settings):
 
     @model_validator(mode="after")
     def _has_a_sweep_to_aim(self) -> Self:
-        if (self.hierarchical or self.travel or self.patience_ticks) and not self.sweep:
-            raise ValueError("hierarchical, travel and patience_ticks all sweep, so they need sweep = true")
+        if (self.hierarchical or self.regions or self.travel or self.patience_ticks) and not self.sweep:
+            raise ValueError("hierarchical, regions, travel and patience_ticks all sweep, so they need sweep = true")
         return self
 
 
@@ -68,6 +69,8 @@ class LabSettings(WithParts):
     def _searches_what_it_may_fly(self) -> Self:
         if self.lookahead.width and not self.actions.hierarchical:
             raise ValueError("the lookahead plans turns and sweeps, so it needs actions.hierarchical = true")
+        if self.lookahead.width and self.actions.regions:
+            raise ValueError("the lookahead would never choose a region, so actions.regions needs lookahead.width = 0")
         if self.lookahead.width and (own := self.own("action")):
             raise ValueError(f"the lookahead would never choose {own[0].name}: add network-only, which turns it off")
         return self

@@ -33,6 +33,9 @@ DRONE = record(
     turns_left="i8",
     closing_action="i8",
     action="i8",
+    region_west="i8",
+    region_south="i8",
+    region_ticks_left="i8",  # 0 unless a region is being swept
     # Route: how far the search for unvisited floor has got.
     stage="i8",
     origin="i8",
@@ -60,6 +63,7 @@ PARAMS = record(
     luna="i8",
     servo="i8",
     features="i8",
+    regions="i8",
     ego_maps="i8",
     visited_grid="i8",
     frontier_grid="i8",

@@ -7,6 +7,7 @@ from coverdrone.onboard.lab.settings import LabSettings
 from coverdrone.onboard.rules import AnySettings, channel_blocks
 
 _LANES = ("left_ahead", "right_ahead", "left_back", "right_back")
+_REGION = ("open", "unseen", "rate", "distance")
 _MOTION = ("ahead_speed", "side_speed", "idleness", "recent_pace", "has_route", "route_length")
 
 
@@ -21,6 +22,7 @@ def feature_labels(settings: AnySettings) -> dict[str, list[str]]:
         "patch": [f"{ahead},{left}" for ahead, left in product(range(-2, 3), repeat=2)],
         "squareness": ["cos", "sin", "is_square"],
         "progress": ["recent_pace", "lasting_pace", "idle_time", "flight_time"],
+        "regions": [f"{name},{east},{north}" for name, north, east in product(_REGION, range(-2, 3), range(-2, 3))],
     }
 
 

@@ -65,6 +65,12 @@ def block(grid: Grid, at: int, entered_by: int) -> None:
             if cell(grid, at + up + across) & BLOCKED:
                 mark(grid, at + up, PINCHED, 0)
                 mark(grid, at + across, PINCHED, 0)
+    guess_along(grid, at, entered_by)
+
+
+@inlined
+def guess_along(grid: Grid, at: int, entered_by: int) -> None:
+    """`entered_by` is the step into the wall's cell. One across a corner says nothing of the way that it runs."""
     if is_square(grid, entered_by):
         along = grid.stride + 1 - abs(entered_by)
         for step in (-along, along):

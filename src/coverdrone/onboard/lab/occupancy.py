@@ -13,7 +13,7 @@ from coverdrone.core.grid import BLOCKED, FRACTION_BITS, UNIT_X, UNIT_Y, VISITED
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.units import CELL_M
 from coverdrone.onboard.keeper import widen
-from coverdrone.onboard.lab.cells import CLOSED, SEEN, block, guess, reopen, see
+from coverdrone.onboard.lab.cells import CLOSED, SEEN, block, guess, guess_along, reopen, see
 from coverdrone.onboard.lab.state import DOUBTED
 
 Votes = NDArray[np.int8]
@@ -21,6 +21,7 @@ Votes = NDArray[np.int8]
 
 _HIT, _PASS = 2, -1  # far more rays pass through a wall by mistake than end in any one cell of floor
 _MOST_FOR, _MOST_AGAINST = 6, -3  # bounded, so that a few good readings overturn any number of bad ones
+_BORNE_OUT = _HIT + 1  # one stray range is too little to guess a whole wall from
 _FELT = 127  # a refused move points to this cell, and no range may overrule that
 _SHORT_OF_THE_END_CELLS = 0.5  # a range that is a little too long has not seen through its wall
 _PAST_THE_END_CELLS = 0.3  # nor does one that is a little too short put a wall on the floor
@@ -56,16 +57,24 @@ def _vote(grid: Grid, votes: Votes, at: int, vote: int) -> None:
         see(grid, at)
 
 
+@inlined
+def _along(drone: Any, ray: Any, cells: float) -> tuple[int, int]:
+    return drone.x + int(ray.unit_x * cells), drone.y + int(ray.unit_y * cells)
+
+
 @per_drone
 def weigh_range(grid: Grid, votes: Votes, drone: Any, ray: Any, range_m: float) -> None:
     cells = min(range_m, ray.reach_m) * (1 / CELL_M)
     for step in range(1, int(cells - _SHORT_OF_THE_END_CELLS) + 1):
         _vote(grid, votes, address(grid, drone.x + step * ray.unit_x, drone.y + step * ray.unit_y), _PASS)
-    cells += _PAST_THE_END_CELLS
-    end_x, end_y = drone.x + int(ray.unit_x * cells), drone.y + int(ray.unit_y * cells)
+    end_x, end_y = _along(drone, ray, cells + _PAST_THE_END_CELLS)
     widen(drone, end_x >> FRACTION_BITS, end_y >> FRACTION_BITS)
     if range_m <= ray.reach_m:
-        _vote(grid, votes, address(grid, end_x, end_y), _HIT)
+        at = address(grid, end_x, end_y)
+        _vote(grid, votes, at, _HIT)
+        if votes[slot(grid, at)] >= _BORNE_OUT and not cell(grid, at) & VISITED:
+            short_x, short_y = _along(drone, ray, cells - _PAST_THE_END_CELLS)
+            guess_along(grid, at, at - address(grid, short_x, short_y))
     drone.has_news = True
 
 
@@ -76,7 +85,7 @@ def weigh_bump(grid: Grid, votes: Votes, x: int, y: int, direction_deg: int) -> 
     here, target = address(grid, x, y), address(grid, to_x, to_y)
     one_side, other_side = address(grid, to_x, y), address(grid, x, to_y)
     if here in (one_side, other_side) or (cell(grid, one_side) | cell(grid, other_side)) & VISITED:
-        block(grid, target, entered_by=0)
+        block(grid, target, target - here)
     elif cell(grid, target) & VISITED:
         block(grid, one_side, entered_by=0)
         block(grid, other_side, entered_by=0)

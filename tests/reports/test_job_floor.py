@@ -53,6 +53,12 @@ def test_floor_behind_a_zone_to_keep_out_of_is_kept_out_in_a_turned_frame():
     assert [fate_of(floor, room) for room in (HALL, OFFICE, STORE)] == [Fate.MISSED, Fate.KEPT_OUT, Fate.KEPT_OUT]
 
 
+def test_floor_behind_a_zone_to_keep_out_of_is_not_blamed_on_what_was_seen_inside_it():
+    brief = Brief(plan(), keep_out=(rectangle(4.2, 2.2, 8.2, 6.2),))
+    floor = account_for_floor(survey(mask(HALL), added=mask(np.s_[41:43, 43])), brief, [MARK], DRONE)
+    assert fate_of(floor, STORE) == Fate.KEPT_OUT
+
+
 def test_walls_that_cones_drew_thick_shut_nothing_off():
     thick = FREE & ndimage.binary_dilation(~FREE, iterations=2)
     floor = account_for_floor(survey(mask(HALL), added=thick), Brief(plan()), [MARK], DRONE)

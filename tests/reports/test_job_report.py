@@ -1,14 +1,17 @@
 import csv
+import io
 import math
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy import ndimage
 
 from coverdrone import Job, load_maps, report_job
-from coverdrone.maps.plan import Frame
+from coverdrone.maps.plan import Backdrop, Frame
 from coverdrone.reports.job import pictures
 from coverdrone.reports.job.changes import find_changes
 from tests.reports.job_site import (
@@ -137,6 +140,17 @@ def test_bad_options_are_refused_before_anything_is_written(cli, options, cause)
     cli("job", "report", "job", *options.split(), status=2)
     assert cause in cli.err
     assert [path.name for path in Path().iterdir()] == ["job"]
+
+
+def test_a_job_keeps_its_drawing_to_lay_over_the_pictures(tmp_path):
+    grey = np.full((30, 60), 255, np.uint8)
+    grey[20:, :10] = 0  # ink over the hall, in the north-west
+    drawn = replace(plan(), backdrop=Backdrop(grey, np.zeros_like(grey, bool), (0.0, 0.0), (12.4, 6.3)))
+    reports = [report_job(Job.create(tmp_path / name, each)) for name, each in (("bare", plan()), ("drawn", drawn))]
+    bare, inked = (np.array(Image.open(io.BytesIO(report.parts[0].png))) for report in reports)
+    rows, columns = np.nonzero((bare != inked).any(axis=2))
+    assert 0 < rows.max() < len(bare) / 3
+    assert columns.max() < bare.shape[1] / 3
 
 
 def changes(flown_m=((2, 4),), **found):

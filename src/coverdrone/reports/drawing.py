@@ -1,6 +1,7 @@
 """What every picture shares."""
 
 import io
+import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,13 +9,18 @@ from pathlib import Path
 from typing import TypeVar
 
 import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 
 from coverdrone.core.errors import InputError
 from coverdrone.core.notices import printable
+from coverdrone.maps.plan import Backdrop
 
 INK = "#2b3440"
 SIGNATURE = "drawn by coverdrone"
+_MOST_BACKDROP_PIXELS = 2100  # along a side
 
 Draw = TypeVar("Draw")
 
@@ -40,6 +46,17 @@ def house_style() -> Iterator[None]:
 def caption(name: str, most_characters: int = 44) -> str:
     """A name that fits a picture. The end of a path says the most, so that is what stays."""
     return printable(name if len(name) <= most_characters else "…" + name[1 - most_characters :])
+
+
+def draw_backdrop(axes: Axes, drawing: Backdrop, colour: str) -> None:
+    """The drawing in pale ink, and what was taken as wall in full."""
+    step = math.ceil(max(drawing.grey.shape) / _MOST_BACKDROP_PIXELS)
+    grey, walls = drawing.grey[::step, ::step], drawing.walls[::step, ::step]
+    ink = np.empty((*grey.shape, 4), np.uint8)
+    ink[:] = 255 * to_rgba_array(colour)
+    ink[..., 3] = np.where(walls, 255, ~grey // 2)
+    (west_m, south_m), (width_m, height_m) = drawing.origin_m, drawing.size_m
+    axes.imshow(ink, origin="lower", extent=(west_m, west_m + width_m, south_m, south_m + height_m))
 
 
 def png(figure: Figure) -> bytes:

@@ -12,7 +12,7 @@ from matplotlib.transforms import Affine2D
 
 from coverdrone.core.units import CELL_M
 from coverdrone.maps.plan import Backdrop
-from coverdrone.reports.drawing import caption, house_style, png
+from coverdrone.reports.drawing import caption, draw_backdrop, house_style, png
 from coverdrone.reports.plan_floor import CountedFloor
 
 _COLOURS = ("#cfe5f7", "#c9508a", "#f0a030", "#39404a")  # in the order of `CountedFloor.kinds`
@@ -66,15 +66,9 @@ def plan_picture(floor: CountedFloor) -> bytes:
 
 
 def _lay_over(axes: Axes, drawing: Backdrop) -> None:
-    """The drawing in pale ink, what was taken as wall in full, and a grid to read marks and zones off."""
-    step = math.ceil(max(drawing.grey.shape) / (2 * _PLOT_INCHES * _DPI))
-    grey, walls = drawing.grey[::step, ::step], drawing.walls[::step, ::step]
-    ink = np.empty((*grey.shape, 4), np.uint8)
-    ink[:] = 255 * to_rgba_array(_COLOURS[-1])
-    ink[..., 3] = np.where(walls, 255, ~grey // 2)
-    (west_m, south_m), (width_m, height_m) = drawing.origin_m, drawing.size_m
-    axes.imshow(ink, origin="lower", extent=(west_m, west_m + width_m, south_m, south_m + height_m))
-    grid_m = MaxNLocator(_MOST_GRID_LINES, steps=[1, 2, 5, 10]).tick_values(0, max(width_m, height_m))[1]
+    """The drawing, and a grid to read marks and zones off."""
+    draw_backdrop(axes, drawing, _COLOURS[-1])
+    grid_m = MaxNLocator(_MOST_GRID_LINES, steps=[1, 2, 5, 10]).tick_values(0, max(drawing.size_m))[1]
     for axis in axes.xaxis, axes.yaxis:
         axis.set_major_locator(MultipleLocator(grid_m))
     axes.grid(color="#1f6fb2", alpha=0.3, linewidth=0.5)

@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from coverdrone.core.errors import InputError
 from coverdrone.core.files import write_atomically
 from coverdrone.core.settings import Settings
-from coverdrone.maps.plan import FloorPlan, Frame
+from coverdrone.maps.plan import Backdrop, FloorPlan, Frame
 from coverdrone.pilots.team.survey import Survey
 
 ARCHIVE_FORMAT = 1
@@ -42,6 +42,7 @@ class _PlanRecord(Settings):
     frame: Frame
     free_m2: float | None
     notes: tuple[str, ...]
+    drawing_m: tuple[tuple[float, float], tuple[float, float]] | None = None  # its origin and its size
 
 
 class _SurveyRecord(Settings):
@@ -52,14 +53,25 @@ class _SurveyRecord(Settings):
 
 
 def write_plan(path: Path, plan: FloorPlan) -> None:
-    record = {"name": plan.name, "frame": asdict(plan.frame), "free_m2": plan.free_m2, "notes": plan.notes}
-    _write(path, record, {"free": plan.free, "region": plan.region})
+    record: dict[str, Any] = {
+        "name": plan.name,
+        "frame": asdict(plan.frame),
+        "free_m2": plan.free_m2,
+        "notes": plan.notes,
+    }
+    arrays: Arrays = {"free": plan.free, "region": plan.region}
+    if drawing := plan.backdrop:
+        record["drawing_m"] = drawing.origin_m, drawing.size_m
+        arrays |= {"drawing_grey": drawing.grey, "drawing_walls": drawing.walls}
+    _write(path, record, arrays)
 
 
 def read_plan(path: Path) -> FloorPlan:
     with _opened(path) as (values, arrays):
         record = _PlanRecord.parse(values, "its record")
-        return FloorPlan(record.name, arrays["free"], arrays["region"], record.frame, record.free_m2, record.notes)
+        plan = FloorPlan(record.name, arrays["free"], arrays["region"], record.frame, record.free_m2, record.notes)
+        drawing = record.drawing_m and Backdrop(arrays["drawing_grey"], arrays["drawing_walls"], *record.drawing_m)
+        return replace(plan, backdrop=drawing)
 
 
 def write_survey(path: Path, progress: Progress) -> None:

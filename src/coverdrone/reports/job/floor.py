@@ -21,6 +21,8 @@ from coverdrone.world.flight.floor import ROUTE_MARGIN_M, clearance_m, covered_f
 WALL_BLUR_M = 0.2  # cones draw a wall so much thicker than it is, and the pose is a little out
 LEAST_PATCH_M2 = 0.5  # that is worth a line of the report
 _LEAST_EDGE_M = 0.5  # of floor that goes on unseen: any less is a ragged wall
+_UNSEEN_RIM_M = 0.4  # round the seen floor, which is taken to be no wall until one is found there
+_DOORWAY = np.ones((4, 4), bool)
 _FLOWN_OVER_SHARE = 0.7  # of the footprint's radius: a wider disc of covered floor was not covered through a gap
 
 
@@ -57,7 +59,7 @@ class FloorAccount:
     asked: Mask  # floor in the zones to cover, or all of it if there are none
     free: Mask  # floor with nothing on it
     obstacles: Mask  # found by the sensors, away from the plan's walls
-    open_edge: Mask  # within reach, where the floor goes on unseen
+    open_edge: Mask  # where the floor goes on unseen
     is_done: bool
 
     def label(self, fate: Fate) -> str:
@@ -111,41 +113,56 @@ def account_for_floor(survey: Survey | None, brief: Brief, marks: Sequence[Mark]
     survey = survey or unflown_survey(plan)
     frame = survey.frame
     covered = survey.covered
+    nothing = np.zeros_like(covered)
+    starts = _starts(survey, marks, drone)
     free = (survey.floor & ~survey.glass) | covered
-    obstacles = np.zeros_like(free)
     if plan:
         obstacles = added_obstacles(survey, plan) & ~covered
         free |= plan.free & ~obstacles
-    flown_over_m = _FLOWN_OVER_SHARE * drone.footprint_m
-    starts = mask_at(frame, free.shape, [mark[:2] for mark in marks])
-    starts |= clearance_m(covered, flown_over_m) >= flown_over_m - ROUNDING
-
-    forbidden = inside(frame, free | (plan.free if plan else free), brief.keep_out)
-    routes = _routes(free & ~forbidden, starts, drone)
-    in_reach = _coverable(free, routes, drone) & ~forbidden
+        unseen = nothing
+        expected = plan.free
+    else:
+        obstacles = nothing
+        unseen = ndimage.binary_opening(~(free | survey.seen), SQUARE) & near(free, _UNSEEN_RIM_M)
+        expected = free | unseen
+    forbidden = inside(frame, free | expected, brief.keep_out)
+    in_reach = _in_reach(free | unseen, forbidden, starts, drone)
     if plan:
         # A wall that the sensors place a little far back is no new floor.
         floor = plan.region | covered | (in_reach & (plan.free | ~near(plan.free, WALL_BLUR_M)))
         walls = ~plan.free & ndimage.binary_dilation(plan.free, SQUARE)
     else:
-        floor = np.asarray(ndimage.binary_propagation(starts | covered, mask=free)) & free
+        floor = ndimage.binary_propagation(starts | covered, mask=free) & free
         walls = survey.walls | survey.glass
     asked = inside(frame, floor, brief.cover) if brief.cover else floor
 
     # Each reason gives way to the next.
     fates = np.where(walls, Fate.WALL, Fate.UNKNOWN).astype(np.uint8)
     fates[floor] = Fate.TOO_NARROW
-    if plan:
-        fates[floor & _coverable(plan.free, _routes(plan.free, starts, drone), drone)] = Fate.SHUT_OFF
     if forbidden.any():
-        fates[floor & (forbidden | _coverable(free, _routes(free, starts, drone), drone))] = Fate.KEPT_OUT
+        fates[floor & (forbidden | _in_reach(expected, nothing, starts, drone))] = Fate.KEPT_OUT
+    if plan:
+        fates[floor & _in_reach(plan.free, forbidden, starts, drone)] = Fate.SHUT_OFF
     fates[floor & in_reach] = Fate.MISSED
     fates[floor & ~asked] = Fate.NOT_ASKED
     fates[covered] = Fate.COVERED
-
-    unseen = ndimage.binary_opening(~(free | survey.seen | walls), SQUARE) if plan is None else np.zeros_like(free)
-    open_edge = asked & in_reach & ndimage.binary_dilation(unseen)
+    open_edge = asked & _open_edge(free & ~forbidden, unseen, starts)
     return FloorAccount(frame, brief, marks, fates, asked, free & floor, obstacles, open_edge, survey.is_done)
+
+
+def _starts(survey: Survey, marks: Sequence[Mark], drone: FlightDrone) -> Mask:
+    """Where a drone has surely been, even if the way there has since been shut."""
+    flown_over_m = _FLOWN_OVER_SHARE * drone.footprint_m
+    flown_over = clearance_m(survey.covered, flown_over_m) >= flown_over_m - ROUNDING
+    return flown_over | mask_at(survey.frame, flown_over.shape, [mark[:2] for mark in marks])
+
+
+def _open_edge(free: Mask, unseen: Mask, starts: Mask) -> Mask:
+    """Through any doorway, however narrow, but not through a hole in a ragged wall."""
+    if not unseen.any():
+        return unseen
+    ways = ndimage.binary_propagation(starts, mask=ndimage.binary_opening(free, _DOORWAY))
+    return np.asarray(ways & near(unseen, CELL_M))
 
 
 def added_obstacles(survey: Survey, plan: FloorPlan) -> Mask:
@@ -160,15 +177,13 @@ def unflown_survey(plan: FloorPlan | None) -> Survey:
     return Survey(plan.frame if plan else Frame(), floor, nothing, nothing, nothing, nothing, is_done=False)
 
 
-def _routes(free: Mask, starts: Mask, drone: FlightDrone) -> Mask:
-    """Where the body's centre can get to, by the flight rules."""
+def _in_reach(free: Mask, forbidden: Mask, starts: Mask, drone: FlightDrone) -> Mask:
+    """What the flight rules call coverable."""
     route_m = drone.radius_m + ROUTE_MARGIN_M
-    fits = clearance_m(free, route_m + CELL_M) >= route_m - ROUNDING
-    if not starts.any() and fits.any():
-        return FloorPlan.from_free("routes", fits).region
-    # A mark is only roughly right, so it may be nearer to a wall than the drone ever was.
-    return np.asarray(ndimage.binary_propagation(near(starts, WALL_BLUR_M) & fits, mask=fits))
-
-
-def _coverable(free: Mask, routes: Mask, drone: FlightDrone) -> Mask:
-    return covered_from(np.uint8(BLOCKED) * ~free, routes, drone.footprint_m)
+    fits = clearance_m(free & ~forbidden, route_m + CELL_M) >= route_m - ROUNDING
+    if starts.any() or not fits.any():
+        # A mark is only roughly right, so it may be nearer to a wall than the drone ever was.
+        routes = ndimage.binary_propagation(near(starts, WALL_BLUR_M) & fits, mask=fits)
+    else:
+        routes = FloorPlan.from_free("routes", fits).region
+    return covered_from(np.uint8(BLOCKED) * ~free, routes, drone.footprint_m) & ~forbidden

@@ -18,13 +18,15 @@ from numpy.typing import NDArray
 
 from coverdrone.core.units import CELL_M
 from coverdrone.maps.regions import bounds
-from coverdrone.reports.drawing import INK, house_style, png
+from coverdrone.reports.drawing import INK, draw_backdrop, house_style, png
 from coverdrone.reports.job.cells import Floats, centres_m
 from coverdrone.reports.job.changes import Change
 from coverdrone.reports.job.floor import OUT_OF_REACH, Fate, FloorAccount
-from coverdrone.reports.job.tables import CHANGE_LETTERS, MOST_LISTED
+from coverdrone.reports.job.tables import MOST_LISTED, change_letters
 
-_PLOT_INCHES = 6.4, 5.6  # at most: with its legend and the summary, the first picture fits the first page
+_PLOT_INCHES = 6.4, 4.7  # at most, so that the first picture fits the first page
+_TALL_PLOT_INCHES = 6.4, 7.4  # for a large floor, which gets a page of its own
+_LARGE_M = 25
 _DOTS_PER_INCH = 200
 _BAR_INCHES = 0.16
 _RIM_CELLS = 3  # of wall round the floor
@@ -46,6 +48,7 @@ _COLOURS = {  # they differ in lightness too, for a grey printer
 _BARE = "#ffffff", INK, _BARE_FLOOR
 _CHANGES = {"obstacle added": "#f58518", "door shut": _ALERT, "wall or obstacle gone": "#2f9be0"}
 _MOST_SORTIE_KEYS = 8
+_MOST_TAGS = 100
 
 
 class FloorView:
@@ -61,7 +64,9 @@ class FloorView:
         corners_m = centres_m(floor.frame, [[rows.start], [rows.stop - 1]], [columns.start, columns.stop - 1])
         low_m = corners_m.min(axis=(0, 1)) - _MARGIN_M
         high_m = corners_m.max(axis=(0, 1)) + _MARGIN_M
-        width_in, height_in = (high_m - low_m) * min(_PLOT_INCHES / (high_m - low_m))
+        size_m = high_m - low_m
+        most_in = _TALL_PLOT_INCHES if size_m[1] > _LARGE_M else _PLOT_INCHES
+        width_in, height_in = size_m * min(most_in / size_m)
         self._bar_share = min(_BAR_INCHES / width_in, 1)
         self.figure = Figure(figsize=(_PLOT_INCHES[0] + 0.8, height_in + 1.1), dpi=_DOTS_PER_INCH)
         self.axes: Axes = self.figure.subplots()
@@ -115,6 +120,8 @@ class FloorView:
         self.keys += [self.axes.add_artist(Polygon(corners, **style)) for corners in polygons][:1]
 
     def png(self) -> bytes:
+        if (plan := self._floor.brief.plan) and plan.backdrop:
+            draw_backdrop(self.axes, plan.backdrop, INK)
         self.figure.legend(handles=self.keys, loc="outside lower center", ncols=4, fontsize=8, columnspacing=1.2)
         return png(self.figure)
 
@@ -152,7 +159,7 @@ def changes_picture(floor: FloorAccount, changes: Sequence[Change]) -> bytes:
             view.key(kind, colour)
     view.paint_kinds(kinds, [*_BARE, *_CHANGES.values()])
     view.key("wall on the plan", INK)
-    for letter, change in zip(CHANGE_LETTERS, changes, strict=False):
+    for letter, change in zip(change_letters(), changes[:_MOST_TAGS], strict=False):
         view.tag(letter, change.patch.x_m, change.patch.y_m, offset_pt=(7, 7))
     return view.png()
 

@@ -73,7 +73,8 @@ def job_report(job: Job, sorties: Sequence[Sortie], payloads: Sequence[Samples],
 
     facts = {"Site": job.site, "Flown": _days(sorties), "Reported": _day(date.today())}
     if sorties:
-        facts["Sorties"] = f"{len(sorties):,}, {sum(sortie.aloft_s for sortie in sorties) / 60:,.1f} minutes aloft"
+        facts["Sorties"] = f"{len(sorties):,}"
+        facts["Minutes aloft"] = f"{sum(sortie.aloft_s for sortie in sorties) / 60:,.1f}"
     title = f"Coverage report: {job.site}"
     return Report(title, list(map(printable, summary)), parts, [_totals(job, floor, sorties)], facts=facts, files=files)
 
@@ -105,7 +106,8 @@ def _summary(floor: FloorAccount, sorties: Sequence[Sortie]) -> list[str]:
             sentences.append(f"The job is finished, with {areas_m2[Fate.MISSED]:,.1f} m² missed.")
         else:
             left = f": {areas_m2[Fate.MISSED]:,.1f} m²{where} is missed or still to fly" * bool(within_reach_m2)
-            sentences.append(f"The job is not finished{left}.")
+            unknown = " With no plan, the size of the rest is not known." * (floor.brief.plan is None)
+            sentences.append(f"The job is not finished{left}.{unknown}")
     if reasons := [
         f"{areas_m2[fate]:,.1f} m² {floor.label(fate)}" for fate in OUT_OF_REACH if areas_m2[fate] >= LEAST_PATCH_M2
     ]:

@@ -1,7 +1,7 @@
 """The tables of a job's floor."""
 
-from collections.abc import Sequence
-from itertools import chain, repeat
+from collections.abc import Iterator, Sequence
+from itertools import count, product
 from string import ascii_uppercase
 
 from coverdrone.reports.job.changes import Change
@@ -9,7 +9,6 @@ from coverdrone.reports.job.floor import LEAST_PATCH_M2, OUT_OF_REACH, Fate, Flo
 from coverdrone.reports.table import Cell, Table
 
 MOST_LISTED = 20  # places of one kind, in a table and on the plan
-CHANGE_LETTERS = ascii_uppercase
 _PLACE = {"x m": ".1f", "y m": ".1f"}
 _MEANINGS = {
     Fate.COVERED: "It was under the drone's footprint.",
@@ -62,10 +61,15 @@ def zones_table(floor: FloorAccount, names: Sequence[str]) -> Table:
     return Table("zones", "Zones", columns, rows)
 
 
+def change_letters() -> Iterator[str]:
+    """A to Z, then AA and so on."""
+    return ("".join(letters) for length in count(1) for letters in product(ascii_uppercase, repeat=length))
+
+
 def changes_table(changes: Sequence[Change]) -> Table:
     rows: list[list[Cell]] = [
         [letter, change.kind, change.length_m, change.width_m, change.patch.x_m, change.patch.y_m]
-        for letter, change in zip(chain(CHANGE_LETTERS, repeat("")), changes, strict=False)
+        for letter, change in zip(change_letters(), changes, strict=False)
     ]
     note = "Sizes are of what the sensors saw at flying height." if rows else "None was found where the drone has been."
     note += " Anything under about half a metre across is left out, since it may have been a passer-by."

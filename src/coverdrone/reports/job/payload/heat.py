@@ -51,7 +51,7 @@ def heat_map(frame: Frame, free: Mask, points_m: Floats, values: Floats) -> Heat
     step = _diffusion_step(shown)
     for _ in range(round((_SMOOTHING_M / CELL_M) ** 2 / (2 * _FLOW))):
         sums = step @ sums
-    smoothed = sums[:, 0] / sums[:, 1]
+    smoothed = sums[:, 0] / np.where(sums[:, 1] > 0, sums[:, 1], np.nan)
     cells = np.full(free.shape, np.nan, np.float32)
     cells[shown] = smoothed
 

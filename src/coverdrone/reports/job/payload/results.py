@@ -39,7 +39,6 @@ class PayloadResults(NamedTuple):
 def payload_results(files: Sequence[Samples], floor: FloorAccount, zones: Mapping[str, Corners]) -> PayloadResults:
     """Columns with the same heading, in several files, make one map."""
     peaks = []
-    warnings = []
     rows: list[list[Cell]] = []
     plots: list[Plot] = []
     for name, (points_m, values) in _quantities(files).items():
@@ -58,13 +57,17 @@ def payload_results(files: Sequence[Samples], floor: FloorAccount, zones: Mappin
     note = _NOTE + f" Only the first {_MOST_MAPS} are drawn." * (len(plots) == _MOST_MAPS < len(rows))
     if len(plots) < min(len(rows), _MOST_MAPS):
         note += " A measurement that never changed has no map."
-    if left_out := sum(each.outside + each.unplaced for each in files):
-        count = sum(len(each.file.stamps.seconds) for each in files)
-        warnings.append(
-            f"{left_out:,} of the {count:,} samples are left out, as outside every sortie or of unknown place."
-        )
     measurements = Table("measurements", "Measurements", _COLUMNS, rows, note)
-    return PayloadResults(peaks, warnings, [measurements, *plots, _files_table(files)])
+    return PayloadResults(peaks, _left_out(files), [measurements, *plots, _files_table(files)])
+
+
+def _left_out(files: Sequence[Samples]) -> list[str]:
+    total = sum(len(each.file.stamps.seconds) for each in files)
+    counts = {
+        "outside every sortie, or during a take-off or a landing": sum(each.outside for each in files),
+        "where the drone's place is not known": sum(each.unplaced for each in files),
+    }
+    return [f"Left out: {count:,} of the {total:,} samples, taken {when}." for when, count in counts.items() if count]
 
 
 def _quantities(files: Sequence[Samples]) -> dict[str, tuple[Floats, Floats]]:

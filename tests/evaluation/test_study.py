@@ -24,7 +24,7 @@ from coverdrone.evaluation.budget import Budget
 from coverdrone.evaluation.score import Score
 from coverdrone.evaluation.study import workers
 from coverdrone.evaluation.study.compare import difference
-from coverdrone.evaluation.study.job import Job, RunScore, do_job
+from coverdrone.evaluation.study.job import Effort, Job, RunScore, do_job
 from coverdrone.evaluation.study.run import plan_arms, run_study
 from coverdrone.evaluation.study.workers import run_locally
 from coverdrone.evaluation.trial import Trial
@@ -152,7 +152,7 @@ def test_arms_with_no_seed_in_common_are_not_compared():
     one, other = plan_arms(["original", "lean"], [], {})
     for seed, arm in enumerate([one, other]):
         arm.scores[seed] = RunScore(scores(0.2, 0.4), 0, 0)
-        arm.records[seed] = run.new_record(arm.config, seed, None, "")
+        arm.efforts[seed] = Effort(0, 0)
     summary = study_report([one, other], one.name, one, TRIAL).summary
     assert summary[1:] == ["lean cannot be compared with original: no seed finished in both."]
 

@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from coverdrone.pilots.policy_file import PolicyFile, PolicyRecord
     from coverdrone.reports.page import Report
 
-_OF_THE_GAME = ("lab", "drone", "world", "fence")  # the groups of settings that a baseline pilot must share
-
 
 def train(
     recipe: str | Path | None = None,
@@ -110,7 +108,7 @@ def train(
 
 
 def study(
-    *recipes: str | Path,
+    *recipes: str | Path | Callable[..., Any],
     out: str | Path,
     seeds: int = 3,
     sweep: str | Sequence[str] | None = None,
@@ -127,36 +125,35 @@ def study(
     from coverdrone.core.extras import require_extra
     from coverdrone.core.rules import Rules
     from coverdrone.evaluation.score import score
-    from coverdrone.evaluation.study.run import plan_arms, run_study
+    from coverdrone.evaluation.study.own import function_name, learner_named
+    from coverdrone.evaluation.study.run import game_changes, plan_arms, run_study, study_rules
     from coverdrone.evaluation.study.workers import run_locally, run_on_ray
     from coverdrone.pilots.load import load_pilot
     from coverdrone.reports.page import require_report_folder
     from coverdrone.reports.study import study_report
     from coverdrone.reports.table import pilot_label
     from coverdrone.training.map_pool import require_fit
-    from coverdrone.training.recipes import resolve
 
     asked = TrialOptions.of(options)
     require_report_folder(out)
     if seeds not in range(1, 10_001) or workers not in (None, *range(1, 10_001)):
         raise InputError("--seeds and --workers are whole numbers from 1 to 10,000")
-    names = [str(recipe) for recipe in recipes] or ["default"]
-    under = asked.asked_rules or Rules.of(resolve(names[0]))
+    names = [learner_named(recipe) or str(recipe) for recipe in recipes] or ["default"]
+    under = asked.asked_rules or study_rules(names)
     changes = _changes(settings, steps, seconds, asked.drone, under, asked.parts)
     changes |= asked.fence_changes(settings) if under.flies else {}
     arms = plan_arms(names, several(sweep), changes, asked.asked_rules)
     rules = Rules.of(arms[0].config)
-    name = baseline or arms[0].name
+    name = function_name(baseline) if callable(baseline) and baseline in recipes else baseline or arms[0].name
     trial = asked.trial(arms[0].config, maps=[rules.validation_suite])
     for each in arms:
         require_fit([*trial.plans, *(each.own_plans or [])], each.config)
-    if not ray:
+    if not (ray or all(each.learner for each in arms)):
         require_extra("train", "training")
     arm = next((arm for arm in arms if arm.name == name), None)
     labels = asked.labels(len(arms) + (not arm), "recipe" if arm else "recipe, and then the baseline")
     if not arm:
-        game = {key: value for key, value in changes.items() if key.partition(".")[0] in _OF_THE_GAME}
-        pilot = load_pilot(name, rules, settings=game)
+        pilot = load_pilot(name, rules, settings=game_changes(changes))
         pilot.label = labels[-1] if labels else ""
     reference = arm or score(pilot, trial, with_curves=True)
     do_jobs = partial(run_on_ray, address=ray) if ray else partial(run_locally, workers=workers)

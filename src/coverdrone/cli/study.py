@@ -28,7 +28,7 @@ def study(
     Parameters
     ----------
     recipes
-        Recipes, as for train. By default, default.
+        Recipes, as for train, or training functions of your own, as file.py:name. By default, default.
     out
         The study's folder. Run the command again to go on after an interruption.
     seeds

@@ -113,7 +113,14 @@ class _Tape:
 
 
 def import_agent(path: re.Match[str]) -> Any:
-    """The object that `module:name` or `file.py:name` names. A class or a function is called to make it."""
+    """A class or a function is called to make it."""
+    found = import_object(path)
+    with blaming(path[0]):
+        return found() if isinstance(found, type) or (callable(found) and not hasattr(found, "act")) else found
+
+
+def import_object(path: re.Match[str]) -> Any:
+    """What `module:name` or `file.py:name` names."""
     module, folder = path["module"], Path.cwd()
     if module.endswith(".py"):
         file = Path(module).expanduser().resolve()
@@ -121,8 +128,7 @@ def import_agent(path: re.Match[str]) -> Any:
     if str(folder) not in sys.path:
         sys.path.insert(0, str(folder))
     with blaming(path[0]):
-        found = operator.attrgetter(path["name"])(importlib.import_module(module))
-        return found() if isinstance(found, type) or (callable(found) and not hasattr(found, "act")) else found
+        return operator.attrgetter(path["name"])(importlib.import_module(module))
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from matplotlib.ticker import EngFormatter
 from coverdrone.evaluation.curves import Curves, mean_curves
 from coverdrone.evaluation.score import Score
 from coverdrone.evaluation.statistics import Estimate, mean, verdict
-from coverdrone.evaluation.study.compare import Measure, difference, generalisation_gap, is_comparable, over_seeds
+from coverdrone.evaluation.study.compare import Measure, difference, is_comparable, over_seeds, trained_on_and_fresh
 from coverdrone.evaluation.study.run import Arm
 from coverdrone.evaluation.trial import Trial
 from coverdrone.reports.bars import bar_panels
@@ -102,7 +102,9 @@ def study_report(arms: Sequence[Arm], baseline_name: str, baseline: Arm | Score,
         curves = {name: _mean_curves(arm) for name, arm in scored.items()}
         learning = Chart("learning_curves", "Learning curves", _learning_curves(done, trial))
         over = "training seeds, or a saved pilot's episodes"
-        parts += [_gap_table(done, trial), learning, *curve_charts(curves, trial, over)]
+        recipes = [arm for arm in done if not arm.learner]
+        parts += [_gap_table(recipes, trial)] if recipes else []
+        parts += [learning, *curve_charts(curves, trial, over)]
         details += [_episodes_table(scored, trial), curves_table(curves, "recipe", over)]
     return Report("Study", summary, parts, details)
 
@@ -162,8 +164,9 @@ def _difference_tables(
 def _gap_table(arms: Sequence[Arm], trial: Trial) -> Table:
     rows: list[list[Cell]] = []
     for arm in arms:
-        gap: Estimate = generalisation_gap(arm).within(-1, 1).scaled(100)
-        trained_on, fresh = 100 * np.mean([(run.trained_on, run.fresh) for run in arm.scores.values()], axis=0)
+        coverages = trained_on_and_fresh(arm)
+        gap: Estimate = mean(coverages[:, 0] - coverages[:, 1]).within(-1, 1).scaled(100)
+        trained_on, fresh = 100 * coverages.mean(axis=0)
         words = {"better": "better on its own maps", "worse": "worse on its own maps"}
         rows.append([arm.name, trained_on, fresh, gap, words.get(verdict(gap), verdict(gap))])
     columns = {
@@ -181,8 +184,7 @@ def _runs_table(arms: Sequence[Arm], at_budgets: dict[str, str]) -> Table:
     rows: list[list[Cell]] = []
     for arm in arms:
         for seed, run in arm.scores.items():
-            record = arm.records[seed]
-            rows.append([arm.name, seed, *(100 * run.score.coverage.mean(axis=(1, 2))), record.steps, record.seconds])
+            rows.append([arm.name, seed, *(100 * run.score.coverage.mean(axis=(1, 2))), *arm.efforts[seed]])
     columns = {"recipe": "", "seed": "d"} | at_budgets | {"steps": ",.0f", "seconds": ",.0f"}
     return Table("runs", "Each run", columns, rows)
 
@@ -190,7 +192,7 @@ def _runs_table(arms: Sequence[Arm], at_budgets: dict[str, str]) -> Table:
 def _curve(arm: Arm, seed: int) -> list[tuple[int, float]]:
     """Steps and % covered. A run that kept no policies on its way has only its last point."""
     run = arm.scores[seed]
-    points = run.curve or [(arm.records[seed].steps, run.score.coverage[0].mean())]
+    points = run.curve or [(arm.efforts[seed].steps, run.score.coverage[0].mean())]
     return [(steps, 100 * coverage) for steps, coverage in points]
 
 

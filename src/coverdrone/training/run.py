@@ -8,6 +8,7 @@ import subprocess
 import time
 from collections.abc import Callable
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
 import numba
@@ -38,10 +39,11 @@ Reporter = Callable[[float, Metrics], None]
 
 
 def limit_threads(threads: int) -> None:
-    import torch
-
     numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
-    torch.set_num_threads(threads)  # second, because starting Numba's pool can reset it
+    if find_spec("torch"):  # a user's own learner may do without
+        import torch
+
+        torch.set_num_threads(threads)  # second, because starting Numba's pool can reset it
 
 
 def new_run_folder() -> Path:

@@ -31,5 +31,6 @@ def difference(arm: Arm, baseline: Arm | Score, measure: Measure) -> Estimate:
     return mean([(measure(arm.scores[seed].score) - measure(baseline.scores[seed].score)).mean() for seed in shared])
 
 
-def generalisation_gap(arm: Arm) -> Estimate:
-    return mean([run.trained_on - run.fresh for run in arm.scores.values()])
+def trained_on_and_fresh(arm: Arm) -> NDArray[np.float64]:
+    """A row for each run that knows its training maps."""
+    return np.array([(run.trained_on, run.fresh) for run in arm.scores.values() if run.trained_on is not None])

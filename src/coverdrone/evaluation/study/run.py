@@ -15,17 +15,17 @@ from coverdrone.core.errors import InputError
 from coverdrone.core.notices import notify
 from coverdrone.core.rules import Rules
 from coverdrone.core.settings import parse_changes
-from coverdrone.evaluation.study.job import MAPS_FILE_NAME, Job, RunScore
+from coverdrone.evaluation.study.job import Effort, Job, RunScore
+from coverdrone.evaluation.study.own import Learner, OwnJob
 from coverdrone.evaluation.study.workers import Results
 from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.plan import FloorPlan
-from coverdrone.pilots.load import POLICY_FILE_NAME
-from coverdrone.pilots.policy_file import PolicyFile, PolicyRecord
-from coverdrone.training.checkpoint import maps_checksum
-from coverdrone.training.config import Config, parse_config
+from coverdrone.training.config import Config
 from coverdrone.training.map_pool import training_maps
 from coverdrone.training.recipes import resolve, train_command
-from coverdrone.training.resume import find_run
+
+_OF_THE_GAME = ("lab", "drone", "world", "fence")  # the groups of settings that every pilot of a study must share
+_STEPS = "ppo.steps"
 
 
 @dataclass
@@ -36,8 +36,9 @@ class Arm:
     config: Config
     recipe: str
     changes: dict[str, Any]
+    learner: Learner | None = None  # a user's training function, in place of the recipe
     scores: dict[int, RunScore] = field(default_factory=dict)
-    records: dict[int, PolicyRecord] = field(default_factory=dict)
+    efforts: dict[int, Effort] = field(default_factory=dict)
     failures: dict[int, str] = field(default_factory=dict)
 
     @cached_property
@@ -51,8 +52,12 @@ class Arm:
         return out / "runs" / (plain + suffix) / f"seed-{seed}"
 
 
+def game_changes(changes: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in changes.items() if key.partition(".")[0] in _OF_THE_GAME}
+
+
 def plan_arms(
-    recipes: Sequence[str], sweeps: Sequence[str], changes: dict[str, Any], rules: Rules | None = None
+    recipes: Sequence[str | Learner], sweeps: Sequence[str], changes: dict[str, Any], rules: Rules | None = None
 ) -> list[Arm]:
     """Each recipe with each combination of the `key=a,b,c` sweeps. `changes` are for all."""
     axes = []
@@ -62,16 +67,52 @@ def plan_arms(
             raise InputError(f"--sweep {sweep!r}: write it as key=a,b,c")
         axes.append([f"{key.strip()}={value.strip()}" for value in re.split(r",(?![^[]*\])", values)])
     arms: list[Arm] = []
-    for recipe, *swept in itertools.product(recipes, *axes):
-        asked = changes | parse_changes(swept)
-        arm = Arm(" ".join([recipe, *swept]), resolve(recipe, asked, rules), recipe, asked)
-        for other in arms:
-            if other.config == arm.config:
-                raise InputError(f"{other.name} and {arm.name} have the very same settings")
-            if Rules.of(other.config) != Rules.of(arm.config):
-                raise InputError(f"{other.name} and {arm.name} are for different rules")
-        arms.append(arm)
+    for recipe in recipes:
+        if isinstance(recipe, Learner):
+            planned = _learner_arms(recipe, axes, changes, rules or study_rules(recipes))
+        else:
+            planned = [_recipe_arm(recipe, swept, changes, rules) for swept in itertools.product(*axes)]
+        for arm in planned:
+            _require_fair_rival(arm, arms)
+            arms.append(arm)
     return arms
+
+
+def study_rules(recipes: Sequence[str | Learner]) -> Rules:
+    """Where none are asked for: those of the first recipe."""
+    return Rules.of(resolve(next((each for each in recipes if isinstance(each, str)), "default")))
+
+
+def _recipe_arm(recipe: str, swept: Sequence[str], changes: dict[str, Any], rules: Rules | None) -> Arm:
+    asked = changes | parse_changes(swept)
+    return Arm(" ".join([recipe, *swept]), resolve(recipe, asked, rules), recipe, asked)
+
+
+def _learner_arms(learner: Learner, axes: list[list[str]], changes: dict[str, Any], rules: Rules) -> list[Arm]:
+    """A function that takes no `settings` is swept only over the steps and the game."""
+    if "settings" not in learner.takes:
+        keys = dict.fromkeys([*changes, *(axis[0].partition("=")[0] for axis in axes)])
+        lost = [key for key in keys if key != _STEPS and key not in game_changes(keys)]
+        if lost:
+            notify(f"{learner.name} takes no settings, so it is not told of {', '.join(lost)}")
+        changes = {key: value for key, value in changes.items() if key not in lost}
+        axes = [axis for axis in axes if axis[0].partition("=")[0] not in lost]
+    arms = []
+    for swept in itertools.product(*axes):
+        asked = changes | parse_changes(swept)
+        config = resolve("default", game_changes(asked), rules)
+        arms.append(Arm(" ".join([learner.name, *swept]), config, "", asked, learner))
+    return arms
+
+
+def _require_fair_rival(arm: Arm, others: Sequence[Arm]) -> None:
+    for other in others:
+        if not (arm.learner or other.learner) and other.config == arm.config:
+            raise InputError(f"{other.name} and {arm.name} have the very same settings")
+        if other.name == arm.name:
+            raise InputError(f"two of the study's training functions or recipes are called {arm.name}")
+        if Rules.of(other.config) != Rules.of(arm.config):
+            raise InputError(f"{other.name} and {arm.name} are for different rules")
 
 
 def run_study(
@@ -86,7 +127,7 @@ def run_study(
     """Fill in the arms. A run goes on from what `out` holds, and is scored again only if the trial has changed."""
     runs = [(arm, _job(arm, seed, seconds, trial, out)) for arm in arms for seed in seeds]
     for _, job in runs:
-        _require_same_run(job)
+        job.require_same_run()
     pending = [(arm, job) for arm, job in runs if not job.is_done]
     pending.sort(key=lambda run: run[1].seed)  # so that an interrupted study has every arm
     report(0 if pending else 1, f"{len(pending)} of {len(runs)} runs to do")
@@ -100,26 +141,18 @@ def run_study(
     for arm, job in runs:
         if job.seed not in arm.failures:
             arm.scores[job.seed] = RunScore.from_json(job.score_file.read_text())
-            arm.records[job.seed] = PolicyFile(job.folder / POLICY_FILE_NAME).record
+            arm.efforts[job.seed] = job.effort()
 
 
 def _job(arm: Arm, seed: int, seconds: float | None, trial: Trial, out: Path) -> Job:
-    command = train_command(arm.recipe, Rules.of(arm.config), arm.changes, seconds, seed)
-    return Job(arm.config, seed, seconds, command, arm.own_plans, trial, arm.folder(out, seed))
-
-
-def _require_same_run(job: Job) -> None:
-    """Whatever the job's folder holds, finished or not, must be this job's own work."""
-    if not (earlier := find_run(job.folder)):
-        return
-    record = earlier.record
-    was = parse_config(record.config, str(job.folder)), record.seconds_asked, record.seed
-    if was != (job.config, job.seconds, job.seed):
-        raise InputError(f"{job.folder} was trained with other settings: choose another --out")
-    if not job.own_plans:
-        return
-    if not (checksum := job.folder / MAPS_FILE_NAME).exists():
-        notify(f"{job.folder} has no checksum of its training maps: if they have changed since, choose another --out")
-    elif checksum.read_text() != maps_checksum(job.own_plans):
-        maps = ", ".join(job.config.maps.sources)
-        raise InputError(f"{maps} has changed since {job.folder} was trained on it: choose another --out")
+    folder = arm.folder(out, seed)
+    if not arm.learner:
+        command = train_command(arm.recipe, Rules.of(arm.config), arm.changes, seconds, seed)
+        return Job(arm.config, seed, seconds, command, arm.own_plans, trial, folder)
+    settings = dict(arm.changes)
+    length = {"steps": settings.pop(_STEPS, None), "seconds": seconds}
+    arguments = {name: value for name, value in length.items() if value is not None}
+    for name in arguments.keys() - arm.learner.takes:
+        raise InputError(f"the study trains for so many {name}, so {arm.learner.name} must take {name} too")
+    arguments |= {"settings": settings} if "settings" in arm.learner.takes else {}
+    return OwnJob(arm.config, seed, seconds, "", None, trial, folder, arm.learner, arguments, game_changes(settings))

@@ -64,13 +64,12 @@ def test_a_function_in_a_file_gets_the_statistics_of_a_recipe_and_is_not_run_twi
     ]
     interval = stats.ttest_rel(percent[4:], percent[1:4]).confidence_interval()
     (difference,) = report["differences"]
-    change = next(value for value in difference.values() if isinstance(value, dict))
-    assert [change["low"], change["high"]] == pytest.approx(np.clip(interval, -100, 100))
+    assert [difference["change at 60 low"], difference["change at 60 high"]] == pytest.approx(np.clip(interval, -100, 100))
 
     assert cli(*words, "--json") == report
     assert {path.read_text() for path in Path("s").rglob("calls")} == {"once"}
     Path("zigzag_learner.py").write_text(LEARNER.replace("[4]", "[5]"))
-    cli(*words, status=1)
+    cli(*words, status=2)
     assert "other code" in cli.err
 
 

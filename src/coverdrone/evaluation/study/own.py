@@ -1,4 +1,4 @@
-"""A user's training function as one arm of a study. docs/gymnasium.md says what it is given, and must return."""
+"""A user's training function as one arm of a study. docs/learners.md says what it is given, and must return."""
 
 import ast
 import importlib

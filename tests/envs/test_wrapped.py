@@ -2,6 +2,7 @@
 
 import gc
 import weakref
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -92,6 +93,23 @@ def test_it_flies_from_readings_alone_as_it_is_scored_and_leaves_nothing_behind(
     pilot.reset()
     gc.collect()
     assert computer() is None
+
+
+def test_a_users_parts_run_under_the_wrappers():
+    parts = [Path(__file__).parents[2] / "examples/parts" / name for name in ("moves.py", "surroundings.py")]
+    base = gym.make("coverdrone:Lab-v0", maps=PLAN, budget=60, parts=parts)
+    model = PPO("MlpPolicy", FrameStackObservation(base, 2), seed=0)
+    model.env.reset()
+    model.policy.action_net.bias.data[8:] += 0.01
+    pilot = sb3_pilot(model, wrap=lambda env: FrameStackObservation(env, 2), deterministic=True)
+    trial = Trial([PLAN], 1, [Budget(60)])
+    gymnasium_twin(pilot, trial, base)
+    seen, ended, chosen = model.env.reset(), False, set()
+    while not ended:
+        seen, _, ended, (info,) = model.env.step(action := model.predict(seen, deterministic=True)[0])
+        chosen.add(int(action[0]))
+    assert max(chosen) >= 8
+    assert next(fly(pilot, trial)).coverage[-1] == pytest.approx(info["coverage"])
 
 
 def test_sac_flies_the_velocities_that_it_flies_in_gymnasium(tmp_path):

@@ -64,7 +64,9 @@ def test_a_function_in_a_file_gets_the_statistics_of_a_recipe_and_is_not_run_twi
     ]
     interval = stats.ttest_rel(percent[4:], percent[1:4]).confidence_interval()
     (difference,) = report["differences"]
-    assert [difference["change at 60 low"], difference["change at 60 high"]] == pytest.approx(np.clip(interval, -100, 100))
+    assert [difference["change at 60 low"], difference["change at 60 high"]] == pytest.approx(
+        np.clip(interval, -100, 100)
+    )
 
     assert cli(*words, "--json") == report
     assert {path.read_text() for path in Path("s").rglob("calls")} == {"once"}

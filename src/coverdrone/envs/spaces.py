@@ -9,7 +9,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from coverdrone.core.errors import InputError
-from coverdrone.envs.extras import EXTRAS, Drones
+from coverdrone.envs.extras import EXTRAS, read_extras
 from coverdrone.envs.names import feature_labels, names_of
 from coverdrone.onboard.flight.velocity import AXES, velocity_options
 from coverdrone.onboard.lab.observation import GRID_SIDE, INVALID
@@ -44,12 +44,12 @@ class Observer:
         self.space: spaces.Space[Any] = parts["features"] if self._is_flat else spaces.Dict(parts)
         self.feature_names = names_of(settings, self._blocks.get("features", slice(0, 0)))
 
-    def __call__(self, rows: NDArray[np.float32], computer: Any = None, drones: Drones = _ALL) -> Any:
+    def __call__(self, rows: NDArray[np.float32], computer: Any = None, drones: slice = _ALL) -> Any:
         """A batch, from those drones' rows of onboard observations. A flat one is `rows` itself."""
         if self._is_flat:
             return rows
         seen = {key: self._form(key, rows[:, block]) for key, block in self._blocks.items()}
-        return seen | {name: EXTRAS[name].read(computer, drones) for name in self._extras}
+        return seen | read_extras(self._extras, computer, drones)
 
     def one(self, computer: AnyComputer, i: int) -> Any:
         """A copy of what drone `i` sees."""

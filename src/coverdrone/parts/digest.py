@@ -16,6 +16,9 @@ class Outline:
         self._statements = [each for each in tree.body if not _is_aside(each)]
         self._bound = {name for each in self._statements for name in _names_bound(each)}
 
+    def defines(self, name: str) -> bool:
+        return name in self._bound
+
     def line(self, name: str) -> int:
         return next((each.lineno for each in reversed(self._statements) if name in _names_bound(each)), 1)
 

@@ -26,9 +26,11 @@ from coverdrone.parts.declare import declaration_of
 from coverdrone.parts.digest import Outline
 from coverdrone.pilots.load import load_pilot
 from coverdrone.pilots.own import IMPORT_PATH, blaming, import_object
+from coverdrone.pilots.pilot import Pilot
 
 RECORD_FILE_NAME = "function.json"
 _RECORD_FORMAT = 1
+_NO_FILE = "<dynamic-code>"  # what cloudpickle calls the file of code that it sends whole, as it does a script's
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Learner:
     """A training function, ready for a worker. Its pickle is only ever handed from process to process."""
 
     name: str
+    file: str
     digest: str
     takes: frozenset[str]
     pickled: bytes
@@ -57,7 +60,7 @@ def _learner(name: str, function: Any) -> Learner:
     if "seed" not in takes:
         raise InputError(f"{name} is no training function, which takes a seed and returns a pilot")
     with blaming(f"{name} cannot be sent to a worker"):
-        return Learner(name, _digest(function), takes, cloudpickle.dumps(function))
+        return Learner(name, _file_of(function), _digest(function), takes, cloudpickle.dumps(function))
 
 
 def function_name(function: Callable[..., Any]) -> str:
@@ -69,6 +72,12 @@ def function_name(function: Callable[..., Any]) -> str:
 
 def _words(value: Any) -> str:
     return getattr(value, "__name__", None) or re.sub(r" at 0x\w+", "", str(value))
+
+
+def _file_of(function: Any) -> str:
+    if isinstance(function, partial):
+        return _file_of(function.func)
+    return function.__code__.co_filename if inspect.isfunction(function) else _NO_FILE
 
 
 def _digest(function: Any) -> str:
@@ -106,30 +115,34 @@ class OwnJob(Job):
         return Effort(record["steps"], record["seconds"])
 
     def work(self, for_s: float) -> None:
-        steps, seconds, curve = self.arguments.get("steps", 0), 0.0, []
+        try:
+            pilot, (steps, seconds), curve = self._train()
+            final = RunScore(score(pilot, self.trial, with_curves=True), None, None, curve)
+        except InputError as error:
+            raise InputError(str(error).replace(_NO_FILE, self.learner.file)) from None
+        record = {"format": _RECORD_FORMAT, "asked": self._asked(), "steps": steps, "seconds": seconds}
+        self.forget_scores()
+        write_atomically(self.folder / RECORD_FILE_NAME, json.dumps(record))
+        write_atomically(self.score_file, final.to_json())
+
+    def _train(self) -> tuple[Pilot[Any], Effort, list[tuple[int, float]]]:
+        """The last pilot, and the learning curve, whose scoring is no part of the training's seconds."""
+        arguments = self.arguments | ({"folder": self.folder} if "folder" in self.learner.takes else {})
+        seconds, curve = 0.0, []
         with blaming(self.learner.name):
             function = cloudpickle.loads(self.learner.pickled)
             began = time.perf_counter()
-            result = function(seed=self.seed, **self.arguments, **{"folder": self.folder} if self._wants_folder else {})
-            stages = result if inspect.isgenerator(result) else [(steps, result)]
-            for stage in stages:
+            result = function(seed=self.seed, **arguments)
+            for stage in result if inspect.isgenerator(result) else [(arguments.get("steps", 0), result)]:
                 seconds += time.perf_counter() - began
                 steps, pilot = self._loaded(stage)
                 curve.append((steps, self.curve_coverage(pilot)))
                 began = time.perf_counter()
             if not curve:
                 raise InputError("it yielded no pilot")
-        final = RunScore(score(pilot, self.trial, with_curves=True), None, None, curve)
-        record = {"format": _RECORD_FORMAT, "asked": self._asked(), "steps": steps, "seconds": seconds}
-        self.forget_scores()
-        write_atomically(self.folder / RECORD_FILE_NAME, json.dumps(record))
-        write_atomically(self.score_file, final.to_json())
+        return pilot, Effort(steps, seconds), curve
 
-    @property
-    def _wants_folder(self) -> bool:
-        return "folder" in self.learner.takes
-
-    def _loaded(self, stage: Any) -> tuple[int, Any]:
+    def _loaded(self, stage: Any) -> tuple[int, Pilot[Any]]:
         if not (isinstance(stage, tuple) and len(stage) == 2) or stage[1] is None:
             raise InputError("a training function returns a pilot, or yields the steps so far and a pilot")
         rules = Rules.of(self.config)

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -10,6 +10,7 @@ from typing import Any
 
 import shapely
 
+from coverdrone.core.drone import TICK_S
 from coverdrone.core.zones import Fence
 from coverdrone.missions.endings import Ending, FlightResult
 from coverdrone.missions.flight import Flight
@@ -55,6 +56,8 @@ class Crew:
         with ThreadPoolExecutor(len(connections), thread_name_prefix="drone") as threads:
             drones = range(1, len(connections) + 1)
             flights = [threads.submit(self._fly, *each) for each in zip(drones, connections, orders, strict=True)]
+            while wait(flights, timeout=TICK_S).not_done:
+                pass  # a signal is handled only when this thread wakes, and on some systems it would not wake it
         results = [flight.result() for flight in flights]
         for pilot in self.pilots:
             if misfit := pilot.misfit():

@@ -1,5 +1,10 @@
 """`job new`, `job rehearse`, and jobs in `eval` and `show`."""
 
+import json
+import math
+import re
+import shlex
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +13,8 @@ from PIL import Image
 
 from coverdrone import Job
 from tests.support import box
+
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture
@@ -61,3 +68,15 @@ def test_show_draws_the_job_that_eval_scores(cli, flat):
     assert f"{score['minutes']:.1f} minutes aloft" in cli("show", "frontier", flat, *job, "--out", "job.png")
     pixels = np.asarray(Image.open("job.png"))
     assert (pixels == (0x8F, 0xD3, 0xC3)).all(axis=2).mean() > 0.1  # the first sortie's colour
+
+
+@pytest.mark.slow
+def test_the_first_job_of_the_docs_finds_the_leak_in_two_batteries(cli):
+    tutorial = (ROOT / "docs/jobs.md").read_text(encoding="utf-8").partition("With [a real drone]")[0]
+    shutil.copytree(ROOT / "examples", "examples")
+    for command in re.findall(r"^ {4}coverdrone (.*)", tutorial, re.MULTILINE):
+        cli(*shlex.split(command))
+    job = Job("jobs/demo")
+    assert job.done and [sortie.flights[0].ending for sortie in job.sorties] == ["battery", "done"]
+    (gas,) = json.loads(Path("reports/demo/results.json").read_text())["measurements"]
+    assert math.dist((gas["peak x m"], gas["peak y m"]), (3.5, 7.8)) < 0.5

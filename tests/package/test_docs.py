@@ -34,12 +34,14 @@ SLOW = "|".join(
         r"^coverdrone train\b(?! quick| --resume|.* --steps 0)",
         r"--episodes \d\d",  # ten or more
         r"--rules field",
+        r"^coverdrone job rehearse |--job (no-)?plan\b",
     ]
 )
 WORK = (
     "coverdrone.training.run.Run",
     "coverdrone.evaluation.study.run.run_study",
     "coverdrone.evaluation.episodes.start",
+    "coverdrone.evaluation.jobs.simulate_job",
 )
 
 PIECE = re.compile(r"^```(?P<kind>\w*)\n(?P<block>(?s:.*?))^```|^ {4}(?P<line>coverdrone (?:.*\\\n)*.*)", re.MULTILINE)

@@ -37,7 +37,7 @@ def rehearse(
 ) -> "Report":
     """The report of `coverdrone job rehearse`, whose `failures` is 1 if the job crashed or was left undone.
 
-    It is also written to the folder `out`, if there is one. The job is not changed.
+    It is also written, with a picture, to the folder `out`, if there is one. The job is not changed.
     """
     from coverdrone.evaluation.jobs import simulate_job
     from coverdrone.missions.orders import Orders
@@ -56,7 +56,9 @@ def rehearse(
     loaded = fenced(loaded, job, starts, radius).with_settings({"drone.endurance_s": usable_s})
     before = job.survey if job.plan else None  # with no plan, what was surveyed need not be in the frame of `on`
     result = simulate_job(loaded, truth, job.brief, starts, seed=orders.seed, survey=before, progress=progress)
-    report = rehearsal_report(job, result, starts, loaded.settings, is_continued=before is not None)
+    report = rehearsal_report(
+        job, result, starts, loaded.settings, is_continued=before is not None, is_drawn=out is not None
+    )
     if out is not None:
         report.write(Path(out))
     return report

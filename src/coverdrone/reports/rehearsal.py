@@ -15,7 +15,7 @@ from coverdrone.reports.table import Cell, Table
 
 
 def rehearsal_report(
-    job: Job, result: JobResult, marks: Sequence[Mark], settings: FlightSettings, is_continued: bool
+    job: Job, result: JobResult, marks: Sequence[Mark], settings: FlightSettings, is_continued: bool, is_drawn: bool
 ) -> Report:
     """`settings` are the pilot's, whose endurance is what it may use of a battery."""
     floor = account_for_floor(result.survey, job.brief, marks, settings.drone)
@@ -49,7 +49,8 @@ def rehearsal_report(
         summary.append("The job does not say how long a battery lasts: give endurance_s under [drone] in job.toml.")
 
     parts: list[Table | Plot] = [Table("rehearsal", "The rehearsal", columns, [totals], _method(marks, settings))]
-    parts += [Plot("The floor", floor_picture(floor)), floor_table(floor), gaps_table(floor)]
+    parts += [Plot("The floor", floor_picture(floor))] if is_drawn else []
+    parts += [floor_table(floor), gaps_table(floor)]
     parts += [zones_table(floor, list(job.cover))] if job.cover else []
     failures = int(bool(crashes) or not is_done)
     return Report(f"A rehearsal of {job.site}", summary, parts, [_sorties_table(result)], failures)

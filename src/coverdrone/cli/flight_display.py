@@ -18,6 +18,7 @@ _MOST_RANGES = 8  # on the status line
 _MAP_SIZE = 78, 24  # characters and lines, at most
 _SPARE_LINES = 4  # of a terminal, for the status line and the latest news
 _LOGGED_MAP_S = 30
+_TEAM_REDRAW_S = 0.5  # eight lines for each tick of each drone would choke a slow terminal
 
 
 class Display:
@@ -27,7 +28,7 @@ class Display:
         self._is_terminal = sys.stderr.isatty()
         self._status_every_s = status_every_s
         self._status_due_s = defaultdict[int | None, float](float)
-        self._map_due_s = self._time_s = 0.0
+        self._map_due_s = self._team_due_s = self._time_s = 0.0
         self._path_m: list[tuple[float, float]] = []
         self._map: list[str] = []
         self._team: dict[int, str] = {}
@@ -64,8 +65,11 @@ class Display:
                 self._status_due_s[status.drone] += self._status_every_s
                 notify(line)
         elif status.drone:
-            self._team[status.drone] = line
-            self._redraw()
+            with self._drawing:
+                self._team[status.drone] = line
+            if status.time_s >= self._team_due_s:
+                self._team_due_s = status.time_s + _TEAM_REDRAW_S
+                self._redraw()
         else:
             self._status = line
             _write("\r\x1b[K" + line[: _terminal_size()[0]])

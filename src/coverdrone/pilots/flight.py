@@ -10,6 +10,7 @@ from coverdrone.onboard.adapter import DUE, POINT, begin_actions, follow_points
 from coverdrone.onboard.flight.computer import FlightComputer
 from coverdrone.onboard.flight.control import GO_TO, TRAVEL
 from coverdrone.onboard.flight.features import NEAR_NEW
+from coverdrone.onboard.flight.lookahead import build_sweeps, plan_sweeps
 from coverdrone.onboard.flight.settings import COURSE_FEATURES, COURSES, FlightSettings
 from coverdrone.onboard.lab.computer import LabComputer
 from coverdrone.onboard.lab.settings import LabSettings
@@ -31,6 +32,20 @@ class FlightFrontier(Pilot[FlightSettings]):
             worthwhile = state.masks[:, :COURSES] & (features[:, NEAR_NEW] > _LEAST_NEW)
             worth = np.where(worthwhile, (features * _WEIGHTS[:, None]).sum(axis=1) + _STRAIGHT_ON, -np.inf)
             return np.where(worthwhile.any(axis=1), worth.argmax(axis=1), TRAVEL)
+
+        return decide
+
+
+class FlightLookahead(Pilot[FlightSettings]):
+    """The first course of the best sweep that a search finds, or else the route to open floor."""
+
+    def take_control(self, computer: FlightComputer, seeds: Sequence[int]) -> Decide:
+        sweeps = build_sweeps(computer.settings.drone, float(computer.layout["footprint_m"][0]))
+        options = np.zeros(len(seeds), np.int64)
+
+        def decide(flying: NDArray[np.int64]) -> NDArray[np.int64]:
+            plan_sweeps(computer.state, sweeps, computer.permitted, np.ascontiguousarray(flying), options)
+            return options
 
         return decide
 

@@ -6,11 +6,12 @@ from typing import Any
 from coverdrone.core.errors import InputError
 from coverdrone.core.notices import notify
 from coverdrone.core.rules import Rules
+from coverdrone.onboard.flight.lookahead import PATIENCE_TICKS
 from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, Actions, LabSettings, Lookahead
 from coverdrone.onboard.rules import AnySettings
 from coverdrone.parts.files import Files, require_supplied, supply
-from coverdrone.pilots.flight import AdaptedPilot, FlightFrontier
+from coverdrone.pilots.flight import AdaptedPilot, FlightFrontier, FlightLookahead
 from coverdrone.pilots.lawnmower import Lawnmower
 from coverdrone.pilots.own import IMPORT_PATH, OwnPilot, import_agent
 from coverdrone.pilots.pilot import Pilot
@@ -38,7 +39,11 @@ _NAMED: dict[str, dict[str, Path | tuple[type[Pilot[Any]], AnySettings]]] = {
         "lawnmower": (Lawnmower, _planning(Lookahead())),
         "random": (RandomPilot, _planning(Lookahead())),
     },
-    "flight": {"default": _SHIPPED / "flight.onnx", "frontier": (FlightFrontier, FlightSettings())},
+    "flight": {
+        "default": _SHIPPED / "flight.onnx",
+        "frontier": (FlightFrontier, FlightSettings()),
+        "lookahead": (FlightLookahead, FlightSettings(patience_ticks=PATIENCE_TICKS)),
+    },
 }
 
 

@@ -16,7 +16,7 @@ from coverdrone.core.plane import clipped, length, rotated, wrapped_deg
 from coverdrone.core.reading import HEADING_DEG, TIME_S, X_M, Y_M
 from coverdrone.onboard.flight.records import one_row
 
-_USUAL_TILT_S = 0.15  # assumed of any drone; a quicker one is found out in flight
+USUAL_TILT_S = 0.15  # assumed of any drone; a quicker one is found out in flight
 _OBSERVER_GAIN = 0.35  # the share of the measured velocity in each tick's estimate
 _LEARNING_RATE = 0.1  # of the lag's gain, for each tick of hard manoeuvring
 _HARD_SHARE = 0.3  # of full speed: a smaller gap to the setpoint says too little about the lag
@@ -58,7 +58,7 @@ MOTION = one_row(
 def motion_params(drone: FlightDrone) -> Records:
     return one_row(
         speed_mps=float(drone.speed_mps),
-        tilt_gain=lag_gain(max(drone.tilt_lag_s, _USUAL_TILT_S)),
+        tilt_gain=lag_gain(max(drone.tilt_lag_s, USUAL_TILT_S)),
         lag_gain=lag_gain(drone.lag_s),
         least_lag_gain=lag_gain(_SLOWEST_LAG * drone.lag_s),
         most_lag_gain=lag_gain(_QUICKEST_LAG * drone.lag_s),

@@ -154,6 +154,7 @@ class Atlas:
         self.square(self.glass)[rimmed.cells][is_blank] = echoes[is_blank]
         self.square(self.planned_walls.cells)[rimmed.cells] = BLOCKED * np.pad(~free, 1, constant_values=True)
         prior.lay_surfels(self.surfels[box.cells], free, box.corner_m)
+        self.axis = self.axis or prior.first_axis(free)
         self.closeness = sparse_zeros((self.stride, self.stride), np.dtype(np.float32))
         self.closeness[box.cells] = prior.closeness(free)
 

@@ -169,7 +169,7 @@ class TeamComputer(FlightComputer):
         atlas, place = self._atlas, self._own["place"]
         assert self.localiser
         axis = self.localiser.axis
-        if axis and not atlas.plan_box:
+        if axis and (atlas.axis or not atlas.plan_box):
             self.localiser.square_up(axis)
             axis = self.localiser.axis
         atlas.axis = atlas.axis or axis

@@ -44,6 +44,11 @@ _TALLY_WITHIN_M = 4.0
 _NEW_SURFACE_M = 0.15  # from any that is known
 
 
+def move_scan(scan: Records, move: Rigid) -> None:
+    scan["place_m"] = move(scan["place_m"])
+    scan["ray"] *= move.turn
+
+
 class Localiser:
     def __init__(self, atlas: Atlas, computer: FlightComputer, flier: int, mark: Rigid) -> None:
         self._atlas, self._computer, self._flier = atlas, computer, flier
@@ -95,8 +100,7 @@ class Localiser:
         move = self._refined(scan, place_m, self._searched(scan, place_m))
         correction = Rigid.about(place_m, complex(move[0], move[1]), move[2])
         self._move(correction)
-        scan["place_m"] = correction(scan["place_m"])
-        scan["ray"] *= correction.turn
+        move_scan(scan, correction)
         return self.fresh
 
     def keep(self, fresh: Records) -> None:
@@ -124,8 +128,7 @@ class Localiser:
         if self._doubt[2, 2] > _SNAPPED**2 and abs(skew) < _SNAP:
             turn, scan = Rigid.about(self.pose.shift_m, 0j, skew), self._hits[: self._taken]
             self._move(turn)
-            scan["place_m"] = turn(scan["place_m"])
-            scan["ray"] *= turn.turn
+            move_scan(scan, turn)
             self._doubt[2, 2] = _SNAPPED**2
 
     def _move(self, move: Rigid) -> None:

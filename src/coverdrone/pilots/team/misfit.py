@@ -1,25 +1,21 @@
 """Whether what a drone sees fits what it was told, and if not, why.
 
 A range that falls short of the plan may be furniture, so it proves nothing. One that passes through a planned wall and
-ends on no known surface *contradicts* the plan. A plan that is merely too large is found by trying other scales.
+ends on no known surface *contradicts* the plan. A plan is a misfit if that goes on, or if the hits so far are explained
+far better by another scale or another take-off.
 """
 
-import math
 from collections import deque
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import fft
 
 from coverdrone.core.jit import Records
-from coverdrone.core.rigid import Rigid
-from coverdrone.core.units import CELL_M
 from coverdrone.onboard.team.surfaces import count_piercing
 from coverdrone.pilots.team.atlas import Atlas
-from coverdrone.pilots.team.localiser import Localiser
-
-Points = NDArray[np.complex128]
+from coverdrone.pilots.team.explanations import Explanation, at_other_scales, explain, from_other_places
+from coverdrone.pilots.team.localiser import Localiser, move_scan
 
 WRONG_MARK, WRONG_SCALE, WRONG_FLOOR = "wrong mark", "wrong scale", "wrong floor"
 
@@ -30,15 +26,11 @@ _LEAST_CONTRADICTIONS = 5
 _SUSPECT_MATCHES = 8  # in a row, before the plan is given up
 _LEAST_RECOGNISED, _LEAST_HITS = 0.35, 12  # with no plan: of the first look from a place that has been covered
 
-_SCALE_CHECK_MATCHES = (20, 45, 100)
-_MOST_POINTS = 250
-_SCALES = np.exp(np.linspace(-0.7, 0.7, 57))
-_TRUE_SCALE = 0.04  # a logarithm within this is near enough
-_SHIFT_CELLS = np.arange(-2, 3)
-_TURNS = np.exp(1j * np.radians(np.arange(-12, 13, 2)))
-_LEAST_FIT, _BETTER_FIT = 0.55, 0.2  # that another explanation needs, in itself and over the given one
-_HEADINGS = 120
-_SEARCH_WITHIN_M = 40.0  # of the mark, for where the drone really was
+_INQUIRY_MATCHES = (15, 40, 90)  # after so many, other explanations are tried
+_FEWEST_POINTS, _MOST_POINTS = 30, 250
+_GOOD_FIT = 0.6  # which needs no inquiry
+_BETTER_BY, _BETTER_TIMES = 0.15, 1.3  # another explanation's fit must be both
+_NEARBY_M, _ANYWHERE_M = 3.0, 60.0  # from the mark: how far other take-offs are sought in flight, and after it
 
 
 class FitWatch:
@@ -46,12 +38,10 @@ class FitWatch:
         self._atlas, self._localiser = atlas, localiser
         self._given = localiser.mark
         self._from_take_off = localiser.mark.inverse @ localiser.to_atlas
-        self._points_m: list[Points] = []  # as the SLAM alone has them, from the take-off pose
+        self._scans: list[Records] = []  # as the SLAM alone has them, from the take-off pose
         self._recent: deque[tuple[int, int, int]] = deque(maxlen=_RECENT_MATCHES)
         self._suspect_matches = 0
-        self._scale_check: Iterator[None] = iter(())
-        self.scale = 1.0
-        """The building's size over the plan's, once it is proved to differ."""
+        self._inquiry: Iterator[None] = iter(())
         self.is_misfit = False
 
     @property
@@ -64,15 +54,16 @@ class FitWatch:
         matched = int(is_matched.sum())
         if is_first_look:  # whose hits are all judged afresh
             self._recent.clear()
-            self._points_m.clear()
-        self._points_m.append((self._from_take_off @ self._localiser.to_atlas.inverse)(fresh["place_m"]))
+            self._scans.clear()
+        self._scans.append(fresh.copy())
+        move_scan(self._scans[-1], self._from_take_off @ self._localiser.to_atlas.inverse)
         if self._atlas.plan_box:
             self._recent.append((len(fresh), matched, count_piercing(self._atlas.planned_walls, fresh[~is_matched])))
-            hits, matches, contradictions = np.sum(self._recent, axis=0)
+            hits, matches, contradictions = map(sum, zip(*self._recent, strict=True))
             most = max(_CONTRADICTED_SHARE * hits, _CONTRADICTED_PER_MATCH * matches, _LEAST_CONTRADICTIONS)
             is_suspect = contradictions > most
-            if len(self._points_m) in _SCALE_CHECK_MATCHES:
-                self._scale_check = self._trying_scales()
+            if len(self._scans) in _INQUIRY_MATCHES:
+                self._inquiry = self._inquiring()
         else:
             is_known = is_first_look and self._atlas.was_covered(self._given.shift_m)
             is_suspect = is_known and len(fresh) >= _LEAST_HITS and matched < _LEAST_RECOGNISED * len(fresh)
@@ -81,66 +72,46 @@ class FitWatch:
 
     def ponder(self) -> None:
         """On each tick, so that no one tick takes long."""
-        next(self._scale_check, None)
+        next(self._inquiry, None)
+
+    def _all_hits(self) -> Records:
+        scan = np.concatenate(self._scans[: _INQUIRY_MATCHES[-1]])
+        return scan[:: len(scan) // _MOST_POINTS + 1].copy()
+
+    def _inquiring(self) -> Iterator[None]:
+        if len(scan := self._all_hits()) < _FEWEST_POINTS:
+            return
+        if (fit := explain(self._atlas, scan, self._given).fit) > _GOOD_FIT:
+            return
+        rescaled = at_other_scales(self._atlas, scan, self._given)
+        for other in chain(rescaled, from_other_places(self._atlas, scan, self._given, _NEARBY_M)):
+            self.is_misfit |= other.is_credible and other.fit > max(fit + _BETTER_BY, fit * _BETTER_TIMES)
+            yield
 
     def conclude(self) -> tuple[str, str]:
         """After the flight: the cause of any misfit, and a sentence about it."""
-        if self._atlas.plan_box and self._points_m and self.scale == 1:
-            for _ in self._trying_scales():
-                pass
+        if self._atlas.plan_box and self._scans and len(self._scans) < _INQUIRY_MATCHES[-1] + _RECENT_MATCHES:
+            deque(self._inquiring(), maxlen=0)
         if not self.is_misfit:
             return "", ""
-        if self.scale != 1:
-            return WRONG_SCALE, f"The building is about {self.scale:.2f} times the size of its plan: check the scale."
         if not self._atlas.plan_box:
             return WRONG_MARK, "The drone did not recognise its mark in the map of the earlier sorties."
-        if found := self._find_take_off():
-            x_m, y_m, heading_deg = (self._atlas.to_job @ found).pose
-            place = f"{x_m:.1f},{y_m:.1f},{heading_deg:.0f}"
-            return WRONG_MARK, f"What the drone saw does not fit the plan at its mark. It fits best from {place}."
+        scan = self._all_hits()
+        rescaled = max(at_other_scales(self._atlas, scan, self._given), key=_fit)
+        moved = max(from_other_places(self._atlas, scan, self._given, _ANYWHERE_M), key=_fit, default=rescaled)
+        if rescaled.is_credible and rescaled.is_rescaled and rescaled.fit > moved.fit:
+            return WRONG_SCALE, f"The building seems {rescaled.scale:.2f} times the size of its plan: check the scale."
+        if moved.is_credible:
+            x_m, y_m, heading_deg = (self._atlas.to_job @ moved.take_off).pose
+            return WRONG_MARK, (
+                f"What the drone saw does not fit the plan at its mark, but would from {x_m:.1f},{y_m:.1f},"
+                f"{heading_deg:.0f}: check the mark, and that the plan is of this floor."
+            )
         return (
             WRONG_FLOOR,
             "What the drone saw fits no place on the plan: check that it is of this floor, and to scale.",
         )
 
-    def _cloud_m(self) -> Points:
-        points_m = np.concatenate(self._points_m)
-        return points_m[:: len(points_m) // _MOST_POINTS + 1]
 
-    def _trying_scales(self) -> Iterator[None]:
-        points_m, fits = self._cloud_m(), []
-        if len(points_m) < 2 * _LEAST_HITS:
-            return
-        turned_m, stride = self._given.turn * _TURNS[:, None] * points_m, self._atlas.stride
-        shifts = (_SHIFT_CELLS[:, None] * stride + _SHIFT_CELLS).reshape(-1, 1, 1)
-        for scale in _SCALES:
-            cells = (self._given.shift_m + turned_m / scale) / CELL_M
-            places = cells.imag.astype(int) * stride + cells.real.astype(int) + shifts
-            fits.append(self._atlas.closeness.take(places, mode="clip").mean(axis=2).max())
-            yield
-        best, as_given = int(np.argmax(fits)), np.array(fits)[abs(np.log(_SCALES)) < _TRUE_SCALE].max()
-        if fits[best] > max(_LEAST_FIT, as_given + _BETTER_FIT):
-            self.scale, self.is_misfit = float(_SCALES[best]), True
-
-    def _find_take_off(self) -> Rigid | None:
-        """Correlate the hits with the plan's surfaces, at each heading."""
-        assert self._atlas.plan_box
-        points_m = self._cloud_m()
-        box = self._atlas.plan_box.near(self._given.shift_m, _SEARCH_WITHIN_M)
-        closeness = self._atlas.closeness[box.cells]
-        rim = math.ceil(abs(points_m).max(initial=0) / CELL_M)
-        shape = [fft.next_fast_len(side + rim + 1, real=True) for side in closeness.shape]
-        spectrum, is_floor = (
-            fft.rfft2(closeness, shape),
-            self._atlas.square(self._atlas.planned_walls.cells)[box.cells] == 0,
-        )
-        best_fit, best = _LEAST_FIT, None
-        for turn in np.exp(2j * np.pi * np.arange(_HEADINGS) / _HEADINGS):
-            cells, image = np.round(turn * points_m / CELL_M), np.zeros(shape, np.float32)
-            np.add.at(image, (cells.imag.astype(int), cells.real.astype(int)), 1 / len(points_m))
-            fits = (
-                fft.irfft2(spectrum * fft.rfft2(image).conj(), shape)[: len(closeness), : closeness.shape[1]] * is_floor
-            )
-            if fits.max() > best_fit:
-                best_fit, best = fits.max(), Rigid(complex(box.centres_m.flat[fits.argmax()]), complex(turn))
-        return best
+def _fit(explanation: Explanation) -> float:
+    return explanation.fit

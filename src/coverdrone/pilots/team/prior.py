@@ -16,6 +16,7 @@ _WALL_DEPTH_CELLS = 4  # of a solid block, only so much is drawn
 _PANE_CELLS = 7  # a shorter run of thin wall is no pane
 _SIDES = (1, 1j, -1, -1j)
 ECHOES = 1
+_SMOOTHING_CELLS, _LEAST_SLOPE, _LEAST_AGREEMENT = 1.5, 0.05, 0.3
 _BLUR_M = 0.07
 
 
@@ -53,6 +54,18 @@ def lay_surfels(surfels: Records, free: Mask, corner_m: complex) -> None:
     surfels["x_m"][rows, columns], surfels["y_m"][rows, columns] = places_m.real, places_m.imag
     surfels["facing_x"][rows, columns], surfels["facing_y"][rows, columns] = facing.real, facing.imag
     surfels["hits"][rows, columns] = 1
+
+
+def first_axis(free: Mask) -> complex:
+    """A unit vector that most walls follow or are square to, or 0 if they agree on none."""
+    floor = free.astype(np.float32)
+    slopes = sum(
+        side * ndimage.gaussian_filter(floor, _SMOOTHING_CELLS, order, mode="constant")
+        for side, order in ((1, (0, 1)), (1j, (1, 0)))
+    )
+    slopes = np.asarray(slopes)[abs(slopes) > _LEAST_SLOPE]
+    agreement = np.mean((slopes / abs(slopes)) ** 4)
+    return complex(np.exp(1j * np.angle(agreement) / 4)) if abs(agreement) > _LEAST_AGREEMENT else 0j
 
 
 def closeness(free: Mask) -> NDArray[np.float32]:

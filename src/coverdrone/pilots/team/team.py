@@ -14,9 +14,11 @@ from coverdrone.core.reading import RANGES_M, Reading
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.flight.computer import stage_params
 from coverdrone.onboard.flight.control import TRAVEL
+from coverdrone.onboard.flight.lookahead import PATIENCE_TICKS
 from coverdrone.onboard.flight.mission import LANDING, enter
 from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.onboard.flight.sight import sight_table
+from coverdrone.pilots.flight import FlightLookahead
 from coverdrone.pilots.pilot import Decide, Pilot
 from coverdrone.pilots.team.atlas import Atlas
 from coverdrone.pilots.team.brief import Brief, Mark, check_marks
@@ -41,6 +43,7 @@ def _rehearse_kernels() -> None:
         TeamComputer(settings, atlas, number, atlas.from_job((1 + number, 2, 0)), lambda: team) for number in range(2)
     ]
     team[0].state.readings[0, RANGES_M:] = math.inf
+    FlightLookahead("", settings).take_control(team[0], [0])(np.zeros(0, np.int64))
     for _ in range(_REHEARSED_TICKS):
         team[0].perceive(0)
         team[0].command(0, TRAVEL)
@@ -94,6 +97,9 @@ class Team:
         settings = pilot.settings
         if not isinstance(settings, FlightSettings):
             raise InputError(f"{pilot.name} is loaded for the lab rules, and a job is flown under the field rules")
+        if pilot.name == "default":
+            pilot = FlightLookahead(pilot.name, settings).with_settings({"patience_ticks": PATIENCE_TICKS})
+            settings = pilot.settings
         check_marks(brief, marks, settings.drone)
         if len(marks) > 1 and not pilot.flies_batches:
             raise InputError(f"{pilot.name} is one object, so it can fly only one drone of a job")

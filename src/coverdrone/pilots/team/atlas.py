@@ -17,7 +17,7 @@ from coverdrone.core.grid import BLOCKED, VISITED, Grid
 from coverdrone.core.jit import Records
 from coverdrone.core.rigid import Rigid
 from coverdrone.core.units import CELL_M
-from coverdrone.onboard.flight.mapping import FENCED, MAPPING, Chart
+from coverdrone.onboard.flight.mapping import FENCED, FREE, MAPPING, OBSTACLE, Chart
 from coverdrone.onboard.flight.routes import BLOCK_CELLS
 from coverdrone.onboard.keeper import STAGGER_CELLS, sparse_zeros
 from coverdrone.onboard.team.drawing import draw_flags
@@ -33,6 +33,7 @@ _KEEP_OUT_M = 0.15  # a zone is drawn so much wider, for the doubt in the pose
 _ZONE_EDGE_M = (
     1.0  # round a zone to cover, this much floor is drawn as covered, which gives the pilot an edge to follow
 )
+_SCRAP_CELLS = 5
 _PLAN_SLACK_CELLS = 3  # a real room may be a little larger than it is drawn
 
 
@@ -193,6 +194,14 @@ class Atlas:
         middles = np.s_[BLOCK_CELLS // 2 :: BLOCK_CELLS, BLOCK_CELLS // 2 :: BLOCK_CELLS]
         wanted: Mask = ~self._unwanted[box.cells][middles]
         return wanted & self._zoned[box.cells][middles] if self.brief.cover else wanted
+
+    def covered_share(self, box: Box, blocks: Mask) -> float:
+        """Of the floor in these blocks that is covered, or is a scrap beside covered floor."""
+        flags = self.flags[box.cells]
+        floor = (flags & (FREE | OBSTACLE) == FREE) & blocks.repeat(BLOCK_CELLS, 0).repeat(BLOCK_CELLS, 1)
+        covered = floor & (flags & VISITED > 0)
+        near = ndimage.binary_dilation(covered, iterations=_SCRAP_CELLS, mask=floor)
+        return int(covered.sum()) / max(int(near.sum()), 1)
 
     def box_of(self, survey: Survey) -> Box:
         corner = self.to_job.inverse(complex(*survey.frame.origin_m)) / CELL_M

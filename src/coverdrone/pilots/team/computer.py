@@ -15,7 +15,6 @@ from scipy import ndimage
 
 from coverdrone.core.drone import TICK_S
 from coverdrone.core.grid import VISITED
-from coverdrone.core.jit import Records
 from coverdrone.core.reading import Setpoint
 from coverdrone.core.rigid import Rigid
 from coverdrone.core.sensors import SERVO_AHEAD_DEG
@@ -153,7 +152,7 @@ class TeamComputer(FlightComputer):
             fresh = localiser.match()
             watch.judge(fresh, is_first_look=not self.has_joined)
             if not (self.has_joined or watch.is_suspect):
-                fresh = self._join()
+                self._join()
             if self.has_joined:
                 localiser.keep(fresh[: 0 if watch.is_suspect else None])
             self._set_home(localiser.mark)
@@ -165,18 +164,11 @@ class TeamComputer(FlightComputer):
         if watch.is_misfit:
             self._leave()
 
-    def _join(self) -> Records:
+    def _join(self) -> None:
         atlas, place = self._atlas, self._own["place"]
-        assert self.localiser
-        axis = self.localiser.axis
-        if axis and (atlas.axis or not atlas.plan_box):
-            self.localiser.square_up(axis)
-            axis = self.localiser.axis
-        atlas.axis = atlas.axis or axis
         place["axis_x"], place["axis_y"] = atlas.axis.real, atlas.axis.imag
         self.state = self.state._replace(maps=atlas.maps, crowding=atlas.crowding, glass=atlas.glass)
         self.has_joined = True
-        return self.localiser.fresh
 
     def _leave(self) -> None:
         """Go home by its own trail, on a blank map."""

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy import ndimage
 
 from coverdrone.onboard.flight.computer import FlightComputer
 from coverdrone.onboard.flight.mission import BATTERY, DONE, EXPLORING, RETURNING, enter
@@ -22,18 +23,20 @@ from coverdrone.pilots.team.ways import Ways, measure
 _REFRESH_TICKS, _HURRIED_REFRESH_TICKS = 40, 12
 
 _HOME_SHARE, _OUT_SHARE = 0.8, 0.85  # of full speed
-_FACING_SHARE = 0.6  # of those, for a drone that must face its course
+_FACING_SHARE = 0.68  # of those, for a drone that must face its course
 _RESERVE_S, _RESERVE_SHARE = 10.0, 0.035  # left on getting home, for the landing and a person in a door
 _LEAST_WORK_S = 8.0  # floor that a full battery could cover for less than this is out of reach
 _FREE_DETOUR_S = 4.0
 _DETOUR_WORTH = 1.0  # seconds of covering that each second of a longer detour must leave time for
-_HOMEWARD_S = 6.0  # with less than this to spare, it covers only toward home
+_HOMEWARD_S = 3.0  # with less than this to spare, it covers only toward home
 _HOMEWARD_COS = 0.4
 _LOOK_AHEAD_M = 0.6
 _MUCH_M2 = 1.5  # of wide open places: while so much is left, no trip is too long and the job is not done
+_ENOUGH, _SCRAP_OPEN = 0.955, 0.25  # short of that share of the floor, it then goes for scraps that are only so open
 _SHARE_SOFTNESS_M, _SHARE_POWER = 2.0, 2.0
 _COVERED_COST = 0
 _FAR_FIRST = 0.0
+_SMALL_M2 = 2.0
 
 
 class Dispatcher:
@@ -48,7 +51,9 @@ class Dispatcher:
         self._travel_mps = float(self._limits["travel_mps"])
         self._stale_ticks = _REFRESH_TICKS
         self._spare_s = math.inf
-        self._is_cut_short = self._has_work = False
+        self._is_cut_short = self._has_work = self._is_mopping_up = False
+        self._terrain = computer.state.params[0]["terrain"]
+        self._least_open = float(self._terrain["least_open"])
         self.ways: Ways | None = None
         self.is_much_left = True
         self.had_full_battery = True
@@ -79,7 +84,7 @@ class Dispatcher:
         # A lone drone gives up when its trips stop paying. In a large building, one that pays may take minutes.
         self._limits["travel_mps"] = math.inf if self.is_much_left else self._travel_mps
         if self.is_much_left:
-            mission["spent_s"] = min(mission["spent_s"], mission["credit_s"] / 2)
+            mission["spent_s"] = min(mission["spent_s"], 0 if self._is_mopping_up else mission["credit_s"] / 2)
         self._forbid_courses(self.ways)
 
     def _left_s(self, airborne_s: float) -> float:
@@ -99,7 +104,10 @@ class Dispatcher:
         is_feasible = work_s > worth * np.maximum(detour_s - _FREE_DETOUR_S, 0)
         goals = self._wanted & ways.is_joined & (ways.appeals > 0)
         large = goals & (ways.appeals >= self._limits["large_appeal"])
-        self.is_much_left = bool(np.count_nonzero(large) * BLOCK_M**2 > _MUCH_M2)
+        is_wide_open = np.count_nonzero(large) * BLOCK_M**2 > _MUCH_M2
+        self._is_mopping_up = not is_wide_open and self._atlas.covered_share(ways.box, self._wanted) < _ENOUGH
+        self._terrain["least_open"] = _SCRAP_OPEN if self._is_mopping_up else self._least_open
+        self.is_much_left = bool(is_wide_open or (self._is_mopping_up and goals.any()))
         self._is_cut_short = bool((goals & ~is_feasible).any())
         self._has_work = bool((goals & is_feasible).any())
 
@@ -108,6 +116,11 @@ class Dispatcher:
             if other.is_exploring and other.ways and other.ways.box == ways.box:
                 nearness = (other.ways.from_here_m + _SHARE_SOFTNESS_M) / (ways.from_here_m + _SHARE_SOFTNESS_M)
                 favour *= np.minimum(nearness, 1) ** _SHARE_POWER
+        if _SMALL_M2:
+            patches, _ = ndimage.label(ndimage.maximum_filter(goals, 2))
+            areas_m2 = np.bincount(patches[goals], minlength=patches.max() + 1) * BLOCK_M**2
+            areas_m2[0] = _SMALL_M2
+            favour *= (areas_m2 / (areas_m2 + _SMALL_M2))[patches]
         if _FAR_FIRST:
             favour *= (ways.from_home_m + 3) ** _FAR_FIRST
         favour = np.minimum(favour / (favour[goals].max(initial=0) or 1), 1)

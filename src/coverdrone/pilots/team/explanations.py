@@ -23,22 +23,12 @@ _HEADING_TURNS = np.exp(1j * np.radians(np.arange(0, 360, 3)))
 _ROUGH_POINTS = 60
 _ON_A_SURFACE = 0.1  # of closeness
 _CONTRADICTION_COST = 1.5
-_TRUE_SCALE = 0.04  # a scale within this of 1 is taken to be right
-_LEAST_FIT, _LEAST_RESCALED_FIT = 0.45, 0.3  # there are far more places than scales, so one fits better by chance
 
 
 class Explanation(NamedTuple):
     fit: float  # about the share of hits that lie on the plan's walls, less a cost for those that lie past them
     take_off: Rigid
     scale: float  # the building's size over the plan's
-
-    @property
-    def is_rescaled(self) -> bool:
-        return abs(self.scale - 1) > _TRUE_SCALE
-
-    @property
-    def is_credible(self) -> bool:
-        return self.fit > (_LEAST_RESCALED_FIT if self.is_rescaled else _LEAST_FIT)
 
 
 def explain(atlas: Atlas, scan: Records, near: Rigid, scale: float = 1.0) -> Explanation:

@@ -34,12 +34,14 @@ _ITERATIONS = 3
 _AT_THE_MARK = np.array([0.16, 0.16, math.radians(7)])
 _WHEN_LOST = np.array([0.3, 0.3, math.radians(4)])
 _DRIFT = np.array([0.02, 0.02, math.radians(0.2)])  # between two matches
+_CONES_DRIFT = 2.0  # times that, for a drone with no ray
+_SHARP_CONE_M = 1.2  # any further, and a cone's echo is too vague to map or to judge a plan by
 _SEARCH_STEPS = np.array([0.12, 0.12, math.radians(2.5)])  # a doubt of more than one step is searched on a grid
 _SEARCH_SIGMAS = 2.2
 _SETTLING_MATCHES = 16  # in which the SLAM learns the ranges' age, and the mark's true place is found
 
 _SNAP = math.radians(16)  # with nothing known in sight, walls this near to the building's axes are taken to follow them
-_SNAPPED = math.radians(2)
+_SNAPPED = math.radians(1.5)
 _TALLY_WITHIN_M = 4.0
 _NEW_SURFACE_M = 0.15  # from any that is known
 
@@ -47,6 +49,11 @@ _NEW_SURFACE_M = 0.15  # from any that is known
 def move_scan(scan: Records, move: Rigid) -> None:
     scan["place_m"] = move(scan["place_m"])
     scan["ray"] *= move.turn
+
+
+def _capped(doubt: Floats, most_sigmas: Floats) -> Floats:
+    shrink = np.minimum(most_sigmas / np.sqrt(doubt.diagonal()), 1)
+    return np.asarray(doubt * np.outer(shrink, shrink))
 
 
 class Localiser:
@@ -57,7 +64,7 @@ class Localiser:
         self._hits = np.zeros(MOST_HITS * _MOST_WAITING_TICKS, HIT)
         self._taken = self._used = 0
         self._batch_ends: deque[int] = deque()
-        self._has_rays = not computer.state.sensors["cone_deg"].all()
+        self.has_rays = not computer.state.sensors["cone_deg"].all()
         self._doubt = np.diag(_AT_THE_MARK**2)
         self._equations = np.zeros((3, 4))
         self._matches = 0
@@ -85,12 +92,7 @@ class Localiser:
     def fresh(self) -> Records:
         """The hits of the sharpest kind that are new since `keep`, with their residuals at the last match."""
         fresh = self._hits[self._used : self._taken]
-        return fresh[fresh["is_ray"]] if self._has_rays else fresh
-
-    @property
-    def axis(self) -> complex:
-        """Of the walls that the SLAM has found, or 0."""
-        return complex(*first_axis(self._ekf, self._computer.state.estimator.walls[0], 0.0, 0.0))
+        return fresh[fresh["is_ray"] if self.has_rays else fresh["range_m"] < _SHARP_CONE_M]
 
     def match(self) -> Records:
         """Correct the pose."""
@@ -101,12 +103,14 @@ class Localiser:
         correction = Rigid.about(place_m, complex(move[0], move[1]), move[2])
         self._move(correction)
         move_scan(scan, correction)
+        if self._matches < _SETTLING_MATCHES:
+            self._square_up()
         return self.fresh
 
     def keep(self, fresh: Records) -> None:
         """Put those hits on the atlas, and slide the window on."""
         learn_surfaces(self._atlas.surfels, self._flier, fresh[abs(fresh["residual_m"]) > _NEW_SURFACE_M])
-        tally_rays(self._atlas.tallies, fresh[fresh["is_ray"] & (fresh["range_m"] < _TALLY_WITHIN_M)])
+        tally_rays(self._atlas.tallies, fresh[fresh["range_m"] < _TALLY_WITHIN_M])
         if not self._matches:
             self._first_yaw_rate = float(self._ekf["yaw_rate"])
         self._matches += 1
@@ -122,14 +126,21 @@ class Localiser:
     def doubt_everything(self) -> None:
         self._doubt = np.diag(_WHEN_LOST**2)
 
-    def square_up(self, axis: complex) -> None:
-        """With no known surface in sight, turn so that the walls' `axis` is the atlas's, if that is a small turn."""
-        skew = cmath.phase(((self._atlas.axis or 1) / axis) ** 4) / 4
-        if self._doubt[2, 2] > _SNAPPED**2 and abs(skew) < _SNAP:
-            turn, scan = Rigid.about(self.pose.shift_m, 0j, skew), self._hits[: self._taken]
+    def _square_up(self) -> None:
+        """With no known surface in sight, turn so that the walls follow the atlas's axes, if that is a small turn."""
+        atlas = self._atlas
+        axis = complex(*first_axis(self._ekf, self._computer.state.estimator.walls[0], 0.0, 0.0))
+        if not axis:
+            return
+        # Marks are usually measured along the walls. With a plan whose walls agree on no axis, that tells nothing.
+        skew = cmath.phase(((atlas.axis or 1) / axis) ** 4) / 4
+        if (atlas.axis or not atlas.plan_box) and self._doubt[2, 2] > _SNAPPED**2 and abs(skew) < _SNAP:
+            turn = Rigid.about(self.mark.shift_m, 0j, skew)
             self._move(turn)
-            move_scan(scan, turn)
-            self._doubt[2, 2] = _SNAPPED**2
+            move_scan(self._hits[: self._taken], turn)
+            self._doubt = _capped(self._doubt, np.array([math.inf, math.inf, _SNAPPED]))
+            axis *= turn.turn
+        atlas.axis = atlas.axis or axis
 
     def _move(self, move: Rigid) -> None:
         move_frame(self._computer.state.estimator, 0, move)
@@ -147,9 +158,8 @@ class Localiser:
         step_m = place_m - self._last_place_m
         self._last_place_m = place_m
         jacobian = np.array([[1, 0, -step_m.imag], [0, 1, step_m.real], [0, 0, 1]])
-        doubt = jacobian @ self._doubt @ jacobian.T + np.diag(_DRIFT**2)
-        shrink = np.minimum(np.maximum(_WHEN_LOST, _AT_THE_MARK) / np.sqrt(doubt.diagonal()), 1)
-        self._doubt = doubt * np.outer(shrink, shrink)
+        doubt = jacobian @ self._doubt @ jacobian.T + np.diag((_DRIFT * (1 if self.has_rays else _CONES_DRIFT)) ** 2)
+        self._doubt = _capped(doubt, np.maximum(_WHEN_LOST, _AT_THE_MARK))
 
     def _fit(self, scan: Records, place_m: complex, move: Floats, doubt: Floats) -> float:
         return fit_scan(self._atlas.surfels, self._flier, scan, place_m, move, doubt, self._equations)
@@ -161,7 +171,7 @@ class Localiser:
             return still
         counts = (_SEARCH_SIGMAS * sigmas / _SEARCH_STEPS + 0.5).astype(int)
         moves = np.array(list(itertools.product(*(range(-count, count + 1) for count in counts)))) * _SEARCH_STEPS
-        blur, sharpest = np.diag((_SEARCH_STEPS / 3) ** 2), scan[scan["is_ray"]] if self._has_rays else scan
+        blur, sharpest = np.diag((_SEARCH_STEPS / 3) ** 2), scan[scan["is_ray"]] if self.has_rays else scan
         fits = np.array([self._fit(sharpest, place_m, move, blur) for move in moves])
         surprise = np.einsum("ni,ij,nj->n", moves, np.linalg.inv(self._doubt), moves) / 2
         return np.asarray(moves[np.argmax(_WORTH * fits - surprise)])
@@ -169,8 +179,7 @@ class Localiser:
     def _refined(self, scan: Records, place_m: complex, move: Floats) -> Floats:
         """Gauss-Newton, from that move."""
         prior = np.linalg.inv(self._doubt)
-        shrink = np.minimum(_SEARCH_STEPS / 2 / np.sqrt(self._doubt.diagonal()), 1)
-        blur = self._doubt * np.outer(shrink, shrink)
+        blur = _capped(self._doubt, _SEARCH_STEPS / 2)
         worth = _WORTH / (_WINDOW_MATCHES if self._matches else 1)
         for _ in range(_ITERATIONS):
             self._fit(scan, place_m, move, blur)

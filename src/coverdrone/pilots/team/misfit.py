@@ -7,7 +7,6 @@ far better by another scale or another take-off.
 
 from collections import deque
 from collections.abc import Iterator
-from itertools import chain
 
 import numpy as np
 
@@ -27,9 +26,11 @@ _SUSPECT_MATCHES = 8  # in a row, before the plan is given up
 _LEAST_RECOGNISED, _LEAST_HITS = 0.35, 12  # with no plan: of the first look from a place that has been covered
 
 _INQUIRY_MATCHES = (15, 40, 90)  # after so many, other explanations are tried
-_FEWEST_POINTS, _MOST_POINTS = 30, 250
+_FEWEST_POINTS, _MOST_POINTS, _SPOT_M = 50, 250, 0.15
 _GOOD_FIT = 0.6  # which needs no inquiry
 _BETTER_BY, _BETTER_TIMES = 0.15, 1.3  # another explanation's fit must be both
+_LEAST_MOVED_FIT, _LEAST_RESCALED_FIT = 0.45, 0.3  # there are far more places than scales, so one fits better by chance
+_SCALE_DOUBT, _CONES_SCALE_DOUBT = 0.04, 0.14  # of the drone's own map
 _NEARBY_M, _ANYWHERE_M = 3.0, 60.0  # from the mark: how far other take-offs are sought in flight, and after it
 
 
@@ -76,17 +77,29 @@ class FitWatch:
 
     def _all_hits(self) -> Records:
         scan = np.concatenate(self._scans[: _INQUIRY_MATCHES[-1]])
+        # One hit for each spot, or a teammate or a post that stood near for a while would outweigh the walls.
+        scan = scan[np.unique(np.round(scan["place_m"] / _SPOT_M), return_index=True)[1]]
         return scan[:: len(scan) // _MOST_POINTS + 1].copy()
 
     def _inquiring(self) -> Iterator[None]:
-        if len(scan := self._all_hits()) < _FEWEST_POINTS:
+        scan = self._all_hits()
+        if len(scan) < _FEWEST_POINTS or explain(self._atlas, scan, self._given).fit > _GOOD_FIT:
             return
-        if (fit := explain(self._atlas, scan, self._given).fit) > _GOOD_FIT:
-            return
-        rescaled = at_other_scales(self._atlas, scan, self._given)
-        for other in chain(rescaled, from_other_places(self._atlas, scan, self._given, _NEARBY_M)):
-            self.is_misfit |= other.is_credible and other.fit > max(fit + _BETTER_BY, fit * _BETTER_TIMES)
+        fit = other_fit = 0.0
+        for each in at_other_scales(self._atlas, scan, self._given):
+            if self._is_rescaled(each):
+                other_fit = max(other_fit, each.fit * (each.fit > _LEAST_RESCALED_FIT))
+            else:
+                fit = max(fit, each.fit)
             yield
+        needed = max(fit + _BETTER_BY, fit * _BETTER_TIMES)
+        self.is_misfit |= other_fit > needed
+        for each in from_other_places(self._atlas, scan, self._given, _NEARBY_M):
+            self.is_misfit |= each.fit > max(needed, _LEAST_MOVED_FIT)
+            yield
+
+    def _is_rescaled(self, explanation: Explanation) -> bool:
+        return abs(explanation.scale - 1) > (_SCALE_DOUBT if self._localiser.has_rays else _CONES_SCALE_DOUBT)
 
     def conclude(self) -> tuple[str, str]:
         """After the flight: the cause of any misfit, and a sentence about it."""
@@ -99,9 +112,9 @@ class FitWatch:
         scan = self._all_hits()
         rescaled = max(at_other_scales(self._atlas, scan, self._given), key=_fit)
         moved = max(from_other_places(self._atlas, scan, self._given, _ANYWHERE_M), key=_fit, default=rescaled)
-        if rescaled.is_credible and rescaled.is_rescaled and rescaled.fit > moved.fit:
+        if self._is_rescaled(rescaled) and rescaled.fit > max(_LEAST_RESCALED_FIT, moved.fit):
             return WRONG_SCALE, f"The building seems {rescaled.scale:.2f} times the size of its plan: check the scale."
-        if moved.is_credible:
+        if moved.fit > _LEAST_MOVED_FIT:
             x_m, y_m, heading_deg = (self._atlas.to_job @ moved.take_off).pose
             return WRONG_MARK, (
                 f"What the drone saw does not fit the plan at its mark, but would from {x_m:.1f},{y_m:.1f},"

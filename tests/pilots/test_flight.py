@@ -182,7 +182,7 @@ def test_a_fence_that_crosses_itself_is_refused(cli, command):
 
 
 def test_a_lab_pilot_flies_behind_the_shield():
-    pilot = load_pilot("lookahead", "flight")
+    pilot = load_pilot("lab-lookahead", "flight")
     result = score(pilot, trial_for(pilot))
     assert not result.outcomes["crashed"].any()
     assert result.coverage.mean() > 0.4

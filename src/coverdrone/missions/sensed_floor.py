@@ -10,11 +10,10 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from coverdrone.core.drone import FlightDrone
-from coverdrone.core.grid import BLOCKED, VISITED, Grid
 from coverdrone.core.units import CELL_M, ROUNDING
 from coverdrone.core.zones import Fence
 from coverdrone.onboard.flight.computer import KnownMap
-from coverdrone.world.flight.floor import COVERABLE, ROUTE_MARGIN_M, cover
+from coverdrone.world.flight.floor import ROUTE_MARGIN_M, centres_m, footprints
 
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float64]
@@ -77,7 +76,7 @@ def sensed_floor(
     path_m = path_m - origin_m
     fenced_off = _outside(fence, free, origin_m) if fence else np.zeros_like(free)
     floor = free & ~fenced_off
-    covered, counts = _footprints(floor, walls, path_m[:covering_ticks], drone.footprint_m)
+    covered, counts = footprints(floor, walls, path_m[:covering_ticks], drone.footprint_m)
     covered_m2 = np.cumsum(counts + [0] * (len(path_m) - len(counts))) * CELL_M**2
 
     flown = np.zeros_like(free)
@@ -85,12 +84,12 @@ def sensed_floor(
     body_m = drone.radius_m + ROUTE_MARGIN_M
     routes = _reachable(flown, floor, walls | fenced_off, body_m)
     ways = _reachable(flown, floor, walls | fenced_off, min(_DOORWAY_M / 2, body_m))
-    coverable, _ = _footprints(floor, walls, _centres_m(routes), drone.footprint_m)
+    coverable, _ = footprints(floor, walls, centres_m(routes), drone.footprint_m)
     unseen = ndimage.binary_opening(~(free | walls), _SQUARE)  # a speck of unseen floor leads nowhere
     open_edge = ways & ndimage.binary_dilation(unseen)
     openings, beyond = _openings(ways & ~covered, open_edge, routes, path_m, origin_m)
     # Sensed walls are ragged, and shade cells at the rim of a footprint that the true wall does not.
-    in_range, _ = _footprints(floor, np.zeros_like(walls), path_m[:covering_ticks], drone.footprint_m)
+    in_range, _ = footprints(floor, np.zeros_like(walls), path_m[:covering_ticks], drone.footprint_m)
     shaded = in_range & ndimage.binary_dilation(covered)
     missed = (coverable | beyond) & ~(covered | shaded)
     return SensedFloor(origin_m, free, walls, fenced_off, covered, missed, open_edge, openings, covered_m2)
@@ -110,13 +109,9 @@ def _cropped(known: KnownMap, path_m: Floats) -> KnownMap:
     return KnownMap((float(low[0] * CELL_M), float(low[1] * CELL_M)), free, walls)
 
 
-def _centres_m(mask: Mask) -> Floats:
-    return (np.argwhere(mask)[:, ::-1] + 0.5) * CELL_M
-
-
 def _outside(fence: Fence, free: Mask, origin_m: tuple[float, float]) -> Mask:
     outside = np.zeros_like(free)
-    outside[free] = ~fence.allows(*(_centres_m(free) + origin_m).T)
+    outside[free] = ~fence.allows(*(centres_m(free) + origin_m).T)
     return outside
 
 
@@ -142,19 +137,8 @@ def _openings(
         area_m2 = round(float(patch.sum()) * CELL_M**2, 2)
         edge_m = round(float((patch & open_edge[box]).sum()) * CELL_M, 1)
         if edge_m >= _LEAST_EDGE_M or area_m2 >= _LEAST_AREA_M2:
-            points_m = _centres_m(patch) + np.array([box[1].start, box[0].start]) * CELL_M
+            points_m = centres_m(patch) + np.array([box[1].start, box[0].start]) * CELL_M
             x_m, y_m = (points_m[np.argmin(path.query(points_m)[0])] + origin_m).round(2).tolist()
             openings.append(Opening(x_m, y_m, area_m2, edge_m, not (patch & routes[box]).any()))
             beyond[box] |= patch
     return sorted(openings, key=lambda opening: -opening.seen_m2), beyond
-
-
-def _footprints(floor: Mask, walls: Mask, points_m: Floats, footprint_m: float) -> tuple[Mask, list[int]]:
-    """The floor that footprints at these points cover, and how many new cells each one does."""
-    rim = int(footprint_m / CELL_M) + 1
-    flags = np.pad(np.uint8(BLOCKED) * walls + np.uint8(COVERABLE) * floor, rim)
-    grid = Grid(np.zeros(1 << flags.size.bit_length(), np.uint8), flags.shape[1])
-    grid.cells[: flags.size] = flags.ravel()
-    points = (points_m + rim * CELL_M).tolist()
-    counts = [cover(grid, x_m, y_m, float(footprint_m), COVERABLE)[0] for x_m, y_m in points]
-    return grid.cells[: flags.size].reshape(flags.shape)[rim:-rim, rim:-rim] & VISITED > 0, counts

@@ -7,7 +7,6 @@ It begins on a blank map of its own, and hovers until its first look round has s
 """
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -30,6 +29,7 @@ from coverdrone.pilots.team.dispatcher import Dispatcher
 from coverdrone.pilots.team.localiser import MATCH_TICKS, Localiser
 from coverdrone.pilots.team.misfit import FitWatch
 from coverdrone.pilots.team.traffic import Traffic
+from coverdrone.pilots.team.zones import Zones
 
 _FIRST_LOOK_DEG, _LONGEST_FIRST_LOOK_S = 270.0, 4.0
 # A teammate that is not heard for so many of this drone's ticks has its share taken, and later is taken to be down.
@@ -39,11 +39,14 @@ _TRAIL_CELLS = 2  # to each side of the path, on the way back from a misfit
 
 class TeamComputer(FlightComputer):
     def __init__(
-        self, settings: FlightSettings, atlas: Atlas, number: int, mark: Rigid, team: Callable[[], list["TeamComputer"]]
+        self, settings: FlightSettings, atlas: Atlas, zones: Zones, mark: Rigid, team: list["TeamComputer"]
     ) -> None:
+        """It adds itself to the `team`."""
         super().__init__(settings, drones=1)
         self.restart(0)
-        self._atlas, self._number, self._given_mark, self._team = atlas, number, mark, team
+        self._atlas, self._given_mark, self._team = atlas, mark, team
+        self._number = len(team)
+        team.append(self)
         self._take_blank_layers()
         self.layout["stride"] = atlas.stride
         params = self.state.params[0]
@@ -54,7 +57,7 @@ class TeamComputer(FlightComputer):
         self._spin_dps = float(params["turning"]["spin_dps"])
         look_s = min(_FIRST_LOOK_DEG / self._spin_dps, _LONGEST_FIRST_LOOK_S) if self._spin_dps else 0
         self._match_tick = round(max(look_s + 2 * settings.drone.lag_s, params["turning"]["first_look_s"], 1) / TICK_S)
-        self.dispatcher, self.traffic = Dispatcher(atlas, self), Traffic(self, number)
+        self.dispatcher, self.traffic = Dispatcher(atlas, zones, self), Traffic(self, self._number)
         self.traffic.place_m = mark.shift_m
         self.localiser: Localiser | None = None
         self.watch: FitWatch | None = None
@@ -86,7 +89,7 @@ class TeamComputer(FlightComputer):
         if not self.has_joined:
             return self._look_round()
         self.traffic.note_place()
-        silences = {other: self._silence_of(other) for other in self._team() if other is not self}
+        silences = {other: self._silence_of(other) for other in self._team if other is not self}
         aloft = [
             other for other, ticks in silences.items() if ticks < (_DOWN_TICKS if other.ticks else _CLIMBING_TICKS)
         ]

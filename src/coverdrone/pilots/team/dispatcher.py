@@ -19,6 +19,7 @@ from coverdrone.onboard.team.distances import BLOCK_M
 from coverdrone.pilots.team.atlas import Atlas
 from coverdrone.pilots.team.stages import course_directions, point_of
 from coverdrone.pilots.team.ways import Ways, measure
+from coverdrone.pilots.team.zones import Zones
 
 _REFRESH_TICKS, _HURRIED_REFRESH_TICKS = 40, 12
 
@@ -40,8 +41,8 @@ _SMALL_M2 = 2.0
 
 
 class Dispatcher:
-    def __init__(self, atlas: Atlas, computer: FlightComputer) -> None:
-        self._atlas, self._computer = atlas, computer
+    def __init__(self, atlas: Atlas, zones: Zones, computer: FlightComputer) -> None:
+        self._atlas, self._zones, self._computer = atlas, zones, computer
         self._own, self._limits = computer.state.stages[0], computer.state.params[0]["mission"]
         self._mission = self._own["mission"]
         drone = computer.settings.drone
@@ -96,7 +97,7 @@ class Dispatcher:
     def _share_out(self, ways: Ways, place_m: complex, left_s: float, teammates: Sequence["Dispatcher"]) -> None:
         there_s, home_s = ways.from_here_m / self._out_mps, ways.from_home_m / self._home_mps
         full_s = self._battery_s * (1 - _RESERVE_SHARE) - _RESERVE_S - _LEAST_WORK_S
-        self._wanted = self._atlas.wanted_blocks(ways.box) & (ways.from_home_m / self._out_mps + home_s < full_s)
+        self._wanted = self._zones.wanted_blocks(ways.box) & (ways.from_home_m / self._out_mps + home_s < full_s)
         # The next battery is free, so a long detour is not made on the last of this one.
         work_s, detour_s = left_s - there_s - home_s, there_s + home_s - home_s[ways.block_at(place_m)]
         full_work_s = full_s + _LEAST_WORK_S - 2 * home_s
@@ -105,7 +106,7 @@ class Dispatcher:
         goals = self._wanted & ways.is_joined & (ways.appeals > 0)
         large = goals & (ways.appeals >= self._limits["large_appeal"])
         is_wide_open = np.count_nonzero(large) * BLOCK_M**2 > _MUCH_M2
-        self._is_mopping_up = not is_wide_open and self._atlas.covered_share(ways.box, self._wanted) < _ENOUGH
+        self._is_mopping_up = not is_wide_open and self._zones.covered_share(ways.box, self._wanted) < _ENOUGH
         self._terrain["least_open"] = _SCRAP_OPEN if self._is_mopping_up else self._least_open
         self.is_much_left = bool(is_wide_open or (self._is_mopping_up and goals.any()))
         self._is_cut_short = bool((goals & ~is_feasible).any())

@@ -17,7 +17,7 @@ from coverdrone.pilots.team.atlas import Atlas
 from coverdrone.pilots.team.stages import Points
 
 _SCALES = np.exp(np.linspace(-0.75, 0.75, 51))
-_NUDGES_M = (np.arange(-2, 3)[:, None] + 1j * np.arange(-2, 3)).ravel() * CELL_M
+_NUDGES_M = np.array([complex(across, up) * CELL_M for across in range(-2, 3) for up in range(-2, 3)], complex)
 _NUDGE_TURNS = np.exp(1j * np.radians(np.arange(-12, 13, 2)))
 _HEADING_TURNS = np.exp(1j * np.radians(np.arange(0, 360, 3)))
 _ROUGH_POINTS = 60
@@ -65,6 +65,5 @@ def _closeness(atlas: Atlas, points_m: Points, shifts_m: Points) -> NDArray[np.f
     """For each shift, of rows of points. A shift is whole cells."""
     cells, shifts = points_m / CELL_M, np.round(shifts_m / CELL_M)
     places = cells.imag.astype(int) * atlas.stride + cells.real.astype(int)
-    return atlas.closeness.take(
-        places + (shifts.imag * atlas.stride + shifts.real).astype(int)[:, None, None], mode="clip"
-    )
+    offsets = (shifts.imag * atlas.stride + shifts.real).astype(int)[:, None, None]
+    return np.asarray(atlas.closeness.take(places + offsets, mode="clip"))

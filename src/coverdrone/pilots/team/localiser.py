@@ -40,7 +40,7 @@ _SEARCH_STEPS = np.array([0.12, 0.12, math.radians(2.5)])  # a doubt of more tha
 _SEARCH_SIGMAS = 2.2
 _SETTLING_MATCHES = 16  # in which the SLAM learns the ranges' age, and the mark's true place is found
 
-_SNAP = math.radians(16)  # with nothing known in sight, walls this near to the building's axes are taken to follow them
+_SNAP = math.radians(14)  # with nothing known in sight, walls this near to the building's axes are taken to follow them
 _SNAPPED = math.radians(1.5)
 _TALLY_WITHIN_M = 4.0
 _NEW_SURFACE_M = 0.15  # from any that is known

@@ -12,36 +12,47 @@ import numpy as np
 from coverdrone.core.errors import InputError
 from coverdrone.core.reading import RANGES_M, Reading
 from coverdrone.maps.plan import FloorPlan
-from coverdrone.onboard.flight.computer import stage_params
 from coverdrone.onboard.flight.control import TRAVEL
 from coverdrone.onboard.flight.lookahead import PATIENCE_TICKS
 from coverdrone.onboard.flight.mission import LANDING, enter
 from coverdrone.onboard.flight.settings import FlightSettings
-from coverdrone.onboard.flight.sight import sight_table
 from coverdrone.pilots.flight import FlightLookahead
 from coverdrone.pilots.pilot import Decide, Pilot
 from coverdrone.pilots.team.atlas import Atlas
 from coverdrone.pilots.team.brief import Brief, Mark, check_marks
 from coverdrone.pilots.team.computer import TeamComputer
 from coverdrone.pilots.team.findings import take_survey
+from coverdrone.pilots.team.memory import recall
+from coverdrone.pilots.team.prior import draw_plan
 from coverdrone.pilots.team.survey import Survey
+from coverdrone.pilots.team.zones import Zones
 
 _REHEARSED_TICKS = 45  # past the first look round
 _LEAST_GAIN_M2 = 1.0  # a whole sortie that covers less is the last
 
 
+def _chart(
+    brief: Brief, earlier: Survey | None, marks: Sequence[Mark], settings: FlightSettings
+) -> tuple[Atlas, Zones]:
+    """All that is known at take-off."""
+    atlas = Atlas(brief.plan, earlier, marks, settings)
+    if earlier:
+        recall(atlas, earlier)
+    draw_plan(atlas, marks)
+    return atlas, Zones(atlas, brief)
+
+
+def _computers(settings: FlightSettings, atlas: Atlas, zones: Zones, marks: Sequence[Mark]) -> list[TeamComputer]:
+    team: list[TeamComputer] = []
+    return [TeamComputer(settings, atlas, zones, atlas.from_job(mark), team) for mark in marks]
+
+
 @cache
 def _rehearse_kernels() -> None:
     """Two drones hover side by side in a bare room until they have called every kernel, so that none compiles aloft."""
-    room = FloorPlan.from_free("room", np.ones((40, 40), bool))
-    settings = FlightSettings()
-    atlas = Atlas(
-        Brief(room), None, [(2, 2, 0)], settings.drone, stage_params(settings, sight_table(settings.drone))["mapping"]
-    )
-    team: list[TeamComputer] = []
-    team += [
-        TeamComputer(settings, atlas, number, atlas.from_job((1 + number, 2, 0)), lambda: team) for number in range(2)
-    ]
+    settings, marks = FlightSettings(), [(1.0, 2.0, 0.0), (2.0, 2.0, 0.0)]
+    atlas, zones = _chart(Brief(FloorPlan.from_free("room", np.ones((40, 40), bool))), None, marks, settings)
+    team = _computers(settings, atlas, zones, marks)
     team[0].state.readings[0, RANGES_M:] = math.inf
     FlightLookahead("", settings).take_control(team[0], [0])(np.zeros(0, np.int64))
     for _ in range(_REHEARSED_TICKS):
@@ -106,25 +117,20 @@ class Team:
         self._brief, self._earlier, self._marks, self._settings = brief, survey, marks, settings
         self._lock = threading.RLock()
         _rehearse_kernels()
-        self._atlas = self._new_atlas()
-        self._computers: list[TeamComputer] = []
-        for number, mark in enumerate(marks):
-            computer = TeamComputer(settings, self._atlas, number, self._atlas.from_job(mark), lambda: self._computers)
-            self._computers.append(computer)
+        self._atlas, self._zones = _chart(brief, survey, marks, settings)
+        self._computers = _computers(settings, self._atlas, self._zones, marks)
         self.pilots = [Member(pilot.behind_shield(), computer, self._lock) for computer in self._computers]
-
-    def _new_atlas(self) -> Atlas:
-        mapping = stage_params(self._settings, sight_table(self._settings.drone))["mapping"]
-        return Atlas(self._brief, self._earlier, self._marks, self._settings.drone, mapping)
 
     def survey(self) -> Survey:
         """All that is known now. A drone that proved a misfit may have drawn anything, so then the map is as it was."""
         with self._lock:
             sound = [each for each in self._computers if not (each.watch and each.watch.is_misfit)]
             is_spoiled = any(each.has_joined and each not in sound for each in self._computers)
-            atlas = self._new_atlas() if is_spoiled else self._atlas
+            atlas, zones = self._atlas, self._zones
+            if is_spoiled:
+                atlas, zones = _chart(self._brief, self._earlier, self._marks, self._settings)
             path_m = np.array([place_m for each in sound for place_m in each.path_m], complex)
-            survey = take_survey(atlas, self._earlier, path_m, self._settings.drone.footprint_m, False)
+            survey = take_survey(atlas, zones, path_m, self._settings.drone.footprint_m)
             return replace(survey, is_done=self._is_done(survey, sound) and not is_spoiled)
 
     def _is_done(self, survey: Survey, sound: Sequence[TeamComputer]) -> bool:

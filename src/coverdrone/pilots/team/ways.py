@@ -9,7 +9,8 @@ from coverdrone.core.grid import Grid
 from coverdrone.onboard.flight.routes import STEP_COST
 from coverdrone.onboard.flight.state import FlightState
 from coverdrone.onboard.team.distances import BLOCK_M, SHUT_TOLL, UNPROVEN, measure_ways, read_blocks
-from coverdrone.pilots.team.atlas import Atlas, Box
+from coverdrone.pilots.team.atlas import Atlas
+from coverdrone.pilots.team.box import Box
 from coverdrone.pilots.team.stages import Points
 from coverdrone.pilots.team.survey import Mask
 

@@ -10,7 +10,9 @@ from scipy import ndimage
 from coverdrone import InputError, Reading, load_pilot
 from coverdrone.evaluation.jobs import outdated, simulate_job
 from coverdrone.maps.plan import FloorPlan, Frame
+from coverdrone.onboard.flight.mission import RETURNING, enter
 from coverdrone.pilots.team.brief import Brief
+from coverdrone.pilots.team.computer import TeamComputer
 from coverdrone.pilots.team.team import Team
 
 MARK = (1.2, 1.3, 40.0)
@@ -102,11 +104,20 @@ def test_three_drones_share_a_floor_and_keep_apart():
     assert abs(places_m - np.roll(places_m, 1, axis=0)).min() > 0.5
 
 
-def test_two_drones_that_meet_in_a_door_both_get_through():
-    """Each is told to cover the other's room."""
-    truth, marks = flat(), [(3.0, 2.9, 0.0), (5.2, 2.9, 180.0)]
-    result = simulate_job(pilot(120), truth, Brief(truth), marks, most_sorties=1)
-    assert result.reached and is_safe(result)
+@pytest.mark.parametrize("seed", range(3))
+def test_two_drones_that_meet_in_a_door_both_get_through(monkeypatch, seed):
+    truth, marks = flat(), [(2.2, 2.9, 0.0), (6.0, 2.9, 180.0)]
+
+    def send_to_the_others_mark(computer, mark):
+        set_home(computer, computer._atlas.from_job(marks[1 - computer._number]))
+        enter(computer.state.stages[0]["mission"], RETURNING * computer.has_joined, 0)
+
+    set_home = TeamComputer._set_home
+    monkeypatch.setattr(TeamComputer, "_set_home", send_to_the_others_mark)
+    (sortie,) = simulate_job(pilot(120), truth, Brief(truth), marks, seed=seed, most_sorties=1).sorties
+    for flight, goal in zip(sortie.flights, marks[::-1], strict=True):
+        assert not flight.crashed and math.dist(flight.trail[-1, :2], goal[:2]) < 0.6
+    assert sortie.aloft_s < 40
 
 
 def test_a_half_flat_battery_does_not_finish_a_job():

@@ -21,7 +21,6 @@ _SIDES = np.array([1, 1j, -1, -1j])
 _SMOOTHING_CELLS, _LEAST_SLOPE = 1.5, 0.05  # for the direction of a wall that is drawn in steps
 _LEAST_AGREEMENT = 0.3  # 1 if every wall follows the two axes
 _BLUR_M = 0.07
-ECHOES = 1
 
 
 def draw_plan(atlas: Atlas, marks: Sequence[Mark]) -> None:
@@ -49,9 +48,7 @@ def _possible_panes(walls: Mask, free: Mask) -> NDArray[np.int8]:
     echoes = np.zeros(free.shape, np.int8)
     for axis, run in enumerate([(1, _PANE_CELLS), (_PANE_CELLS, 1)]):
         is_thin = walls & np.roll(free, 1, axis) & np.roll(free, -1, axis)
-        echoes[ndimage.binary_opening(is_thin, np.ones(run, bool))] = (
-            one_close_echo(faces_second_axis=axis == 0) * ECHOES
-        )
+        echoes[ndimage.binary_opening(is_thin, np.ones(run, bool))] = one_close_echo(faces_second_axis=axis == 0)
     return echoes
 
 

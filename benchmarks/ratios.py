@@ -5,10 +5,14 @@ import numpy as np
 
 import coverdrone
 from benchmarks.features import single_play, single_work, task_work, vector_work
-from benchmarks.measure import apart, rates, rounded
+from benchmarks.measure import ROOT, apart, rates, rounded
 from benchmarks.plain_env import PlainLabEnv
 
 GPU_DRONES = 32_768
+OWN_PARTS = {
+    "an action, an observation and a reward": ["moves.py:stop_short", "surroundings.py", "retracing.py"],
+    "three more actions as well, one of several ticks": ["moves.py", "surroundings.py", "retracing.py"],
+}
 
 
 def simulators(maps):
@@ -75,6 +79,13 @@ def default_training():
     return rates(*works, rounds=9)
 
 
+def training_with_parts():
+    recipes = [
+        "+".join(["network-only", *(f"{ROOT}/examples/parts/{file}" for file in files)]) for files in OWN_PARTS.values()
+    ]
+    return rates(*(training_work(new_trainer(recipe), 10) for recipe in ["network-only", *recipes]), rounds=9)
+
+
 def original_training():
     from benchmarks.sb3_peers import learning_work, original_on_sb3
 
@@ -97,6 +108,9 @@ def print_table(maps):
     row("training steps/s: `default`, against Stable-Baselines3 with our simulator and network", ours, plain)
     row("training steps/s: the same, with that network in our precision too", ours, halved)
     row("training steps/s: `default`, against its matrix products alone", ours, products)
+    without, *with_parts = apart(training_with_parts)[0]
+    for parts, rate in zip(OWN_PARTS, with_parts, strict=True):
+        row(f"training steps/s: `network-only` with your own parts ({parts}), against it alone", rate, without)
     original, sb3 = apart(original_training)[0]
     row("training steps/s: `original`, against Stable-Baselines3 on the plain environment", original, sb3)
     print()

@@ -74,6 +74,7 @@ def write_the_readers_files():
     shutil.copy(ROOT / "tests/stored/drone-format-1.toml", "mine.toml")
     shutil.copy(ROOT / "tests/stored/fence-format-1.toml", "fence.toml")
     shutil.copy(ROOT / "tests/stored/flight-log-format-1.jsonl", "flight.jsonl")
+    shutil.copy(ROOT / "examples/parts/long_move.py", "long_move.py")
     for folder in "benchmarks/without", "examples":
         shutil.copytree(ROOT / folder, folder)
 

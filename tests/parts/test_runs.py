@@ -6,12 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 import coverdrone
 from coverdrone import InputError
-from coverdrone.parts import files
+from coverdrone.parts import SWEEP, files
 from coverdrone.pilots.policy_file import PolicyFile
 from coverdrone.training.export import read_weights
+from coverdrone.training.ppo import Trainer
 from coverdrone.training.recipes import resolve
 from tests.parts.support import EXAMPLES, config_with, task_of
 from tests.support import TINY, box
@@ -74,6 +76,14 @@ def test_a_stopped_run_ends_with_the_same_weights(folder, tmp_path, monkeypatch)
         coverdrone.train(out=tmp_path, resume=True)
     coverdrone.train(out=tmp_path, resume=True, parts=[tmp_path / name for name in FILES])
     np.testing.assert_equal(weights_of(tmp_path), weights_of(folder / "run"))
+
+
+def test_the_tutorials_long_move_trains_the_very_weights_of_original():
+    recipes = "original", f"single-cell+{EXAMPLES / 'long_move.py'}"
+    shipped, own = (Trainer(resolve(recipe, TINY), [box(30, 30)], seed=0) for recipe in recipes)
+    for trainer in shipped, own:
+        trainer.iterate(0)
+    assert own.rollout.choices.max() == SWEEP and torch.equal(own.optimizer.weights, shipped.optimizer.weights)
 
 
 def test_settings_take_their_parts_to_a_worker_that_lacks_the_file(write):

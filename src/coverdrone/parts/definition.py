@@ -1,6 +1,7 @@
 """A part's code, and the one way to call it, which traces any mistake to its file and line."""
 
 import itertools
+import math
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -49,10 +50,10 @@ class Definition:
 
     def numbers(self, values: Any, drones: int, shape: tuple[int, ...] = ()) -> NDArray[np.float32]:
         """What it returned, as (drones, numbers). It must be finite, and have that shape or be flat."""
-        array = self.call(np.asarray, values)
+        array = values if type(values) is np.ndarray else self.call(np.asarray, values)
         if array.dtype.kind not in "biuf":
             raise self.mistake(f"returned {type(values).__name__}, where an array of numbers is needed")
-        size = int(np.prod(shape)) if len(shape) > 1 else sum(shape) or 1
+        size = math.prod(shape)
         if array.shape not in ((drones, *shape), (drones, size)) and (size > 1 or array.shape != (drones,)):
             raise self.mistake(f"returned the shape {array.shape} for {drones} drones, not {(drones, *shape)}")
         numbers: NDArray[np.float32] = self.call(array.astype, np.float32).reshape(drones, size)

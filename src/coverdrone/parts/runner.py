@@ -87,6 +87,8 @@ class Runner:
             options = np.array(choices(settings), np.int64)
             masks = np.pad(state.masks, [(0, 0), (0, len(options) - state.masks.shape[1])])
             computer.state = state._replace(options=options, masks=masks)
+        nobody = self.view(np.zeros(0, np.int64), self.notes)
+        nobody.cells(nobody.room())  # which compiles both now, and not in the air
 
     def view(self, rows: Ints, notes: Floats) -> Drones:
         return Drones(self.bridge, rows, self._shipped_blocks, notes)

@@ -82,11 +82,13 @@ class Drones:
         """What its map holds this many cells ahead and to the left, as (drones, *the shape of those two)."""
         offsets = np.empty((2, *np.broadcast(ahead, left).shape))
         offsets[0], offsets[1] = ahead, left
-        return self._look_up(self._poses(), offsets.reshape(2, 1, -1)).reshape(len(self), *offsets.shape[1:])
+        return self._look_up(self._poses(), offsets.reshape(2, 1, offsets[0].size)).reshape(
+            len(self), *offsets.shape[1:]
+        )
 
     def cells_at(self, x_m: ArrayLike, y_m: ArrayLike) -> NDArray[np.int8]:
         """What its map holds at these points, whose first axis is the drones."""
-        points = np.array(np.broadcast_arrays(x_m, y_m), float) / CELL_M
+        points = np.array(np.broadcast_arrays(x_m, y_m), float, order="C") / CELL_M
         if points.shape[1:2] != (len(self),):
             raise ValueError(f"cells_at takes a row for each of the {len(self)} drones, not {points.shape[1:]}")
         return self._look_up(np.zeros((3, len(self))), points.reshape(2, len(self), -1)).reshape(points.shape[1:])
@@ -117,7 +119,7 @@ class Drones:
         computer = self._bridge.computer
         out = np.empty((len(self), offsets.shape[2]), np.int8)
         layout = computer.state.maps, computer.layout["stride"][0], computer.boxes
-        look_up_cells(*layout, self._rows, poses, np.ascontiguousarray(offsets), self._bridge.kinds, out)
+        look_up_cells(*layout, self._rows, poses, offsets, self._bridge.kinds, out)
         return out
 
 

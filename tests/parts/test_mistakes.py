@@ -20,6 +20,7 @@ MISTAKES = [
     ("def f(:\n pass", 3, "SyntaxError"),
     ("\nimport no_such_module", 3, "ModuleNotFoundError"),
     ("raise SystemExit", 3, "SystemExit"),
+    ("import coverdrone\ncoverdrone.train(parts=__file__)", 4, "under if __name__"),
     ("@observation(3)\ndef f(d): ...", 3, "by name"),
     ("@observation(size=0)\ndef f(d): ...", 4, "greater than or equal to 1"),
     ("@reward(weight=np.nan)\ndef f(d): ...", 4, "finite"),
@@ -120,5 +121,6 @@ def test_only_a_change_to_a_parts_own_code_changes_its_digest(write):
         text + "\nNEAR = FAR - 3\n@action\ndef g(d):\n return Move(NEAR)\nif __name__ == '__main__':\n f(0)",
     ]
     changed = [text.replace(*pair) for pair in [("4", "5"), ("= 2", "= 3"), ("*", "+"), ("Move(", "Move(1, ")]]
+    changed += [text.replace("FAR = 4", f"from math import {name} as FAR") for name in ("e", "pi")]
     assert {digest(each) for each in same} == {digest(text)}
     assert len({digest(each) for each in [text, *changed]}) == 1 + len(changed)

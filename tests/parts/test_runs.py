@@ -10,7 +10,7 @@ import torch
 
 import coverdrone
 from coverdrone import InputError
-from coverdrone.parts import SWEEP, files
+from coverdrone.parts import SWEEP, action, files
 from coverdrone.pilots.policy_file import PolicyFile
 from coverdrone.training.export import read_weights
 from coverdrone.training.ppo import Trainer
@@ -76,6 +76,13 @@ def test_a_stopped_run_ends_with_the_same_weights(folder, tmp_path, monkeypatch)
         coverdrone.train(out=tmp_path, resume=True)
     coverdrone.train(out=tmp_path, resume=True, parts=[tmp_path / name for name in FILES])
     np.testing.assert_equal(weights_of(tmp_path), weights_of(folder / "run"))
+
+
+def test_parts_can_be_passed_as_functions_of_a_file_but_not_of_a_prompt():
+    (turn_45,) = files.supply(f"{EXAMPLES}/moves.py:turn_45")
+    assert [part.name for part in resolve("original", {"parts": [turn_45.code]}).parts] == ["turn_45"]
+    with pytest.raises(InputError, match="must be in a file"):
+        resolve("original", {"parts": action(eval("lambda drones: 0", {}))})
 
 
 def test_the_tutorials_long_move_trains_the_very_weights_of_original():

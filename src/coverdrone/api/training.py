@@ -192,13 +192,14 @@ def _changes(
     """A drone file is spelled out too, so that a run's command holds all of it."""
     from coverdrone.core.drone_file import drone_changes
     from coverdrone.core.settings import flatten
+    from coverdrone.parts.files import as_texts
 
     if steps is not None and seconds is not None:
         raise InputError("give --steps or --seconds, not both")
     length = {} if steps is None else {"ppo.steps": steps}
     return (
         drone_changes(drone, rules.family)
-        | ({"parts": list(map(str, several(parts)))} if parts else {})
+        | ({"parts": as_texts(parts)} if parts else {})
         | flatten(settings or {})
         | length
     )

@@ -67,7 +67,6 @@ def train(
         Where to simulate and learn. auto is the CPU.
     """
     from coverdrone.core import rules as game
-    from coverdrone.parts.files import SHIPPED_DIGEST
     from coverdrone.pilots.policy_file import PolicyFile
 
     with progress_bar("Training") as show:
@@ -99,8 +98,7 @@ def train(
     else:
         state = "" if record.steps or init else ", untrained"
         scoring = ["coverdrone", "eval", str(policy), "frontier", *game.Rules.of(file.settings).arguments]
-        needed = [part for part in file.settings.own("action", "observation") if part.digest != SHIPPED_DIGEST]
-        for name in dict.fromkeys(part.file for part in needed):
+        for name in dict.fromkeys(part.file for part in file.settings.own("action", "observation")):
             scoring += ["--parts", str(policy.parent / name)]
         print_lines(
             f"Wrote {policy}{state}. To score it: {shlex.join([*scoring, *(['--drone', str(drone)] if drone else [])])}"

@@ -14,6 +14,12 @@ class Outline:
             if isinstance(node, _DEFINITIONS) and ast.get_docstring(node) is not None:
                 del node.body[0]
         self._statements = [each for each in tree.body if not _is_aside(each)]
+        self._origins = {
+            alias.asname or alias.name.partition(".")[0]: f"{getattr(each, 'module', '')}.{alias.name}"
+            for each in tree.body
+            if isinstance(each, ast.Import | ast.ImportFrom)
+            for alias in each.names
+        }
         self._bound = {name for each in self._statements for name in _names_bound(each)}
 
     def defines(self, name: str) -> bool:
@@ -23,14 +29,15 @@ class Outline:
         return next((each.lineno for each in reversed(self._statements) if name in _names_bound(each)), 1)
 
     def digest(self, name: str) -> str:
-        """Of the statements that make that name, and of those that make whatever they use."""
+        """Of the statements that make that name, and of those that make or import whatever they use."""
         names: set[str] = set()
         reached = {name}
         while reached != names:
             names = reached
             needed = [each for each in self._statements if self._may_change(each) & names]
             reached = names.union(*map(_names_used, needed))
-        return hashlib.sha256("\n".join(map(ast.unparse, needed)).encode()).hexdigest()[:16]
+        origins = sorted(self._origins[name] for name in names & self._origins.keys())
+        return hashlib.sha256("\n".join([*origins, *map(ast.unparse, needed)]).encode()).hexdigest()[:16]
 
     def _may_change(self, statement: ast.stmt) -> set[str]:
         """A plain assignment or definition changes what it binds. Anything else may change whatever it mentions."""

@@ -5,6 +5,7 @@ Only `supply` runs a user's file. A policy, a checkpoint or a log can name a par
 
 import ast
 import copyreg
+import inspect
 import re
 import sys
 from collections.abc import Iterable, Sequence
@@ -21,21 +22,35 @@ from coverdrone.parts.definition import Definition, Source, cause_of, line_of
 from coverdrone.parts.digest import Outline
 
 Changed = TypeVar("Changed", bound=WithParts)
-Files = str | Path | Sequence[str | Path] | None
+Files = Any
+"""`file.py`, `file.py:name,name`, a module or a part itself, or a list of those."""
 
 PARTS_FILE = re.compile(r"(?P<path>.+\.py)(:(?P<names>\w+(,\w+)*))?", re.DOTALL)
-SHIPPED_PARTS = Path(__file__).parent / "shipped"
-SHIPPED_DIGEST = "shipped"  # their meaning is kept from version to version, as a kernel's is
 _MOST_BYTES = 2**20
 
 _supplied: dict[tuple[str, str], Definition] = {}
+_running: set[Path] = set()
+
+
+def as_texts(files: Files) -> list[str]:
+    """As a command line would name them. A run must be able to copy its parts, so each has to be in a file."""
+    texts = []
+    for each in files if isinstance(files, list | tuple) else [files] if files else []:
+        if declaration_of(each):
+            module = each.__globals__ if inspect.isfunction(each) else vars(sys.modules[each.__module__])
+            file = module.get("__file__") or ""
+            if not Path(file).is_file():
+                raise InputError(f"{each.__name__} must be in a file, which in a notebook %%writefile makes")
+            each = f"{file}:{each.__name__}"
+        texts.append(str(getattr(each, "__file__", each)))
+    return texts
 
 
 def supply(files: Files) -> list[Definition]:
     """Run `file.py`, or several, so that policies can find its parts. `file.py:a,b` returns only those named."""
     definitions: list[Definition] = []
-    for request in files if isinstance(files, list | tuple) else [files] if files else []:
-        if not isinstance(request, str | Path) or not (match := PARTS_FILE.fullmatch(str(request))):
+    for request in as_texts(files):
+        if not (match := PARTS_FILE.fullmatch(request)):
             raise InputError(f"parts are given as file.py or file.py:name,name, not as {request!r}")
         path = Path(match["path"]).expanduser().absolute()
         if not path.is_file():
@@ -63,8 +78,6 @@ def with_parts(settings: Changed, changes: dict[str, Any], source: str = "--set"
 
 
 def definition_of(part: Part) -> Definition:
-    if part.digest == SHIPPED_DIGEST and (part.name, part.digest) not in _supplied:
-        supply([path for path in SHIPPED_PARTS.glob("*.py") if path.name == part.file])
     found = _supplied.get((part.name, part.digest))
     if not found or (found.part.kind, found.part.shape) != (part.kind, part.shape):
         raise InputError(
@@ -88,7 +101,13 @@ def require_supplied(parts: Iterable[Part], given: Sequence[Definition], who: ob
 
 
 def _take_in(source: Source) -> dict[str, Definition]:
-    found = _run(source)
+    if source.path in _running:
+        raise InputError('a file of parts is run to find them, so put its own work under if __name__ == "__main__"')
+    _running.add(source.path)
+    try:
+        found = _run(source)
+    finally:
+        _running.remove(source.path)
     _supplied.update({(name, each.part.digest): each for name, each in found.items()})
     return found
 
@@ -99,7 +118,7 @@ def _run(source: Source) -> dict[str, Definition]:
     module = ModuleType(f"coverdrone_parts_{abs(hash(source))}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module  # dataclasses and torch look for it there
-    if str(path.parent) not in sys.path and path.parent != SHIPPED_PARTS:
+    if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))
     try:
         tree = ast.parse(source.text, str(path))
@@ -107,13 +126,12 @@ def _run(source: Source) -> dict[str, Definition]:
     except (Exception, SystemExit) as error:
         raise InputError(f"{path}, line {line_of(error, path) or 1}: {cause_of(error)}") from error
     outline = Outline(tree)
+    file = path.name.encode(errors="replace").decode()  # as a config can hold it
     found = {}
     for name, code in vars(module).items():
         if not name.startswith("_") and (declared := declaration_of(code)):
-            digest = SHIPPED_DIGEST if path.parent == SHIPPED_PARTS else outline.digest(name)
-            file = path.name.encode(errors="replace").decode()
-            record = {"kind": declared.kind, "shape": declared.shape, "weight": declared.weight}
-            record |= {"name": name, "file": file, "digest": digest}
+            record: dict[str, Any] = {"kind": declared.kind, "shape": declared.shape, "weight": declared.weight}
+            record |= {"name": name, "file": file, "digest": outline.digest(name)}
             part = Part.parse(record, f"{path}, line {outline.line(name)}: {name}")
             found[name] = Definition(part, code, declared.allowed, source, outline.line(name))
     if not found:

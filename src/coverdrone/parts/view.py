@@ -82,9 +82,8 @@ class Drones:
         """What its map holds this many cells ahead and to the left, as (drones, *the shape of those two)."""
         offsets = np.empty((2, *np.broadcast(ahead, left).shape))
         offsets[0], offsets[1] = ahead, left
-        return self._look_up(self._poses(), offsets.reshape(2, 1, offsets[0].size)).reshape(
-            len(self), *offsets.shape[1:]
-        )
+        kinds = self._look_up(self._poses(), offsets.reshape(2, 1, offsets[0].size))
+        return kinds.reshape(len(self), *offsets.shape[1:])
 
     def cells_at(self, x_m: ArrayLike, y_m: ArrayLike) -> NDArray[np.int8]:
         """What its map holds at these points, whose first axis is the drones."""

@@ -65,7 +65,8 @@ class Step:
     def moved_m(self) -> Reals:
         """In a straight line, from where it began to where it ended."""
         x, y, unit_m = _places(self._task)
-        east, north = (x - self._before[1]) * unit_m, (y - self._before[2]) * unit_m
+        east = (x - self._before[1]) * unit_m
+        north = (y - self._before[2]) * unit_m
         return np.sqrt(east**2 + north**2)[self._rows]  # type: ignore[no-any-return]
 
     def term(self, name: str) -> Floats:
@@ -121,7 +122,7 @@ class PartsLoop:
         self._runner.notes[resets] = self._reward_notes[resets] = 0
         flies = (chosen != RESET) & (chosen != WAIT) & ~task.state.episodes["ended"]
         before = [each.copy() for each in (task.world.bodies["visited"], *_places(task)[:2])] if self._rewards else []
-        self._fly(np.where(flies | (chosen < 0), chosen, 0))
+        self._fly(np.where(flies | (chosen < 0), chosen, 0))  # no action is begun for an episode that is over
         if self._rewards and len(rows := flies.nonzero()[0]):
             self._reward(Step(task, rows, chosen, before, self._runner.view(rows, self._reward_notes)), rows)
         flies[resets] = True
@@ -132,10 +133,9 @@ class PartsLoop:
 
     def results(self, i: int) -> dict[str, Any]:
         """What each part last gave for one drone."""
-        terms = self._task.state.outcomes[i, ::-1]
-        return self._runner.results(i) | {
-            each.part.name: term for each, term in zip(self._rewards[::-1], terms, strict=False)
-        }
+        outcome = self._task.state.outcomes[i]
+        terms = {each.part.name: outcome[column] for column, each in enumerate(self._rewards, -len(self._rewards))}
+        return self._runner.results(i) | terms
 
     def _fly(self, options: Options) -> None:
         task = self._task

@@ -12,7 +12,7 @@ from coverdrone.core.files import read_toml
 from coverdrone.core.part_settings import Part
 from coverdrone.core.rules import Rules
 from coverdrone.core.settings import flatten
-from coverdrone.parts.files import PARTS_FILE, SHIPPED_DIGEST, SHIPPED_PARTS, require_supplied, supply, with_parts
+from coverdrone.parts.files import PARTS_FILE, require_supplied, supply, with_parts
 from coverdrone.task.lab_rewards import RENAMED_TERMS
 from coverdrone.training.config import Config, config_type
 
@@ -64,9 +64,9 @@ def _located(parts: Any, recipe: Path) -> list[Any]:
     for each in parts if isinstance(parts, list) else [parts]:
         if isinstance(each, dict):
             part = Part.parse(each, str(recipe))
-            require_supplied([part], [] if part.digest == SHIPPED_DIGEST else supply(recipe.parent / part.file), recipe)
+            require_supplied([part], supply(recipe.parent / part.file), recipe)
         elif isinstance(each, str):
-            each = str((SHIPPED_PARTS if recipe.parent == _SHIPPED else recipe.parent) / Path(each).expanduser())
+            each = str(recipe.parent / Path(each).expanduser())
         located.append(each)
     return located
 

@@ -21,7 +21,7 @@ from coverdrone.core.files import locked, remove_partial_files, require_folder, 
 from coverdrone.core.notices import notify
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.rules import VERSIONS
-from coverdrone.parts.files import SHIPPED_DIGEST, definition_of
+from coverdrone.parts.files import definition_of
 from coverdrone.pilots.load import POLICY_FILE_NAME
 from coverdrone.pilots.policy_file import PolicyFile, PolicyRecord
 from coverdrone.training.checkpoint import CHECKPOINT_FILE_NAME, Checkpoint, maps_checksum
@@ -150,11 +150,11 @@ class Run:
         """A run keeps a copy of each of the user's files of parts, so that its policy can always be flown."""
         sources: dict[Path, bytes] = {}
         for part in self.config.parts:
-            if part.digest != SHIPPED_DIGEST:
-                copy, text = out / part.file, definition_of(part).source.text
-                is_foreign = copy.exists() and copy.read_bytes() != text and not (out / CONFIG_FILE_NAME).exists()
-                if sources.setdefault(copy, text) != text or is_foreign:
-                    raise InputError(f"{copy} is to be the run's copy of its parts, and another file has that name")
+            copy = out / part.file
+            text = definition_of(part).source.text
+            is_foreign = copy.exists() and copy.read_bytes() != text and not (out / CONFIG_FILE_NAME).exists()
+            if sources.setdefault(copy, text) != text or is_foreign:
+                raise InputError(f"{copy} is to be the run's copy of its parts, and another file has that name")
         return sources
 
     def _prepare(self, out: Path, snapshots: int) -> None:

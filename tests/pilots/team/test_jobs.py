@@ -63,6 +63,20 @@ def test_the_sensors_overrule_a_door_that_the_plan_has_open():
     assert not result.survey.covered[:, 42:].any() and result.survey.walls[25:33, 39:43].any(axis=1).all()
 
 
+def test_a_door_that_is_shut_between_sorties_does_not_trap_the_next():
+    far_room = (4.2, 0), (7.2, 0), (7.2, 4.2), (4.2, 4.2)
+    first = simulate_job(pilot(50), flat(), Brief(flat(), (far_room,)), [(3.4, 2.9, 0.0)], most_sorties=1)
+    assert first.covered[:, 42:].any() and first.covered[:, :40].mean() < 0.8
+    rest = simulate_job(pilot(120), flat(door=False), Brief(flat()), [(3.4, 2.9, 0.0)], survey=first.survey)
+    assert rest.reached and rest.survey.is_done and is_safe(rest) and len(rest.sorties) <= 2
+
+
+def test_with_no_plan_the_way_to_a_zone_is_explored():
+    zone = (5.0, 0), (7.2, 0), (7.2, 2.0), (5.0, 2.0)
+    result = simulate_job(pilot(150), flat(), Brief(cover=(zone,)), [MARK], told=[MARK])
+    assert result.coverage > 0.75 and result.survey.is_done and is_safe(result)
+
+
 def test_zones_are_kept_to():
     cover, keep_out = ((4.2, 0), (7.2, 0), (7.2, 4.2), (4.2, 4.2)), ((5.8, 0), (7.2, 0), (7.2, 1.6), (5.8, 1.6))
     result = simulate_job(pilot(120), flat(), Brief(flat(), (cover,), (keep_out,)), [MARK])
@@ -114,7 +128,8 @@ def test_two_drones_that_meet_in_a_door_both_get_through(monkeypatch, seed):
 
     set_home = TeamComputer._set_home
     monkeypatch.setattr(TeamComputer, "_set_home", send_to_the_others_mark)
-    (sortie,) = simulate_job(pilot(120), truth, Brief(truth), marks, seed=seed, most_sorties=1).sorties
+    alone = pilot(120, **{"world.people_per_m2": 0})
+    (sortie,) = simulate_job(alone, truth, Brief(truth), marks, seed=seed, most_sorties=1).sorties
     for flight, goal in zip(sortie.flights, marks[::-1], strict=True):
         assert not flight.crashed and math.dist(flight.trail[-1, :2], goal[:2]) < 0.6
     assert sortie.aloft_s < 40

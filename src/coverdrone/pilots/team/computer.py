@@ -10,6 +10,7 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import ndimage
 
 from coverdrone.core.drone import TICK_S
@@ -24,16 +25,20 @@ from coverdrone.onboard.flight.estimation import spin_sign
 from coverdrone.onboard.flight.mapping import FREE, TRAIL
 from coverdrone.onboard.flight.mission import EXPLORING, LANDING, MISFIT, RETURNING, SETTLING, enter
 from coverdrone.onboard.flight.settings import COURSES, FlightSettings
+from coverdrone.onboard.keeper import RIM_CELLS
 from coverdrone.pilots.team.atlas import Atlas
+from coverdrone.pilots.team.box import Box
 from coverdrone.pilots.team.dispatcher import Dispatcher
 from coverdrone.pilots.team.localiser import MATCH_TICKS, Localiser
 from coverdrone.pilots.team.misfit import FitWatch
+from coverdrone.pilots.team.stages import Points
 from coverdrone.pilots.team.traffic import Traffic
 from coverdrone.pilots.team.zones import Zones
 
 _FIRST_LOOK_DEG, _LONGEST_FIRST_LOOK_S = 270.0, 4.0
 # A teammate that is not heard for so many of this drone's ticks has its share taken, and later is taken to be down.
 _ABSENT_TICKS, _DOWN_TICKS, _CLIMBING_TICKS = 30, 80, 200
+_SECOND_CELLS = 10  # flown between two matches
 _TRAIL_CELLS = 2  # to each side of the path, on the way back from a misfit
 
 
@@ -127,7 +132,7 @@ class TeamComputer(FlightComputer):
     def _fit_box(self) -> None:
         box, atlas = self.boxes[0], self._atlas
         assert self.localiser
-        atlas.include(self.localiser.pose.shift_m, 2 * int(self.layout["reach_cells"][0]) + 10)
+        atlas.include(self.localiser.pose.shift_m, int(self.layout["reach_cells"][0]) + RIM_CELLS + _SECOND_CELLS)
         box["west"], box["south"], box["east"], box["north"] = atlas.box
 
     def _take_over(self, option: int) -> bool:
@@ -184,13 +189,7 @@ class TeamComputer(FlightComputer):
             return
         self._take_blank_layers()
         self._own["route"]["path_cells"] = self._own["route"]["is_searching"] = 0
-        cells = self.localiser.to_atlas(np.array(self._own_path_m)) / CELL_M
-        flags, across = atlas.square(self.state.maps), np.arange(-_TRAIL_CELLS, _TRAIL_CELLS + 1)
-        rows, columns = (
-            part.astype(int).clip(_TRAIL_CELLS, len(flags) - _TRAIL_CELLS - 1) for part in (cells.imag, cells.real)
-        )
-        flags[rows[:, None, None] + across[:, None], columns[:, None, None] + across] = FREE | VISITED
-        flags[rows, columns] |= TRAIL
+        _draw_trail(atlas.square(self.state.maps), self.localiser.to_atlas(np.array(self._own_path_m)))
         self._set_home(Rigid(self.localiser.to_atlas(self._own_path_m[0])))
 
     @property
@@ -209,15 +208,24 @@ class TeamComputer(FlightComputer):
         return (self._to_pose_frame @ (self.localiser.pose if self.localiser else self._given_mark)).pose
 
     def known_map(self) -> KnownMap:
-        """Resampled into the frame of `pose`."""
-        (x_m, y_m), free, walls = super().known_map()
-        placed = self._to_pose_frame @ Rigid(complex(x_m, y_m))
-        corners = (
-            placed(np.array([0, free.shape[1], 1j * free.shape[0], free.shape[1] + 1j * free.shape[0]]) * CELL_M)
-            / CELL_M
-        )
-        west, south = math.floor(corners.real.min()), math.floor(corners.imag.min())
-        rows, columns = np.ogrid[south : math.ceil(corners.imag.max()), west : math.ceil(corners.real.max())]
-        cells = placed.inverse((columns + 0.5 + 1j * (rows + 0.5)) * CELL_M) / CELL_M - (0.5 + 0.5j)
-        free, walls = (ndimage.map_coordinates(mask, [cells.imag, cells.real], order=0) for mask in (free, walls))
-        return KnownMap((west * CELL_M, south * CELL_M), free, walls)
+        """In the frame of `pose`."""
+        return _resampled(super().known_map(), self._to_pose_frame)
+
+
+def _draw_trail(flags: NDArray[np.uint16], path_m: Points) -> None:
+    across = np.arange(-_TRAIL_CELLS, _TRAIL_CELLS + 1)
+    cells = (np.array([path_m.imag, path_m.real]) / CELL_M).astype(int)
+    rows, columns = cells.clip(_TRAIL_CELLS, len(flags) - _TRAIL_CELLS - 1)
+    flags[rows[:, None, None] + across[:, None], columns[:, None, None] + across] = FREE | VISITED
+    flags[rows, columns] |= TRAIL
+
+
+def _resampled(known: KnownMap, move: Rigid) -> KnownMap:
+    placed, (rows, columns) = move @ Rigid(complex(*known.origin_m)), known.free.shape
+    corners = placed(np.array([0, columns, 1j * rows, columns + 1j * rows]) * CELL_M) / CELL_M
+    box = Box(*(math.floor(end(part)) for end in (min, max) for part in (corners.real, corners.imag)))
+    cells = placed.inverse(box.centres_m) / CELL_M - (0.5 + 0.5j)
+    free, walls = (
+        ndimage.map_coordinates(mask, [cells.imag, cells.real], order=0) for mask in (known.free, known.walls)
+    )
+    return KnownMap((box.corner_m.real, box.corner_m.imag), free, walls)

@@ -59,5 +59,6 @@ def _judge_cells(atlas: Atlas, box: Box) -> tuple[Mask, Mask, Mask, Mask]:
         is_skin = _near(~plan.free, 1) & _near(floor & plan.free, _SKIN_CELLS, plan.free)
         # Glass lets rays through, so a planned wall is gone only where a drone has flown through it.
         is_gone = _near(trail, _BODY_CELLS, floor) & _near(trail & ~plan.free, _GAP_CELLS)
+        is_gone |= floor & atlas.earlier.floor if atlas.earlier else False
         floor = (plan.free & (floor | is_skin | ~(is_free | is_wall | glass))) | is_gone
     return floor, seen & ~floor & ~glass & (is_wall | (struck > 0)), glass & ~floor, seen

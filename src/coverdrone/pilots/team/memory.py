@@ -8,19 +8,20 @@ from numpy.typing import NDArray
 from coverdrone.core.errors import InputError
 from coverdrone.core.grid import BLOCKED, VISITED
 from coverdrone.core.units import CELL_M
-from coverdrone.onboard.flight.mapping import FENCE_DRAWN, FENCED, FORBIDDEN, STALL_SHIFT, TIGHT
+from coverdrone.onboard.flight.mapping import FENCE_DRAWN, FENCED, FORBIDDEN, STALL_SHIFT, TIGHT, TRAIL
 from coverdrone.pilots.team.atlas import Atlas
 from coverdrone.pilots.team.box import Box
 from coverdrone.pilots.team.survey import Survey
 from coverdrone.pilots.team.zones import Zones
 
-_REDRAWN = np.uint16(BLOCKED | TIGHT | FENCED | FENCE_DRAWN)  # from the walls and the zones, at each take-off
+# Each take-off redraws these from the walls and the zones. And a trail proves nothing about a door on another day.
+_FORGOTTEN = np.uint16(BLOCKED | TIGHT | FENCED | FENCE_DRAWN | TRAIL)
 _STALLS_TO_REMEMBER = 2  # a place where a drone stalled once may only have had a person in it
 _THOUSANDTHS = 1000
 
 
 def remember(atlas: Atlas, zones: Zones, box: Box) -> dict[str, NDArray[Any]]:
-    flags = atlas.flags[box.cells] & ~_REDRAWN
+    flags = atlas.flags[box.cells] & ~_FORGOTTEN
     flags[flags >> STALL_SHIFT < _STALLS_TO_REMEMBER] &= ~np.uint16(FORBIDDEN)
     flags[zones.edges[box.cells]] &= ~np.uint16(VISITED)
     rows, columns = np.nonzero(atlas.surfels[box.cells]["hits"])
@@ -50,7 +51,7 @@ def recall(atlas: Atlas, survey: Survey) -> None:
         atlas.axis = complex(*kept["axis"]) / _THOUSANDTHS
     except (IndexError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"the job's survey is damaged, so rebuild it from the logs: {error}") from None
-    atlas.draw(box, kept["flags"].astype(np.uint16) & ~_REDRAWN | np.uint16(VISITED) * survey.covered)
+    atlas.draw(box, kept["flags"].astype(np.uint16) & ~_FORGOTTEN | np.uint16(VISITED) * survey.covered)
     atlas.include(box.corner_m, 0)
     atlas.include(complex(box.east, box.north) * CELL_M, 0)
 

@@ -64,11 +64,13 @@ def _rehearse_kernels() -> None:
 class Member(Pilot[FlightSettings]):
     """One drone's pilot. It flies once, so `reset` only seeds it, before its first `act`."""
 
-    computer: TeamComputer = None  # type: ignore[assignment]
-
     def __init__(self, pilot: Pilot[Any], computer: TeamComputer, lock: threading.RLock) -> None:
         super().__init__(pilot.name, pilot.settings)
-        self._pilot, self.computer, self._lock = pilot, computer, lock
+        self._pilot, self._computer, self._lock = pilot, computer, lock
+
+    @property
+    def computer(self) -> TeamComputer:
+        return self._computer
 
     def take_control(self, computer: Any, seeds: Sequence[int]) -> Decide:
         return self._pilot.take_control(computer, seeds)
@@ -108,7 +110,7 @@ class Team:
         settings = pilot.settings
         if not isinstance(settings, FlightSettings):
             raise InputError(f"{pilot.name} is loaded for the lab rules, and a job is flown under the field rules")
-        if pilot.name == "default":
+        if pilot.name == "default":  # the best that we have for a job
             pilot = FlightLookahead(pilot.name, settings).with_settings({"patience_ticks": PATIENCE_TICKS})
             settings = pilot.settings
         check_marks(brief, marks, settings.drone)
@@ -138,6 +140,6 @@ class Team:
         if not ended or any(each.has_joined and not each.ending for each in sound):
             return bool(self._earlier and self._earlier.is_done)
         gain_m2 = survey.covered_m2 - (self._earlier.covered_m2 if self._earlier else 0)
-        is_finished = [each.ending != "battery" and not each.dispatcher.is_much_left for each in ended]
-        was_whole = all(each.dispatcher.had_full_battery for each in ended)
+        is_finished = [each.ending != "battery" and not each.dispatcher.patience.is_much_left for each in ended]
+        was_whole = all(each.dispatcher.had_full_battery or each.ending != "battery" for each in ended)
         return all(is_finished) or (was_whole and gain_m2 < _LEAST_GAIN_M2)

@@ -42,10 +42,13 @@ class Traffic:
         self.velocity_mps = complex(self._place["x_mps"], self._place["y_mps"])
 
     @property
-    def _priority(self) -> tuple[bool, int, bool, int]:
-        """One that is landing cannot move, and one that is going home has the least battery."""
-        phase = self._own["mission"]["phase"]
-        return phase > RETURNING, self._rank, phase != EXPLORING, -self._number
+    def _is_under_way(self) -> bool:
+        return bool(self._own["mission"]["phase"] <= RETURNING)
+
+    @property
+    def _priority(self) -> tuple[int, bool, int]:
+        """One that is going home has the least battery."""
+        return self._rank, self._own["mission"]["phase"] != EXPLORING, -self._number
 
     def _way_ahead_m(self) -> Points:
         ahead_m = self.place_m + self.velocity_mps * _FORESIGHT_S
@@ -65,8 +68,8 @@ class Traffic:
             self._warn_shield(other)
             toward = (other.place_m - self.place_m) / (abs(other.place_m - self.place_m) + 1e-9)
             self._computer.permitted[0] &= (directions / toward).real < _TOWARD_COS
-        ways_m = [other._way_ahead_m() for other in near if other._priority > self._priority]
-        if not ways_m or self._own["mission"]["phase"] > RETURNING:
+        ways_m = [other._way_ahead_m() for other in near if other._is_under_way and other._priority > self._priority]
+        if not (ways_m and self._is_under_way):
             return None
         way_m = np.concatenate(ways_m)
         needed_m = 2 * self._radius_m + _BERTH_M

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coverdrone.core.grid import Grid
-from coverdrone.onboard.flight.routes import STEP_COST
+from coverdrone.onboard.flight.routes import BLOCK_CELLS, STEP_COST
 from coverdrone.onboard.flight.state import FlightState
 from coverdrone.onboard.team.distances import BLOCK_M, SHUT_TOLL, UNPROVEN, measure_ways, read_blocks
 from coverdrone.pilots.team.atlas import Atlas
@@ -31,6 +31,10 @@ class Ways(NamedTuple):
     is_joined: Mask  # to the drone, by a way that crosses nothing shut
     from_home_m: Floats
     retraced_m: Floats  # from home too, but over covered floor where there is any
+
+    @property
+    def centres_m(self) -> Points:
+        return self.box.centres_m[BLOCK_CELLS // 2 :: BLOCK_CELLS, BLOCK_CELLS // 2 :: BLOCK_CELLS]
 
     def block_at(self, place_m: complex) -> tuple[int, int]:
         return _block_at(self.box, self.appeals.shape, place_m)

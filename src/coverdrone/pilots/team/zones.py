@@ -24,15 +24,15 @@ class Zones:
     """Making them draws them on the atlas."""
 
     def __init__(self, atlas: Atlas, brief: Brief) -> None:
-        self._atlas, self._has_cover = atlas, bool(brief.cover)
+        self._atlas = atlas
+        self._cover = [self._raster(corners, _COVER_M) for corners in brief.cover]
         self._inside, self._planned_out = atlas.new_square(bool), atlas.new_square(bool)
         self.edges = atlas.new_square(bool)
         """The floor just outside the zones to cover. It is drawn as covered, which gives a pilot an edge to follow."""
         for corners in brief.keep_out:
             box, inside = self._raster(corners, _KEEP_OUT_M)
             atlas.draw(box, FENCED * inside)
-        for corners in brief.cover:
-            box, inside = self._raster(corners, _COVER_M)
+        for box, inside in self._cover:
             self._inside[box.cells] |= inside
         for corners in brief.cover:
             box, near = self._raster(corners, _EDGE_M)
@@ -55,7 +55,16 @@ class Zones:
 
     def wanted_blocks(self, box: Box) -> Mask:
         wanted: Mask = ~self._planned_out[box.cells][_MIDDLES]
-        return wanted & self._inside[box.cells][_MIDDLES] if self._has_cover else wanted
+        return wanted & self._inside[box.cells][_MIDDLES] if self._cover else wanted
+
+    def unfound_m(self) -> list[complex]:
+        """With no plan: the middle of each zone to cover in which no floor has been covered."""
+        if self._atlas.plan:
+            return []
+        unfound = [
+            (box, inside) for box, inside in self._cover if not (self._atlas.flags[box.cells][inside] & VISITED).any()
+        ]
+        return [complex(box.centres_m[inside].mean()) for box, inside in unfound if inside.any()]
 
     def covered_share(self, box: Box, blocks: Mask) -> float:
         """Of the floor in these blocks that is covered, or is a scrap beside covered floor."""

@@ -65,6 +65,7 @@ def assert_in_place(samples, name="gas"):
         ("time", "%d-%b-%y %H:%M:%S"),
         ("time", "%H:%M:%S"),
         ("Datum,Uhrzeit", "%d.%m.%Y,%H:%M:%S"),
+        ("date,time", "45720,%H:%M:%S"),
         ("time,date", "%H:%M:%S,%Y%m%d"),
         ("year,month,day,hour,minute,second", "%Y,%m,%d,%H,%M,%S"),
         ("timestamp", datetime.timestamp),
@@ -108,7 +109,10 @@ def test_files_as_spreadsheets_save_them(joined, text, name):
         (table("time,gas", "01/02/2025 %H:%M:%S"), "01/02/2025 can be read in two ways"),
         (table("time,gas", "%Y-%m-%d %H:%M:%S CST"), "CST may be one of several zones"),
         (table("time,gas", values=['"1,034"'] * 4), "may be a fraction or thousands"),
-        (table("time,gas", values=["1 ppm", "2 ppm", "900 ppb", "1 ppm"]), "both ppb and ppm"),
+        (
+            table("time,gas", values=["1 ppm", "2 ppm", "900 ppb", "1 ppm"]),
+            "no column of measurements.*both ppb and ppm",
+        ),
         (table("time,gas", values=["1,5"] * 4), "line 2 has 3 cells"),
         (table("time,gas").encode("utf-16"), "not UTF-8"),
         (table("time,gas", started=TEAM), "2 drones flew sortie 2: say which carried it"),
@@ -153,6 +157,12 @@ def test_samples_with_no_place_are_counted_and_blank_cells_are_no_readings(joine
     assert (len(samples.rows), samples.outside, samples.unplaced) == (4, 4, 4)
     assert samples.file.quantities["gas"][samples.rows] == pytest.approx([1, np.nan, np.nan, 0], nan_ok=True)
     assert "'ERR' on line 4" in samples.file.notes[0]
+
+
+def test_a_column_that_gets_no_map_is_named(joined):
+    samples = joined(table("time,gas,room", values=["1,1st", "5,2nd", "2,2nd", "7,1st"]))
+    assert list(samples.file.quantities) == ["gas"]
+    assert samples.file.notes == ["The column 'room' has both nd and st after its numbers, so it is kept as text."]
 
 
 def test_each_network_of_a_scan_is_a_quantity_of_its_own(joined):

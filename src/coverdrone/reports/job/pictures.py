@@ -85,8 +85,8 @@ class FloorView:
         image.set_transform(Affine2D().rotate(frame.yaw_rad).translate(*frame.origin_m) + self.axes.transData)
         return image
 
-    def paint_kinds(self, kinds: NDArray[np.uint8], colours: Sequence[str]) -> None:
-        self.paint((to_rgba_array(colours) * 255).astype(np.uint8)[kinds])
+    def paint_kinds(self, kinds: NDArray[np.uint8], colours: Sequence[str], zorder: int = 0) -> None:
+        self.paint((to_rgba_array(colours) * 255).astype(np.uint8)[kinds], zorder=zorder)
 
     def bare_kinds(self, with_obstacles: bool = False) -> NDArray[np.uint8]:
         """Each cell's place in `_BARE`."""
@@ -151,13 +151,14 @@ def floor_picture(floor: FloorAccount) -> bytes:
 @house_style()
 def changes_picture(floor: FloorAccount, changes: Sequence[Change]) -> bytes:
     view = FloorView(floor)
-    kinds = view.bare_kinds()
-    for number, (kind, colour) in enumerate(_CHANGES.items(), len(_BARE)):
+    view.paint_kinds(view.bare_kinds(), _BARE)
+    kinds = np.zeros_like(floor.fates)
+    for number, (kind, colour) in enumerate(_CHANGES.items(), 1):
         for change in (own := [change for change in changes if change.kind == kind]):
             kinds[change.patch.cells] = number
         if own:
             view.key(kind, colour)
-    view.paint_kinds(kinds, [*_BARE, *_CHANGES.values()])
+    view.paint_kinds(kinds, ["none", *_CHANGES.values()], zorder=1)  # over the drawing, which has the old walls
     view.key("wall on the plan", INK)
     for letter, change in zip(change_letters(), changes[:_MOST_TAGS], strict=False):
         view.tag(letter, change.patch.x_m, change.patch.y_m, offset_pt=(7, 7))

@@ -1,6 +1,7 @@
 """The report that is handed to a client. Its first page gives the site, the result and the plan."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -65,11 +66,7 @@ def job_report(job: Job, sorties: Sequence[Sortie], payloads: Sequence[Samples],
     if paths_m and floor.has_floor:
         parts.append(Plot("Paths flown", paths_picture(floor, paths_m)))
     if with_bags:
-        known = _known_map(floor)
-        for sortie in sorties:
-            for flight in sortie.flights:
-                name = f"sortie-{sortie.number}-drone-{flight.drone}.mcap"
-                files[name] = flight_bag(flight.log, [tick.pose for tick in flight.log.ticks], *known, floor.frame)
+        files |= _bags(sorties, floor)
 
     facts = {"Site": job.site, "Flown": _days(sorties), "Reported": _day(date.today())}
     if sorties:
@@ -83,6 +80,16 @@ def _known_map(floor: FloorAccount) -> tuple[Mask, Mask]:
     """The free cells and the walls."""
     walls = (floor.fates == Fate.WALL) | floor.obstacles
     return floor.free & ~walls, walls
+
+
+def _bags(sorties: Sequence[Sortie], floor: FloorAccount) -> dict[str, bytes]:
+    bags = {}
+    for sortie in sorties:
+        for flight in sortie.flights:
+            log = replace(flight.log, ticks=[tick for tick in flight.log.ticks if tick.pose])
+            bag = flight_bag(log, flight.path[:, 1:].tolist(), *_known_map(floor), floor.frame)
+            bags[f"sortie-{sortie.number}-drone-{flight.drone}.mcap"] = bag
+    return bags
 
 
 def _summary(floor: FloorAccount, sorties: Sequence[Sortie]) -> list[str]:

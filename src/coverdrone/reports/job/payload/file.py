@@ -44,43 +44,49 @@ class PayloadFile:
 def read_payload(path: Path, flown: Sequence[date]) -> PayloadFile:
     """`flown` are the days of the sorties, which tell 01/02 from 02/01."""
     with open_csv(path, "payload", _MOST_BYTES) as file:
-        delimiter, lines, columns = _read_columns(file)
-        notes = ["It is not UTF-8, so some letters are lost: save it as CSV UTF-8."] * ("\ufffd" in "".join(columns))
-        parsed = {heading: NumberColumn(heading, cells) for heading, cells in columns.items() if not _is_time(cells)}
-        numeric = {heading: column for heading, column in parsed.items() if column.is_numeric}
-        marks = set().union(*(column.decimal_marks for column in numeric.values()))
-        read = {heading: column.read(marks, delimiter) for heading, column in numeric.items()}
-        numbers = {heading: each.values for heading, each in read.items()}
-        stamps = find_stamps(columns, numbers, flown)
+        return _interpret(path, *_read_columns(file), flown)
 
-        rows = np.flatnonzero(~np.isnan(stamps.seconds))
-        if unstamped := np.delete(lines, rows).tolist():
-            notes.append(f"Rows with no stamp that can be read: {len(unstamped):,}, the first on line {unstamped[0]}.")
-        rows = rows[np.argsort(stamps.seconds[rows], kind="stable")]
-        stamps = replace(stamps, seconds=stamps.seconds[rows], is_local=stamps.is_local[rows])
-        kept = {heading: [cells[row] for row in rows.tolist()] for heading, cells in columns.items()}
-        carriers = next((numbers[heading][rows] for heading in numbers if _CARRIER.fullmatch(heading)), None)
-        others = [heading for heading in columns if heading not in stamps.headings]
-        others = [heading for heading in others if not (heading in numbers and _CARRIER.fullmatch(heading))]
-        series = next(
-            (heading for heading in others if _names_series(heading, kept[heading], heading in numbers)), None
-        )
-        quantities = {}
-        for heading in others:
-            if heading in numbers and heading != series and not _only_counts(heading, numbers[heading][rows]):
-                unit = read[heading].unit
-                quantities[heading if unit in heading else f"{heading} ({unit})"] = numbers[heading][rows]
-                notes += _text_among_numbers(heading, columns[heading], numbers[heading], lines)
-        if not quantities:
-            raise InputError(
-                f"it has no column of measurements beside its time stamps, {' and '.join(stamps.headings)}"
-            )
-        texts: Columns = {heading: kept[heading] for heading in others if heading not in numbers or heading == series}
-        if series:
-            quantities = _split(quantities, kept[series], notes)
-        elif (np.diff(rows) > 0).all():
-            stamps = replace(stamps, seconds=_spread(stamps.seconds, carriers))
-        return PayloadFile(path, stamps, quantities, texts, carriers, notes)
+
+def _interpret(path: Path, delimiter: str, lines: list[int], columns: Columns, flown: Sequence[date]) -> PayloadFile:
+    notes = ["It is not UTF-8, so some letters are lost: save it as CSV UTF-8."] * ("\ufffd" in "".join(columns))
+    parsed = {heading: NumberColumn(heading, cells) for heading, cells in columns.items() if not _is_time(cells)}
+    numeric = {heading: column for heading, column in parsed.items() if column.is_numeric}
+    marks = set().union(*(column.decimal_marks for column in numeric.values()))
+    numbers = {heading: column.read(marks, delimiter) for heading, column in numeric.items()}
+    stamps = find_stamps(columns, numbers, flown)
+
+    rows = np.flatnonzero(~np.isnan(stamps.seconds))
+    if not len(rows):
+        raise InputError(f"no row has a time stamp in {stamps.source}")
+    if unstamped := np.delete(lines, rows).tolist():
+        notes.append(f"Rows with no stamp that can be read: {len(unstamped):,}, the first on line {unstamped[0]}.")
+    rows = rows[np.argsort(stamps.seconds[rows], kind="stable")]
+    stamps = replace(stamps, seconds=stamps.seconds[rows], is_local=stamps.is_local[rows])
+
+    quantities = {}
+    texts: Columns = {}
+    carriers = series = None
+    for heading in (heading for heading in columns if heading not in stamps.headings):
+        cells = [columns[heading][row] for row in rows.tolist()]
+        values = numbers.get(heading)
+        if values is not None and _CARRIER.fullmatch(heading):
+            carriers = values[rows]
+        elif series is None and _names_series(heading, cells, is_numeric=values is not None):
+            series = texts[heading] = cells
+        elif values is None:
+            texts[heading] = cells
+            notes += [parsed[heading].why_text] if heading in parsed else []
+        elif not _only_counts(heading, values[rows]):
+            unit = numeric[heading].unit
+            quantities[heading if unit in heading else f"{heading} ({unit})"] = values[rows]
+            notes += _text_among_numbers(heading, columns[heading], values, lines)
+    if not quantities:
+        raise InputError(f"it has no column of measurements beside its stamps in {stamps.source}. {' '.join(notes)}")
+    if series:
+        quantities = _split(quantities, series, notes)
+    elif (np.diff(rows) > 0).all():
+        stamps = replace(stamps, seconds=_spread(stamps.seconds, carriers))
+    return PayloadFile(path, stamps, quantities, texts, carriers, notes)
 
 
 def _read_columns(file: TextIO) -> tuple[str, list[int], Columns]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 import dateutil.parser
@@ -11,6 +11,7 @@ import dateutil.parser
 from coverdrone.core.errors import InputError
 
 DAY_S = 86_400
+SPREADSHEET_EPOCH_DAYS = 25_569  # a spreadsheet's number for 1 January 1970
 ZONE = r"(?:UTC|GMT|Z)?\s?(?P<hours_east>[-+]\d\d?)(?::?(?P<minutes_east>\d\d))?(?!\d)|(?P<utc>UTC|GMT|Z)\b"
 CLOCK = re.compile(
     r"(?<![\d:])(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,:](?P<fraction>\d+))?)?"
@@ -50,6 +51,12 @@ def find_clock(text: str) -> re.Match[str] | None:
 
 def parse_moment(text: str) -> Moment | None:
     """`None` unless it has a time of day, to the second."""
+    if text[4:5] == "-" and text[16:17] == ":":  # most loggers write ISO 8601, which is ten times as quick to parse
+        with suppress(ValueError):
+            at = datetime.fromisoformat(text)
+            east = at.utcoffset()
+            seconds = at.hour * 3600 + at.minute * 60 + at.second + at.microsecond / 1e6
+            return Moment(text[:10], seconds, None if east is None else round(east.total_seconds()), None)
     clock = find_clock(text)
     if not (clock and clock["second"]):
         return None
@@ -92,6 +99,8 @@ def _read_date(text: str, order: Order, flown: date) -> date | None:
             parts = digits.group(1, 3, 4) if digits[1] else digits.group(5, 6, 7)
             year, month, day = map(int, parts) if len(parts[0]) == 4 else order(*map(int, parts))
             return date(year + 2000 * (year < 100), month, day)
+        if re.fullmatch(r"[4-6]\d{4}", text):
+            return _EPOCH + timedelta(days=int(text) - SPREADSHEET_EPOCH_DAYS)
         if len(text) < _MOST_CHARACTERS and _MONTH_NAME.search(text) and re.search(r"\d", text):
             return dateutil.parser.parse(text, default=datetime(flown.year, 1, 1), ignoretz=True).date()  # type: ignore[no-any-return]
     return None

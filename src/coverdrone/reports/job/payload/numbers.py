@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,14 +15,9 @@ _NUMBER = re.compile(rf"'?(?P<sign>[-+]?) ?(?P<digits>{_DIGITS})(?P<exponent>[eE
 _SPELLINGS = str.maketrans("−–\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}’", "--   '")
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 _OTHER_MARK = {".": ",", ",": "."}
+_PLAIN = {mark: str.maketrans(mark, ".", f"{other}' ") for mark, other in _OTHER_MARK.items()}
 _MOST_CHARACTERS = 60
-_MOST_UNITS = 3  # with more endings, the cells are codes, such as 3F and 7A
 _LARGEST = 1e30  # anything more is a driver's word for no reading
-
-
-class Numbers(NamedTuple):
-    values: Floats  # `nan` where a cell is blank or text
-    unit: str  # if the cells carry it
 
 
 def number_parts(text: str) -> re.Match[str] | None:
@@ -43,18 +37,24 @@ class NumberColumn:
         self._units = sorted({parts["unit"] for parts in self._parts.values()} - {None})
         # "ERR" may fill most of a sensor's column. But in a column of remarks, most different cells are words.
         words = sum(text not in self._parts and bool(text.strip()) for text in counts)
-        self.is_numeric = len(self._parts) >= max(words, 1) and len(self._units) <= _MOST_UNITS
-        self.decimal_marks = {_decimal_mark(parts["digits"]) for parts in self._parts.values()} - {""}
+        self.is_numeric = len(self._parts) >= max(words, 1) and len(self._units) < 2
+        self.unit = "".join(self._units)  # if the cells carry one
+        self._marks = {text: _decimal_mark(parts["digits"]) for text, parts in self._parts.items()}
+        self.decimal_marks = set(self._marks.values()) - {""}
 
-    def read(self, file_marks: set[str], delimiter: str) -> Numbers:
-        """`file_marks` are the decimal marks that the file's columns are known to use."""
-        if len(self._units) > 1:
-            raise InputError(f"the column {self._heading!r} has both {' and '.join(self._units)}: keep to one unit")
+    @property
+    def why_text(self) -> str:
+        """Of a column that is not numeric."""
+        cause = f"has both {' and '.join(self._units[:2])} after its numbers" if len(self._units) > 1 else "holds words"
+        return f"The column {self._heading!r} {cause}, so it is kept as text."
+
+    def read(self, file_marks: set[str], delimiter: str) -> Floats:
+        """`nan` where a cell is blank or text. `file_marks` are the decimal marks that the file is known to use."""
         doubtful = next((parts[0] for parts in self._parts.values() if _AMBIGUOUS.fullmatch(parts["digits"])), None)
         mark = self._settle(doubtful, self.decimal_marks or file_marks, delimiter) if doubtful else "."
-        known = {text: _value(parts, mark) for text, parts in self._parts.items()}
+        known = {text: _value(parts, self._marks[text] or mark) for text, parts in self._parts.items()}
         values = np.array([known.get(text, np.nan) for text in self._cells])
-        return Numbers(np.where(abs(values) < _LARGEST, values, np.nan), "".join(self._units))
+        return np.where(abs(values) < _LARGEST, values, np.nan)
 
     def _settle(self, doubtful: str, known_marks: set[str], delimiter: str) -> str:
         """The decimal mark of cells such as `1,034`."""
@@ -76,13 +76,11 @@ class NumberColumn:
 
 def _decimal_mark(digits: str) -> str:
     """That these digits must be using, or "" if they do not tell."""
-    marks = re.findall("[.,]", digits)
-    if not marks or _AMBIGUOUS.fullmatch(digits):
+    last = max(digits.rfind("."), digits.rfind(","))
+    if last < 0 or _AMBIGUOUS.fullmatch(digits):
         return ""
-    return str(_OTHER_MARK[marks[-1]] if marks.count(marks[-1]) > 1 else marks[-1])
+    return digits[last] if digits.count(digits[last]) == 1 else _OTHER_MARK[digits[last]]
 
 
-def _value(parts: re.Match[str], usual_mark: str) -> float:
-    mark = _decimal_mark(parts["digits"]) or usual_mark
-    digits = re.sub(rf"[^\d{mark}]", "", parts["digits"]).replace(",", ".")
-    return float(parts["sign"] + digits + (parts["exponent"] or ""))
+def _value(parts: re.Match[str], mark: str) -> float:
+    return float(parts["sign"] + parts["digits"].translate(_PLAIN[mark]) + (parts["exponent"] or ""))

@@ -10,7 +10,7 @@ import shapely
 
 from coverdrone.pilots.team.brief import Corners
 from coverdrone.reports.job.cells import Floats
-from coverdrone.reports.job.floor import FloorAccount
+from coverdrone.reports.job.floor import Fate, FloorAccount
 from coverdrone.reports.job.payload.heat import REACH_M, Place, heat_map
 from coverdrone.reports.job.payload.join import Samples
 from coverdrone.reports.job.pictures import heat_picture
@@ -41,11 +41,12 @@ def payload_results(files: Sequence[Samples], floor: FloorAccount, zones: Mappin
     peaks = []
     rows: list[list[Cell]] = []
     plots: list[Plot] = []
+    open_floor = floor.free & (floor.fates != Fate.SHUT_OFF)  # a shut door is sensed with gaps in it
     for name, (points_m, values) in _quantities(files).items():
         figures: list[Cell] = [None] * 3 if not len(values) else np.quantile(values, [0, 0.5, 1]).tolist()
         place: list[Cell] = [None, None, ""]
-        if len(values) and np.ptp(values):
-            heat = heat_map(floor.frame, floor.free, points_m, values)
+        if len(values) and np.ptp(values) and floor.has_floor:
+            heat = heat_map(floor.frame, open_floor, points_m, values)
             place = [*heat.peak, _zone_at(heat.peak, zones)]
             peak = f"peaks at {_named(heat.peak, zones)}"
             doubt = " Floor beside the peak has no samples, so the true peak may lie there." * heat.is_peak_at_edge
@@ -103,7 +104,7 @@ def _clock(samples: Samples) -> str:
     """All that was assumed of it."""
     stamps = samples.file.stamps
     offset, zone, _ = samples.logger
-    words = [" and ".join(stamps.headings)]
+    words = [stamps.source]
     if not isinstance(offset, float | int):
         return f"{words[0]}, counted from {offset.isoformat()}"
     if stamps.is_local.any():

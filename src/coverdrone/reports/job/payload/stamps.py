@@ -13,6 +13,7 @@ from coverdrone.core.errors import InputError
 from coverdrone.reports.job.cells import Floats
 from coverdrone.reports.job.payload.moments import (
     DAY_S,
+    SPREADSHEET_EPOCH_DAYS,
     ZONE,
     day_numbers,
     east_s,
@@ -33,7 +34,6 @@ _TIME_WORD = re.compile(
 _PARTS = "year", "month", "day", "hour", "min(ute)?", "sec(ond)?"
 _UNITS_S = {"ms|msec|millis.*": 1e-3, "us|micros.*": 1e-6, "ns|nanos.*": 1e-9, "min.*": 60, "h|hours?": 3600}
 _EPOCH_S = 1e9, 4e9  # the years 2001 to 2096
-_SPREADSHEET_EPOCH_DAYS = 25_569  # a spreadsheet's number for 1 January 1970
 _SAMPLE_CELLS = 50
 _COARSEST_S = 10  # between one stamp and the next that differs, where rows share stamps
 
@@ -48,6 +48,10 @@ class Stamps:
     is_local: NDArray[np.bool_]  # by a wall clock whose zone the file does not give
     zone_names: frozenset[str] = frozenset()
 
+    @property
+    def source(self) -> str:
+        return " and ".join(self.headings)
+
 
 def names_time(heading: str) -> bool:
     return any(map(_TIME_WORD.fullmatch, words_and_unit(heading)[0]))
@@ -60,7 +64,7 @@ def find_stamps(columns: Columns, numbers: dict[str, Floats], flown: Sequence[da
     dates = [
         heading
         for heading, cells in columns.items()
-        if (heading not in numbers or names_time(heading)) and _mostly(cells, is_date)
+        if (heading not in numbers or re.search("dat[eu]|day", heading.lower())) and _mostly(cells, is_date)
     ]
     counts = sorted(numbers, key=lambda heading: not names_time(heading))
     counts = [heading for heading in counts if names_time(heading) or heading == next(iter(columns))]
@@ -140,8 +144,8 @@ def _from_epoch(heading: str, cells: Sequence[str], values: Floats) -> Stamps | 
             stamps = Stamps((heading,), "1970", values / per_second, np.zeros(len(values), bool))
             break
     else:
-        seconds = (values - _SPREADSHEET_EPOCH_DAYS) * DAY_S
-        is_days = _EPOCH_S[0] < (typical - _SPREADSHEET_EPOCH_DAYS) * DAY_S < _EPOCH_S[1]
+        seconds = (values - SPREADSHEET_EPOCH_DAYS) * DAY_S
+        is_days = _EPOCH_S[0] < (typical - SPREADSHEET_EPOCH_DAYS) * DAY_S < _EPOCH_S[1]
         # Rows of days are a small fraction apart, which rows of seconds are not.
         steps = np.diff(np.unique(known))
         if not (is_days and len(steps) and np.median(steps) < 0.001):

@@ -13,7 +13,7 @@ from coverdrone.reports.job.cells import Floats, Patch, mask_at, near, patches
 from coverdrone.reports.job.floor import WALL_BLUR_M, added_obstacles
 
 _PERSON_M = 0.65  # across, as cones draw one
-_PERSON_M2 = 0.165  # and the most cells that one leaves behind
+_PERSON_M2 = 0.225  # and the most that one leaves behind who has stood still
 _THICKEST_WALL_M = 0.3  # that long cones add to a wall
 _LEAST_M2 = 0.035  # anything smaller is noise
 _DOOR_M = 1.8, 0.6  # the longest and the thickest

@@ -17,8 +17,9 @@ REACH_M = 0.8  # from a sample: far enough to bridge two lanes of a sweep, and n
 _SMOOTHING_M = 0.3  # a standard deviation; lanes 1 m apart then blend
 _EDGE_M = 1.0  # from the peak
 _FLOW = 0.2  # the share of a cell's heat that goes to each neighbour in one step
-_FIT_WITHIN_M = 1.5  # of the hottest place: its own lane, and one on each side
-_LEAST_FIT_CELLS = 15
+_FIT_WITHIN_M = 1.5, 2.0, 2.5  # of the hottest place: its own lane and one on each side, or more if samples are few
+_ENOUGH_FIT_CELLS = 25
+_LEAST_FIT_CELLS = 9  # a hill has six unknowns
 _LEAST_EXPLAINED = 0.6  # of the samples' variance, by a round hill
 _PULL_PER_M = (
     0.1  # toward the hottest place, against residuals scaled to a range of 1: it decides only what they do not
@@ -59,7 +60,10 @@ def heat_map(frame: Frame, free: Mask, points_m: Floats, values: Floats) -> Heat
     hottest, coldest = (choose(smoothed[sampled[shown]]) for choose in (np.argmax, np.argmin))
     seed = np.zeros_like(free)
     seed.flat[flat[hottest]] = True
-    is_near = _along_floor(seed, free, _FIT_WITHIN_M).flat[flat]
+    for within_m in _FIT_WITHIN_M:
+        is_near = _along_floor(seed, free, within_m).flat[flat]
+        if np.count_nonzero(is_near) >= _ENOUGH_FIT_CELLS:
+            break
     peak = _hilltop(places_m[hottest], places_m[is_near], means[is_near])
     about_peak = _along_floor(seed | mask_at(frame, free.shape, peak), free, _EDGE_M) & free
     return HeatMap(cells, peak, Place(*places_m[coldest].tolist()), not shown[about_peak].all())

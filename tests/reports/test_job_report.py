@@ -60,6 +60,7 @@ def test_a_report_gives_the_surveys_area_the_zones_the_sorties_and_the_peak(cli)
     assert [row["difference"] for row in results["differences"]] == ["door shut"]
     (gas,) = results["measurements"]
     assert math.dist((gas["peak x m"], gas["peak y m"]), SOURCE_M) < 0.1
+    assert "100.0% of the 16.0 m² that the drone can reach, and 49.8% of all 32.1 m²" in results["summary"][0]
     assert gas["zone"] == "office"
     assert "4 March 2025 to 5 March 2025" in Path("reports/job/report.html").read_text(encoding="utf-8")
 
@@ -120,7 +121,7 @@ def test_a_killed_sortie_and_a_wrong_mark_are_named_in_the_summary(tmp_path):
     summary = " ".join(report_job(job).summary)
     assert "16.0 m² is covered" in summary
     assert "not finished" in summary
-    assert "Sortie 1 has a log with no ending" in summary
+    assert "Sortie 1 was cut short" in summary
     assert "Sortie 2 had a drone that was not where the job said" in summary
 
 

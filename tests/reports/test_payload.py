@@ -116,6 +116,7 @@ def test_files_as_spreadsheets_save_them(joined, text, name):
         (table("time,gas", values=["1,5"] * 4), "line 2 has 3 cells"),
         (table("time,gas").encode("utf-16"), "not UTF-8"),
         (table("time,gas", started=TEAM), "2 drones flew sortie 2: say which carried it"),
+        (table("time,drone,gas", values=["0,5"] * 4), "names drone 0, and the sorties' drones count from 1"),
         (table("time,gas", started=WRONG_MARK), "wrong mark"),
     ],
 )
@@ -195,6 +196,13 @@ def test_the_peak_is_found_between_the_lanes(field):
     for source_m in rng.uniform((0.4, 2.5), (3.8, 5.9), (6, 2)):
         values = field(np.linalg.norm(points_m - source_m, axis=1)) + rng.normal(0, 0.02, len(points_m))
         assert np.linalg.norm(heat_map(Frame(), FREE, points_m, values).peak - source_m) < 0.25
+
+
+def test_noise_has_no_hill():
+    points_m = sweep(HALL)[::5, 1:3]
+    noise = np.random.default_rng(0).normal(size=len(points_m))
+    assert not heat_map(Frame(), FREE, points_m, noise).is_hill
+    assert heat_map(Frame(), FREE, points_m, noise - 10 * np.linalg.norm(points_m - (2, 4), axis=1)).is_hill
 
 
 def test_a_peak_beside_floor_with_no_samples_is_marked_as_doubtful():

@@ -12,9 +12,8 @@ from coverdrone.missions.job.folder import Job
 from coverdrone.missions.job.history import Sortie
 from coverdrone.pilots.team.survey import Mask
 from coverdrone.reports.job.cells import Floats
-from coverdrone.reports.job.changes import Change, find_changes
+from coverdrone.reports.job.changes import find_changes
 from coverdrone.reports.job.floor import (
-    LEAST_PATCH_M2,
     OUT_OF_REACH,
     Fate,
     FloorAccount,
@@ -25,6 +24,7 @@ from coverdrone.reports.job.payload.join import Samples
 from coverdrone.reports.job.payload.results import payload_results, samples_csv
 from coverdrone.reports.job.pictures import changes_picture, floor_picture, paths_picture
 from coverdrone.reports.job.sorties import sorties_table
+from coverdrone.reports.job.summary import places, summary_of
 from coverdrone.reports.job.tables import changes_table, floor_table, gaps_table, zones_table
 from coverdrone.reports.page import Plot, Report
 from coverdrone.reports.ros_bag import flight_bag
@@ -43,7 +43,7 @@ def job_report(job: Job, sorties: Sequence[Sortie], payloads: Sequence[Samples],
         if len(flight.path):
             paths_m.setdefault(sortie.number, []).append(flight.path[:, 1:3])
 
-    summary = _summary(floor, sorties)
+    summary = summary_of(floor, sorties)
     parts: list[Table | Plot] = []
     files: dict[str, bytes] = {}
     if floor.has_floor:
@@ -59,7 +59,7 @@ def job_report(job: Job, sorties: Sequence[Sortie], payloads: Sequence[Samples],
     if job.plan and paths_m:
         flown_m = np.concatenate([path_m for own_m in paths_m.values() for path_m in own_m])
         changes = find_changes(survey, job.plan, flown_m)
-        summary += _changes_sentence(changes)
+        summary += [f"The building differs from its plan in {places(len(changes))}."] * bool(changes)
         parts += [Plot("Where the building differs from its plan", changes_picture(floor, changes))] if changes else []
         parts.append(changes_table(changes))
     parts.append(sorties_table(sorties, job.covered_by_sortie_m2))
@@ -90,61 +90,6 @@ def _bags(sorties: Sequence[Sortie], floor: FloorAccount) -> dict[str, bytes]:
             bag = flight_bag(log, flight.path[:, 1:].tolist(), *_known_map(floor), floor.frame)
             bags[f"sortie-{sortie.number}-drone-{flight.drone}.mcap"] = bag
     return bags
-
-
-def _summary(floor: FloorAccount, sorties: Sequence[Sortie]) -> list[str]:
-    areas_m2 = floor.areas_m2(floor.asked)
-    within_reach_m2 = areas_m2[Fate.COVERED] + areas_m2[Fate.MISSED]
-    where = " in the zones" * bool(floor.brief.cover)
-    whose = "that the drone can reach" if floor.brief.plan else "that the drone has seen and can reach"
-    sentences = []
-    if simulated := [sortie.number for sortie in sorties if sortie.is_simulated]:
-        which = "Every sortie was" if len(simulated) == len(sorties) else f"{_numbered(simulated)} was"
-        sentences.append(f"{which} flown in simulation, and not in the building.")
-    if not sorties:
-        reach = f" The plan has {within_reach_m2:,.1f} m²{where} {whose}." * bool(floor.brief.plan)
-        sentences.append(f"No sortie has been flown, so nothing is covered.{reach}")
-    else:
-        share = f" That is {floor.share:.1%} of the {within_reach_m2:,.1f} m² {whose}."
-        if floor.brief.cover:
-            share = f" In the zones, {floor.share:.1%} is covered of the {within_reach_m2:,.1f} m² {whose}."
-        sentences.append(f"{floor.area_m2(Fate.COVERED):,.1f} m² is covered." + share * bool(within_reach_m2))
-        if floor.is_done:
-            sentences.append(f"The job is finished, with {areas_m2[Fate.MISSED]:,.1f} m² missed.")
-        else:
-            left = f": {areas_m2[Fate.MISSED]:,.1f} m²{where} is missed or still to fly" * bool(within_reach_m2)
-            unknown = " With no plan, the size of the rest is not known." * (floor.brief.plan is None)
-            sentences.append(f"The job is not finished{left}.{unknown}")
-    if reasons := [
-        f"{areas_m2[fate]:,.1f} m² {floor.label(fate)}" for fate in OUT_OF_REACH if areas_m2[fate] >= LEAST_PATCH_M2
-    ]:
-        sentences.append(f"Out of reach{where}: {'; '.join(reasons)}.")
-    if count := len(floor.openings):
-        sentences.append(
-            f"The floor goes on unseen at {_counted(count, 'place')}, so there is more than is counted here."
-        )
-    flights = [(sortie.number, flight) for sortie in sorties for flight in sortie.flights]
-    if misplaced := [number for number, flight in flights if flight.is_misplaced]:
-        sentences.append(
-            f"{_numbered(misplaced)} had a drone that was not where the job said. Its flight is not counted."
-        )
-    if cut_short := [number for number, flight in flights if flight.ending == "cut short"]:
-        sentences.append(f"{_numbered(cut_short)} has a log with no ending, which is counted as far as it goes.")
-    return sentences
-
-
-def _changes_sentence(changes: Sequence[Change]) -> list[str]:
-    return [f"The building differs from its plan in {_counted(len(changes), 'place')}."] * bool(changes)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + "s" * (count != 1)
-
-
-def _numbered(sorties: Sequence[int]) -> str:
-    """The subject of a singular verb."""
-    *others, last = sorted(set(sorties))
-    return f"Each of sorties {', '.join(map(str, others))} and {last}" if others else f"Sortie {last}"
 
 
 def _footprint_note(job: Job) -> str:

@@ -36,6 +36,7 @@ class HeatMap:
     cells: NDArray[np.float32]  # `nan` where it is blank
     peak: Place
     trough: Place
+    is_hill: bool  # the samples rise toward the peak from all round
     is_peak_at_edge: bool  # beside floor that is blank, where it may go on rising
 
 
@@ -64,9 +65,10 @@ def heat_map(frame: Frame, free: Mask, points_m: Floats, values: Floats) -> Heat
         is_near = _along_floor(seed, free, within_m).flat[flat]
         if np.count_nonzero(is_near) >= _ENOUGH_FIT_CELLS:
             break
-    peak = _hilltop(places_m[hottest], places_m[is_near], means[is_near])
+    hilltop = _hilltop(places_m[hottest], places_m[is_near], means[is_near])
+    peak = hilltop or Place(*places_m[hottest].tolist())
     about_peak = _along_floor(seed | mask_at(frame, free.shape, peak), free, _EDGE_M) & free
-    return HeatMap(cells, peak, Place(*places_m[coldest].tolist()), not shown[about_peak].all())
+    return HeatMap(cells, peak, Place(*places_m[coldest].tolist()), bool(hilltop), not shown[about_peak].all())
 
 
 def _along_floor(starts: Mask, free: Mask, distance_m: float) -> Mask:
@@ -89,10 +91,10 @@ def _diffusion_step(cells: Mask) -> sparse.csr_array:
     return sparse.csr_array(flows + sparse.diags_array(1 - flows.sum(axis=1)))
 
 
-def _hilltop(hottest_m: Floats, places_m: Floats, values: Floats) -> Place:
+def _hilltop(hottest_m: Floats, places_m: Floats, values: Floats) -> Place | None:
     """A source is seldom right under the path, so a round hill is fitted to the samples about the hottest place."""
     if len(values) < _LEAST_FIT_CELLS or not np.ptp(values):
-        return Place(*hottest_m.tolist())
+        return None
     heights = (values - values.min()) / np.ptp(values)
 
     def residuals(hill: Floats) -> Floats:
@@ -104,4 +106,4 @@ def _hilltop(hottest_m: Floats, places_m: Floats, values: Floats) -> Place:
     limits = [-REACH_M, -REACH_M, 0.1, 0.5, -10, 0], [REACH_M, REACH_M, 10, 2, 1, 50]
     fit = least_squares(residuals, [0, 0, 1, 1.5, 0, 1], bounds=limits)
     is_hill = np.mean(fit.fun**2) < (1 - _LEAST_EXPLAINED) * heights.var()
-    return Place(*(hottest_m + is_hill * fit.x[:2]).tolist())
+    return Place(*(hottest_m + fit.x[:2]).tolist()) if is_hill else None

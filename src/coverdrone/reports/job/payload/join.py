@@ -57,6 +57,10 @@ def _join(file: PayloadFile, logger: Logger, flights: list[tuple[Sortie, DroneFl
         raise InputError(f"--carrier {logger.carrier}: no sortie has a drone of that number")
     if logger.carrier and (carriers != logger.carrier).any():
         raise InputError(f"its own column names the drones, and not all are --carrier {logger.carrier}: leave that out")
+    if strangers := set(carriers[~np.isnan(carriers)].tolist()) - {flight.drone for _, flight in flights}:
+        raise InputError(
+            f"it names drone {min(strangers):g}, and the sorties' drones count from 1: renumber that column"
+        )
     fits, chosen = np.zeros((2, count), int)
     times_s = np.zeros(count)
     points_m = np.full((count, 2), np.nan)

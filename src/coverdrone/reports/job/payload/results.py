@@ -50,6 +50,7 @@ def payload_results(files: Sequence[Samples], floor: FloorAccount, zones: Mappin
             place = [*heat.peak, _zone_at(heat.peak, zones)]
             peak = f"peaks at {_named(heat.peak, zones)}"
             doubt = " Floor beside the peak has no samples, so the true peak may lie there." * heat.is_peak_at_edge
+            doubt += " The samples there form no clear hill, so that place is uncertain." * (not heat.is_hill)
             if len(plots) < _MOST_MAPS:
                 peaks.append(f"{name} {peak}. Its highest sample is {values.max():{_FIGURE}}.{doubt}")
                 note = f"It {peak}, and is lowest at {_named(heat.trough, zones)}.{doubt}"
@@ -119,18 +120,11 @@ def samples_csv(files: Sequence[Samples]) -> str:
         [*_OWN_HEADINGS, *(f"logged {each}" if each in _OWN_HEADINGS else each for each in headings)]
     ]
     for samples in files:
-        places = [
-            (
-                (flight.started + timedelta(seconds=time_s)).isoformat(timespec="milliseconds"),
-                sortie.number,
-                flight.drone,
-                *point_m,
-            )
-            for (sortie, flight), time_s, point_m in zip(
-                samples.flights, samples.times_s.tolist(), samples.points_m.round(3).tolist(), strict=True
-            )
-        ]
-        rows += zip(*zip(*places, strict=True), *(_cells(samples, heading) for heading in headings), strict=True)
+        cells = zip(*(_cells(samples, heading) for heading in headings), strict=True)
+        places = zip(samples.times_s.tolist(), samples.points_m.round(3).tolist(), strict=True)
+        for (sortie, flight), (time_s, point_m), own in zip(samples.flights, places, cells, strict=True):
+            moment = (flight.started + timedelta(seconds=time_s)).isoformat(timespec="milliseconds")
+            rows.append([moment, sortie.number, flight.drone, *point_m, *own])
     return csv_text(rows)
 
 

@@ -10,12 +10,12 @@ from scipy import ndimage
 from scipy.cluster.hierarchy import DisjointSet
 
 from coverdrone.core.units import CELL_M
-from coverdrone.maps.drawing.morphology import Mask, counts, grown, pieces, thick
+from coverdrone.maps.drawing.morphology import Mask, counts, grown, pieces, spans_px, thick
+from coverdrone.maps.drawing.lines import straight_runs
 from coverdrone.maps.drawing.walls import Walls
 
 _NARROWEST_DOOR_M = 0.5
 _WIDEST_LEAF_M = 1.2
-_WIDEST_FRONT_DOOR_M = 1.8
 _USUAL_DOOR_M = 0.85
 _DEEPEST_DOOR_M = 0.6
 _THICKEST_LEAF_M = 0.13
@@ -40,12 +40,14 @@ class _Gap(NamedTuple):
 def doorways(walls: Walls, inside: Mask, pixel_m: float) -> Mask:
     """A gap is a door if a leaf swings from it, or if it is the likeliest way into a room that has no other."""
     rooms = pieces(thick(inside & ~walls.all, CELL_M / pixel_m), corners_join=False)
-    open_air = ~inside & ~grown(walls.all, _LINE_M / pixel_m)
-    is_terrace = counts(rooms, grown(open_air, 1)) * pixel_m > _WIDEST_FRONT_DOOR_M
-    is_room = (counts(rooms) * pixel_m**2 >= _SMALLEST_ROOM_M2) & ~is_terrace
+    areas_m2 = counts(rooms) * pixel_m**2
+    open_sides_m = counts(rooms, grown(~inside & ~grown(walls.all, _LINE_M / pixel_m), 1)) * pixel_m
+    is_terrace = (open_sides_m > np.maximum(_WIDEST_LEAF_M, 0.7 * np.sqrt(areas_m2))) & (areas_m2 < areas_m2.max())
+    is_room = (areas_m2 >= _SMALLEST_ROOM_M2) & ~is_terrace
+    light = walls.all & walls.ink & ~grown(thick(walls.all, _THICKEST_LEAF_M / pixel_m), 1)
     joined = DisjointSet(range(len(is_room)))
     doors = np.zeros_like(inside)
-    for gap, is_surely_door in _likeliest_first(walls, pixel_m):
+    for gap, is_surely_door in _likeliest_first(walls, light, pixel_m):
         beyond = gap.across * (1 + _STEP_M / pixel_m / np.hypot(*gap.across))
         here, there = rooms[_indices(gap.centre + np.array([beyond, -beyond]), rooms.shape)]
         is_way_in = is_room[here] and is_room[there] and joined.merge(here, there)
@@ -53,22 +55,22 @@ def doorways(walls: Walls, inside: Mask, pixel_m: float) -> Mask:
             along, across = (np.linspace(-side, side, 4 * int(np.hypot(*side)) + 2) for side in (gap.along, gap.across))
             doors[_indices(gap.centre + along[:, None] + across, doors.shape)] = True
 
-    # A light partition that shuts off a room with no door at all is a wardrobe's front, a bath or a dimension line.
-    partitions = pieces(walls.partitions)
-    beside = grown(walls.partitions, 1) & is_room[rooms]
-    touching = np.unique(np.column_stack([grown(partitions, 1)[beside], rooms[beside]]), axis=0)
+    # What still shuts off a room, and is lightly drawn, is a bold arc, a wardrobe's front or a dimension line.
+    short = pieces(light & ~straight_runs(light, _WIDEST_LEAF_M / pixel_m))
+    arcs = np.take(spans_px(short).min(axis=1) * pixel_m > _NARROWEST_DOOR_M, short)
+    barriers = pieces(walls.partitions | arcs)
+    beside = grown(barriers > 0, 2) & is_room[rooms]
+    touching = np.unique(np.column_stack([grown(barriers, 2)[beside], rooms[beside]]), axis=0)
     false = [one for (one, here), (other, there) in pairwise(touching) if one == other and joined.merge(here, there)]
-    return doors | np.isin(partitions, false)
+    return doors | np.isin(barriers, false)
 
 
-def _likeliest_first(walls: Walls, pixel_m: float) -> list[tuple[_Gap, bool]]:
+def _likeliest_first(walls: Walls, light: Mask, pixel_m: float) -> list[tuple[_Gap, bool]]:
     """Each gap that may be a door, and whether it surely is."""
     strokes = grown(walls.ink & ~walls.all, 1)
     blanks = (walls.all if walls.style == "hollow" else walls.windows | walls.partitions) & ~walls.ink
-    stout = grown(thick(walls.all, _THICKEST_LEAF_M / pixel_m), 1)
-    leaves = walls.all & walls.ink & ~stout  # of doors that are drawn shut
     gaps = [(gap, _has_swing(gap, strokes)) for mask in (walls.windows, blanks) for gap in _gaps(mask, pixel_m)]
-    gaps += [(gap, False) for gap in _gaps(leaves, pixel_m) if _has_swing(gap, strokes)]
+    gaps += [(gap, False) for gap in _gaps(light, pixel_m) if _has_swing(gap, strokes)]  # a leaf drawn shut
     return sorted(gaps, key=lambda each: (not each[1], abs(each[0].width_px * pixel_m - _USUAL_DOOR_M)))
 
 

@@ -22,7 +22,7 @@ def trimmed(sheet: Sheet) -> tuple[Sheet, Box]:
     page = sheet.box
     grey = rendered(sheet.render_walls or sheet.render, page, max(page.width, page.height) / _GLANCE_PX)
     darkness = without_strokes(np.pad(grey, 1, constant_values=grey.max()), _THICKEST_WALL_PX)[1:-1, 1:-1] - grey
-    labels = pieces(darkness > _FAINTEST_INK)
+    labels = pieces(darkness > min(_FAINTEST_INK, darkness.max() // 3))
     weights = np.bincount(labels.ravel(), darkness.ravel() * (labels.ravel() > 0)).astype(float)
     if not weights.any():
         raise InputError("nothing is drawn on it")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from coverdrone.maps.drawing.morphology import Grey
 from coverdrone.maps.image import opened_image
@@ -63,7 +63,8 @@ def image_sheet(path: Path) -> Sheet:
         else:
             grey = image.convert("L")
     if np.searchsorted(np.cumsum(grey.histogram()), 0.6 * grey.width * grey.height) < _DARK_PAPER:
-        grey = grey.point(lambda level: 255 - level)
+        grey = ImageOps.invert(grey)
+    grey = ImageOps.autocontrast(grey, cutoff=(0.01, 0))  # pencil, or a CAD program's yellow and cyan
 
     def render(box: Box, size: tuple[int, int]) -> Image.Image:
         part = box.west, grey.height - box.north, box.east, grey.height - box.south

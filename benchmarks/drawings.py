@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import shapely
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from benchmarks.drawn_plans import WALL_STYLES, Style, draw_plan
 from coverdrone import InputError, load_maps
@@ -54,6 +54,21 @@ def read_back(drawn, folder, suffix):
     return load_maps(path, drawing=True, resolution_m=drawn.style.pixel_m)[0]
 
 
+def offices(columns, rows):
+    """Rooms of 4 m at 0.02 m a pixel, each with a door to the west and to the north; and their floor in m²."""
+    image = Image.new("L", (200 * columns + 110, 200 * rows + 110), 255)
+    pen = ImageDraw.Draw(image)
+    corners = [(50 + 200 * column, 50 + 200 * row) for column in range(columns) for row in range(rows)]
+    for x, y in corners:
+        pen.rectangle((x, y, x + 209, y + 209), outline=0, width=10)
+    for x, y in corners:
+        pen.rectangle((x, y + 100, x + 9, y + 149), 255)
+        pen.rectangle((x + 100, y, x + 149, y + 9), 255)
+        pen.pieslice((x - 40, y + 50, x + 60, y + 150), 0, 90, outline=0)
+        pen.text((x + 90, y + 90), "OFFICE", 0, font_size=16)
+    return image, len(corners) * 3.8**2 + 0.2 * (2 * len(corners) - columns - rows)
+
+
 def main(plans=20, first_seed=1000):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -71,14 +86,15 @@ def main(plans=20, first_seed=1000):
                 f"| {walls} walls, {suffix[1:].upper()} | {sum(each.is_right for each in matches)} of {plans} "
                 f"| {np.median(overlaps):.0%} | {overlaps.min():.0%} | {outside_m2.max():.1f} m² |"
             )
-        page = np.asarray(draw_plan(0, Style(pixel_m=0.02, furnished=True)).image().convert("L"))
-        for copies in 1, 4, 10:
-            image = Image.fromarray(np.tile(page, (copies, copies)))
-            image.save(folder / "large.png", compress_level=1)
+        for columns, rows in (3, 3), (25, 15), (49, 49):
+            image, floor_m2 = offices(columns, rows)
+            image.save(folder / "offices.png", compress_level=1)
             began_s = time.process_time()
-            load_maps(folder / "large.png", drawing=True, resolution_m=0.02)
-            size = f"{image.width / 50:.0f} m × {image.height / 50:.0f} m"
-            print(f"{size}: {time.process_time() - began_s:.1f} s")
+            (plan,) = load_maps(folder / "offices.png", drawing=True, resolution_m=0.02)
+            print(
+                f"{4 * columns} m × {4 * rows} m, {image.width * image.height / 1e6:.1f} megapixels: "
+                f"{time.process_time() - began_s:.1f} s, and {plan.region_cells / 100 / floor_m2:.1%} of the true area"
+            )
 
 
 if __name__ == "__main__":

@@ -5,8 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from coverdrone.maps.drawing.morphology import Mask, grown, pooled, unpooled
+from coverdrone.maps.drawing.morphology import Mask, grown, pooled, thick, unpooled
 
+_FILLED_SHARE = 0.85
 _RUN_ANGLES_RAD = np.radians(np.arange(0, 180, 3))
 
 
@@ -27,26 +28,31 @@ def straight_runs(mask: Mask, length_px: float) -> Mask:
     return mask & unpooled(found.reshape(padded.shape)[reach:-reach, reach:-reach], 2, mask.shape)
 
 
-def bridges(walls: Mask, filling: Mask, wall_px: float, longest_px: float) -> tuple[Mask, Mask]:
-    """The gaps from the end of a wall, straight on to another; and those of them that run in the filling."""
-    reach = math.ceil(longest_px)
+def bridges(walls: Mask, wall_px: float, longest_px: float, fillings: tuple[Mask, Mask]) -> tuple[Mask, Mask]:
+    """The gaps from the end of a wall straight on to another wall, and those of them that are filled.
+
+    The first filling counts in any gap. The second counts only where the other wall carries on in the same line.
+    """
+    reach = math.ceil(longest_px + wall_px)
     padded = np.pad(walls, reach)
     flat = padded.ravel()
-    is_filled = np.pad(filling, reach).ravel()
+    anywhere, in_line = (np.pad(filling, reach).ravel() for filling in fillings)
     edges = np.flatnonzero(padded & grown(~padded, 1))
     found = np.zeros((2, flat.size), bool)
     for angle_rad in _main_angle_rad(walls) + np.arange(4) * math.pi / 2:
-        steps = _steps(angle_rad, reach, padded)[1:]
+        steps = _steps(angle_rad, math.floor(longest_px), padded)[1:]
+        wall = steps[: round(wall_px)]
         ends = edges[~flat[edges + steps[0]]]
-        ends = ends[flat[ends[:, None] - steps[: round(wall_px)]].all(axis=1)]
+        ends = ends[flat[ends[:, None] - wall].all(axis=1)]
         lines = ends[:, None] + steps
         lengths = flat[lines].argmax(axis=1)  # 0 where no wall is met
-        in_gap = np.arange(reach) < lengths[:, None]
+        carries_on = flat[(ends + steps[lengths])[:, None] + wall].all(axis=1, keepdims=True)
+        in_gap = np.arange(len(steps)) < lengths[:, None]
+        filled_px = (in_gap & (anywhere[lines] | in_line[lines] & carries_on)).sum(axis=1)
         found[0, lines[in_gap]] = True
-        in_gap &= ((is_filled[lines] & in_gap).sum(axis=1) > 0.85 * lengths)[:, None]
-        found[1, lines[in_gap]] = True
+        found[1, lines[in_gap & (filled_px > _FILLED_SHARE * lengths)[:, None]]] = True
     every, filled = found.reshape(2, *padded.shape)[:, reach:-reach, reach:-reach]
-    return every, filled
+    return thick(every, 2), thick(filled, 2)
 
 
 def directions_met(mask: Mask) -> NDArray[np.uint8]:

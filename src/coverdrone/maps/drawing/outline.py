@@ -25,6 +25,8 @@ _ALONG_OPENING = 0.25
 _ALONG_LINE = 0.5
 _ACROSS_PAPER = 1.5
 _NEUTRAL_DIRECTIONS = 4.75  # of eight with a wall: a balcony in a corner has this many
+_OPEN_SIDE_WEIGHT = 1.5  # against a wall, for a direction in which nothing at all is drawn
+_SLIGHT_GAIN = 0.05  # in a large building, a small room may have a wall in each of its blocks
 _UNITS = 1000  # the solver takes whole numbers
 
 
@@ -35,14 +37,15 @@ def inside(walls: Walls, pixel_m: float) -> Mask:
     fabric, wall, ink, opening = (pooled(mask, step) for mask in masks)
     walled = directions_met(fabric | ink & opening).astype(float)
     open_sides = 8.0 - directions_met(ink)
-    gain = (walled - _NEUTRAL_DIRECTIONS - 1.5 * open_sides) / (8 - _NEUTRAL_DIRECTIONS)
-    gain[wall | opening] = 0
+    gain = (walled - _NEUTRAL_DIRECTIONS - _OPEN_SIDE_WEIGHT * open_sides) / (8 - _NEUTRAL_DIRECTIONS)
+    gain[opening] = 0
+    gain[wall] = _SLIGHT_GAIN
     costs = [_ALONG_WALL, _ALONG_WINDOW, _ALONG_OPENING, _ALONG_LINE]
     cost = np.select([fabric, wall, opening & ink, ink | opening], costs, _ACROSS_PAPER)
     blocks = ndimage.binary_fill_holes(_minimum_cut(gain * step * pixel_m, cost))
 
     # Blocks are coarse. In those that the outline follows, the floor ends at what is drawn.
-    sure = unpooled(blocks & ~(ink & grown(~blocks & ~wall, 1)), step, walls.ink.shape)
+    sure = unpooled(blocks & ~((ink | opening) & grown(~blocks & ~wall, 1)), step, walls.ink.shape)
     beyond = unpooled(~blocks & ~ink & ~opening, step, walls.ink.shape)
     near_wall = unpooled(wall, step, walls.ink.shape)
     passable = ~walls.all & ~beyond & (near_wall | ~(walls.ink | walls.openings))

@@ -15,6 +15,10 @@ _GLANCE_PX = 1000  # along the longer side, which the other sizes are of too
 _THICKEST_WALL_PX = 60
 _THICKEST_FRAME_PX = 8
 _FAINTEST_INK = 30
+# Shares of the page's sides.
+_FRAME_SHARE = 0.75
+_PLAN_SHARE = 0.15
+_RULE_SHARE = 0.02  # its thickness, if it is scanned askew
 
 
 def trimmed(sheet: Sheet) -> tuple[Sheet, Box]:
@@ -52,12 +56,12 @@ def _frames(labels: Labels, weights: NDArray[np.float64]) -> Mask:
     drawn = labels > 0
     shares = spans_px(labels) / labels.shape
     narrow, wide = shares.min(axis=1), shares.max(axis=1)
-    is_thin = counts(labels, thick(drawn, _THICKEST_FRAME_PX)) < 0.3 * counts(labels)
-    is_rule = is_thin & (wide > 0.8) & (narrow < 0.02)
-    is_box = is_thin & (narrow > 0.75)
+    is_thin = counts(labels, thick(drawn, _THICKEST_FRAME_PX)) < counts(labels) / 3
+    is_rule = is_thin & (wide > _FRAME_SHARE) & (narrow < _RULE_SHARE)
+    is_box = is_thin & (narrow > _FRAME_SHARE)
     # A hall's own wall is a thin box too, but what stands in a hall is slim, solid or plainer than the wall.
     outlines = counts(labels, drawn & grown(~drawn, 1))
-    is_plan = ~is_box & (narrow > 0.15) & (counts(labels) < 0.5 * shares.prod(axis=1) * labels.size)
+    is_plan = ~is_box & (narrow > _PLAN_SHARE) & (counts(labels) < shares.prod(axis=1) * labels.size / 2)
     is_box &= outlines < 2 * outlines[is_plan].sum()
     plan = labels[bounds(labels == np.where(is_box | is_rule, 0, weights).argmax())]
     return np.asarray((is_rule | is_box) & (np.bincount(plan.ravel(), minlength=len(weights)) == 0))

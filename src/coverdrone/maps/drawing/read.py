@@ -30,6 +30,12 @@ _LARGEST_M2 = 200 * 200
 _SMALLEST_M = 2.0
 _MARGIN_M = 0.6
 _NARROWEST_ROOM_M = 0.6
+_NARROWEST_WING_M = 0.8  # so a wall that sticks out adds nothing to the building's width
+_PARTITION_M = 0.15
+_SCAN_TILTS_RAD = np.radians(np.linspace(-6, 6, 49))
+_SCALE_GUESSES = 3
+_SCALE_TOLERANCE = 0.08  # which changes little of what is taken as wall
+_PAPER_PERCENTILE = 80
 _WALL_SHARE = 0.3  # of a cell, which blocks it
 
 
@@ -47,17 +53,18 @@ class _Reading:
 def read_drawing(path: Path, options: ReadOptions, part: str | None) -> Raster:
     scale = _stated_scale(path, options)
     sheet = _open(path, part)
-    if scale is None and sheet.unit_m is None:
-        raise InputError(f"the drawing does not say how large it is; give --scale as {FORMS}")
-    scale = scale or Scale("unit", sheet.unit_m or 0)
+    if scale is None:
+        if sheet.unit_m is None:
+            raise InputError(f"the drawing does not say how large it is; give --scale as {FORMS}")
+        scale = Scale("unit", sheet.unit_m)
     sheet, building = trimmed(sheet)
     if scale.of in ("width", "height"):
         side = ("width", "height").index(scale.of)
         guess_m = scale.metres / (building.width, building.height)[side]
-        for _ in range(3):  # what is a wall depends on the scale, and the scale on where the walls are
+        for _ in range(_SCALE_GUESSES):  # what is a wall depends on the scale, and the scale on where the walls are
             reading = _understand(sheet, guess_m)
             unit_m = scale.metres / reading.size[side]
-            if math.isclose(unit_m, guess_m, rel_tol=0.08):
+            if math.isclose(unit_m, guess_m, rel_tol=_SCALE_TOLERANCE):
                 break
             guess_m = unit_m
     else:
@@ -107,7 +114,7 @@ def _understand(sheet: Sheet, unit_m: float) -> _Reading:
     margin_px = round(_MARGIN_M / pixel_m)
     known = np.pad(rendered(sheet.render_walls, box, pixel_m / unit_m) < 128, margin_px) if sheet.render_walls else None
     box = box.widened(margin_px * box.width / grey.shape[1], margin_px * box.height / grey.shape[0])
-    grey = np.pad(grey, margin_px, constant_values=np.percentile(grey[::4, ::4], 80))
+    grey = np.pad(grey, margin_px, constant_values=np.percentile(grey[::4, ::4], _PAPER_PERCENTILE))
     walls = find_walls(grey, pixel_m, known)
     within = inside(walls, pixel_m)
     too_thin = walls.all & ~thick(walls.all, 2 * _WALL_SHARE * CELL_M / pixel_m)  # to be sure of blocking a cell
@@ -123,11 +130,13 @@ def _understand(sheet: Sheet, unit_m: float) -> _Reading:
 
 def _building_px(floor: Mask, walls: Walls, pixel_m: float) -> tuple[float, float]:
     """The width and height of the largest building, to the outer faces of its walls, even if it was scanned askew."""
-    buildings = pieces(thick(floor | walls.fabric | walls.all & grown(floor, 0.15 / pixel_m), 0.8 / pixel_m))
+    buildings = pieces(
+        thick(floor | walls.fabric | walls.all & grown(floor, _PARTITION_M / pixel_m), _NARROWEST_WING_M / pixel_m)
+    )
     building = buildings == counts(buildings, floor).argmax()
     hull = shapely.convex_hull(shapely.linestrings(np.argwhere(building & grown(~building, 1))))
     corners = shapely.get_coordinates(hull)
-    tilts_rad = np.radians(np.arange(-6, 6.01, 0.25))
+    tilts_rad = _SCAN_TILTS_RAD
     sin, cos = np.sin(tilts_rad), np.cos(tilts_rad)
     widths = np.ptp(corners @ [sin, cos], axis=0) + 1
     heights = np.ptp(corners @ [cos, -sin], axis=0) + 1

@@ -6,10 +6,12 @@ these styles that encloses the building is taken.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from scipy import ndimage
 
+from coverdrone.core.units import CELL_M
 from coverdrone.maps.drawing.lines import bridges, directions_met, straight_runs
 from coverdrone.maps.drawing.morphology import (
     Grey,
@@ -36,15 +38,33 @@ _SHORTEST_WALL_M = 0.45  # beside a window or a door
 _LONGEST_LEAF_M = 1.25  # of a door
 _LONGEST_LABEL_M = 2.5
 _SMALLEST_COLUMN_M = 0.24  # the stroke of a bold letter is thinner
-_FAINTEST_LINE = 32  # of 255, against the floor round it; noise and JPEG's ripples stay below
+_STOUT_M = 0.11  # thicker than any pen
+_WIDEST_BAND_M = 0.84  # stairs, planks and other patterns are wider
+_LONGEST_LETTER_M = 0.8
+
+# Grey levels, of 255.
+_FAINTEST_LINE = 32  # against the floor round it; noise and JPEG's ripples stay below
 _FAINTEST_WALL = 40
-_DARK = 100
-_BLACK = 170
+_BLACK_LINE = 170
+_DARK = 100  # walls lighter than this have the tone of some floors
+_SAME_TONE = 25
+
+_WALL_TONE_QUANTILE = 0.4
+_WALL_DEPTH_SHARE = 0.6  # of the way from the floor's tone to the walls'
+_OF_ALL_BANDS = 0.4  # the least that solid walls enclose; railings, decks and furniture enclose more
+_OF_ALL_INK = 0.15  # the least that any walls enclose; dimension lines and plots enclose far more
+_WALL_PEN_PERCENTILE = 70
+_PEN_SHARES = (0.75, 0.5)  # of the walls' pen, below which a line may be furniture or a tile
+_MOST = 0.7
+_LEAKY_RIM = 0.15  # of a cavity, where its wall's end is left open
+_BOLD = 1.5  # times the drawing's thin lines
+
+Style = Literal["solid", "hollow", "single lines", "named by layer"]
 
 
 @dataclass(frozen=True)
 class Walls:
-    style: str
+    style: Style
     ink: Mask  # all but what stands alone and is small
     fabric: Mask  # the walls that are drawn in that style
     windows: Mask  # and doors with a threshold, which look the same
@@ -60,43 +80,48 @@ def find_walls(grey: Grey, pixel_m: float, known: Mask | None) -> Walls:
     """`known` holds the lines that the file itself names as walls, if it does."""
     floor = without_strokes(grey, _THICKEST_WALL_M / pixel_m)
     contrast = (255 - grey.astype(np.uint16) * 255 // np.maximum(floor, 1)).astype(np.uint8)
-    # A blurred line is as wide as where it has half its darkness.
-    lines = (contrast > _FAINTEST_LINE) & (contrast >= grown(contrast, 1) // 2)
-    tone = _wall_tone(grey, floor, pixel_m)
-    dark = _strokes(grey, floor, tone, _THINNEST_WALL_M / pixel_m) | _piers(grey, tone, pixel_m)
-    ink = _without_labels(lines | dark, dark, pixel_m)
-    bands = _bands(ink, pixel_m)
-    nothing = np.zeros_like(ink)
+    dark = _dark_strokes(grey, floor, pixel_m)
+    ink = _without_labels((contrast > _FAINTEST_LINE) | dark, dark, pixel_m)
+    ink &= (contrast >= grown(contrast, 1) // 2) | dark  # a blurred line is as wide as where it has half its darkness
+    filled = _filled(ink, pixel_m)
+    bands = _bands(filled, pixel_m)
 
-    def walls(style: str, fabric: Mask, partitions: Mask = nothing) -> Walls:
-        openings, windows = _openings(fabric, bands, pixel_m)
-        return Walls(style, ink, fabric, windows, partitions & ~windows, openings)
+    if known is None:
+        style, fabric = _boldest_style(dark & ink, ink, contrast, bands, pixel_m)
+    else:
+        style, fabric = "named by layer", _filled(known, pixel_m)
+    openings, windows = _openings(fabric, (bands, thick(filled, _THINNEST_WALL_M / pixel_m)), pixel_m)
+    partitions = _partitions(fabric, ink, contrast, bands, pixel_m) if style == "solid" else np.zeros_like(ink)
+    return Walls(style, ink, fabric, windows, partitions & ~windows, openings)
 
-    if known is not None:
-        return walls("named by layer", _filled(known, pixel_m))
+
+def _boldest_style(dark: Mask, ink: Mask, contrast: Grey, bands: Mask, pixel_m: float) -> tuple[Style, Mask]:
     hollow = _hollow_walls(bands, pixel_m)
-    hollow_m2 = _enclosed_m2(hollow | dark & ink, pixel_m)
-    least_m2 = 0.15 * _enclosed_m2(ink, pixel_m)
-
-    tinted = thick(contrast, _THINNEST_WALL_M / pixel_m) > _FAINTEST_WALL
-    for strokes in dark & ink, (dark | tinted) & ink:
+    hollow_m2 = _enclosed_m2(hollow | dark, pixel_m)
+    least_m2 = _OF_ALL_INK * _enclosed_m2(ink, pixel_m)
+    tinted = ink & (thick(contrast, _THINNEST_WALL_M / pixel_m) > _FAINTEST_WALL)
+    for strokes in dark, dark | tinted:
         solid = _long(strokes, _SHORTEST_WALL_M / pixel_m) | thick(strokes, _SMALLEST_COLUMN_M / pixel_m)
-        if _enclosed_m2(solid, pixel_m) > max(0.4 * hollow_m2, least_m2) and not _is_pen(solid, hollow, pixel_m):
-            return walls("solid", solid, _partitions(solid, ink, contrast, bands, pixel_m))
+        encloses = _enclosed_m2(solid, pixel_m) > max(_OF_ALL_BANDS * hollow_m2, least_m2)
+        if encloses and not _is_heavy_pen(solid, hollow, pixel_m):
+            return "solid", solid
     if hollow_m2 <= least_m2:
-        return walls("single lines", straight_runs(grown(ink, 1), _LONGEST_LEAF_M / pixel_m))
+        return "single lines", straight_runs(grown(ink, 1), _LONGEST_LEAF_M / pixel_m)
     weight = grown(ndimage.uniform_filter(contrast, 3), 1)
-    for share in 0.75, 0.5:  # walls are drawn with a heavier pen than furniture and tiles
-        heavy = _hollow_walls(_bands(ink & (weight > share * np.percentile(weight[ink], 70)), pixel_m), pixel_m)
-        if _enclosed_m2(heavy, pixel_m) > 0.6 * hollow_m2 and _outline_px(heavy) > 0.7 * _outline_px(hollow):
-            return walls("hollow", heavy)
-    return walls("hollow", hollow)
+    for share in _PEN_SHARES:
+        heavy_ink = ink & (weight > share * np.percentile(weight[ink], _WALL_PEN_PERCENTILE))
+        heavy = _hollow_walls(_bands(_filled(heavy_ink, pixel_m), pixel_m), pixel_m)
+        if _enclosed_m2(heavy, pixel_m) > _MOST * hollow_m2 and _outline_px(heavy) > _MOST * _outline_px(hollow):
+            return "hollow", heavy
+    return "hollow", hollow
 
 
-def _is_pen(solid: Mask, hollow: Mask, pixel_m: float) -> bool:
-    """Whether these strokes are only the two heavy lines of hollow walls."""
-    is_thin = np.count_nonzero(thick(solid, 1.5 * _THINNEST_WALL_M / pixel_m)) < 0.5 * np.count_nonzero(solid)
-    return bool(is_thin and np.count_nonzero(hollow & grown(solid, 0.15 / pixel_m)) > 1.8 * np.count_nonzero(solid))
+def _is_heavy_pen(solid: Mask, hollow: Mask, pixel_m: float) -> bool:
+    """Whether these strokes are only the two lines of hollow walls: mostly thin, with as much again between them."""
+    solid_px = np.count_nonzero(solid)
+    stout_px = np.count_nonzero(thick(solid, _STOUT_M / pixel_m))
+    between_px = np.count_nonzero(hollow & ~solid & grown(solid, _STOUT_M / pixel_m))
+    return bool(stout_px < solid_px / 2 and between_px > _MOST * solid_px)
 
 
 def _outline_px(mask: Mask) -> int:
@@ -106,36 +131,29 @@ def _outline_px(mask: Mask) -> int:
 def _partitions(solid: Mask, ink: Mask, contrast: Grey, bands: Mask, pixel_m: float) -> Mask:
     """Among solid walls, a bold or double line is furniture, unless it is long and stands out from a wall."""
     line_px = _line_weight_px(contrast, ink & ~grown(solid, 2))
-    bold = ink & (thick(contrast, max(_THINNEST_PARTITION_M / pixel_m, 1.5 * line_px + 0.5)) > _BLACK)
+    bold = ink & (thick(contrast, max(_THINNEST_PARTITION_M / pixel_m, _BOLD * line_px + 0.5)) > _BLACK_LINE)
     double = thick(bands & ~solid & ~thick(bands, _THICKEST_PARTITION_M / pixel_m), _THINNEST_WALL_M / pixel_m)
     runs = straight_runs((bold | double) & ~solid, _LONGEST_LEAF_M / pixel_m)
     standing_out = straight_runs(runs & ~grown(solid, _WIDEST_CAVITY_M / pixel_m), _SHORTEST_WALL_M / pixel_m)
     return joined_to(runs & grown(standing_out, _THICKEST_WALL_M / pixel_m), grown(solid, 3))
 
 
-def _openings(fabric: Mask, bands: Mask, pixel_m: float) -> tuple[Mask, Mask]:
-    openings, windows = bridges(fabric, bands, _SHORTEST_WALL_M / pixel_m, _WIDEST_WINDOW_M / pixel_m)
-    return thick(openings, 2), thick(windows, 2)
+def _openings(fabric: Mask, fillings: tuple[Mask, Mask], pixel_m: float) -> tuple[Mask, Mask]:
+    return bridges(fabric, _SHORTEST_WALL_M / pixel_m, _WIDEST_WINDOW_M / pixel_m, fillings)
 
 
-def _wall_tone(grey: Grey, floor: Grey, pixel_m: float) -> int:
-    """The grey of most strokes that are as thick as a wall. The darker ones count for more."""
+def _dark_strokes(grey: Grey, floor: Grey, pixel_m: float) -> Mask:
+    """What is as thick as a wall, and near to the tone of most such strokes. In that, darker ones count for more."""
     strokes = without_strokes(grey, _THINNEST_WALL_M / pixel_m)
-    depth = floor - strokes
+    depth = floor.astype(np.int16) - strokes
     marked = depth > _FAINTEST_WALL
     weights = np.bincount(strokes[marked], depth[marked].astype(float) ** 2, 256).cumsum()
-    return int(np.searchsorted(weights, 0.4 * weights[-1]))
-
-
-def _strokes(grey: Grey, floor: Grey, tone: int, width_px: float) -> Mask:
-    """What is at least this thick, and nearer to the walls' tone than to the floor's."""
-    depth = floor.astype(np.int16) - without_strokes(grey, width_px)
-    return (depth > _FAINTEST_WALL) & (5 * depth > 3 * (floor.astype(np.int16) - tone))
-
-
-def _piers(grey: Grey, tone: int, pixel_m: float) -> Mask:
-    blocks = thick((grey < tone + 25) & (tone < _DARK), _THICKEST_WALL_M / pixel_m)
-    return grown(blocks & ~grown(thick(blocks, _WIDEST_PIER_M / pixel_m), 2), 1)
+    tone = int(np.searchsorted(weights, _WALL_TONE_QUANTILE * weights[-1]))
+    dark: Mask = marked & (depth > np.float32(_WALL_DEPTH_SHARE) * (floor.astype(np.int16) - tone))
+    if tone >= _DARK:
+        return dark
+    blocks = thick(grey < tone + _SAME_TONE, _THICKEST_WALL_M / pixel_m)
+    return dark | grown(blocks & ~grown(thick(blocks, _WIDEST_PIER_M / pixel_m), 2), 1)
 
 
 def _line_weight_px(contrast: Grey, lines: Mask) -> float:
@@ -153,8 +171,10 @@ def _without_labels(ink: Mask, dark: Mask, pixel_m: float) -> Mask:
     labels = pieces(ink)
     spans_m = spans_px(labels) * pixel_m
     is_long = spans_m.max(axis=1) > _LONGEST_LABEL_M
-    is_stout = counts(labels, thick(dark, _SMALLEST_COLUMN_M / pixel_m)) * pixel_m**2 > 0.7 * spans_m.prod(axis=1)
-    is_plain = counts(labels, straight_runs(ink & ~is_long[labels], 0.8 / pixel_m)) > 0.8 * counts(labels)
+    is_stout = counts(labels, thick(dark, _SMALLEST_COLUMN_M / pixel_m)) * pixel_m**2 > _MOST * spans_m.prod(axis=1)
+    is_plain = counts(labels, straight_runs(ink & ~is_long[labels], _LONGEST_LETTER_M / pixel_m)) > _MOST * counts(
+        labels
+    )
     return np.take(is_long | is_stout | is_plain, labels)
 
 
@@ -164,27 +184,27 @@ def _filled(ink: Mask, pixel_m: float) -> Mask:
     narrow = ~ink & ~wide
     labels = pieces(narrow, corners_join=False)
     rim = counts(labels, narrow & grown(~narrow, 1))
-    is_shut = counts(labels, narrow & grown(wide, 1)) <= 0.15 * rim
+    is_shut = counts(labels, narrow & grown(wide, 1)) <= _LEAKY_RIM * rim
     is_hatch = counts(labels, thick(narrow, _WIDEST_HATCH_M / pixel_m)) == 0
     is_slim = rim**2 > 18 * counts(labels)  # a square's is 16, and that of one twice as long as wide 18
     is_cavity: Mask = is_shut & (is_hatch | is_slim)
     return ink | narrow & is_cavity[labels]
 
 
-def _bands(ink: Mask, pixel_m: float) -> Mask:
-    """What is as thick as a wall once it is filled in. Stairs, planks and other patterns are thicker."""
-    filled = thick(_filled(ink, pixel_m), _THINNEST_WALL_M / pixel_m)
-    return filled & ~thick(filled, 1.2 * _THICKEST_WALL_M / pixel_m)
+def _bands(filled: Mask, pixel_m: float) -> Mask:
+    """What is as thick as a wall, and no thicker."""
+    return thick(filled, _THINNEST_WALL_M / pixel_m) & ~thick(filled, _WIDEST_BAND_M / pixel_m)
 
 
 def _hollow_walls(bands: Mask, pixel_m: float) -> Mask:
     """Long bands, and the short stout ones that join them or line up with them."""
     runs = straight_runs(bands, _LONGEST_LEAF_M / pixel_m)
-    stout = thick(bands, 1.5 * _THINNEST_WALL_M / pixel_m)
-    openings, _ = _openings(runs | stout, bands, pixel_m)
+    stout = thick(bands, _STOUT_M / pixel_m)
+    openings, _ = _openings(runs | stout, (bands, bands), pixel_m)
     return runs | stout & joined_to(runs | stout | openings, runs)
 
 
 def _enclosed_m2(mask: Mask, pixel_m: float) -> float:
-    step = round(0.2 / pixel_m)
+    """The area that has the mask in all directions, or all but one."""
+    step = round(2 * CELL_M / pixel_m)
     return float(np.count_nonzero(directions_met(pooled(mask, step)) >= 7)) * (step * pixel_m) ** 2

@@ -69,7 +69,7 @@ def offices(columns, rows):
     return image, len(corners) * 3.8**2 + 0.2 * (2 * len(corners) - columns - rows)
 
 
-def main(plans=20, first_seed=1000):
+def main(plans=20, first_seed=2000):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         print("| drawing | right | median overlap | worst overlap | most flown outside |\n|---|--:|--:|--:|--:|")

@@ -89,7 +89,7 @@ def find_walls(grey: Grey, pixel_m: float, known: Mask | None) -> Walls:
     if known is None:
         style, fabric = _boldest_style(dark & ink, ink, contrast, bands, pixel_m)
     else:
-        style, fabric = "named by layer", _filled(known, pixel_m)
+        style, fabric = "named by layer", _named_walls(known, pixel_m)
     openings, windows = _openings(fabric, (bands, thick(filled, _THINNEST_WALL_M / pixel_m)), pixel_m)
     partitions = _partitions(fabric, ink, contrast, bands, pixel_m) if style == "solid" else np.zeros_like(ink)
     return Walls(style, ink, fabric, windows, partitions & ~windows, openings)
@@ -105,15 +105,24 @@ def _boldest_style(dark: Mask, ink: Mask, contrast: Grey, bands: Mask, pixel_m: 
         encloses = _enclosed_m2(solid, pixel_m) > max(_OF_ALL_BANDS * hollow_m2, least_m2)
         if encloses and not _is_heavy_pen(solid, hollow, pixel_m):
             return "solid", solid
-    if hollow_m2 <= least_m2:
-        return "single lines", straight_runs(grown(ink, 1), _LONGEST_LEAF_M / pixel_m)
     weight = grown(ndimage.uniform_filter(contrast, 3), 1)
-    for share in _PEN_SHARES:
+    for share in _PEN_SHARES if ink.any() else ():
         heavy_ink = ink & (weight > share * np.percentile(weight[ink], _WALL_PEN_PERCENTILE))
         heavy = _hollow_walls(_bands(_filled(heavy_ink, pixel_m), pixel_m), pixel_m)
-        if _enclosed_m2(heavy, pixel_m) > _MOST * hollow_m2 and _outline_px(heavy) > _MOST * _outline_px(hollow):
+        encloses = _enclosed_m2(heavy, pixel_m) > max(_MOST * hollow_m2, least_m2)
+        if encloses and _outline_px(heavy) > _MOST * _outline_px(hollow):
             return "hollow", heavy
-    return "hollow", hollow
+    if hollow_m2 > least_m2:
+        return "hollow", hollow
+    return "single lines", straight_runs(grown(ink, 1), _LONGEST_LEAF_M / pixel_m)
+
+
+def _named_walls(lines: Mask, pixel_m: float) -> Mask:
+    """A window that is drawn as one line takes up its wall's whole thickness."""
+    filled = _filled(lines, pixel_m)
+    stout = thick(filled, _THINNEST_WALL_M / pixel_m)
+    glazing = grown(filled & ~grown(stout, 1), _WIDEST_CAVITY_M / 2 / pixel_m)
+    return filled | _openings(stout, (glazing, glazing), pixel_m)[1]
 
 
 def _is_heavy_pen(solid: Mask, hollow: Mask, pixel_m: float) -> bool:

@@ -9,6 +9,7 @@ from PIL import ExifTags, Image, ImageDraw, ImageOps
 
 from benchmarks.drawings import match, read_back
 from benchmarks.drawn_plans import Style, draw_plan
+from coverdrone import Job
 from coverdrone.api.options import read_maps
 from coverdrone.core.errors import InputError
 from coverdrone.maps.load import load_maps
@@ -232,6 +233,11 @@ def test_a_folder_gives_its_drawings_only_with_the_flag(tmp_path):
     np.save(tmp_path / "b.npy", np.zeros((9, 9)))
     assert [plan.name for plan in load_maps(tmp_path)] == ["b"]
     assert [plan.name for plan in load_maps(tmp_path, drawing=True)] == ["a", "b"]
+
+
+def test_a_job_is_made_from_a_drawing(tmp_path, saved):
+    job = Job.create(tmp_path / "job", plan=saved(two_rooms("wheat")), drawing=True, scale="width=6")
+    assert job.plan.region_cells / 100 == pytest.approx(TWO_ROOMS_M2, rel=0.03)
 
 
 def test_the_example_has_its_five_rooms_and_its_picture_shows_the_drawing():

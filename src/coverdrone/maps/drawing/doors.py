@@ -58,12 +58,14 @@ def doorways(walls: Walls, inside: Mask, pixel_m: float) -> Mask:
         met = rooms[_indices(sides, rooms.shape)]
         first = [0, 1], (met > 0).argmax(axis=1)
         here, there = met[first]
-        if solid[_indices(np.linspace(*sides[first]), solid.shape)].any():
+        samples = 2 * math.ceil(gap.width_px + 2 * _STEP_M / pixel_m)
+        near, far = sides[first]
+        through = np.linspace(near, far, samples)
+        if solid[_indices(through, solid.shape)].any():
             continue
         is_way_in = is_room[here] and is_room[there] and joined.merge(here, there)
         if is_way_in or (is_surely_door and here and there):
-            samples = 2 * math.ceil(gap.width_px + 2 * _STEP_M / pixel_m)
-            points = np.linspace(*sides[first], samples) + np.linspace(-gap.along, gap.along, samples)[:, None]
+            points = through + np.linspace(-gap.along, gap.along, samples)[:, None]
             doors[_indices(points, doors.shape)] = True
     return doors & walls.all | _false_barriers(walls, light, rooms * is_room[rooms], joined, pixel_m)
 

@@ -43,7 +43,7 @@ class _Shape(NamedTuple):
 def dxf_sheet(path: Path, layers: str | None) -> Sheet:
     shapes, unit = _read(path)
     if not shapes:
-        raise InputError("nothing is drawn in its model space")
+        raise InputError("nothing is drawn in its model space, or the file is damaged or cut short")
     if layers is None:
         walls = [shape for shape in shapes if _is_named(shape, _WALLS)]
         walls += [shape for shape in shapes if walls and _is_named(shape, _WINDOWS)]

@@ -49,6 +49,9 @@ class Job:
         plan: Source | Sequence[Source] | None = None,
         drone: str | Path | None = None,
         *,
+        resolution: float | None = None,
+        drawing: bool = False,
+        scale: str | None = None,
         battery: float | None = None,
         site: str | None = None,
         marks: Sequence[Sequence[float]] = (),
@@ -60,7 +63,9 @@ class Job:
         A zone is a name, and a polygon's corners or two opposite corners of a rectangle.
         """
         folder = Path(path).expanduser()
-        floor = None if plan is None else _only_plan(plan)
+        floor = None
+        if plan is not None:
+            floor = _only_plan(load_maps(plan, resolution_m=resolution, drawing=drawing, scale=scale))
         endurance = {} if battery is None else {"endurance_s": battery}
         values: dict[str, Any] = {
             "site": printable(site or folder.resolve().name),
@@ -208,8 +213,8 @@ def _check(description: Description, plan: FloorPlan | None) -> None:
             raise InputError(f"zone {name!r} holds none of the plan's floor: `coverdrone map` shows where that lies")
 
 
-def _only_plan(source: Source | Sequence[Source]) -> FloorPlan:
-    plan, *others = load_maps(source)
+def _only_plan(plans: list[FloorPlan]) -> FloorPlan:
+    plan, *others = plans
     if others:
         raise InputError(f"a job has one plan, and that is {1 + len(others)}: name one of them, such as {plan.name}")
     return plan

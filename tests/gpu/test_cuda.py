@@ -3,13 +3,14 @@
 import os
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
 import torch
 from numba import config
 
-from coverdrone.core.device import CPU, Device
+from coverdrone.core.device import CPU, Device, Launch
 from coverdrone.core.random import PILOT, seed_streams
 from coverdrone.maps.generate import fresh_maps
 from coverdrone.task.batch import RESET, TERMINATED, TRUNCATED
@@ -37,6 +38,21 @@ class OnDevice(np.ndarray):
         return np.array(self)
 
 
+def as_compiled_for_the_cpu(kernel):
+    """The simulator's threads are Python's. Called directly from there, a kernel would be compiled a second time."""
+    lock = threading.Lock()
+    launches = {}
+
+    def run(*arguments):
+        *values, first, end = arguments
+        with lock:
+            if (key := id(values[0])) not in launches:
+                launches[key] = Launch(kernel, tuple(values)), values  # kept, so that the id is not used again
+            launches[key][0].on_this_thread(int(first), int(end), *values)
+
+    return run
+
+
 @pytest.fixture
 def gpu(monkeypatch):
     if not IS_SIMULATED:
@@ -45,6 +61,7 @@ def gpu(monkeypatch):
 
     monkeypatch.setattr(cuda.cuda, "to_device", lambda array: array.copy().view(OnDevice))
     monkeypatch.setattr(cuda.Cuda, "name", "cpu")
+    monkeypatch.setattr(cuda, "thread_of", lambda kernel, real=cuda.thread_of: real(as_compiled_for_the_cpu(kernel)))
     return cuda.Cuda()
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import re
+from functools import partial
 
 import gymnasium as gym
 import numba
@@ -11,7 +12,7 @@ import pytest
 
 import coverdrone
 from coverdrone import FloorPlan, InputError, Reading, Setpoint, load_pilot
-from coverdrone.core.device import Device
+from coverdrone.core.device import Device, Launch
 from coverdrone.core.rules import FIELD_EFFECTS
 from coverdrone.task.batch import RESET
 
@@ -35,7 +36,11 @@ FENCES = (
 @pytest.fixture(autouse=True)
 def one_thread(monkeypatch):
     """An error on another thread would not come back."""
-    monkeypatch.setattr(Device, "prepare", lambda _, kernel, drones, *examples: lambda *each: kernel(*each, 0, drones))
+
+    def prepare(device, kernel, drones, *examples):
+        return partial(Launch(kernel, examples).on_this_thread, 0, drones)
+
+    monkeypatch.setattr(Device, "prepare", prepare)
 
 
 def plan_from(rng, rules):

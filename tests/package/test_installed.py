@@ -80,9 +80,9 @@ def test_the_main_job_runs_from_a_read_only_install(site, installed, tmp_path):
 
 def test_no_public_input_indexes_outside_an_array(installed, tmp_path):
     checks = shutil.copy(Path(__file__).with_name("hostile_inputs.py"), tmp_path)
-    assert (
-        " passed" in run(sys.executable, "-m", "pytest", "-q", "--tb=short", checks, cwd=tmp_path, **installed).stdout
-    )
+    variables = installed | {"NUMBA_OPT": "0"}  # optimising would take longer than these run
+    result = run(sys.executable, "-m", "pytest", "-q", "--tb=short", checks, cwd=tmp_path, **variables)
+    assert " passed" in result.stdout
 
 
 def test_it_works_with_nowhere_to_keep_compiled_code(tmp_path):

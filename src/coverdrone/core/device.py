@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numba
@@ -70,6 +70,32 @@ def _share_out(address: int, block: int, drones: int, threads: int) -> None:
         _call(address, block, None, np.int64(thread) * drones // threads, (np.int64(thread) + 1) * drones // threads)
 
 
+def _compiled(function: Any, *types: Any) -> Any:
+    function.compile(types)
+    return function.overloads[types]
+
+
+class Launch:
+    """A kernel, compiled for arguments like the examples. It runs one call at a time."""
+
+    def __init__(self, kernel: Kernel, examples: tuple[Any, ...]) -> None:
+        types, integer, context = numba.typeof(examples), numba.int64, cpu_target.target_context
+        self._store = _compiled(_store, integer, types).entry_point
+        self._serial = _compiled(_from_block(kernel), integer, numba.types.TypeRef(types), integer, integer)
+        self._address = self._serial.library.get_pointer_to_function(self._serial.fndesc.llvm_cfunc_wrapper_name)
+        self._memory = ctypes.create_string_buffer(context.get_abi_sizeof(context.get_value_type(types)))
+        self._block = ctypes.addressof(self._memory)
+
+    def on_this_thread(self, first: int, end: int, *arguments: Any) -> None:
+        """Only so is an error in the kernel raised, and not just printed."""
+        self._store(self._block, arguments)
+        self._serial.entry_point(self._block, None, first, end)
+
+    def on_all_threads(self, drones: int, *arguments: Any) -> None:
+        self._store(self._block, arguments)
+        _share_out(self._address, self._block, drones, numba.get_num_threads())
+
+
 class Device:
     """The CPU. `core.cuda` has the other."""
 
@@ -85,27 +111,9 @@ class Device:
 
     def prepare(self, kernel: Kernel, drones: int, *examples: Any) -> Callable[..., None]:
         """Compile it, and return what runs it. That checks no types, so its arguments must be like the `examples`."""
-        types, integer, context = numba.typeof(examples), numba.int64, cpu_target.target_context
-        store = _compiled(_store, integer, types).entry_point
-        serial = _compiled(_from_block(kernel), integer, numba.types.TypeRef(types), integer, integer)
-        address = serial.library.get_pointer_to_function(serial.fndesc.llvm_cfunc_wrapper_name)
-        memory = ctypes.create_string_buffer(context.get_abi_sizeof(context.get_value_type(types)))
-
-        def run(*arguments: Any) -> None:
-            block = ctypes.addressof(memory)
-            store(block, arguments)
-            # One drone starts no thread pool, which keeps a single environment safe to fork.
-            if drones == 1:
-                serial.entry_point(block, None, 0, 1)
-            else:
-                _share_out(address, block, drones, numba.get_num_threads())
-
-        return run
-
-
-def _compiled(function: Any, *types: Any) -> Any:
-    function.compile(types)
-    return function.overloads[types]
+        launch = Launch(kernel, examples)
+        # One drone starts no thread pool, which keeps a single environment safe to fork.
+        return partial(launch.on_this_thread, 0, 1) if drones == 1 else partial(launch.on_all_threads, drones)
 
 
 CPU = Device()

@@ -123,6 +123,9 @@ def test_any_play_under_any_settings_stays_in_bounds(seed):
         settings |= {"actions": {"hierarchical": True, "travel": True}, "reward.approach": 1}
     if id == IDS[1]:
         settings |= {"observation.frontier_grid": True}
+    settings |= ends_from(rng, {"reward.seen_cell": (1, -1), "episodes.fault": ("garbage:all", "clear:one")})
+    if rules == "lab":
+        settings |= ends_from(rng, {"episodes.noise": (1, 100), "actions.regions": (True, True)})
     env = gym.make_vec(id, 3, maps=[plan_from(rng, rules) for _ in range(2)], settings=settings, budget=150)
     env.reset(seed=seed)
     for actions in rng.integers(env.single_action_space.n, size=(120, 3)):

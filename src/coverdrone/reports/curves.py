@@ -22,7 +22,7 @@ def curve_charts(curves: Mapping[str, Curves], trial: Trial, over: str) -> list[
     """`curves` are by label, and their intervals are `over` episodes or seeds."""
     axes = {"ticks": "ticks", "metres": "metres flown"}
     axes["seconds"] = "seconds" if trial.rules.flies else "seconds, at the benchmark drone's top speeds"
-    charts = []
+    charts: list[Chart] = []
     for name in dict.fromkeys(name for each in curves.values() for name in each):
         measure, axis = name.split("-")
         lines = {label: each.get(name) for label, each in curves.items()}

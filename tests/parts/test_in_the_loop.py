@@ -11,6 +11,7 @@ import coverdrone
 from coverdrone.core.actions import ACTION_NAMES, FORWARD, LEFT, SWEEP, TURN_LEFT, Move
 from coverdrone.core.grid import ONE_CELL
 from coverdrone.evaluation.budget import parse_budgets
+from coverdrone.evaluation.channels import analyze_channels
 from coverdrone.evaluation.episodes import fly
 from coverdrone.evaluation.replay import replay
 from coverdrone.evaluation.trial import Trial
@@ -227,6 +228,8 @@ def test_analyses_name_the_parts():
     names = "forward_4", "turn_45", "stop_short", "next_lane"
     assert sum(own[name] for name in names) > 60 and sum(random[name] for name in ACTION_NAMES) == pytest.approx(100)
     assert [row[2] for row in tables["own_actions"].rows] == list(names)
+    use = analyze_channels(pilot, Trial([box(20, 20)], episodes=1, budgets=parse_budgets(["10"])), 0.0)
+    assert use.sensitivity["open_floor"].shape == (16,) and use.sensitivity["open_floor"].min() > 0
 
 
 def test_in_flight_parts_train_behind_the_shield_and_fly_through_act():
@@ -249,3 +252,9 @@ def test_in_flight_parts_train_behind_the_shield_and_fly_through_act():
     assert np.hypot(*np.diff(flight.path_m, axis=0).T).sum() == pytest.approx(
         flight.episode.log["moves"].sum() / 1000, abs=0.002
     )
+
+
+def test_a_lab_pilots_own_moves_are_flown_through_the_adapter():
+    pilot = fickle_pilot(config_with(*LAB_EXAMPLES))
+    (score,) = coverdrone.evaluate(pilot, rules="flight", maps=box(40, 50), episodes=2, budget="20s")
+    assert score["crashes"] == 0 and score["metres"]["20s"] > 2

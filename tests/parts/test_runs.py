@@ -21,6 +21,7 @@ from tests.support import TINY, box
 FILES = "moves.py", "surroundings.py", "retracing.py", "residual.py"
 SETTINGS = TINY | {"ppo.steps": 12_000, "ppo.drones": 32, "ppo.learning_rate": 0.003, "episodes.ticks": 150}
 SETTINGS |= {"observation.visited_grid": False, "reward.retraced_m": -2}
+VELOCITIES = {"control": "velocity", "network.scores_sweeps": False, "network.first_weights": [], "ppo.drones": 4}
 SHORT = {"maps": box(40, 40), "budget": 150, "episodes": 8}
 
 
@@ -83,6 +84,14 @@ def test_parts_can_be_passed_as_functions_of_a_file_but_not_of_a_prompt():
     assert [part.name for part in resolve("original", {"parts": [turn_45.code]}).parts] == ["turn_45"]
     with pytest.raises(InputError, match="must be in a file"):
         resolve("original", {"parts": action(eval("lambda drones: 0", {}))})
+
+
+def test_the_example_network_also_learns_velocities():
+    config = resolve(f"flight+{EXAMPLES / 'residual.py'}", TINY | VELOCITIES)
+    trainer = Trainer(config, [box(40, 50)], seed=0)
+    before = trainer.network.own.logits.weight.clone()
+    trainer.iterate(0)
+    assert before.shape == (4, 64) and (trainer.network.own.logits.weight != before).any(dim=1).all()
 
 
 def test_the_tutorials_long_move_trains_the_very_weights_of_original():

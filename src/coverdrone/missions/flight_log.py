@@ -250,5 +250,5 @@ def logged_pilot(log: FlightLog, pilot: Any = None) -> Pilot[Any]:
         try:
             return load_pilot(pilot or header.pilot, "flight", settings=settings)
         except InputError as error:
-            embedded = str(Path(folder) / POLICY_FILE_NAME)
-            raise InputError(str(error).replace(embedded, f"{log.path}: the policy in its first line")) from None
+            cause = str(error).replace(str(Path(folder) / POLICY_FILE_NAME), folder)
+            raise InputError(cause.replace(folder, f"{log.path}: the policy in its first line")) from None

@@ -95,7 +95,8 @@ def _trace(config: Config, seed: int = 0) -> onnx.ModelProto:
         torch.default_generator.manual_seed(seed)
         blank = network.build_network(config).eval()
     example = torch.zeros(2, inputs), torch.ones(2, outputs, dtype=torch.bool), torch.zeros(2, blank.state_size)
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for name in "torch.onnx", "torch.fx.experimental.symbolic_shapes":
+        logging.getLogger(name).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             blank,

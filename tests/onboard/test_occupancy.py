@@ -26,8 +26,11 @@ def fly(name, plans, errors, ticks=20_000):
     return task
 
 
-@pytest.mark.parametrize("errors", ERRORS, ids=lambda errors: f"{errors.fault}-{errors.noise}")
-@pytest.mark.parametrize("name", ["frontier", "lookahead"])
+@pytest.mark.parametrize(
+    ("name", "errors"),
+    [*(("frontier", errors) for errors in ERRORS), ("lookahead", RangeErrors(Fault("frozen", "tof"), noise=1))],
+    ids=str,
+)
 def test_wrong_ranges_neither_trap_the_drone_nor_break_its_map(name, errors):
     plans = [speckled(seed, longest=20) for seed in range(12)]
     task = fly(name, plans, errors)

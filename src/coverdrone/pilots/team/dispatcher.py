@@ -27,6 +27,7 @@ _HOME_SHARE, _OUT_SHARE = 0.8, 0.85  # of full speed, along a way
 _FACING_SHARE = 0.68  # of those, for a drone that must face its course
 _RESERVE_S, _RESERVE_SHARE = 10.0, 0.035  # left on getting home, for the landing and a person in a door
 _LEAST_WORK_S = 8.0  # floor that a full battery could cover for less than this is out of reach
+_SECOND_LOOKS_S = 40.0  # with less to spare, a drone that finds nothing more cannot be sure that there is nothing
 _FREE_DETOUR_S = 4.0
 
 _LOOK_AHEAD_M = 0.6  # along a course, to the block that it is judged by
@@ -57,7 +58,7 @@ class Dispatcher:
     def steer(self, is_due: bool, teammates: Sequence["Dispatcher"]) -> None:
         """On each tick, between perceiving and deciding."""
         mission, airborne_s = self._mission, float(self._own["motion"]["airborne_s"])
-        if self._is_cut_short and mission["ending"] == DONE:
+        if mission["ending"] == DONE and (self._is_cut_short or self._spare_s < min(_SECOND_LOOKS_S, self._battery_s / 4)):
             mission["ending"] = BATTERY
         mission["measured_s"] = airborne_s  # so a lone drone's own, far more wary check of the battery never comes due
         self._stale_ticks += 1

@@ -32,6 +32,8 @@ def draw_plan(atlas: Atlas, marks: Sequence[Mark]) -> None:
     cells = [(atlas.from_job(mark).shift_m - box.corner_m) / CELL_M for mark in marks]
     floor = free & np.isin(labels, [labels[int(cell.imag), int(cell.real)] for cell in cells])
     walls = ~free & ndimage.maximum_filter(floor, 2 * _WALL_DEPTH_CELLS + 1)
+    # What a ray struck on another day may have been a person, so it is worth a second look when all else is done.
+    atlas.flags[box.cells][floor] &= ~np.uint16(STRUCK)
     is_blank = atlas.flags[box.cells] & (FREE | WALL) == 0
     # A wall counts as closely seen, so that a distant look through a dark one does not erase it.
     flags = (FREE * floor + (WALL | SEEN_CLOSELY | STRUCK) * walls) * is_blank

@@ -17,6 +17,7 @@ from coverdrone.missions.job import recorder
 from tests.missions.site import HALL, MARKS, Simulator, same_surveys
 
 STORED = Path(__file__).parents[1] / "stored" / "job-format-1"
+EDITED = 'site = "hall"\ncreated = 2025-03-14 09:30:00Z\n'
 
 
 @pytest.fixture
@@ -24,8 +25,8 @@ def job(tmp_path):
     return Job.create(tmp_path / "job", HALL, battery=40)
 
 
-def fly(job, ticks=10_000, drones=1):
-    with job.sortie("frontier", starts=MARKS[:drones]) as pilots:
+def fly(job, ticks=10_000, drones=1, pilot="frontier"):
+    with job.sortie(pilot, starts=MARKS[:drones]) as pilots:
         return Simulator(pilots).fly(ticks)
 
 
@@ -55,6 +56,8 @@ def test_a_job_keeps_its_plan_and_drone_when_their_files_go(tmp_path):
         ({"marks": [(0.05, 2, 0)]}, "mark"),
         ({"cover": {"knot": [(1, 1), (2, 2), (2, 1), (1, 2)]}}, "crosses itself"),
         ({"keep_out": {"yard": [(20, 20), (30, 30)]}}, "none of the plan's floor"),
+        ({"keep_out": {"all": [(0, 0), (30, 30)]}}, "hold all the floor"),
+        ({"cover": {"desk": [(1, 1), (2, 2)]}, "keep_out": {"west": [(0, 0), (3, 5)]}}, "hold all the floor"),
     ],
 )
 def test_a_bad_job_is_refused_and_leaves_nothing(tmp_path, options, cause):
@@ -73,7 +76,7 @@ def test_sorties_add_up_and_their_logs_give_the_same_survey_again(job):
     first = fly(job, drones=2)
     after_one_m2 = job.covered_m2
     assert after_one_m2 == pytest.approx(first.covered_m2, rel=0.1)
-    fly(Job(job.path), ticks=150)
+    fly(Job(job.path), ticks=150, pilot="default")
     survey = job.survey
     assert job.covered_by_sortie_m2 == {1: after_one_m2, 2: survey.covered_m2}
     assert survey.covered_m2 > after_one_m2
@@ -191,7 +194,13 @@ def test_a_flight_in_real_time_never_waits_for_the_disk(job, monkeypatch):
 
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
-    [("job.toml", "format = 2", "upgrade"), ("job.toml", "", "site"), ("plan.npz", "", "plan.npz is damaged")],
+    [
+        ("job.toml", "format = 2", "upgrade"),
+        ("job.toml", "", "site"),
+        ("job.toml", EDITED + "has_plan = false", "has a plan"),
+        ("job.toml", EDITED + "has_plan = true\ncover.yard = [[20, 20], [30, 30]]", "none of the plan's floor"),
+        ("plan.npz", "", "plan.npz is damaged"),
+    ],
 )
 def test_a_damaged_or_newer_job_names_the_cause(job, name, content, cause):
     (job.path / name).write_text(content)
@@ -218,10 +227,15 @@ def test_a_job_in_format_1_opens_whole_and_flies_on(tmp_path):
     assert job.survey.covered[stored].all() and job.survey.covered.sum() > stored.sum()
 
 
-def test_a_job_whose_zones_are_edited_is_no_longer_done(tmp_path):
+def test_a_job_whose_zones_are_edited_is_no_longer_done_and_is_rebuilt_as_it_was_flown(tmp_path):
     job = Job.create(tmp_path / "job", HALL, cover={"corner": [(1, 1), (2, 2)]})
     fly(job)
     assert job.done
     text = (job.path / "job.toml").read_text()
-    (job.path / "job.toml").write_text(text.replace("[cover]", "[cover]\nfar = [[6, 3], [7, 4]]"))
-    assert not Job(job.path).done
+    text = text.replace("[cover]", "[cover]\nfar = [[6, 3], [7, 4]]")
+    (job.path / "job.toml").write_text(text.replace("[keep_out]", "[keep_out]\nold_mark = [[1, 1], [1.6, 1.6]]"))
+    edited = Job(job.path)
+    survey = edited.survey
+    assert not edited.done
+    edited.rebuild()
+    assert same_surveys(edited.survey, survey)

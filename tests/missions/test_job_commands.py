@@ -46,6 +46,7 @@ def test_a_rehearsal_tells_the_batteries_and_the_floor_out_of_reach_and_changes_
         ("job new other --cover a=0,0,1", "two or more corners"),
         ("job new other --cover a=0,0,1,1 --cover a=1,1,2,2", "two zones"),
         ("job new other --cover a=0,0,1,nan", "finite"),
+        ("job new other --plan flat.npy --mark -9,1,0", "outside the plan"),
         ("job new other --drawing", "none is named"),
         ("job rehearse job", "--on MAP"),
         ("job rehearse job --on flat.npy --drones 9", "from 1 to 8"),

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta, timezone, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from coverdrone.api.jobs import opened
 from coverdrone.api.options import several
 from coverdrone.core.errors import InputError
 
@@ -27,13 +28,12 @@ def report_job(
     mcap: bool = False,
 ) -> "Report":
     """The report of `coverdrone job report`, with its options. It is also written to `out`, if there is one."""
-    from coverdrone.missions.job.folder import Job
     from coverdrone.reports.job.payload.file import read_payload
     from coverdrone.reports.job.payload.join import Logger, join
     from coverdrone.reports.job.report import job_report
     from coverdrone.reports.page import is_lone_page, require_report_folder
 
-    job = job if isinstance(job, Job) else Job(job)
+    job = opened(job)
     paths = [Path(each).expanduser() for each in several(payload)]
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("--payload names the same file twice")

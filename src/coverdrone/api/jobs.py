@@ -54,7 +54,8 @@ def rehearse(
     starts = simulated_marks(job, truth, read_marks(marks), drones, orders.seed)
     usable_s = orders.usable_s(loaded.settings.drone.endurance_s)
     loaded = fenced(loaded, job, starts, radius).with_settings({"drone.endurance_s": usable_s})
-    before = job.survey if job.plan else None  # with no plan, what was surveyed need not be in the frame of `on`
+    # With no plan, what was surveyed need not be in the frame of `on`.
+    before = job.survey if job.plan and not job.done else None
     result = simulate_job(loaded, truth, job.brief, starts, seed=orders.seed, survey=before, progress=progress)
     report = rehearsal_report(
         job, result, starts, loaded.settings, is_continued=before is not None, is_drawn=out is not None

@@ -47,7 +47,7 @@ def fly(
     job: Path | None = None,
     marks: Marks = (),
     drones: int | None = None,
-    source: str | None = None,
+    source: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     payload: Path | None = None,
     drone: Each = (),
     ranges: Each = (),

@@ -48,6 +48,7 @@ Marks = Annotated[
         name="--mark",
         help="Where a drone of a job takes off, as X,Y,HEADING in metres and degrees. Repeatable.",
         show_default=False,
+        allow_leading_hyphen=True,
     ),
 ]
 Seed = Annotated[int, Parameter(validator=validators.Number(gte=0, lt=2**32))]

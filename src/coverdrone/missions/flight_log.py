@@ -25,7 +25,7 @@ from coverdrone.onboard.rules import VERSIONS
 from coverdrone.pilots.load import POLICY_FILE_NAME, load_pilot
 from coverdrone.pilots.pilot import Pilot
 from coverdrone.pilots.policy import PolicyPilot
-from coverdrone.pilots.team.brief import MOST_DRONES, Mark
+from coverdrone.pilots.team.brief import MOST_DRONES, Corners, Mark
 
 LOG_FORMAT = 4
 """Format 3 has no job, and 2 no range delay. Format 1 has no versions, poses or time left, and `started` is early."""
@@ -40,6 +40,8 @@ class JobPart(Settings):
 
     marks: tuple[Mark, ...] = Field(min_length=1, max_length=MOST_DRONES, description="of all the sortie's drones")
     drone: int = Field(ge=1, description="its own, counting from 1")
+    cover: tuple[Corners, ...] = Field(default=(), description="the job's zones, as they were then")
+    keep_out: tuple[Corners, ...] = ()
     is_simulated: bool | None = Field(default=None, description="unknown of pilots that a user's program drove")
 
     @model_validator(mode="after")

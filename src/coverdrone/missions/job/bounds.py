@@ -1,13 +1,17 @@
 """Where a job's drones may fly. A plan bounds them. Without one a fence does, as a circle round each drone's mark."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
+from itertools import starmap
+from operator import or_
 from typing import Any
 
 import numpy as np
 import shapely
 
+from coverdrone.core.errors import InputError
 from coverdrone.core.units import CELL_M
 from coverdrone.core.zones import MOST_RADIUS_M, Fence
 from coverdrone.maps.plan import FloorPlan, Frame
@@ -55,8 +59,22 @@ def is_fenced_in(survey: Survey, brief: Brief, marks: Sequence[Mark], fence: Fen
     return bool(np.count_nonzero(~shapely.contains_xy(barred, x_m, y_m)) * CELL_M**2 >= _LEAST_BEYOND_M2)
 
 
-def holds_floor(zone: Corners, plan: FloorPlan) -> bool:
-    return bool(shapely.contains_xy(shapely.Polygon(zone), *_centres_m(plan.free, plan.frame)).any())
+def check_zones(plan: FloorPlan | None, cover: Mapping[str, Corners], keep_out: Mapping[str, Corners]) -> None:
+    """A zone in the wrong frame would let a job be done with nothing covered, or a drone in where it may not go."""
+    if not (plan and (cover or keep_out)):
+        return
+    floor_m = _centres_m(plan.free, plan.frame)
+
+    def floor_of(name: str, zone: Corners) -> Any:
+        inside = shapely.contains_xy(shapely.Polygon(zone), *floor_m)
+        if not inside.any():
+            raise InputError(f"zone {name!r} holds none of the plan's floor: `coverdrone map` shows where that lies")
+        return inside
+
+    asked = reduce(or_, starmap(floor_of, cover.items()), not cover)
+    barred = reduce(or_, starmap(floor_of, keep_out.items()), False)
+    if not np.greater(asked, barred).any():
+        raise InputError("the zones to keep out of hold all the floor that is to be covered")
 
 
 def _centres_m(mask: Mask, frame: Frame) -> tuple[Any, Any]:

@@ -17,11 +17,11 @@ from coverdrone.maps.load import Source, load_maps
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.missions.endings import Ending
 from coverdrone.missions.job.arrays import read_plan, write_plan
-from coverdrone.missions.job.bounds import holds_floor
+from coverdrone.missions.job.bounds import check_zones
 from coverdrone.missions.job.description import Description, read_description, write_description
 from coverdrone.missions.job.history import Sortie
 from coverdrone.missions.job.ledger import SORTIES, SURVEY, Ledger
-from coverdrone.missions.job.sortie import OpenSortie, SortiePilot
+from coverdrone.missions.job.sortie import DEFAULT_IN_A_TEAM, OpenSortie, SortiePilot
 from coverdrone.pilots.load import load_pilot
 from coverdrone.pilots.pilot import Pilot
 from coverdrone.pilots.team.brief import Brief, Corners, Mark, check_marks
@@ -41,6 +41,8 @@ class Job:
         if not (self.path / _DESCRIPTION).is_file():
             raise InputError(f"{path} is not a job, which has a {_DESCRIPTION}: `coverdrone job new` makes one")
         self._description = read_description(self.path / _DESCRIPTION)
+        if not self._description.has_plan and (self.path / _PLAN).exists():
+            raise InputError(f"{path} has a plan, and its {_DESCRIPTION} says not: to fly with none, make a new job")
 
     @classmethod
     def create(
@@ -77,7 +79,9 @@ class Job:
             "drone": read_drone_file(drone).model_dump(exclude_unset=True) | endurance,
         }
         description = Description.parse(values, "the job")
-        _check(description, floor)
+        if description.marks:
+            check_marks(description.brief(floor), description.marks, description.drone)
+        check_zones(floor, description.cover, description.keep_out)
         with locked(folder):
             for name in _DESCRIPTION, _PLAN, SURVEY, SORTIES:
                 if os.path.lexists(folder / name):
@@ -165,7 +169,12 @@ class Job:
 
     def load_pilot(self, pilot: Any, settings: dict[str, Any] | None = None) -> Pilot[Any]:
         """Under the field rules, on the job's drone."""
-        return load_pilot(pilot, "field", settings=body_changes(self.drone) | flatten(settings or {}))
+        changes = body_changes(self.drone) | flatten(settings or {})
+        if pilot != "default":
+            return load_pilot(pilot, "field", settings=changes)
+        loaded = load_pilot(DEFAULT_IN_A_TEAM, "field", settings=changes)
+        loaded.name = "default"
+        return loaded
 
     def checked_marks(self, marks: Sequence[Sequence[float]] | None, drones: int | None = None) -> tuple[Mark, ...]:
         """By default the usual ones, or the first few of them. With no plan, a lone drone needs none."""
@@ -181,6 +190,7 @@ class Job:
 
     def open_sortie(self, marks: tuple[Mark, ...], is_simulated: bool | None) -> AbstractContextManager[OpenSortie]:
         """For `fly`, which seats the pilots itself."""
+        check_zones(self.plan, self.cover, self.keep_out)  # which may have been edited
         return self._ledger.open_sortie(marks, is_simulated)
 
     @contextmanager
@@ -203,14 +213,6 @@ class Job:
             finally:
                 for each in pilots:
                     each.end(Ending("cut short", "the program stopped flying it before it had landed"))
-
-
-def _check(description: Description, plan: FloorPlan | None) -> None:
-    if description.marks:
-        check_marks(description.brief(plan), description.marks, description.drone)
-    for name, corners in [*description.cover.items(), *description.keep_out.items()]:
-        if plan and not holds_floor(corners, plan):
-            raise InputError(f"zone {name!r} holds none of the plan's floor: `coverdrone map` shows where that lies")
 
 
 def _only_plan(plans: list[FloorPlan]) -> FloorPlan:

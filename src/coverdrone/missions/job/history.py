@@ -126,7 +126,10 @@ def _has_header(path: Path) -> bool:
 
 
 def _read_flight(path: Path) -> DroneFlight:
-    log = read_log(path)
+    try:
+        log = read_log(path)
+    except InputError as error:
+        raise InputError(f"{error}. To go on without that sortie, move its folder out and run `job rebuild`") from None
     if not log.header.job:
         raise InputError(f"{path}: the log of a lone flight, and not of a job's: move it out of the job")
     try:

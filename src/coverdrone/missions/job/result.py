@@ -33,7 +33,7 @@ class SortieResult:
 
     @property
     def progress(self) -> str:
-        covered = f"Sortie {self.number} added {self.new_m2:,.1f} m², which makes {self.covered_m2:,.1f} m² covered."
+        covered = f"Sortie {self.number} added {self.new_m2:z,.1f} m², which makes {self.covered_m2:,.1f} m² covered."
         if self.fenced_in_m:
             return f"{covered} The floor goes on past the fence of {self.fenced_in_m:g} m: widen it with --radius."
         return f"{covered} {'The job is done.' if self.done else 'There is more to cover.'}"

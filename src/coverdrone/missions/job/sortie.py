@@ -21,6 +21,9 @@ from coverdrone.pilots.team.brief import Brief, Mark
 from coverdrone.pilots.team.survey import Survey
 from coverdrone.pilots.team.team import Member, Team
 
+DEFAULT_IN_A_TEAM = "lookahead"
+"""What `Team` flies for `default`, so that needs no policy, and any drone will do."""
+
 _MOST_SEED = 2**64 - 1
 
 
@@ -120,7 +123,13 @@ class LoggedPilot(MemberPilot):
     def begin_log(self, orders: Orders, started: datetime) -> None:
         sortie = self.sortie
         assert sortie.pilot
-        part = JobPart(marks=sortie.marks, drone=self.drone, is_simulated=sortie.is_simulated)
+        part = JobPart(
+            marks=sortie.marks,
+            drone=self.drone,
+            cover=sortie.brief.cover,
+            keep_out=sortie.brief.keep_out,
+            is_simulated=sortie.is_simulated,
+        )
         header = header_for(sortie.pilot, orders, started)
         sortie.recorder.add(self.drone, header.model_copy(update={"job": part, "fence": self.settings.fence}))
 

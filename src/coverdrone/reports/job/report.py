@@ -43,7 +43,8 @@ def job_report(job: Job, sorties: Sequence[Sortie], payloads: Sequence[Samples],
         if len(flight.path):
             paths_m.setdefault(sortie.number, []).append(flight.path[:, 1:3])
 
-    summary = summary_of(floor, sorties)
+    covered_m2 = job.covered_by_sortie_m2
+    summary = summary_of(floor, sorties, covered_m2)
     parts: list[Table | Plot] = []
     files: dict[str, bytes] = {}
     if floor.has_floor:
@@ -62,7 +63,7 @@ def job_report(job: Job, sorties: Sequence[Sortie], payloads: Sequence[Samples],
         summary += [f"The building differs from its plan in {places(len(changes))}."] * bool(changes)
         parts += [Plot("Where the building differs from its plan", changes_picture(floor, changes))] if changes else []
         parts.append(changes_table(changes))
-    parts.append(sorties_table(sorties, job.covered_by_sortie_m2))
+    parts.append(sorties_table(sorties, covered_m2))
     if paths_m and floor.has_floor:
         parts.append(Plot("Paths flown", paths_picture(floor, paths_m)))
     if with_bags:

@@ -8,7 +8,7 @@ from coverdrone.missions.job.history import DroneFlight, Sortie
 from coverdrone.reports.table import Cell, Table
 
 _COLUMNS = {"sortie": "d", "drone": "d", "began": "", "minutes": ".1f", "metres": ",.0f"}
-_COLUMNS |= {"new m²": ",.1f", "in all m²": ",.1f", "why it ended": ""}
+_COLUMNS |= {"new m²": "z,.1f", "in all m²": ",.1f", "why it ended": ""}
 
 
 def sorties_table(sorties: Sequence[Sortie], covered_m2: Mapping[int, float]) -> Table:

@@ -1,17 +1,20 @@
 """The sentences at the top of a job's report. Whatever would make its figures mislead is said here."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from coverdrone.missions.job.history import Sortie
 from coverdrone.reports.job.floor import LEAST_PATCH_M2, OUT_OF_REACH, Fate, FloorAccount
 
 
-def summary_of(floor: FloorAccount, sorties: Sequence[Sortie]) -> list[str]:
+def summary_of(floor: FloorAccount, sorties: Sequence[Sortie], counted: Collection[int]) -> list[str]:
+    """`counted` are the numbers of the sorties that the survey has taken in."""
     sentences = []
     if simulated := [sortie.number for sortie in sorties if sortie.is_simulated]:
         which = "Every sortie" if len(simulated) == len(sorties) else _numbered(simulated)
         sentences.append(f"{which} was flown in simulation, and not in the building.")
-    sentences += _of_the_floor(floor, has_flown=bool(sorties))
+    sentences += _of_the_floor(floor, has_flown=bool(sorties or counted))
+    if unlogged := [*set(counted) - {sortie.number for sortie in sorties}]:
+        sentences.append(f"{_numbered(unlogged)} is counted, though its logs are gone: `job rebuild` leaves it out.")
     flights = [(sortie.number, flight) for sortie in sorties for flight in sortie.flights]
     if misplaced := [number for number, flight in flights if flight.is_misplaced]:
         sentences.append(

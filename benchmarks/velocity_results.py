@@ -45,7 +45,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--maps", default="homes")
-    parser.add_argument("--episodes", type=int, default=10)
+    parser.add_argument("--episodes", type=int, default=4)
     arguments = parser.parse_args()
     trial = arguments.maps, arguments.episodes
     print("| pilot | % at 1 ideal time | 1.5 | 4 | crashes | finish |\n|---|--:|--:|--:|--:|--:|")

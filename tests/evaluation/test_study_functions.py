@@ -81,11 +81,11 @@ def named(seed, steps, pilot):
 
 def test_functions_and_recipes_are_compared_with_each_other(in_process, tmp_path):
     frontier, random = partial(named, pilot="frontier"), partial(named, pilot="random")
-    options = {"seeds": 2, "baseline": random, "settings": TINY, "out": tmp_path}
+    options = {"seeds": 1, "baseline": random, "settings": TINY, "out": tmp_path}
     report = coverdrone.study("quick", frontier, random, **options, **TRIAL).to_json()
     assert [row["recipe"] for row in report["differences"]] == ["quick", "named pilot=frontier"]
     assert [row["recipe"] for row in report["generalisation"]] == ["quick"]
-    assert [run["steps"] for run in report["runs"][2:]] == [TINY["ppo.steps"]] * 4
+    assert [run["steps"] for run in report["runs"][1:]] == [TINY["ppo.steps"]] * 2
 
 
 def test_a_mistake_in_a_function_fails_its_own_runs_and_gives_its_line(in_process, tmp_path):

@@ -71,6 +71,13 @@ def test_a_report_gives_the_surveys_area_the_zones_the_sorties_and_the_peak(cli)
     assert float(third[5]) == pytest.approx(90 * math.exp(-math.dist((5.2, 2.7), SOURCE_M)), abs=0.01)
 
 
+def test_a_zone_that_is_shut_off_has_no_share_of_its_threshold(tmp_path):
+    job = Job.create(tmp_path, plan(), cover={"store": rectangle(8.1, 2.2, 12.3, 6.2)})
+    add_sortie(job, [sweep(OFFICE)], survey(mask(HALL, OFFICE), added=mask(STORE_DOOR)))
+    (zone,) = report_job(job).to_json()["zones"]
+    assert 0 < zone["% of floor"] < 3 and zone["% of floor within reach"] is None
+
+
 def test_users_text_stays_text(cli):
     names = "<script>alert(1)</script>", "=cmd|<b>", "@<img src=x> $x_{$"
     two_sorties(*names)

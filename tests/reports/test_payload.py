@@ -57,6 +57,7 @@ def assert_in_place(samples, name="gas"):
         ("time_utc", lambda at: f"{at.astimezone(UTC):%Y-%m-%d %H:%M:%S}"),
         ('"Date Time, GMT-05:00"', lambda at: f"{at - timedelta(hours=6):%m/%d/%y %I:%M:%S %p}"),
         ("time", "%Y-%m-%d %H:%M:%S"),
+        ("time", lambda at: f"{at.year}/{at.month}/{at.day} {at.hour}:{at.minute}:{at.second}"),
         ("time", "%Y%m%dT%H%M%S"),
         ("time", "%Y%m%d%H%M%S"),
         ("time", "%d/%m/%Y %H:%M:%S"),
@@ -144,6 +145,7 @@ def test_stamps_that_count_from_the_loggers_start_need_that_moment(joined):
     with pytest.raises(InputError, match=r"--clock-offset 2025-03-04T09:30:00.000\+01:00"):
         joined(text)
     assert_in_place(joined(text, clock_offset=datetime(2025, 3, 4, 9, 29)))
+    assert_in_place(joined(text, clock_offset=STARTED.timestamp() - 60))
 
 
 def test_a_teams_samples_follow_the_drone_that_carried_them(joined):

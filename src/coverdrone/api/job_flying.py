@@ -64,6 +64,8 @@ def fly_sortie(
             links = [Link(*each) for each in zip(urls, drones, sources, strict=True)]
         crew = Crew(sortie, loaded, watcher)
         crew.warm_up(asked.arm)
+        if sortie.before and sortie.before.is_done:
+            watcher.on_event("the job is done already, so this sortie looks only for floor that has opened since")
         if fence and radius_m is None:
             watcher.on_event(f"the fence is {fence.radius_m:g} m round each mark; --radius changes that")
         orders = [link.orders(asked, seed=asked.seed + number) for number, link in enumerate(links)]
@@ -133,7 +135,6 @@ def _simulated(
         company = Company(scenes)
         if logger and asked.arm:
             logger.carry_on(scenes, truth.frame, sortie.earliest)
-            stack.callback(logger.save)
         yield [
             Link(vehicle, drones[number], sources[number], company.turns_of(number))
             for number, vehicle in enumerate(vehicles)

@@ -24,7 +24,7 @@ from coverdrone.reports.job.changes import Change
 from coverdrone.reports.job.floor import OUT_OF_REACH, Fate, FloorAccount
 from coverdrone.reports.job.tables import MOST_LISTED, change_letters
 
-_PLOT_INCHES = 6.4, 4.7  # at most, so that the first picture fits the first page
+_PLOT_INCHES = 6.4, 4.2  # at most, so that the first picture fits the first page
 _TALL_PLOT_INCHES = 6.4, 7.4  # for a large floor, which gets a page of its own
 _LARGE_M = 25
 _DOTS_PER_INCH = 200

@@ -52,8 +52,10 @@ def zones_table(floor: FloorAccount, names: Sequence[str]) -> Table:
         whole_m2 = sum(areas_m2)
         covered_m2 = areas_m2[Fate.COVERED]
         parts_m2 = covered_m2, areas_m2[Fate.MISSED], sum(areas_m2[fate] for fate in OUT_OF_REACH)
-        shares = 100 * covered_m2 / whole_m2 if whole_m2 else None, 100 * share_within_reach(areas_m2)
-        rows.append([f"Z{number}", name, whole_m2, *parts_m2, *shares])
+        of_floor = 100 * covered_m2 / whole_m2 if whole_m2 else None
+        is_shut = covered_m2 + areas_m2[Fate.MISSED] < min(LEAST_PATCH_M2, whole_m2 / 2)  # but for its threshold
+        of_reach = None if is_shut else 100 * share_within_reach(areas_m2)
+        rows.append([f"Z{number}", name, whole_m2, *parts_m2, of_floor, of_reach])
     columns = {"no.": "", "zone": ""} | dict.fromkeys(
         ["floor m²", "covered m²", "missed m²", "out of reach m²"], ",.1f"
     )

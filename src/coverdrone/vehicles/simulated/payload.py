@@ -28,16 +28,17 @@ class GasLogger:
     def __init__(self, source_m: tuple[float, float], path: Path, seed: int) -> None:
         """Like a real logger, it adds to the file that it wrote on an earlier flight."""
         require_folder(path.parent)
-        self._earlier = path.read_bytes() if path.exists() else _HEADER
-        if not (self._earlier.startswith(_HEADER) and self._earlier.endswith(b"\n")):
+        earlier = path.read_bytes() if path.exists() else _HEADER
+        if not (earlier.startswith(_HEADER) and earlier.endswith(b"\n")):
             raise InputError(f"--payload {path} is there already, and is not a simulated logger's: choose a new name")
         self._path = path
         self._source_m = source_m
         self._random = np.random.default_rng(seed)
-        self._lines: list[str] = []
 
     def carry_on(self, scenes: Sequence[Scene], frame: Frame, began: datetime) -> None:
         """The source is in that frame, and `began` is the moment of the scenes' time 0."""
+        if not self._path.exists():
+            write_atomically(self._path, _HEADER)
         for drone, scene in enumerate(scenes, 1):
             scene.on_tick.append(partial(self._sample, drone, scene, frame, began))
 
@@ -47,7 +48,5 @@ class GasLogger:
             distance_m = math.dist(frame.to_map(place.real, place.imag), self._source_m)
             gas_ppm = _BACKGROUND_PPM + _PEAK_PPM / (1 + (distance_m / _HALF_PEAK_M) ** 2)
             moment = (began + timedelta(seconds=scene.time_s)).isoformat(timespec="milliseconds")
-            self._lines.append(f"{moment},{drone},{self._random.normal(gas_ppm, _NOISE_PPM):.1f}\n")
-
-    def save(self) -> None:
-        write_atomically(self._path, self._earlier + "".join(self._lines).encode())
+            with self._path.open("ab") as file:  # at once, so that a sortie that is killed keeps its samples
+                file.write(f"{moment},{drone},{self._random.normal(gas_ppm, _NOISE_PPM):.1f}\n".encode())

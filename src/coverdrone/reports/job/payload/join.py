@@ -18,6 +18,7 @@ from coverdrone.reports.job.payload.moments import DAY_S
 _LONGEST_STEP_M = 1.0  # between two ticks of a log; across a wider gap, the place is not known
 _ZONES_APART_S = range(-26 * 3600, 26 * 3600 + 1, 900)
 _NEARLY_AS_MANY = 0.8
+_LEAST_EPOCH_S = 1e9  # an offset so large is a moment since 2001, in seconds since 1970
 
 
 class Logger(NamedTuple):
@@ -99,7 +100,7 @@ def _on_log_clock_s(file: PayloadFile, logger: Logger, flight: DroneFlight) -> F
         if stamps.since == "1970":
             raise InputError("its stamps have dates, so give --clock-offset in seconds")
         return stamps.seconds + zero.replace(tzinfo=zero.tzinfo or started.tzinfo).timestamp() - started.timestamp()
-    if stamps.since == "start":
+    if stamps.since == "start" and zero < _LEAST_EPOCH_S:
         raise InputError(
             f"the column {stamps.headings[0]!r} counts from the logger's start: say when that was. If it was with "
             f"the first sortie, give --clock-offset {started.isoformat(timespec='milliseconds')}"

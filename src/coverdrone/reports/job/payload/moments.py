@@ -13,8 +13,8 @@ from coverdrone.core.errors import InputError
 DAY_S = 86_400
 SPREADSHEET_EPOCH_DAYS = 25_569  # a spreadsheet's number for 1 January 1970
 ZONE = r"(?:UTC|GMT|Z)?\s?(?P<hours_east>[-+]\d\d?)(?::?(?P<minutes_east>\d\d))?(?!\d)|(?P<utc>UTC|GMT|Z)\b"
-CLOCK = re.compile(
-    r"(?<![\d:])(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,:](?P<fraction>\d+))?)?"
+CLOCK = re.compile(  # a microcontroller may not pad its minutes and seconds
+    r"(?<![\d:])(?P<hour>\d\d?):(?P<minute>\d\d|\d(?=:\d))(?::(?P<second>\d\d?)(?:[.,:](?P<fraction>\d+))?)?"
     rf"(?:\s?(?P<half>[AaPp])\.?\s?[Mm]\.?)?(?:\s?(?:{ZONE})(?:\s[A-Z]{{3,4}}\b)?|\s(?P<zone_name>[A-Z]{{3,4}})\b)?"
 )
 _COMPACT = re.compile(r"(20\d\d)(\d\d)(\d\d)[T_ -]?(\d\d)(\d\d)(\d\d)(?!\d)")

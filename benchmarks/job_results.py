@@ -11,7 +11,6 @@ import time
 from collections import Counter
 from pathlib import Path
 
-import numpy as np
 from scipy import ndimage
 
 from coverdrone import FloorPlan, load_maps, load_pilot

@@ -14,6 +14,7 @@ from coverdrone.onboard.flight.mission import RETURNING, enter
 from coverdrone.pilots.team.brief import Brief
 from coverdrone.pilots.team.computer import TeamComputer
 from coverdrone.pilots.team.team import Team
+from tests.missions.site import Simulator
 
 MARK = (1.2, 1.3, 40.0)
 
@@ -133,6 +134,15 @@ def test_two_drones_that_meet_in_a_door_both_get_through(monkeypatch, seed):
     for flight, goal in zip(sortie.flights, marks[::-1], strict=True):
         assert not flight.crashed and math.dist(flight.trail[-1, :2], goal[:2]) < 0.6
     assert sortie.aloft_s < 40
+
+
+def test_a_teammate_that_drops_out_leaves_its_share_and_does_not_hold_the_job_open():
+    marks = [MARK, (6.0, 2.0, 0.0)]
+    team = Team(load_pilot("default", "flight"), Brief(flat()), None, marks)
+    simulator = Simulator(team.pilots, marks, flat()).fly(60)
+    simulator.flying, simulator.world.bodies["crashed"][1] = [0], True
+    simulator.fly()
+    assert team.survey().is_done and simulator.covered_m2 > 0.9 * flat().region_cells / 100
 
 
 def test_a_half_flat_battery_does_not_finish_a_job():

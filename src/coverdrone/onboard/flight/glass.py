@@ -69,6 +69,10 @@ def are_surely_open(cells: NDArray[np.int8]) -> NDArray[np.bool_]:
     return np.asarray((cells < 0) & (cells & (_CLOSE | _OPAQUE) == _CLOSE))
 
 
+LOOKED_THROUGH_FROM_AFAR = -_ECHO
+"""A cell of the layer that has had just that. The first close echo overrules it."""
+
+
 def one_close_echo(faces_second_axis: bool) -> int:
     """From Python: a cell of the layer that has had just that."""
     return _ECHO | _CLOSE | _FACES_SECOND_AXIS * faces_second_axis

@@ -42,7 +42,7 @@ PATIENCE_TICKS = 27
 
 _WIDTH, _DEPTH = 8, 12  # a wider or deeper search is no quicker, since the shield soon makes any plan out of date
 _TURNS = (0, 1, -1, 2, -2, 4, -4, 6, -6, 9, -9)  # of each step but the first, which may take any course
-_STEP_RADII, _LONGEST_STEP_CELLS = 0.45, 6.0  # a step's length, in the footprint's radius
+_STEP_RADII, _LONGEST_STEP_CELLS = 0.4, 6.0  # a step's length, in the footprint's radius
 _SPEED_SHARE = 0.86  # of full speed, that a plan counts on
 
 # A step's reward is 1 for a full swath of new floor.

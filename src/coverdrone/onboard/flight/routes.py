@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from coverdrone.core.grid import VISITED, Grid, cell, slot
+from coverdrone.core.grid import Grid, cell, slot
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.plane import index_of, length
 from coverdrone.core.units import CELL_M
@@ -36,7 +36,6 @@ ROUTE = one_row(
     is_searching=False,
     cells_left=0,  # that this tick may still search
     has_destination=False,
-    covered_cost=0,  # added to a step over covered floor, to make a long trip cover some on its way
     daring=0,
     least_appeal=0.0,
     start_column=0,
@@ -174,7 +173,6 @@ def _expand(router: Router, entry: int) -> bool:
         steps = toll(cell(grid, side), near_start, route.daring)
         crowded = _CROWDING_TOLL * walls_too_near(grid, router.crowding, side)
         total = cost + (steps + crowded) * (DIAGONAL_COST if across * up else STEP_COST)
-        total += route.covered_cost * (cell(grid, side) & VISITED != 0 and not route.has_destination)
         if steps and route.queued < len(router.heap) and not route.base <= costs[slot(grid, side)] <= total:
             _enqueue(router, column + across, row + up, total)
     return False

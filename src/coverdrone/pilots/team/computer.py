@@ -38,6 +38,7 @@ from coverdrone.pilots.team.zones import Zones
 _FIRST_LOOK_DEG, _LONGEST_FIRST_LOOK_S = 270.0, 4.0
 # A teammate that is not heard for so many of this drone's ticks has its share taken, and later is taken to be down.
 _ABSENT_TICKS, _DOWN_TICKS, _CLIMBING_TICKS = 30, 80, 200
+_GUESS_TICKS = 10
 _SECOND_CELLS = 10  # flown between two matches
 _TRAIL_CELLS = 2  # to each side of the path, on the way back from a misfit
 
@@ -62,6 +63,7 @@ class TeamComputer(FlightComputer):
         self._spin_dps = float(params["turning"]["spin_dps"])
         look_s = min(_FIRST_LOOK_DEG / self._spin_dps, _LONGEST_FIRST_LOOK_S) if self._spin_dps else 0
         self._match_tick = round(max(look_s + 2 * settings.drone.lag_s, params["turning"]["first_look_s"], 1) / TICK_S)
+        self._first_match_tick = self._match_tick
         self.dispatcher, self.traffic = Dispatcher(atlas, zones, self), Traffic(self, self._number)
         self.traffic.place_m = mark.shift_m
         self.localiser: Localiser | None = None
@@ -114,6 +116,11 @@ class TeamComputer(FlightComputer):
             self._localise()
         return setpoint
 
+    @property
+    def is_down(self) -> bool:
+        """Whether a teammate has given up hearing from it."""
+        return any(other._silence_of(self) >= _DOWN_TICKS for other in self._team if other is not self)
+
     def _silence_of(self, other: "TeamComputer") -> int:
         if self._heard.get(other._number, (-1,))[0] != other.ticks:
             self._heard[other._number] = other.ticks, self.ticks
@@ -153,6 +160,8 @@ class TeamComputer(FlightComputer):
         assert localiser and watch
         localiser.take_hits()
         watch.ponder()
+        if self._atlas.plan and self.ticks < self._first_match_tick and self.ticks % _GUESS_TICKS == 0:
+            localiser.guess()
         if self.ticks >= self._match_tick:
             self._match_tick += MATCH_TICKS
             if watch.is_suspect:
@@ -193,8 +202,12 @@ class TeamComputer(FlightComputer):
         self._set_home(Rigid(self.localiser.to_atlas(self._own_path_m[0])))
 
     @property
+    def _best_pose(self) -> Rigid:
+        return self.localiser.guessed @ self.localiser.pose if self.localiser else self._given_mark
+
+    @property
     def job_pose(self) -> tuple[float, float, float]:
-        return (self._atlas.to_job @ (self.localiser.pose if self.localiser else self._given_mark)).pose
+        return (self._atlas.to_job @ self._best_pose).pose
 
     @property
     def _to_pose_frame(self) -> Rigid:
@@ -205,7 +218,7 @@ class TeamComputer(FlightComputer):
     @property
     def pose(self) -> tuple[float, float, float]:
         """In the plan's frame, or with no plan in the odometry's first."""
-        return (self._to_pose_frame @ (self.localiser.pose if self.localiser else self._given_mark)).pose
+        return (self._to_pose_frame @ self._best_pose).pose
 
     def known_map(self) -> KnownMap:
         """In the frame of `pose`."""

@@ -27,7 +27,7 @@ _HOME_SHARE, _OUT_SHARE = 0.8, 0.85  # of full speed, along a way
 _FACING_SHARE = 0.68  # of those, for a drone that must face its course
 _RESERVE_S, _RESERVE_SHARE = 10.0, 0.035  # left on getting home, for the landing and a person in a door
 _LEAST_WORK_S = 8.0  # floor that a full battery could cover for less than this is out of reach
-_SECOND_LOOKS_S = 40.0  # with less to spare, a drone that finds nothing more cannot be sure that there is nothing
+_SECOND_LOOKS_SHARE = 0.15  # of the time flown: with less to spare, it cannot be sure that nothing is left
 _FREE_DETOUR_S = 4.0
 
 _LOOK_AHEAD_M = 0.6  # along a course, to the block that it is judged by
@@ -44,6 +44,7 @@ class Dispatcher:
         self._home_mps, self._out_mps = _HOME_SHARE * speed_mps, _OUT_SHARE * speed_mps
         self._battery_s = drone.endurance_s or math.inf
         self._stale_ticks = 0
+        self._was_exploring = True
         self._spare_s = math.inf
         self._is_cut_short = self._has_work = False  # whether this battery rules out some goals, and leaves some
         self._wanted: Mask = np.zeros((0, 0), bool)
@@ -58,19 +59,21 @@ class Dispatcher:
     def steer(self, is_due: bool, teammates: Sequence["Dispatcher"]) -> None:
         """On each tick, between perceiving and deciding."""
         mission, airborne_s = self._mission, float(self._own["motion"]["airborne_s"])
-        if mission["ending"] == DONE and (self._is_cut_short or self._spare_s < min(_SECOND_LOOKS_S, self._battery_s / 4)):
-            mission["ending"] = BATTERY
         mission["measured_s"] = airborne_s  # so a lone drone's own, far more wary check of the battery never comes due
         self._stale_ticks += 1
-        if not (is_due and self.is_exploring):
+        has_just_finished = self._was_exploring and mission["ending"] == DONE
+        self._was_exploring = self.is_exploring
+        if not (has_just_finished or (is_due and self.is_exploring)):
             return
         place_m, left_s = point_of(self._own["place"]), self._left_s(airborne_s)
         refresh_ticks = _HURRIED_REFRESH_TICKS if self._spare_s < _HURRIED_S else _REFRESH_TICKS
-        if not self.ways or self._stale_ticks >= refresh_ticks:
+        if not self.ways or has_just_finished or self._stale_ticks >= refresh_ticks:
             self._stale_ticks = 0
             self.ways = measure(self._atlas, self._computer.state, place_m, point_of(mission, "home_"))
             self._share_out(self.ways, place_m, left_s, teammates)
         self._spare_s = left_s - self.ways.retraced_m[self.ways.block_at(place_m)] / self._home_mps
+        if has_just_finished and (self._is_cut_short or self._spare_s < _SECOND_LOOKS_SHARE * airborne_s):
+            mission["ending"] = BATTERY
         if self._spare_s < 0 or (self._is_cut_short and not self._has_work):
             enter(mission, RETURNING, BATTERY)
         ahead_m = point_of(self._own["place"], "stop_") + _LOOK_AHEAD_M * course_directions(self._own)

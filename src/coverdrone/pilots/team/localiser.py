@@ -71,6 +71,8 @@ class Localiser:
         self._first_pose = self.pose
         self.to_atlas = Rigid()
         """From the frame that the SLAM would have had on its own."""
+        self.guessed = Rigid()
+        """A correction that is not yet made."""
         self.mark = mark
         """Its best estimate."""
         self._move(mark @ self._first_pose.inverse)
@@ -94,13 +96,18 @@ class Localiser:
         fresh = self._hits[self._used : self._taken]
         return fresh[fresh["is_ray"] if self.has_rays else fresh["range_m"] < _SHARP_CONE_M]
 
+    def guess(self) -> None:
+        """Before the first match, from too few hits to be bound by."""
+        place_m, scan = self.pose.shift_m, self._hits[: self._taken]
+        self.guessed, _ = self._refined(scan, place_m, self._searched(scan, place_m))
+
     def match(self) -> Records:
         """Correct the pose."""
         self._undo_age_turn()
         place_m, scan = self.pose.shift_m, self._hits[: self._taken]
         self._grow_doubt(place_m)
-        move = self._refined(scan, place_m, self._searched(scan, place_m))
-        correction = Rigid.about(place_m, complex(move[0], move[1]), move[2])
+        correction, self._doubt = self._refined(scan, place_m, self._searched(scan, place_m))
+        self.guessed = Rigid()
         self._move(correction)
         move_scan(scan, correction)
         if self._matches < _SETTLING_MATCHES:
@@ -176,8 +183,8 @@ class Localiser:
         surprise = np.einsum("ni,ij,nj->n", moves, np.linalg.inv(self._doubt), moves) / 2
         return np.asarray(moves[np.argmax(_WORTH * fits - surprise)])
 
-    def _refined(self, scan: Records, place_m: complex, move: Floats) -> Floats:
-        """Gauss-Newton, from that move."""
+    def _refined(self, scan: Records, place_m: complex, move: Floats) -> tuple[Rigid, Floats]:
+        """Gauss-Newton, from that move. Returns the correction, and the doubt that is left."""
         prior = np.linalg.inv(self._doubt)
         blur = _capped(self._doubt, _SEARCH_STEPS / 2)
         worth = _WORTH / (_WINDOW_MATCHES if self._matches else 1)
@@ -186,5 +193,4 @@ class Localiser:
             doubt = np.linalg.inv(prior + worth * self._equations[:, :3])
             move = move + doubt @ (worth * self._equations[:, 3] - prior @ move)
             blur = blur / 2
-        self._doubt = doubt
-        return move
+        return Rigid.about(place_m, complex(move[0], move[1]), move[2]), doubt

@@ -9,7 +9,7 @@ from scipy import ndimage
 from coverdrone.core.grid import BLOCKED
 from coverdrone.core.jit import Records
 from coverdrone.core.units import CELL_M
-from coverdrone.onboard.flight.glass import one_close_echo
+from coverdrone.onboard.flight.glass import LOOKED_THROUGH_FROM_AFAR, one_close_echo
 from coverdrone.onboard.flight.mapping import FENCED, FREE, SEEN_CLOSELY, STRUCK, WALL
 from coverdrone.pilots.team.atlas import Atlas
 from coverdrone.pilots.team.brief import Mark
@@ -38,7 +38,9 @@ def draw_plan(atlas: Atlas, marks: Sequence[Mark]) -> None:
     # A wall counts as closely seen, so that a distant look through a dark one does not erase it.
     flags = (FREE * floor + (WALL | SEEN_CLOSELY | STRUCK) * walls) * is_blank
     atlas.draw(box, flags | np.pad(np.zeros(atlas.plan.free.shape, int), 1, constant_values=FENCED))
-    atlas.square(atlas.glass)[box.cells][is_blank] = _possible_panes(walls, free)[is_blank]
+    # A plan shows where glass could be, so on its floor a drone need not fly as if a pane might end anywhere.
+    glass = np.where(floor, LOOKED_THROUGH_FROM_AFAR, _possible_panes(walls, free))
+    atlas.square(atlas.glass)[box.cells][is_blank] = glass[is_blank]
     atlas.square(atlas.planned_walls.cells)[box.cells] = BLOCKED * ~free
     atlas.closeness[box.cells] = _closeness(free)
     atlas.axis = atlas.axis or _first_axis(free)

@@ -137,7 +137,7 @@ class Team:
 
     def _is_done(self, survey: Survey, sound: Sequence[TeamComputer]) -> bool:
         ended = [each for each in sound if each.ending in ("done", "target", "battery") and each.has_joined]
-        if not ended or any(each.has_joined and not each.ending for each in sound):
+        if not ended or any(each.has_joined and not each.ending and not each.is_down for each in sound):
             return bool(self._earlier and self._earlier.is_done)
         gain_m2 = survey.covered_m2 - (self._earlier.covered_m2 if self._earlier else 0)
         is_finished = [each.ending != "battery" and not each.dispatcher.patience.is_much_left for each in ended]

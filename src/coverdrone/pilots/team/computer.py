@@ -164,7 +164,7 @@ class TeamComputer(FlightComputer):
             localiser.guess()
         if self.ticks >= self._match_tick:
             self._match_tick += MATCH_TICKS
-            if watch.is_suspect:
+            if watch.is_suspect and self._atlas.plan:
                 localiser.doubt_everything()
             fresh = localiser.match()
             watch.judge(fresh, is_first_look=not self.has_joined)

@@ -11,10 +11,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from coverdrone.core.jit import Records
+from coverdrone.core.units import CELL_M
 from coverdrone.onboard.team.surfaces import count_piercing
 from coverdrone.pilots.team.atlas import Atlas
 from coverdrone.pilots.team.explanations import Explanation, at_other_scales, explain, from_other_places
 from coverdrone.pilots.team.localiser import Localiser, move_scan
+from coverdrone.pilots.team.survey import Mask
 
 WRONG_MARK, WRONG_SCALE, WRONG_FLOOR = "wrong mark", "wrong scale", "wrong floor"
 
@@ -23,7 +25,7 @@ _RECENT_MATCHES = 12
 _CONTRADICTED_SHARE, _CONTRADICTED_PER_MATCH = 0.15, 0.5  # of the recent hits, and of those that match
 _LEAST_CONTRADICTIONS = 5
 _SUSPECT_MATCHES = 8  # in a row, before the plan is given up
-_LEAST_RECOGNISED, _LEAST_HITS = 0.35, 12  # with no plan: of the first look from a place that has been covered
+_RECOGNISED, _CONES_RECOGNISED, _LEAST_HITS = 0.7, 0.4, 10  # with no plan: the share of a first look that must match
 
 _INQUIRY_MATCHES = (15, 40, 90)  # after so many, other explanations are tried
 _FEWEST_POINTS, _MOST_POINTS, _SPOT_M = 50, 250, 0.15
@@ -66,10 +68,20 @@ class FitWatch:
             if len(self._scans) in _INQUIRY_MATCHES:
                 self._inquiry = self._inquiring()
         else:
-            is_known = is_first_look and self._atlas.was_covered(self._given.shift_m)
-            is_suspect = is_known and len(fresh) >= _LEAST_HITS and matched < _LEAST_RECOGNISED * len(fresh)
+            is_suspect = is_first_look and not self._recognises(fresh, is_matched)
         self._suspect_matches = (self._suspect_matches + 1) * bool(is_suspect)
         self.is_misfit |= self._suspect_matches >= _SUSPECT_MATCHES
+
+    def _recognises(self, fresh: Records, is_matched: Mask) -> bool:
+        """Its mark, if an earlier sortie has covered that. A hit in a part that none has mapped proves nothing."""
+        cells = fresh["place_m"] / CELL_M
+        flags = self._atlas.flags.take(
+            cells.imag.astype(int) * self._atlas.stride + cells.real.astype(int), mode="clip"
+        )
+        mapped = np.count_nonzero((flags != 0) | is_matched)
+        if mapped < _LEAST_HITS or not self._atlas.was_covered(self._given.shift_m):
+            return True
+        return bool(is_matched.sum() >= mapped * (_RECOGNISED if self._localiser.has_rays else _CONES_RECOGNISED))
 
     def ponder(self) -> None:
         """On each tick, so that no one tick takes long."""

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from coverdrone.core.grid import Grid
 from coverdrone.onboard.flight.routes import BLOCK_CELLS, STEP_COST
 from coverdrone.onboard.flight.state import FlightState
-from coverdrone.onboard.team.distances import BLOCK_M, SHUT_TOLL, UNPROVEN, measure_ways, read_blocks
+from coverdrone.onboard.team.distances import BLOCK_M, SHUT_TOLL, measure_ways, read_blocks
 from coverdrone.pilots.team.atlas import Atlas
 from coverdrone.pilots.team.box import Box
 from coverdrone.pilots.team.stages import Points
@@ -50,9 +50,6 @@ def measure(atlas: Atlas, state: FlightState, place_m: complex, home_m: complex)
     kinds, appeals = np.empty(shape, np.uint8), np.empty(shape, np.float32)
     read_blocks(Grid(atlas.maps[0], atlas.stride), state.params[0]["terrain"], box.west, box.south, kinds, appeals)
     here, home = _block_at(box, shape, place_m), _block_at(box, shape, home_m)
-    for row, column in here, home:  # the drone itself may be in a tight place
-        near = kinds[row - 1 : row + 2, column - 1 : column + 2]
-        np.maximum(near, UNPROVEN, out=near)
     from_here_m, costs = _from_block(_ANY_FLOOR[kinds], *here)
     is_joined = costs < from_here_m * (STEP_COST / BLOCK_M) + SHUT_TOLL
     from_home_m, retraced_m = (_from_block(tolls[kinds], *home)[0] for tolls in (_ANY_FLOOR, _RETRACING))

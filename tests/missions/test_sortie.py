@@ -61,6 +61,20 @@ def test_one_drones_failure_lands_that_one_alone(pucks):
         coverdrone.fly(job=job, lockstep=True, arm=True)
 
 
+def test_a_drone_that_turns_in_its_take_off_is_still_placed_by_its_mark(pucks):
+    puck = pucks[0]
+
+    def turn_while_climbing(state):
+        puck.pose[3] += 9 * (puck.target_m == 1)
+        return state
+
+    puck.amend = turn_while_climbing
+    job = Job.create("job", HALL, marks=MARKS)
+    assert fly(job, drones=1, time_limit=25).went_well
+    (flight,) = job.sorties[0].flights
+    assert abs(math.remainder(flight.path[-1, 3] - flight.log.ticks[-1].reading.heading_deg, 360)) < 5
+
+
 def test_no_drone_is_armed_unless_all_pass_their_checks(pucks):
     job = Job.create("job", HALL, marks=MARKS)
     pucks[1].percent = 10

@@ -1,5 +1,6 @@
 """A sortie on vehicles. Each drone has a flight of its own, in a thread of its own, and they take off together."""
 
+import math
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -14,6 +15,7 @@ from coverdrone.core.drone import TICK_S
 from coverdrone.core.zones import Fence
 from coverdrone.missions.endings import Ending, FlightResult
 from coverdrone.missions.flight import Flight
+from coverdrone.missions.guard import Guard
 from coverdrone.missions.job.bounds import allowed_area
 from coverdrone.missions.job.history import ENDING_EVENT
 from coverdrone.missions.job.sortie import LoggedPilot, MemberPilot, OpenSortie
@@ -22,6 +24,10 @@ from coverdrone.missions.shielded_pilot import VehiclePilot, feed_made_up_readin
 from coverdrone.pilots.pilot import Pilot
 from coverdrone.pilots.team.team import Team
 from coverdrone.vehicles.vehicle import Vehicle
+
+_FACING_DEG = 2.0  # a small part of what a mark may be wrong by
+_TURN_GAIN_PER_S = 1.5  # which hardly overshoots, with the usual lag
+_LONGEST_TURN_S = 15.0
 
 Connection = Callable[[], AbstractContextManager[Vehicle]]
 
@@ -119,6 +125,19 @@ class SortieFlight(Flight):
         self._logged = crew.pilots[self._drone - 1]
         self._logged.pilot.reset(self._orders.seed)
         return self._logged
+
+    def _take_off(self, guard: Guard) -> None:
+        """A Crazyflie turns round to prove its sensors. It turns back, as the pilot's first reading is of the mark."""
+        super()._take_off(guard)
+        most_dps = self._pilot.settings.drone.yaw_rate_dps
+        earlier_deg = math.inf
+        for _ in range(round(_LONGEST_TURN_S / TICK_S)):
+            turned_deg = math.remainder(self._vehicle.state.heading_deg, 360)
+            if max(abs(turned_deg), abs(earlier_deg)) < _FACING_DEG:  # and not merely swinging past
+                return
+            self._vehicle.move(yaw_rate_dps=min(max(-_TURN_GAIN_PER_S * turned_deg, -most_dps), most_dps))
+            self._tick_in_control("turning back")
+            earlier_deg = turned_deg
 
     def _begin_log(self, pilot: VehiclePilot, started: datetime) -> None:
         sortie = self._crew.sortie

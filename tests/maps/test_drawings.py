@@ -88,6 +88,51 @@ def test_a_terrace_behind_a_window_is_not_flown(saved, load):
     assert plan.region_cells / 100 == pytest.approx(2.7 * 3.6, rel=0.04)
 
 
+def test_a_yard_behind_a_light_fence_is_outdoors_and_the_user_is_told(saved, load):
+    image = Image.new("RGB", (230, 120), "white")
+    image.paste(two_rooms())
+    pen = ImageDraw.Draw(image)
+    pen.rectangle((138, 20, 199, 99), outline="black", width=2)
+    pen.rectangle((136, 50, 139, 69), "white")
+    plan = load(saved(image), **AT_5_CM)
+    assert plan.region_cells / 100 == pytest.approx(TWO_ROOMS_M2, abs=0.3)
+    assert "is taken as outdoors, as at 8.4," in plan.notes[-1]
+    pen.rectangle((138, 20, 199, 99), outline="black", width=4)
+    pen.rectangle((136, 50, 141, 69), "white")
+    assert is_flown(load(saved(image), **AT_5_CM), 8.5, 3)
+
+
+def test_a_bold_frame_that_touches_the_plan_does_not_make_the_page_floor(saved, load):
+    page = Image.new("RGB", (260, 220), "white")
+    page.paste(two_rooms(front_door=True), (0, 30))
+    pen = ImageDraw.Draw(page)
+    pen.rectangle((20, 10, 249, 209), outline="black", width=2)
+    for x in 35, 95:
+        pen.rectangle((x, 50, x + 30, 53), "white", "black")
+    assert load(saved(page), **AT_5_CM).region_cells / 100 == pytest.approx(TWO_ROOMS_M2, abs=0.3)
+
+
+def test_an_arc_on_an_unbroken_wall_is_a_door_and_a_corner_shower_is_not(saved, load):
+    image = two_rooms().resize((680, 480), Image.Resampling.NEAREST)
+    pen = ImageDraw.Draw(image)
+    pen.rectangle((312, 80, 327, 399), "black")
+    pen.arc((256, 24, 400, 168), 0, 90, "black", 2)
+    plan = load(saved(image), drawing=True, resolution_m=0.0125)
+    assert plan.region_cells == 27 * 36
+    assert "No door was found to 10 m2" in plan.notes[-1]
+    pen.pieslice((256, 178, 400, 322), 0, 90, outline="black", width=2)
+    plan = load(saved(image), drawing=True, resolution_m=0.0125)
+    assert plan.region_cells / 100 == pytest.approx(TWO_ROOMS_M2, abs=0.1)
+
+
+def test_a_floor_that_walls_do_not_enclose_is_refused(saved, refusal):
+    image = Image.new("L", (240, 110), 255)
+    pen = ImageDraw.Draw(image)
+    pen.rectangle((20, 20, 219, 89), outline=0)
+    pen.line([(20, 89), (20, 20), (219, 20), (219, 89)], 0, 5)
+    assert "cannot tell where the building ends" in refusal(saved(image), **AT_5_CM)
+
+
 @pytest.mark.parametrize("scale", ["width=6", "height = 400 cm", "width=19.685ft", "20,20,140,20=6"])
 def test_one_known_length_gives_the_scale(saved, load, scale):
     plan = load(saved(two_rooms(door_arc=True)), drawing=True, scale=scale)
@@ -173,6 +218,24 @@ def test_a_dxf_with_no_units_or_wrong_ones_asks_for_them(tmp_path, load, refusal
     path = room_dxf(tmp_path / "a.dxf", units)
     assert "units=" in refusal(path)
     assert load(path, scale="units=m").region_cells == 50 * 40
+
+
+@pytest.mark.parametrize("units", [0, 4], ids=["none", "wrong"])
+def test_doors_tell_the_units_of_a_dxf_that_does_not(tmp_path, load, units):
+    document = ezdxf.readfile(room_dxf(tmp_path / "a.dxf", units))
+    for x in 500_001, 500_003:
+        document.modelspace().add_arc((x, -300), 0.9, 0, 90)
+    document.save()
+    plan = load(tmp_path / "a.dxf")
+    assert plan.region_cells == 50 * 40
+    assert "units=m;" in plan.notes[1]
+
+
+@pytest.mark.parametrize("line_end", [b"\r", b"\r\n", b"  \n"])
+def test_a_dxf_is_read_however_its_lines_end(tmp_path, load, line_end):
+    path = room_dxf(tmp_path / "a.dxf")
+    path.write_bytes(line_end.join(path.read_bytes().splitlines()))
+    assert load(path).region_cells == 50 * 40
 
 
 def test_a_block_that_holds_itself_is_refused(tmp_path, refusal):

@@ -18,6 +18,7 @@ from coverdrone.maps.ros_yaml import YAML_SUFFIXES
 
 DRAWING_SUFFIXES = (".pdf", ".dxf")
 _IF_A_DRAWING = "if it is an architect's or estate agent's plan, add --drawing"
+_SMALLEST_ROOM_M2 = 3.0  # less is a cupboard or a shaft
 _GRID_READERS = {".map": read_movingai, ".npy": read_npy}
 
 
@@ -99,6 +100,10 @@ def _to_plan(raster: Raster, name: str, start_m: tuple[float, float] | None, *, 
         notes.append(f"{regions.area_m2(outside):.1f} m2 along the image's edge is taken as outside and blocked.")
     if advice and np.count_nonzero(free) > 2 * plan.region_cells:
         notes.append(f"Most of the floor is shut off from the flown region{advice}.")
+    if raster.backdrop and (shut_off_m2 := np.count_nonzero(free & ~plan.region) * CELL_M**2) > _SMALLEST_ROOM_M2:
+        notes.append(
+            f"No door was found to {shut_off_m2:.0f} m2 of the floor. If it has one, paint that doorway white."
+        )
     rows, columns = bounds(free, margin=1)
     frame = Frame(plan.frame.to_map(columns.start * CELL_M, rows.start * CELL_M), plan.frame.yaw_rad)
     free, region = free[rows, columns].copy(), plan.region[rows, columns].copy()

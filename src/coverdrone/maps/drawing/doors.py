@@ -1,8 +1,8 @@
-"""Doors that are drawn with a threshold, and so look like a window or a length of hollow wall."""
+"""Doors that look like a window or a length of wall, as they are drawn with a threshold or with no gap at all."""
 
 import math
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from scipy import ndimage
 from scipy.cluster.hierarchy import DisjointSet
 
 from coverdrone.core.units import CELL_M
-from coverdrone.maps.drawing.lines import straight_runs
+from coverdrone.maps.drawing.lines import main_angle_rad, straight_runs
 from coverdrone.maps.drawing.morphology import Labels, Mask, counts, grown, pieces, spans_px, thick
 from coverdrone.maps.drawing.walls import Walls
 
@@ -24,6 +24,8 @@ _STEP_M = 0.3  # from a threshold to its room, past any furniture against the wa
 _SMALLEST_ROOM_M2 = 1.0
 _OPEN_SIDE = 0.7  # of a side of a room, with no wall, makes it a terrace
 _ARC_SHARE = 0.85
+_BESIDE_ARC_M = 0.15
+_INK_BESIDE_ARC = 0.35
 _LINE_M = 0.08  # on each side of a threshold, with its blur
 _SWING_RAD = np.radians(np.linspace(15, 75, 13))
 
@@ -51,7 +53,9 @@ def doorways(walls: Walls, inside: Mask, pixel_m: float) -> Mask:
     solid = thick(walls.fabric & walls.ink, _THICKEST_LEAF_M / pixel_m)
     joined = DisjointSet(range(len(is_room)))
     doors = np.zeros_like(inside)
-    for gap, is_surely_door in _likeliest_first(walls, light, pixel_m):
+    strokes = grown(walls.ink & ~walls.all, 1)
+
+    def cut(gap: _Gap, is_surely_door: bool, *, through_walls: bool) -> None:
         depth_px = np.hypot(*gap.across)
         outwards = np.outer(np.arange(depth_px, depth_px + _STEP_M / pixel_m), gap.across / depth_px)
         sides = gap.centre + np.array([outwards, -outwards])
@@ -61,13 +65,21 @@ def doorways(walls: Walls, inside: Mask, pixel_m: float) -> Mask:
         samples = 2 * math.ceil(gap.width_px + 2 * _STEP_M / pixel_m)
         near, far = sides[first]
         through = np.linspace(near, far, samples)
-        if solid[_indices(through, solid.shape)].any():
-            continue
+        if not through_walls and solid[_indices(through, solid.shape)].any():
+            return
         is_way_in = is_room[here] and is_room[there] and joined.merge(here, there)
         if is_way_in or (is_surely_door and here and there):
             points = through + np.linspace(-gap.along, gap.along, samples)[:, None]
             doors[_indices(points, doors.shape)] = True
-    return doors & walls.all | _false_barriers(walls, light, rooms * is_room[rooms], joined, pixel_m)
+
+    for gap, is_surely_door in _likeliest_first(walls, light, strokes, pixel_m):
+        cut(gap, is_surely_door, through_walls=False)
+    false_barriers = _false_barriers(walls, light, rooms * is_room[rooms], joined, pixel_m)
+    suites = np.array([joined[room] for room in range(len(is_room))])
+    is_shut_off = is_room & (suites != np.bincount(suites, areas_m2).argmax())
+    for gap in _under_arcs(walls, strokes, grown(is_shut_off[rooms], _DEEPEST_DOOR_M / pixel_m), pixel_m):
+        cut(gap, False, through_walls=True)
+    return doors & walls.all | false_barriers
 
 
 def _false_barriers(walls: Walls, light: Mask, rooms: Labels, joined: "DisjointSet[int]", pixel_m: float) -> Mask:
@@ -81,14 +93,39 @@ def _false_barriers(walls: Walls, light: Mask, rooms: Labels, joined: "DisjointS
     return np.isin(barriers, false)
 
 
-def _likeliest_first(walls: Walls, light: Mask, pixel_m: float) -> list[tuple[_Gap, bool]]:
+def _likeliest_first(walls: Walls, light: Mask, strokes: Mask, pixel_m: float) -> list[tuple[_Gap, bool]]:
     """Each gap that may be a door, and whether it surely is."""
-    strokes = grown(walls.ink & ~walls.all, 1)
     blanks = (walls.all if walls.style == "hollow" else walls.windows | walls.partitions) & ~walls.ink
     gaps = [(gap, _has_swing(gap, strokes)) for mask in (walls.windows, blanks) for gap in _gaps(mask, pixel_m)]
     gaps = [(gap, swings) for gap, swings in gaps if swings or gap.width_px * pixel_m < _WIDEST_LEAF_M]
     gaps += [(gap, False) for gap in _gaps(light, pixel_m) if _has_swing(gap, strokes)]  # a leaf drawn shut
     return sorted(gaps, key=lambda each: (not each[1], abs(each[0].width_px * pixel_m - _USUAL_DOOR_M)))
+
+
+def _under_arcs(walls: Walls, strokes: Mask, where: Mask, pixel_m: float) -> Iterator[_Gap]:
+    """Each length of wall from which a leaf swings, whatever is drawn there."""
+    faces = where & grown(walls.all, _LINE_M / pixel_m) & grown(~walls.all, _LINE_M / pixel_m)
+    every_hinge = 2 * np.argwhere(faces[::2, ::2])
+    if not len(every_hinge):
+        return
+    # A corner shower's rim runs from one wall to another, and has no leaf.
+    may_be_leaf = ~grown(walls.fabric, _BESIDE_ARC_M / pixel_m) | grown(walls.ink & ~grown(walls.fabric, 2), 1)
+    angles_rad = main_angle_rad(walls.fabric) + np.arange(4) * math.pi / 2
+    radii_px = np.arange(_WIDEST_LEAF_M / pixel_m, _NARROWEST_DOOR_M / pixel_m, -2)
+    for angle_rad, side in product(angles_rad, (-1, 1)):
+        along = np.array([math.sin(angle_rad), math.cos(angle_rad)])
+        across = side * np.array([along[1], -along[0]])
+        arc = np.outer(np.cos(_SWING_RAD), along) + np.outer(np.sin(_SWING_RAD), across)
+        leaves = every_hinge + across * _NARROWEST_DOOR_M / pixel_m
+        clear_hinges = every_hinge[may_be_leaf[_indices(leaves, where.shape)]]
+        for radius_px in radii_px:
+            hinges = clear_hinges
+            for point in radius_px * arc:
+                hinges = hinges[strokes[_indices(hinges + point, where.shape)]]
+            beside = (radius_px + np.array([-1, 1]) * _BESIDE_ARC_M / pixel_m)[:, None, None] * arc
+            inked = strokes[_indices(hinges[:, None, None] + beside, where.shape)].mean(axis=2)
+            for hinge in hinges[inked.max(axis=1) < _INK_BESIDE_ARC]:  # and not a patterned floor
+                yield _Gap(hinge + along * radius_px / 2, along * radius_px / 2, across * _STEP_M / 2 / pixel_m)
 
 
 def _gaps(mask: Mask, pixel_m: float) -> Iterator[_Gap]:

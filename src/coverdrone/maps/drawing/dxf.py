@@ -1,6 +1,7 @@
 """The model space of a DXF file. Where its layers are named for what they hold, they say which lines are walls."""
 
 import fnmatch
+import io
 import logging
 import re
 from collections.abc import Iterable, Iterator
@@ -41,7 +42,7 @@ class _Shape(NamedTuple):
 
 
 def dxf_sheet(path: Path, layers: str | None) -> Sheet:
-    shapes, unit = _read(path)
+    shapes, unit, swings = _read(path)
     if not shapes:
         raise InputError("nothing is drawn in its model space, or the file is damaged or cut short")
     if layers is None:
@@ -60,14 +61,15 @@ def dxf_sheet(path: Path, layers: str | None) -> Sheet:
         _renderer(walls) if walls else None,
         1 / per_metre if per_metre else None,
         tuple(notes * (layers is None)),
+        swings,
     )
 
 
-def _read(path: Path) -> tuple[list[_Shape], int]:
+def _read(path: Path) -> tuple[list[_Shape], int, tuple[float, ...]]:
     if path.stat().st_size > _MOST_BYTES:
         raise InputError(f"the file is over the limit of {_MOST_BYTES // 2**20} MiB; export only the floor's walls")
     try:
-        document = readfile(path) if is_binary_dxf_file(str(path)) else recover.readfile(path)[0]
+        document = readfile(path) if is_binary_dxf_file(str(path)) else recover.read(_tidy_lines(path))[0]
         hidden = {layer.dxf.name.lower() for layer in document.layers if layer.is_off() or layer.is_frozen()}
         entities = list(islice(_unpacked(document.modelspace(), "0", ""), _MOST_ENTITIES + 1))
         if len(entities) > _MOST_ENTITIES:
@@ -79,11 +81,21 @@ def _read(path: Path) -> tuple[list[_Shape], int]:
             for rings, fill in _geometry(entity)
             if rings and all(len(ring) > 1 and np.isfinite(ring).all() for ring in rings)
         ]
+        swings = tuple(entity.dxf.radius for entity, _, _ in entities if _is_swing(entity))
     except (InputError, OSError):
         raise
     except Exception as error:  # ezdxf raises many kinds
         raise InputError(f"not a DXF file that can be read ({error})") from None
-    return shapes, int(document.units)
+    return shapes, int(document.units), swings
+
+
+def _is_swing(entity: Any) -> bool:
+    return bool(entity.dxftype() == "ARC" and 75 < (entity.dxf.end_angle - entity.dxf.start_angle) % 360 < 105)
+
+
+def _tidy_lines(path: Path) -> io.BytesIO:
+    """ezdxf takes a space at the end of a line as part of a name, and a lone CR as no end."""
+    return io.BytesIO(b"\n".join(line.rstrip() for line in path.read_bytes().splitlines()))
 
 
 def _unpacked(entities: Iterable[Any], parent_layer: str, blocks: str) -> Iterator[tuple[Any, str, str]]:

@@ -39,7 +39,7 @@ def bridges(walls: Mask, wall_px: float, longest_px: float, fillings: tuple[Mask
     anywhere, in_line = (np.pad(filling, reach).ravel() for filling in fillings)
     edges = np.flatnonzero(padded & grown(~padded, 1))
     found = np.zeros((2, flat.size), bool)
-    for angle_rad in _main_angle_rad(walls) + np.arange(4) * math.pi / 2:
+    for angle_rad in main_angle_rad(walls) + np.arange(4) * math.pi / 2:
         steps = _steps(angle_rad, math.floor(longest_px), padded)[1:]
         wall = steps[: round(wall_px)]
         ends = edges[~flat[edges + steps[0]]]
@@ -74,7 +74,7 @@ def _steps(angle_rad: float, count: int, image: Mask) -> NDArray[np.intp]:
     return steps
 
 
-def _main_angle_rad(mask: Mask) -> float:
+def main_angle_rad(mask: Mask) -> float:
     """The direction, give or take quarter turns, in which the mask's edges line up best."""
     edges = np.argwhere(mask & grown(~mask, 1))
     edges = edges[:: 1 + len(edges) // 5000]

@@ -1,21 +1,25 @@
 """One drawing to its free floor."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 from PIL import Image
 
 from coverdrone.core.errors import InputError
 from coverdrone.core.extras import require_extra
 from coverdrone.core.units import CELL_M
 from coverdrone.maps.drawing.doors import doorways
+from coverdrone.maps.drawing.doubts import doubts
 from coverdrone.maps.drawing.morphology import Grey, Mask, counts, grown, joined_to, pieces, thick
+from coverdrone.maps.drawing.outdoors import outdoors
 from coverdrone.maps.drawing.outline import inside
 from coverdrone.maps.drawing.page import trimmed
-from coverdrone.maps.drawing.scale import FORMS, Scale, parse_scale
+from coverdrone.maps.drawing.scale import FORMS, METRES, Scale, parse_scale, unit_of_doors
 from coverdrone.maps.drawing.sheet import Box, Sheet, image_sheet, rendered
 from coverdrone.maps.drawing.walls import Walls, find_walls
 from coverdrone.maps.limits import check_resolution
@@ -47,6 +51,7 @@ class _Reading:
     grey: Grey
     walls: Walls
     floor: Mask
+    outdoors: Mask  # within the outline, and yet not floor
     size: tuple[float, float]  # of the largest building, in the sheet's units
 
 
@@ -54,6 +59,7 @@ def read_drawing(path: Path, options: ReadOptions, part: str | None) -> Raster:
     scale = _stated_scale(path, options)
     sheet = _open(path, part)
     if scale is None:
+        sheet = _with_likely_unit(sheet)
         if sheet.unit_m is None:
             raise InputError(f"the drawing does not say how large it is; give --scale as {FORMS}")
         scale = Scale("unit", sheet.unit_m)
@@ -72,7 +78,18 @@ def read_drawing(path: Path, options: ReadOptions, part: str | None) -> Raster:
         reading = _understand(sheet, unit_m)
     width_m, height_m = (side * unit_m for side in reading.size)
     note = f"The building is {width_m:.1f} m by {height_m:.1f} m, and its walls are {reading.walls.style}."
-    return _raster(reading, unit_m, (*sheet.notes, note))
+    pixel_m = unit_m * reading.box.width / reading.grey.shape[1]
+    where = partial(_place, np.multiply(reading.box[:2], unit_m), pixel_m)
+    doubted = doubts(reading.walls, reading.floor, reading.outdoors, pixel_m, where)
+    return _raster(reading, unit_m, (*sheet.notes, note, *doubted))
+
+
+def _place(corner_m: NDArray[np.float64], pixel_m: float, mask: Mask) -> str:
+    """X,Y in metres of a point near the middle of the mask's largest piece."""
+    labels = pieces(mask)
+    points = np.argwhere(labels == counts(labels).argmax())[:, ::-1]
+    x_m, y_m = corner_m + pixel_m * points[np.hypot(*(points - points.mean(axis=0)).T).argmin()]
+    return f"{x_m:.1f},{y_m:.1f}"
 
 
 def _stated_scale(path: Path, options: ReadOptions) -> Scale | None:
@@ -85,6 +102,19 @@ def _stated_scale(path: Path, options: ReadOptions) -> Scale | None:
     if scale and scale.of == "point" and path.suffix.lower() != ".pdf":
         raise InputError(f"--scale {options.scale} needs the paper's size, which only a PDF has; give such as width=12")
     return scale
+
+
+def _with_likely_unit(sheet: Sheet) -> Sheet:
+    """CAD programs often leave a file's units unset, or at a default that makes it no building's size."""
+    unit = unit_of_doors(sheet.swings)
+    if unit is None or (sheet.unit_m and _is_building_sized(sheet.box, sheet.unit_m)):
+        return sheet
+    note = f"Its units are missing or cannot be right, so its doors' width gave units={unit}; if not, give --scale."
+    return replace(sheet, unit_m=METRES[unit], notes=(*sheet.notes, note))
+
+
+def _is_building_sized(box: Box, unit_m: float) -> bool:
+    return box.width * box.height * unit_m**2 <= _LARGEST_M2 and min(box.width, box.height) * unit_m >= _SMALLEST_M
 
 
 def _open(path: Path, part: str | None) -> Sheet:
@@ -104,7 +134,7 @@ def _open(path: Path, part: str | None) -> Sheet:
 def _understand(sheet: Sheet, unit_m: float) -> _Reading:
     box = sheet.box
     width_m, height_m = box.width * unit_m, box.height * unit_m
-    if width_m * height_m > _LARGEST_M2 or min(width_m, height_m) < _SMALLEST_M:
+    if not _is_building_sized(box, unit_m):
         raise InputError(
             f"at this scale the drawing is {width_m:.3g} m by {height_m:.3g} m, and it must be from {_SMALLEST_M:g} m "
             f"a side to {_LARGEST_M2:,} m2; crop it, or give the right --scale, such as width=12.4 or units=in"
@@ -121,11 +151,13 @@ def _understand(sheet: Sheet, unit_m: float) -> _Reading:
     doors = doorways(walls, within, pixel_m)
     floor = within & ~walls.all & ~grown(too_thin & ~doors, 1) | doors
     floor = joined_to(thick(floor, CELL_M / pixel_m), thick(floor, _NARROWEST_ROOM_M / pixel_m))
+    open_air = outdoors(walls, floor, doors, pixel_m)
+    floor &= ~open_air
     if not floor.any():
         raise InputError("found no walls that enclose a floor; check the scale, and that it is a plan seen from above")
     width_px, height_px = _building_px(floor, walls, pixel_m)
     size = width_px * box.width / grey.shape[1], height_px * box.height / grey.shape[0]
-    return _Reading(box, grey, walls, floor, size)
+    return _Reading(box, grey, walls, floor, open_air, size)
 
 
 def _building_px(floor: Mask, walls: Walls, pixel_m: float) -> tuple[float, float]:

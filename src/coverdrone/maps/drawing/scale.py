@@ -2,12 +2,14 @@
 
 import math
 import re
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from coverdrone.core.errors import InputError
 
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
 FORMS = "width=12.4 or height=40ft for the building, X1,Y1,X2,Y2=4.2 between two pixels, 1:100 for a PDF, or units=mm"
+_LEAF_M = (0.55, 1.15)  # a door's width, in a range too narrow for two units to share
 _POINT_M = METRES["in"] / 72
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)"
 _LENGTH = re.compile(
@@ -20,6 +22,13 @@ class Scale(NamedTuple):
 
     of: Literal["width", "height", "unit", "point"]
     metres: float
+
+
+def unit_of_doors(radii: Sequence[float]) -> str | None:
+    """The unit in which these arcs are doors' swings. Long ones count for more than furniture's rounded corners."""
+    leaves = {unit: [each for each in radii if _LEAF_M[0] < each * METRES[unit] < _LEAF_M[1]] for unit in METRES}
+    unit = max(METRES, key=lambda unit: sum(leaves[unit]))
+    return unit if len(leaves[unit]) > 1 else None
 
 
 def parse_scale(text: str) -> Scale:

@@ -45,6 +45,7 @@ class Sheet:
     render_walls: Render | None = None  # where the file itself says which lines are walls
     unit_m: float | None = None  # where it says how long its unit is
     notes: tuple[str, ...] = ()
+    swings: tuple[float, ...] = ()  # the radii of its quarter circles, where it says which they are
 
 
 def rendered(render: Render, box: Box, pixel: float) -> Grey:

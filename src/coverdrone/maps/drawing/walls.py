@@ -66,6 +66,7 @@ Style = Literal["solid", "hollow", "single lines", "named by layer"]
 class Walls:
     style: Style
     ink: Mask  # all but what stands alone and is small
+    bands: Mask  # all that is as thick as a wall, such as glazing and railings
     fabric: Mask  # the walls that are drawn in that style
     windows: Mask  # and doors with a threshold, which look the same
     partitions: Mask  # lighter than the fabric, so they may be furniture
@@ -92,7 +93,7 @@ def find_walls(grey: Grey, pixel_m: float, known: Mask | None) -> Walls:
         style, fabric = "named by layer", _named_walls(known, pixel_m)
     openings, windows = _openings(fabric, (bands, thick(filled, _THINNEST_WALL_M / pixel_m)), pixel_m)
     partitions = _partitions(fabric, ink, contrast, bands, pixel_m) if style == "solid" else np.zeros_like(ink)
-    return Walls(style, ink, fabric, windows, partitions & ~windows, openings)
+    return Walls(style, ink, bands, fabric, windows, partitions & ~windows, openings)
 
 
 def _boldest_style(dark: Mask, ink: Mask, contrast: Grey, bands: Mask, pixel_m: float) -> tuple[Style, Mask]:

@@ -16,11 +16,12 @@ from coverdrone.maps.drawing.morphology import Labels, Mask, counts, grown, piec
 from coverdrone.maps.drawing.walls import Walls
 
 _STEP_PX = 2
+_BLUR_PX = 4
 _JAMB_M = 0.3
 _WIDEST_DOOR_M = 2.0
 _NARROWEST_SPACE_M = 0.5
 _SHORTEST_FRONT_M = 1.3  # a front door is narrower
-_PIER_PERCENTILE = 80  # of a front's thickness, so a room with a wide window is judged by the wall beside it
+_PIER_PERCENTILE = 75  # of a front's thickness, so a room with a wide window is judged by the wall beside it
 _PARTITION_PERCENTILE = 25  # of its inner walls' thickness, so a room with one partition is judged by that
 _LIGHTER = 0.9
 _FAR_LIGHTER = 0.6
@@ -53,7 +54,7 @@ def outdoors(walls: Walls, floor: Mask, doors: Mask, pixel_m: float) -> Mask:
     nearest = ndimage.distance_transform_edt(cores == 0, return_distances=False, return_indices=True)
     spaces = cores[tuple(nearest)] * floor[::_STEP_PX, ::_STEP_PX]
     step_m = _STEP_PX * pixel_m
-    borders = _borders(spaces, walls, floor, step_m)
+    borders = _borders(spaces, walls, floor, pixel_m)
     areas = counts(spaces)
     may_be, plainly = np.zeros((2, len(areas)), bool)
     fronts_m = np.bincount(borders.here[borders.there == _OUTSIDE], minlength=len(areas)) * step_m
@@ -68,9 +69,9 @@ def outdoors(walls: Walls, floor: Mask, doors: Mask, pixel_m: float) -> Mask:
     return floor & grown(unpooled(is_out[spaces], _STEP_PX, floor.shape), 1)
 
 
-def _borders(spaces: Labels, walls: Walls, floor: Mask, step_m: float) -> _Borders:
-    glazed = walls.openings & grown(walls.ink & ~walls.all, _JAMB_M / step_m * _STEP_PX)
-    masks = walls.all | walls.bands, grown(walls.windows & ~floor, 1), grown(walls.ink | walls.all | glazed, 4)
+def _borders(spaces: Labels, walls: Walls, floor: Mask, pixel_m: float) -> _Borders:
+    glazed = walls.openings & grown(walls.openings & walls.ink & ~grown(walls.all, 2), _JAMB_M / pixel_m)
+    masks = walls.all | walls.bands, grown(walls.windows & ~floor, 1), grown(walls.ink | walls.all | glazed, _BLUR_PX)
     built, window, drawn = (mask[::_STEP_PX, ::_STEP_PX] for mask in masks)
     built = ndimage.binary_fill_holes(built | (spaces > 0)) & (spaces == 0)
     steps, nearest = ndimage.distance_transform_edt(built, return_indices=True)
@@ -80,7 +81,7 @@ def _borders(spaces: Labels, walls: Walls, floor: Mask, step_m: float) -> _Borde
     near = np.concatenate([south, west])
     far = np.concatenate([south + owners.shape[1], west + 1])
     near, far = np.concatenate([near, far]), np.concatenate([far, near])
-    thickness_m = (steps.flat[near] + steps.flat[far]) * step_m
+    thickness_m = (steps.flat[near] + steps.flat[far]) * _STEP_PX * pixel_m
     return _Borders(owners.flat[near], owners.flat[far], thickness_m, window.flat[near], ~drawn.flat[near])
 
 

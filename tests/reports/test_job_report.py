@@ -130,7 +130,7 @@ def test_a_killed_sortie_and_a_wrong_mark_are_named_in_the_summary(tmp_path):
     assert "16.0 m² is covered" in summary
     assert "not finished" in summary
     assert "Sortie 1 was cut short" in summary
-    assert "Sortie 2 had a drone that was not where the job said" in summary
+    assert "Sortie 2 had a wrong mark" in summary
     shutil.rmtree(tmp_path / "sorties/001")
     assert "Sortie 1 is counted, though its logs are gone" in " ".join(report_job(job).summary)
 

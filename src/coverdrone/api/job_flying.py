@@ -75,8 +75,8 @@ def fly_sortie(
     return SortieResult(
         number=sortie.number,
         flights=list(map(Link.with_truth, links, flights)),
-        covered_m2=round(job.covered_m2, 2),
-        new_m2=round(job.covered_m2 - (sortie.before.covered_m2 if sortie.before else 0), 2),
+        covered_m2=job.covered_m2,
+        new_m2=job.covered_m2 - (sortie.before.covered_m2 if sortie.before else 0),
         done=job.done,
         fenced_in_m=fence.radius_m if survey and is_fenced_in(survey, job.brief, starts, fence) else None,
     )

@@ -17,9 +17,7 @@ def summary_of(floor: FloorAccount, sorties: Sequence[Sortie], counted: Collecti
         sentences.append(f"{_numbered(unlogged)} is counted, though its logs are gone: `job rebuild` leaves it out.")
     flights = [(sortie.number, flight) for sortie in sorties for flight in sortie.flights]
     if misplaced := [number for number, flight in flights if flight.is_misplaced]:
-        sentences.append(
-            f"{_numbered(misplaced)} had a drone that was not where the job said, and its flight is left out."
-        )
+        sentences.append(f"{_numbered(misplaced)} had a wrong mark, scale or floor, and that flight is left out.")
     if cut_short := [number for number, flight in flights if flight.ending == "cut short"]:
         sentences.append(f"{_numbered(cut_short)} was cut short or is still flying, and counts as far as its log goes.")
     return sentences

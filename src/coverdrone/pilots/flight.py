@@ -36,16 +36,17 @@ class FlightFrontier(Pilot[FlightSettings]):
         return decide
 
 
-class FlightLookahead(Pilot[FlightSettings]):
-    """The first course of the best sweep that a search finds, or else the route to open floor."""
+class FlightLookahead(FlightFrontier):
+    """The first course of the best sweep that a search finds. With none it is greedy, which takes it into nooks."""
 
     def take_control(self, computer: FlightComputer, seeds: Sequence[int]) -> Decide:
         sweeps = build_sweeps(computer.settings.drone, float(computer.layout["footprint_m"][0]))
         options = np.zeros(len(seeds), np.int64)
+        greedy = super().take_control(computer, seeds)
 
         def decide(flying: NDArray[np.int64]) -> NDArray[np.int64]:
             plan_sweeps(computer.state, sweeps, computer.permitted, np.ascontiguousarray(flying), options)
-            return options
+            return np.where(options == TRAVEL, greedy(flying), options)
 
         return decide
 

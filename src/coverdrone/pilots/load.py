@@ -82,7 +82,7 @@ def load_pilot(
 
 def stands_in(pilot: Pilot[Any]) -> bool:
     """Whether this is `default`, flying as `frontier` for want of a policy that fits its drone."""
-    return pilot.name == "default" and isinstance(pilot, FlightFrontier)
+    return pilot.name == "default" and type(pilot) is FlightFrontier
 
 
 def _adapted(pilot: Pilot[Any], rules: Rules, changes: dict[str, Any]) -> Pilot[Any]:

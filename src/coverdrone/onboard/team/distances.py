@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from coverdrone.core.grid import VISITED, Grid, cell
 from coverdrone.core.jit import per_drone
 from coverdrone.core.units import CELL_M
-from coverdrone.onboard.flight.mapping import TRAIL, is_passable
+from coverdrone.onboard.flight.mapping import TIGHT, TRAIL, is_passable
 from coverdrone.onboard.flight.routes import BLOCK_CELLS, DIAGONAL_COST, STEP_COST, pop, push
 from coverdrone.onboard.flight.terrain import AROUND, appeal
 
 SHUT, UNPROVEN, PROVEN = range(3)
-"""A block has no room for the body; or has some by the map; or has some that a drone has covered."""
+"""A block has no room for the body; or has some by the map; or has a trail, or plenty of room that has been covered."""
 SHUT_TOLL = 500
 """The map may have drawn a door shut, so even that is crossed where there is no other way."""
 BLOCK_M = BLOCK_CELLS * CELL_M
@@ -37,7 +37,7 @@ def read_blocks(
                 for at in range(corner + up * grid.stride, corner + up * grid.stride + BLOCK_CELLS):
                     flags = cell(grid, at)
                     if is_passable(flags) or flags & TRAIL:
-                        kind = max(kind, PROVEN if flags & (VISITED | TRAIL) else UNPROVEN)
+                        kind = max(kind, PROVEN if flags & TRAIL or flags & (VISITED | TIGHT) == VISITED else UNPROVEN)
                         uncovered = uncovered if flags & (VISITED | TRAIL) else at
             kinds[row, column] = kind
             appeals[row, column] = appeal(grid, uncovered, terrain) if uncovered else 0.0

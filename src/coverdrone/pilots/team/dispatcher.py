@@ -9,10 +9,12 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import ndimage
 
 from coverdrone.onboard.flight.computer import FlightComputer
 from coverdrone.onboard.flight.mission import BATTERY, DONE, EXPLORING, RETURNING, enter
 from coverdrone.onboard.flight.routes import SHUNNED
+from coverdrone.onboard.team.distances import BLOCK_M
 from coverdrone.pilots.team.atlas import Atlas
 from coverdrone.pilots.team.patience import Patience
 from coverdrone.pilots.team.stages import course_directions, point_of
@@ -23,14 +25,16 @@ from coverdrone.pilots.team.zones import Zones
 _REFRESH_TICKS = 40
 _HURRIED_S, _HURRIED_REFRESH_TICKS = 5.0, 12  # with so little of the battery to spare
 
-_HOME_SHARE, _OUT_SHARE = 0.8, 0.85  # of full speed, along a way
+_HOME_SHARE, _OUT_SHARE = 0.76, 0.85  # of full speed, along a way
 _FACING_SHARE = 0.68  # of those, for a drone that must face its course
-_RESERVE_S, _RESERVE_SHARE = 10.0, 0.035  # left on getting home, for the landing and a person in a door
+_RESERVE_S, _RESERVE_SHARE = 11.0, 0.04  # left on getting home, for the landing and a person in a door
 _LEAST_WORK_S = 8.0  # floor that a full battery could cover for less than this is out of reach
 _SECOND_LOOKS_SHARE = 0.15  # of the time flown: with less to spare, it cannot be sure that nothing is left
 _FREE_DETOUR_S = 4.0
 
 _LOOK_AHEAD_M = 0.6  # along a course, to the block that it is judged by
+_ROOM_M2 = 5.0  # of wide open floor that the map has shut off. Any less is more likely the inside of furniture
+_FURNITURE_FAVOUR = 0.05
 _SOFTNESS_M = 2.0  # added to distances that are compared, so that no one has a claim to what is merely underfoot
 
 
@@ -94,7 +98,11 @@ class Dispatcher:
             self._wanted = is_in_reach  # with no plan, the way to a zone has to be explored
             favour /= (np.min([abs(ways.centres_m - each_m) for each_m in unfound_m], axis=0) + _SOFTNESS_M) ** 2
         goals = is_open & self._wanted
-        self.patience.renew(ways, self._wanted, goals)
+        shut_rooms = _shut_rooms(ways, self._wanted)
+        self.patience.renew(ways, self._wanted, goals, shut_rooms)
+        if not self.patience.is_much_left and shut_rooms.any():
+            goals |= shut_rooms
+            favour[~ways.is_joined & ~shut_rooms] *= _FURNITURE_FAVOUR
         self._is_cut_short, self._has_work = bool((goals & ~is_feasible).any()), bool((goals & is_feasible).any())
 
         favour *= self._wanted & is_feasible
@@ -113,3 +121,9 @@ class Dispatcher:
         work_per_detour = np.clip(full_work_s / (round_trip_s + _RESERVE_S) / 2, 0, 1)
         detour_s = np.maximum(there_s + home_s - home_s[ways.block_at(place_m)] - _FREE_DETOUR_S, 0)
         return full_work_s > _LEAST_WORK_S, left_s - there_s - home_s > work_per_detour * detour_s
+
+
+def _shut_rooms(ways: Ways, wanted: Mask) -> Mask:
+    """What shuts one off may have been a person in its door, so it is worth a second look from any distance."""
+    patches, _ = ndimage.label(wanted & ~ways.is_joined & (ways.appeals > 0))
+    return np.asarray((patches > 0) & (np.bincount(patches.ravel()) * BLOCK_M**2 > _ROOM_M2)[patches])

@@ -29,15 +29,15 @@ class Patience:
         self._nearest_m = math.inf  # to a goal, since it last covered floor
         self.is_much_left = True
 
-    def renew(self, ways: Ways, wanted: Mask, goals: Mask) -> None:
+    def renew(self, ways: Ways, wanted: Mask, goals: Mask, shut_rooms: Mask) -> None:
         large = goals & (ways.appeals >= self._limits["large_appeal"])
         is_wide_open = np.count_nonzero(large) * BLOCK_M**2 > _MUCH_M2
         is_mopping_up = not is_wide_open and self._zones.covered_share(ways.box, wanted) < _ENOUGH
         self.is_much_left = bool(is_wide_open or (is_mopping_up and goals.any()))
         self._terrain["least_open"] = _SCRAP_OPEN if is_mopping_up else self._least_open
-        self._limits["travel_mps"] = math.inf if self.is_much_left else self._travel_mps  # so that no trip is too long
-        nearest_m = float(ways.from_here_m[large if is_wide_open else goals].min(initial=math.inf))
-        if self._has_progressed(nearest_m) and self.is_much_left:
+        aims = large if is_wide_open else goals if self.is_much_left else shut_rooms
+        self._limits["travel_mps"] = math.inf if aims.any() else self._travel_mps  # so that no trip is too long
+        if self._has_progressed(float(ways.from_here_m[aims].min(initial=math.inf))) and aims.any():
             mission = self._own["mission"]
             # Half of it, which leaves the drone picky, so that scraps wait for the wide open places.
             mission["spent_s"] = min(mission["spent_s"], mission["credit_s"] / 2 if is_wide_open else 0)

@@ -18,7 +18,7 @@ Floats = NDArray[np.float32]
 
 # The toll of each kind of block.
 _ANY_FLOOR = np.array([SHUT_TOLL, 1, 1], np.int32)
-_RETRACING = np.array([SHUT_TOLL, 8, 1], np.int32)  # as on the route home, which trusts no door that it has not passed
+_RETRACING = np.array([SHUT_TOLL, 20, 1], np.int32)  # the way home trusts no door or gap that it has not passed
 _FAR = 1 << 36
 
 

@@ -92,7 +92,7 @@ if __name__ == "__main__":
     parser.add_argument("--ros-maps", type=Path)
     parser.add_argument("--untrained", help="a run from `coverdrone train --rules field --steps 0`")
     options = parser.parse_args()
-    options.pilots = ["default", "frontier", *([options.untrained] if options.untrained else [])]
+    options.pilots = ["default", "frontier", "lookahead", *([options.untrained] if options.untrained else [])]
     for name in [options.only] if options.only else tables:
         print(f"\n{name}", flush=True)
         tables[name](options)

@@ -58,7 +58,7 @@ def load_pilot(
     """A shipped policy, a planner, a policy file, a run's folder, `module:name`, or an object with `reset` and `act`.
 
     `rules` are lab, unless a pilot that is already loaded has its own. The flight and field rules share their pilots,
-    and under both a lab pilot flies through an adapter; `lab-default` and `lab-frontier` name those two. `drone` is a
+    and under both a lab pilot flies through an adapter; `lab-` before a shared name means the lab's. `drone` is a
     drone file or a named drone. `settings` replaces some that the pilot flies with, such as `{"lookahead.width": 0}`.
     `parts` is the file, or files, with the user's own actions and observations that a policy was trained with.
     """

@@ -21,11 +21,12 @@ from coverdrone.missions.job.bounds import check_zones
 from coverdrone.missions.job.description import Description, read_description, write_description
 from coverdrone.missions.job.history import Sortie
 from coverdrone.missions.job.ledger import SORTIES, SURVEY, Ledger
-from coverdrone.missions.job.sortie import DEFAULT_IN_A_TEAM, OpenSortie, SortiePilot
+from coverdrone.missions.job.sortie import OpenSortie, SortiePilot
 from coverdrone.pilots.load import load_pilot
 from coverdrone.pilots.pilot import Pilot
 from coverdrone.pilots.team.brief import Brief, Corners, Mark, check_marks
 from coverdrone.pilots.team.survey import Survey
+from coverdrone.pilots.team.team import DEFAULT_IN_A_TEAM
 
 _DESCRIPTION = "job.toml"
 _PLAN = "plan.npz"

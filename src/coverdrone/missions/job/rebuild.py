@@ -7,11 +7,11 @@ from coverdrone.core.errors import InputError
 from coverdrone.missions.flight_log import FlightLog, logged_pilot
 from coverdrone.missions.job.bounds import judged
 from coverdrone.missions.job.history import Sortie
-from coverdrone.missions.job.sortie import DEFAULT_IN_A_TEAM, MemberPilot
+from coverdrone.missions.job.sortie import MemberPilot
 from coverdrone.pilots.pilot import Pilot
 from coverdrone.pilots.team.brief import Brief
 from coverdrone.pilots.team.survey import Survey
-from coverdrone.pilots.team.team import Team
+from coverdrone.pilots.team.team import DEFAULT_IN_A_TEAM, Team
 
 
 def flown_again(sortie: Sortie, todays: Brief, before: Survey | None) -> Survey | None:

@@ -21,9 +21,6 @@ from coverdrone.pilots.team.brief import Brief, Mark
 from coverdrone.pilots.team.survey import Survey
 from coverdrone.pilots.team.team import Member, Team
 
-DEFAULT_IN_A_TEAM = "lookahead"
-"""What `Team` flies for `default`, so that needs no policy, and any drone will do."""
-
 _MOST_SEED = 2**64 - 1
 
 

@@ -193,4 +193,4 @@ class Localiser:
             doubt = np.linalg.inv(prior + worth * self._equations[:, :3])
             move = move + doubt @ (worth * self._equations[:, 3] - prior @ move)
             blur = blur / 2
-        return Rigid.about(place_m, complex(move[0], move[1]), move[2]), doubt
+        return Rigid.about(place_m, complex(move[0], move[1]), move[2]), doubt.astype(float)

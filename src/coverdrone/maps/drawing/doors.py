@@ -108,18 +108,17 @@ def _under_arcs(walls: Walls, strokes: Mask, where: Mask, pixel_m: float) -> Ite
     every_hinge = 2 * np.argwhere(faces[::2, ::2])
     if not len(every_hinge):
         return
-    # A corner shower's rim runs from one wall to another, and has no leaf.
-    may_be_leaf = ~grown(walls.fabric, _BESIDE_ARC_M / pixel_m) | grown(walls.ink & ~grown(walls.fabric, 2), 1)
+    lines = grown(walls.ink & ~grown(walls.all, 2), 1)
     angles_rad = main_angle_rad(walls.fabric) + np.arange(4) * math.pi / 2
     radii_px = np.arange(_WIDEST_LEAF_M / pixel_m, _NARROWEST_DOOR_M / pixel_m, -2)
     for angle_rad, side in product(angles_rad, (-1, 1)):
         along = np.array([math.sin(angle_rad), math.cos(angle_rad)])
         across = side * np.array([along[1], -along[0]])
         arc = np.outer(np.cos(_SWING_RAD), along) + np.outer(np.sin(_SWING_RAD), across)
-        leaves = every_hinge + across * _NARROWEST_DOOR_M / pixel_m
-        clear_hinges = every_hinge[may_be_leaf[_indices(leaves, where.shape)]]
+        leaf = np.outer(np.linspace(_STEP_M, _NARROWEST_DOOR_M, 5) / pixel_m, across)  # which a corner shower lacks
+        with_leaf = every_hinge[lines[_indices(every_hinge[:, None] + leaf, where.shape)].all(axis=1)]
         for radius_px in radii_px:
-            hinges = clear_hinges
+            hinges = with_leaf
             for point in radius_px * arc:
                 hinges = hinges[strokes[_indices(hinges + point, where.shape)]]
             beside = (radius_px + np.array([-1, 1]) * _BESIDE_ARC_M / pixel_m)[:, None, None] * arc

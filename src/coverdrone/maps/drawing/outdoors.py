@@ -23,6 +23,7 @@ _NARROWEST_SPACE_M = 0.5
 _SHORTEST_FRONT_M = 1.3  # a front door is narrower
 _PIER_PERCENTILE = 75  # of a front's thickness, so a room with a wide window is judged by the wall beside it
 _PARTITION_PERCENTILE = 25  # of its inner walls' thickness, so a room with one partition is judged by that
+_THICKEST_WALL_M = 0.5  # what is thicker may be a chimney, or dark furniture
 _LIGHTER = 0.9
 _FAR_LIGHTER = 0.6
 _BLANK_SHARE = 0.25  # of a front, with nothing drawn along it
@@ -88,7 +89,7 @@ def _borders(spaces: Labels, walls: Walls, floor: Mask, pixel_m: float) -> _Bord
 def _evidence(own: _Borders, step_m: float) -> tuple[bool, bool]:
     """Whether a space may be outdoors, and whether it plainly is."""
     outer = own.there == _OUTSIDE
-    inner = ~outer & (own.thickness_m > 0)
+    inner = ~outer & (own.thickness_m > 0) & (own.thickness_m < _THICKEST_WALL_M)
     if np.count_nonzero(inner) * step_m < _SHORTEST_FRONT_M:
         return True, False
     usual_m, pier_m = np.percentile(own.thickness_m[outer], [50, _PIER_PERCENTILE])

@@ -51,7 +51,7 @@ _SAME_TONE = 25
 
 _WALL_TONE_QUANTILE = 0.4
 _WALL_DEPTH_SHARE = 0.6  # of the way from the floor's tone to the walls'
-_OF_ALL_BANDS = 0.4  # the least that solid walls enclose; railings, decks and furniture enclose more
+_OF_ALL_BANDS = 0.3  # the least that solid walls enclose; railings, decks and chains of dimensions enclose more
 _OF_ALL_INK = 0.15  # the least that any walls enclose; dimension lines and plots enclose far more
 _WALL_PEN_PERCENTILE = 70
 _PEN_SHARES = (0.75, 0.5)  # of the walls' pen, below which a line may be furniture or a tile

@@ -39,7 +39,7 @@ def print_row(case, figures):
         case,
         figures["jobs"],
         f"{figures['reached']:.0%}",
-        f"{figures['pace'] or math.inf:.2f}".replace("inf", "∞"),
+        f"{figures['pace'] or math.inf:.3f}".replace("inf", "∞"),
     ]
     cells += [figures["flights"], figures["crashes"], f"{figures['landed_home']:.1%}"]
     cells += [f"{figures['pose_error_m']:.3f} m", f"{figures['area_error']:+.1%}"]
@@ -67,21 +67,21 @@ def no_plan(options):
 
 def teams(options):
     print_rows("three drones, with a plan", score(options, buildings(options, 3), drones=3))
-    print_rows("three drones, with no plan", score(options, buildings(options, 3), has_plan=False, drones=3))
+    print_rows("three drones, with no plan", score(options, buildings(options, 3), has_plan=False, drones=3, jobs=4))
 
 
 def hospital(options):
     for drones in 1, 4:
         started_s = time.perf_counter()
-        result = score(options, load_maps(options.ros_maps / "aws_hospital"), drones=drones, jobs=3, battery_s=360)
-        print_row(f"hospital, {drones} drone(s), {(time.perf_counter() - started_s) / 3:.0f} s a job", result.to_json())
+        result = score(options, load_maps(options.ros_maps / "aws_hospital"), drones=drones, jobs=2, battery_s=360)
+        print_row(f"hospital, {drones} drone(s), {(time.perf_counter() - started_s) / 2:.0f} s a job", result.to_json())
 
 
 def drones(options):
     for drone in None, "crazyflie", "camera", "lidar":
         print_row(
             f"`homes`, {drone or 'the benchmark drone'}",
-            score(options, load_maps("homes"), jobs=4, drone=drone).to_json(),
+            score(options, load_maps("homes"), jobs=2, drone=drone).to_json(),
         )
 
 
@@ -102,7 +102,7 @@ def misfits(options):
     plans, flier = load_maps("homes"), job_pilot()
     for kind in "another place", "turned 90°", 0.85, 1.15, "another floor":
         endings = Counter()
-        for seed in range(options.seed, options.seed + 20):
+        for seed in range(options.seed, options.seed + 10):
             truth, other = plans[seed % len(plans)], plans[(seed + 1) % len(plans)]
             marks = draw_marks(truth, Brief(), flier.settings.drone, 1, seed)
             given, told = mislead(kind, truth, other, marks[0], seed)

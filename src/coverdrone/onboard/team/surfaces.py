@@ -20,7 +20,7 @@ from coverdrone.onboard.flight.estimation.estimator import MOST_HITS, SENSOR_STR
 from coverdrone.onboard.flight.estimation.hits import hit_of, is_informative
 
 SURFEL = record(x_m="f4", y_m="f4", facing_x="f4", facing_y="f4", hits="i2", flier="i2")
-"""`flier` numbers the drone of this sortie that is drawing it, from 1. It is 0 for what was known at take-off."""
+"""`flier` numbers the stretch of flight that drew it. It is 0 for what was known at take-off."""
 HIT = record(
     place_m="c16",
     ray="c16",  # a unit vector

@@ -64,8 +64,10 @@ class TeamComputer(FlightComputer):
         look_s = min(_FIRST_LOOK_DEG / self._spin_dps, _LONGEST_FIRST_LOOK_S) if self._spin_dps else 0
         self._match_tick = round(max(look_s + 2 * settings.drone.lag_s, params["turning"]["first_look_s"], 1) / TICK_S)
         self._first_match_tick = self._match_tick
-        self.dispatcher, self.traffic = Dispatcher(atlas, zones, self), Traffic(self, self._number)
-        self.traffic.place_m = mark.shift_m
+        self.dispatcher, self.traffic = (
+            Dispatcher(atlas, zones, self),
+            Traffic(self, self._number, mark.shift_m, bool(atlas.plan)),
+        )
         self.localiser: Localiser | None = None
         self.watch: FitWatch | None = None
         self.ticks = 0
@@ -128,7 +130,7 @@ class TeamComputer(FlightComputer):
 
     def _take_off(self) -> None:
         self._first_odometry = Rigid.of_pose(*super().pose)
-        self.localiser = Localiser(self._atlas, self, self._number + 1, self._given_mark)
+        self.localiser = Localiser(self._atlas, self, self._number, self._given_mark)
         self.watch = FitWatch(self._atlas, self.localiser)
         self._set_home(self._given_mark)
         self._fit_box()

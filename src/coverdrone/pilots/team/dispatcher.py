@@ -27,6 +27,7 @@ _HURRIED_S, _HURRIED_REFRESH_TICKS = 5.0, 12  # with so little of the battery to
 
 _HOME_SHARE, _OUT_SHARE = 0.76, 0.85  # of full speed, along a way
 _FACING_SHARE = 0.68  # of those, for a drone that must face its course
+_TEAM_SHARE, _NO_PLAN_TEAM_SHARE = 0.92, 0.62  # on the way home, since drones slow down wherever they may meet
 _RESERVE_S, _RESERVE_SHARE = 11.0, 0.04  # left on getting home, for the landing and a person in a door
 _LEAST_WORK_S = 8.0  # floor that a full battery could cover for less than this is out of reach
 _SECOND_LOOKS_SHARE = 0.15  # of the time flown: with less to spare, it cannot be sure that nothing is left
@@ -46,6 +47,7 @@ class Dispatcher:
         drone = computer.settings.drone
         speed_mps = drone.speed_mps * (_FACING_SHARE if drone.faces_course else 1)
         self._home_mps, self._out_mps = _HOME_SHARE * speed_mps, _OUT_SHARE * speed_mps
+        self._team_home_mps = self._home_mps * (_TEAM_SHARE if atlas.plan else _NO_PLAN_TEAM_SHARE)
         self._battery_s = drone.endurance_s or math.inf
         self._stale_ticks = 0
         self._was_exploring = True
@@ -65,6 +67,7 @@ class Dispatcher:
         mission, airborne_s = self._mission, float(self._own["motion"]["airborne_s"])
         mission["measured_s"] = airborne_s  # so a lone drone's own, far more wary check of the battery never comes due
         self._stale_ticks += 1
+        self._home_mps = self._team_home_mps if teammates else self._home_mps
         has_just_finished = self._was_exploring and mission["ending"] == DONE
         self._was_exploring = self.is_exploring
         if not (has_just_finished or (is_due and self.is_exploring)):

@@ -21,6 +21,7 @@ from coverdrone.onboard.flight.estimation.frame import move_frame
 from coverdrone.onboard.flight.estimation.state import HEADING, RANGE_AGE
 from coverdrone.onboard.team.surfaces import HIT, fit_scan, learn_surfaces, take_hits, tally_rays
 from coverdrone.pilots.team.atlas import Atlas
+from coverdrone.pilots.team.brief import MOST_DRONES
 
 Floats = NDArray[np.float64]
 
@@ -34,6 +35,8 @@ _ITERATIONS = 3
 _AT_THE_MARK = np.array([0.16, 0.16, math.radians(7)])
 _WHEN_LOST = np.array([0.3, 0.3, math.radians(4)])
 _DRIFT = np.array([0.02, 0.02, math.radians(0.2)])  # between two matches
+# The first look may have taken a cupboard for the wall behind it, so this much doubt is added again a few times.
+_SECOND_THOUGHT, _SECOND_THOUGHT_MATCHES = np.array([0.15, 0.15, math.radians(2)]), (3, 7, 14, 28)
 _CONES_DRIFT = 2.0  # times that, for a drone with no ray
 _SHARP_CONE_M = 1.2  # any further, and a cone's echo is too vague to map or to judge a plan by
 _SEARCH_STEPS = np.array([0.12, 0.12, math.radians(2.5)])  # a doubt of more than one step is searched on a grid
@@ -42,6 +45,7 @@ _SETTLING_MATCHES = 16  # in which the SLAM learns the ranges' age, and the mark
 
 _SNAP = math.radians(14)  # with nothing known in sight, walls this near to the building's axes are taken to follow them
 _SNAPPED = math.radians(1.5)
+_STRETCH_MATCHES, _MOST_STRETCHES = 40, 1000
 _TALLY_WITHIN_M = 4.0
 _NEW_SURFACE_M = 0.15  # from any that is known
 
@@ -57,8 +61,8 @@ def _capped(doubt: Floats, most_sigmas: Floats) -> Floats:
 
 
 class Localiser:
-    def __init__(self, atlas: Atlas, computer: FlightComputer, flier: int, mark: Rigid) -> None:
-        self._atlas, self._computer, self._flier = atlas, computer, flier
+    def __init__(self, atlas: Atlas, computer: FlightComputer, number: int, mark: Rigid) -> None:
+        self._atlas, self._computer, self._number = atlas, computer, number
         self._ekf = computer.state.estimator.filters[0]
         self._mean = self._ekf["mean"]
         self._hits = np.zeros(MOST_HITS * _MOST_WAITING_TICKS, HIT)
@@ -91,6 +95,11 @@ class Localiser:
         self._taken = take_hits(self._hits, self._taken, self._ekf, sensors, state.readings[0], state.usable[0])
 
     @property
+    def _flier(self) -> int:
+        """What marks the surfels that it draws, and is not matched to. It changes, so its older ones close loops."""
+        return 1 + self._number + MOST_DRONES * (self._matches // _STRETCH_MATCHES % _MOST_STRETCHES)
+
+    @property
     def fresh(self) -> Records:
         """The hits of the sharpest kind that are new since `keep`, with their residuals at the last match."""
         fresh = self._hits[self._used : self._taken]
@@ -106,6 +115,8 @@ class Localiser:
         self._undo_age_turn()
         place_m, scan = self.pose.shift_m, self._hits[: self._taken]
         self._grow_doubt(place_m)
+        if self._atlas.plan and self._matches in _SECOND_THOUGHT_MATCHES:
+            self._doubt = self._doubt + np.diag(_SECOND_THOUGHT**2)
         correction, self._doubt = self._refined(scan, place_m, self._searched(scan, place_m))
         self.guessed = Rigid()
         self._move(correction)
@@ -116,7 +127,8 @@ class Localiser:
 
     def keep(self, fresh: Records) -> None:
         """Put those hits on the atlas, and slide the window on."""
-        learn_surfaces(self._atlas.surfels, self._flier, fresh[abs(fresh["residual_m"]) > _NEW_SURFACE_M])
+        if not self._atlas.plan:  # beside a plan, they would only pass one drone's error on to the next
+            learn_surfaces(self._atlas.surfels, self._flier, fresh[abs(fresh["residual_m"]) > _NEW_SURFACE_M])
         tally_rays(self._atlas.tallies, fresh[fresh["range_m"] < _TALLY_WITHIN_M])
         if not self._matches:
             self._first_yaw_rate = float(self._ekf["yaw_rate"])

@@ -18,6 +18,9 @@ from coverdrone.pilots.team.stages import Points, course_directions, point_of
 
 _DOUBT_M = 0.1  # in where a teammate is
 _HEED_M = 1.6  # between the bodies; any further apart, they ignore each other
+# Where they may meet, both fly at half speed, so that they close no faster than one does on a wall that it sees.
+_WARY_S, _WARY_SHARE = 1.6, 0.5
+_NO_PLAN_DOUBT_M, _NO_PLAN_DOUBT_SHARE = 0.9, 0.1
 _FORESIGHT_S = np.array([0.0, 0.5, 1.0])
 _BERTH_M = 0.55  # between the body of one that gives way, and the other's as it passes
 _ROUTE_CELLS = np.arange(0, 21, 2)
@@ -28,14 +31,18 @@ _TOWARD_COS = 0.7  # a course so nearly at a teammate is forbidden
 
 
 class Traffic:
-    def __init__(self, computer: FlightComputer, number: int) -> None:
+    def __init__(self, computer: FlightComputer, number: int, mark_m: complex, has_plan: bool) -> None:
         self._computer, self._number = computer, number
         self._own = computer.state.stages[0]
         self._place = self._own["place"]
         self._radius_m = computer.settings.drone.radius_m
         self._waited_ticks = 0
         self._rank = 0
-        self.place_m = self.velocity_mps = 0j
+        self._has_plan = has_plan
+        self._control = computer.state.params[0]["control"]
+        self._speed_mps = float(self._control["speed_mps"])
+        self.place_m = self.mark_m = mark_m
+        self.velocity_mps = 0j
 
     def note_place(self) -> None:
         self.place_m = point_of(self._place)
@@ -59,6 +66,8 @@ class Traffic:
 
     def keep_apart(self, teammates: Sequence["Traffic"]) -> complex | None:
         """Between perceiving and deciding. Returns where to go in order to give way, if it must."""
+        may_meet = any(abs(other.place_m - self.place_m) < self._wary_m(other) for other in teammates)
+        self._control["speed_mps"] = self._speed_mps * (_WARY_SHARE if may_meet else 1)
         near = [other for other in teammates if abs(other.place_m - self.place_m) < _HEED_M + 2 * self._radius_m]
         if not near:
             self._waited_ticks = self._rank = 0
@@ -84,6 +93,11 @@ class Traffic:
         apart_m = abs(targets_m[:, None] - way_m).min(axis=1)
         from_bodies_m = abs(targets_m[:, None] - [other.place_m for other in near]).min(axis=1)
         return complex(targets_m[np.argmax(apart_m + from_bodies_m)])
+
+    def _wary_m(self, other: "Traffic") -> float:
+        """With no plan, two drones' frames may differ by their marks' errors, of place and of heading."""
+        doubt_m = 0 if self._has_plan else _NO_PLAN_DOUBT_M + _NO_PLAN_DOUBT_SHARE * abs(other.mark_m - self.mark_m)
+        return 2 * self._radius_m + _WARY_S * self._speed_mps + doubt_m
 
     def _warn_shield(self, other: "Traffic") -> None:
         to_local = complex(self._place["cos"], -self._place["sin"])

@@ -33,7 +33,7 @@ class DrawnMap:
         self.chart = Chart(self.grid, state.crowding[0], own["mapping"], params["mapping"])
         for (row, column), each in np.ndenumerate(flags):
             set_flags(self.chart, row * self.grid.stride + column, int(each), 0)
-        arrays = state.crowding[0], state.costs[0], state.heaps[0], state.paths[0]
+        arrays = state.crowding[0], state.costs[0], Grid(state.shunning[0], 0), state.heaps[0], state.paths[0]
         self.router = Router(own["route"], params["terrain"], self.grid, own["mapping"], *arrays)
         self.shape = flags.shape
         own["route"]["cells_left"] = 10**9

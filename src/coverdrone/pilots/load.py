@@ -6,7 +6,7 @@ from typing import Any
 from coverdrone.core.errors import InputError
 from coverdrone.core.notices import notify
 from coverdrone.core.rules import Rules
-from coverdrone.onboard.flight.lookahead import PATIENCE_TICKS
+from coverdrone.onboard.flight.lookahead import SWEEP_SETTINGS
 from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, Actions, LabSettings, Lookahead
 from coverdrone.onboard.rules import AnySettings
@@ -42,7 +42,7 @@ _NAMED: dict[str, dict[str, Path | tuple[type[Pilot[Any]], AnySettings]]] = {
     "flight": {
         "default": _SHIPPED / "flight.onnx",
         "frontier": (FlightFrontier, FlightSettings()),
-        "lookahead": (FlightLookahead, FlightSettings(patience_ticks=PATIENCE_TICKS)),
+        "lookahead": (FlightLookahead, FlightSettings().changed(SWEEP_SETTINGS)),
     },
 }
 

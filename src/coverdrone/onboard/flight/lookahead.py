@@ -37,7 +37,7 @@ from coverdrone.onboard.flight.settings import COURSES
 from coverdrone.onboard.flight.square_flight import forbid_blind_courses, squared_up
 from coverdrone.onboard.flight.state import FlightState, glass_of, map_of
 
-PATIENCE_TICKS = 27
+SWEEP_SETTINGS = {"decision_ticks": 3, "patience_ticks": 27}
 """It may plan to cross covered floor, so it needs longer than a greedy pilot before it is made to travel."""
 
 _WIDTH, _DEPTH = 8, 12  # a wider or deeper search is no quicker, since the shield soon makes any plan out of date

@@ -60,7 +60,8 @@ class Atlas:
             self.new_layer(np.int8),
         )
         self.flags = self.square(self.maps)
-        self._mapping = mapping_params(drone, sight_table(drone), forget_visits=False)
+        mapping = mapping_params(drone, sight_table(drone), forget_visits=False)
+        self.chart = Chart(Grid(self.maps[0], self.stride), self.crowding[0], MAPPING.copy()[0], mapping[0])
         # What the hits have shown.
         self.surfels = self.new_square(SURFEL)
         self.tallies = sparse_zeros((self.stride, 2 * self.stride), np.dtype(np.uint8)).reshape(self.stride, -1, 2)
@@ -109,8 +110,7 @@ class Atlas:
 
     def draw(self, box: Box, flags: NDArray[Any]) -> None:
         """Add flags to the map."""
-        chart = Chart(Grid(self.maps[0], self.stride), self.crowding[0], MAPPING.copy()[0], self._mapping[0])
-        draw_flags(chart, box.west, box.south, np.ascontiguousarray(flags, np.uint16))
+        draw_flags(self.chart, box.west, box.south, np.ascontiguousarray(flags, np.uint16))
 
     def was_covered(self, place_m: complex) -> bool:
         """By an earlier sortie."""

@@ -19,6 +19,7 @@ from coverdrone.onboard.flight.estimation.axes import first_axis
 from coverdrone.onboard.flight.estimation.estimator import MOST_HITS
 from coverdrone.onboard.flight.estimation.frame import move_frame
 from coverdrone.onboard.flight.estimation.state import HEADING, RANGE_AGE
+from coverdrone.onboard.team.drawing import draw_hits
 from coverdrone.onboard.team.surfaces import HIT, fit_scan, learn_surfaces, take_hits, tally_rays
 from coverdrone.pilots.team.atlas import Atlas
 from coverdrone.pilots.team.brief import MOST_DRONES
@@ -129,7 +130,9 @@ class Localiser:
         """Put those hits on the atlas, and slide the window on."""
         if not self._atlas.plan:  # beside a plan, they would only pass one drone's error on to the next
             learn_surfaces(self._atlas.surfels, self._flier, fresh[abs(fresh["residual_m"]) > _NEW_SURFACE_M])
-        tally_rays(self._atlas.tallies, fresh[fresh["range_m"] < _TALLY_WITHIN_M])
+        near = fresh[fresh["range_m"] < _TALLY_WITHIN_M]
+        tally_rays(self._atlas.tallies, near)
+        draw_hits(self._atlas.chart, self._atlas.tallies, near)
         if not self._matches:
             self._first_yaw_rate = float(self._ekf["yaw_rate"])
         self._matches += 1

@@ -5,8 +5,10 @@ ends on no known surface *contradicts* the plan. A plan is a misfit if that goes
 far better by another scale or another take-off.
 """
 
+import math
 from collections import deque
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -33,6 +35,7 @@ _GOOD_FIT = 0.6  # which needs no inquiry
 _BETTER_BY, _BETTER_TIMES = 0.15, 1.3  # another explanation's fit must be both
 _LEAST_MOVED_FIT, _LEAST_RESCALED_FIT = 0.45, 0.3  # there are far more places than scales, so one fits better by chance
 _SCALE_DOUBT, _CONES_SCALE_DOUBT = 0.04, 0.14  # of the drone's own map
+_PLACE_DOUBT_M, _HEADING_DOUBT = 0.65, math.radians(22)
 _NEARBY_M, _ANYWHERE_M = 3.0, 60.0  # from the mark: how far other take-offs are sought in flight, and after it
 
 
@@ -98,17 +101,21 @@ class FitWatch:
         if len(scan) < _FEWEST_POINTS or explain(self._atlas, scan, self._given).fit > _GOOD_FIT:
             return
         fit = other_fit = 0.0
-        for each in at_other_scales(self._atlas, scan, self._given):
+        rescaled = at_other_scales(self._atlas, scan, self._given)
+        for each in chain(rescaled, from_other_places(self._atlas, scan, self._given, _NEARBY_M)):
             if self._is_rescaled(each):
                 other_fit = max(other_fit, each.fit * (each.fit > _LEAST_RESCALED_FIT))
+            elif self._is_moved(each):
+                other_fit = max(other_fit, each.fit * (each.fit > _LEAST_MOVED_FIT))
             else:
                 fit = max(fit, each.fit)
             yield
-        needed = max(fit + _BETTER_BY, fit * _BETTER_TIMES)
-        self.is_misfit |= other_fit > needed
-        for each in from_other_places(self._atlas, scan, self._given, _NEARBY_M):
-            self.is_misfit |= each.fit > max(needed, _LEAST_MOVED_FIT)
-            yield
+        self.is_misfit |= other_fit > max(fit + _BETTER_BY, fit * _BETTER_TIMES)
+
+    def _is_moved(self, explanation: Explanation) -> bool:
+        """By more than a rough mark and the drift of the drone's own map can account for."""
+        move = self._given.inverse @ explanation.take_off
+        return abs(move.shift_m) > _PLACE_DOUBT_M or abs(move.angle) > _HEADING_DOUBT
 
     def _is_rescaled(self, explanation: Explanation) -> bool:
         return abs(explanation.scale - 1) > (_SCALE_DOUBT if self._localiser.has_rays else _CONES_SCALE_DOUBT)

@@ -13,7 +13,7 @@ from coverdrone.core.errors import InputError
 from coverdrone.core.reading import RANGES_M, Reading
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.flight.control import TRAVEL
-from coverdrone.onboard.flight.lookahead import PATIENCE_TICKS
+from coverdrone.onboard.flight.lookahead import SWEEP_SETTINGS
 from coverdrone.onboard.flight.mission import LANDING, enter
 from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.pilots.flight import FlightLookahead
@@ -114,7 +114,7 @@ class Team:
         if not isinstance(settings, FlightSettings):
             raise InputError(f"{pilot.name} is loaded for the lab rules, and a job is flown under the field rules")
         if pilot.name == "default":
-            pilot = FlightLookahead(pilot.name, settings).with_settings({"patience_ticks": PATIENCE_TICKS})
+            pilot = FlightLookahead(pilot.name, settings).with_settings(SWEEP_SETTINGS)
             settings = pilot.settings
         check_marks(brief, marks, settings.drone)
         if len(marks) > 1 and not pilot.flies_batches:

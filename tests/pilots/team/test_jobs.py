@@ -112,7 +112,8 @@ def test_with_no_plan_a_drone_must_recognise_its_mark():
 def test_three_drones_share_a_floor_and_keep_apart():
     marks = [MARK, (1.2, 3.2, 0.0), (3.2, 3.0, 200.0)]
     result = simulate_job(pilot(120), flat(), Brief(outdated(flat())), marks)
-    assert result.pace < 1 and is_safe(result)
+    alone = simulate_job(pilot(120), flat(), Brief(outdated(flat())), marks[:1], most_sorties=1)
+    assert result.pace < alone.pace / 1.5 < math.inf and is_safe(result)
     trails = [flight.trail for flight in result.sorties[0].flights]
     ticks = min(map(len, trails))
     places_m = np.array([trail[:ticks, 0] + 1j * trail[:ticks, 1] for trail in trails])

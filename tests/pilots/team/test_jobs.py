@@ -109,11 +109,16 @@ def test_with_no_plan_a_drone_must_recognise_its_mark():
     assert second.survey.covered_m2 == first.survey.covered_m2
 
 
-def test_three_drones_share_a_floor_and_keep_apart():
+def test_two_drones_take_a_room_each():
+    marks, brief = [MARK, (6.0, 2.0, 0.0)], Brief(outdated(flat()))
+    team, alone = (simulate_job(pilot(120), flat(), brief, marks[:drones], most_sorties=1) for drones in (2, 1))
+    assert team.pace < alone.pace / 1.5 < math.inf and is_safe(team)
+
+
+def test_three_drones_in_one_small_room_keep_apart():
     marks = [MARK, (1.2, 3.2, 0.0), (3.2, 3.0, 200.0)]
     result = simulate_job(pilot(120), flat(), Brief(outdated(flat())), marks)
-    alone = simulate_job(pilot(120), flat(), Brief(outdated(flat())), marks[:1], most_sorties=1)
-    assert result.pace < alone.pace / 1.5 < math.inf and is_safe(result)
+    assert result.reached and is_safe(result)
     trails = [flight.trail for flight in result.sorties[0].flights]
     ticks = min(map(len, trails))
     places_m = np.array([trail[:ticks, 0] + 1j * trail[:ticks, 1] for trail in trails])

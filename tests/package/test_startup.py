@@ -7,7 +7,9 @@ import sys
 
 import pytest
 
+import coverdrone
 from coverdrone.core.jit import CACHE_FOLDER
+from tests.support import TINY, TINY_ARGUMENTS
 
 # Runs the command with a Ctrl-C planted in the import of one module.
 INTERRUPTER = """
@@ -95,7 +97,6 @@ def test_flying_a_policy_stores_no_telemetry(tmp_path):
 
 
 def test_events_are_off_before_a_policy_loads_even_if_the_host_imported_onnx_runtime_first(monkeypatch):
-    import coverdrone
     from coverdrone.pilots.policy_file import onnxruntime
 
     calls = []
@@ -104,3 +105,11 @@ def test_events_are_off_before_a_policy_loads_even_if_the_host_imported_onnx_run
     monkeypatch.setattr(onnxruntime, "InferenceSession", lambda *a, **k: calls.append("load") or session(*a, **k))
     coverdrone.load_pilot("default")
     assert calls[:2] == ["off", "load"]
+
+
+def test_training_imports_nothing_slow_that_it_can_do_without(tmp_path):
+    coverdrone.train(out=tmp_path / "traced", settings=TINY)  # the first export of a network does need them
+    result = python("-X", "importtime", "-m", "coverdrone", "train", *TINY_ARGUMENTS, cwd=tmp_path)
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.decode().splitlines()}
+    assert result.returncode == 0
+    assert imported & {"torch", "torch._dynamo", "sympy", "onnx", "matplotlib"} == {"torch"}

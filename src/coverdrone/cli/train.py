@@ -20,6 +20,7 @@ from coverdrone.cli.options import (
     settings_of,
 )
 from coverdrone.cli.output import print_json, print_lines, progress_bar
+from coverdrone.cli.startup import skip_last_collection
 
 
 def train(
@@ -93,6 +94,8 @@ def train(
         )
     file = PolicyFile(policy)
     record = file.record
+    if not file.settings.parts:
+        skip_last_collection()
     if as_json:
         print_json({"policy": str(policy), "steps": record.steps, "seconds": record.seconds})
     else:

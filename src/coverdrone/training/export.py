@@ -4,13 +4,15 @@ import hashlib
 import inspect
 import io
 import logging
+import runpy
 import warnings
 from contextlib import redirect_stderr
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import onnx
 import torch
-from onnx import numpy_helper
 
 from coverdrone.core.errors import InputError
 from coverdrone.core.files import write_atomically
@@ -22,16 +24,19 @@ from coverdrone.pilots.policy_file import INPUTS, METADATA_KEY, OUTPUTS, Floats,
 from coverdrone.training import network
 from coverdrone.training.config import Config, parse_config
 
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
 Weights = dict[str, Floats]
 
 _last_own_graph: dict[str, bytes] = {}
 
 
 def export(weights: Weights, record: PolicyRecord, path: Path) -> None:
-    model = _graph(parse_config(record.config, str(path)), record.seed)
+    model = _model_type().FromString(_graph(parse_config(record.config, str(path)), record.seed))
     slots = {each.name: each for each in model.graph.initializer}
     for name, values in weights.items():
-        slots[name].CopyFrom(numpy_helper.from_array(values, name))
+        slots[name].raw_data = values.astype("<f4").tobytes()
     model.metadata_props.add(key=METADATA_KEY, value=record.to_json())
     write_atomically(path, model.SerializeToString())
 
@@ -44,12 +49,23 @@ def require_exportable(config: Config, seed: int) -> None:
 
 def read_weights(file: PolicyFile, config: Config) -> Weights:
     """A policy's weights, for a run with these settings to start from."""
+    from onnx import numpy_helper
+
     trained = parse_config(file.record.config, str(file.path))
     for (part, was), now in zip(_architecture(trained).items(), _architecture(config).values(), strict=True):
         if was != now:
             raise InputError(f"--init {file.path}: that policy and this recipe differ in their {part}")
-    stored = onnx.load_model_from_string(file.content).graph.initializer
+    stored = _model_type().FromString(file.content).graph.initializer
     return {each.name: numpy_helper.to_array(each).copy() for each in stored}
+
+
+@cache
+def _model_type() -> "type[ModelProto]":
+    """From the `onnx` package's schema alone. Importing all of it takes longer than `quick` trains for."""
+    package = find_spec("onnx")
+    assert package and package.origin
+    model_type: type[ModelProto] = runpy.run_path(str(Path(package.origin).with_name("onnx_ml_pb2.py")))["ModelProto"]
+    return model_type
 
 
 def _architecture(config: Config) -> dict[str, object]:
@@ -57,17 +73,17 @@ def _architecture(config: Config) -> dict[str, object]:
     return {"rules": config.rules, "observation": channel_blocks(config), "actions": choices(config), "network": layers}
 
 
-def _graph(config: Config, seed: int) -> onnx.ModelProto:
+def _graph(config: Config, seed: int) -> bytes:
     """Tracing takes seconds and depends on no weight, so each architecture is traced once."""
     if config.own("network"):
-        return onnx.load_model_from_string(_own_graph(config, seed))
+        return _own_graph(config, seed)
     if CACHE_FOLDER is None:
         return _trace(config)
     key = repr([_architecture(config), torch.__version__, inspect.getsource(network), inspect.getsource(_trace)])
     kept = CACHE_FOLDER / "graphs" / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.onnx"
     if not kept.exists():
-        write_atomically(kept, _trace(config).SerializeToString())
-    return onnx.load(kept)
+        write_atomically(kept, _trace(config))
+    return kept.read_bytes()
 
 
 def _own_graph(config: Config, seed: int) -> bytes:
@@ -78,7 +94,7 @@ def _own_graph(config: Config, seed: int) -> bytes:
         if key not in _last_own_graph:
             _last_own_graph.clear()
             with redirect_stderr(io.StringIO()):  # where torch prints the graph so far
-                _last_own_graph[key] = _trace(config, seed).SerializeToString()
+                _last_own_graph[key] = _trace(config, seed)
         return _last_own_graph[key]
     except torch.onnx.OnnxExporterError as error:
         cause: BaseException = error
@@ -89,7 +105,7 @@ def _own_graph(config: Config, seed: int) -> bytes:
         raise definition.mistake(f"it cannot be written as ONNX: {reason}", line) from error
 
 
-def _trace(config: Config, seed: int = 0) -> onnx.ModelProto:
+def _trace(config: Config, seed: int = 0) -> bytes:
     inputs, outputs = shape_of(config)
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
@@ -109,9 +125,9 @@ def _trace(config: Config, seed: int = 0) -> onnx.ModelProto:
             verbose=False,
         )
     assert program is not None
-    model: onnx.ModelProto = program.model_proto
+    model: ModelProto = program.model_proto
     # The exporter's notes hold stack traces, with the paths of whoever trained it.
     graph = model.graph
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         del part.metadata_props[:]
-    return model
+    return model.SerializeToString()

@@ -29,7 +29,11 @@ class Adam:
         self, outputs: Sequence[Tensor], gradients: Sequence[Tensor], learning_rate: float, max_gradient: float
     ) -> None:
         """`gradients` are the loss's, with respect to each of the module's `outputs`. Their norm is clipped."""
-        parts = torch.autograd.grad(outputs, self._parameters, gradients)
+        # A scalar that has those gradients. Handed them directly, autograd imports SymPy to check their shapes.
+        products = [
+            output.flatten().dot(gradient.flatten()) for output, gradient in zip(outputs, gradients, strict=True)
+        ]
+        parts = torch.autograd.grad(products, self._parameters)
         gradient = torch.cat([part.reshape(-1) for part in parts]).float()
         means, squares = self.state["moments"]
         gradient *= (max_gradient / (gradient.norm() + 1e-6)).clamp_(max=1)

@@ -15,7 +15,7 @@ import numpy as np
 from coverdrone import Reading, Setpoint
 from coverdrone.maps.plan import FloorPlan, Frame
 from coverdrone.missions.flight_log import JobPart, LogHeader, LogWriter, Tick
-from coverdrone.missions.job.arrays import Progress, write_survey
+from coverdrone.missions.job.arrays import JobProgress, write_survey
 from coverdrone.missions.job.history import ENDING_EVENT, log_path
 from coverdrone.missions.shielded_pilot import Pose
 from coverdrone.onboard.flight.settings import FlightSettings
@@ -69,7 +69,7 @@ def add_sortie(job, paths, found, started=STARTED, ending="battery"):
     """As if each drone had flown one of the paths, and `found` were all that the job then knew."""
     number = len(job.sorties) + 1
     covered_m2 = job.covered_by_sortie_m2 | {number: found.covered_m2}
-    write_survey(job.path / "survey.npz", Progress(found, covered_m2, job._ledger._zones_crc))
+    write_survey(job.path / "survey.npz", JobProgress(found, covered_m2, job._ledger._zones_crc))
     marks = [tuple(path[0, 1:]) for path in paths]
     for drone, path in enumerate(paths, 1):
         part = JobPart(marks=marks, drone=drone)

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from coverdrone.api.options import Progress, read_maps, read_numbers, several, silently
+from coverdrone.api.options import read_maps, read_numbers, several
 from coverdrone.core.errors import InputError
+from coverdrone.core.notices import Progress, silently
 
 if TYPE_CHECKING:
     from coverdrone.maps.plan import FloorPlan

@@ -1,7 +1,7 @@
 """Options that mean the same in every command and function."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from numbers import Real
 from pathlib import Path
@@ -18,17 +18,12 @@ if TYPE_CHECKING:
     from coverdrone.onboard.rules import AnySettings
     from coverdrone.pilots.pilot import Pilot
 
-Progress = Callable[[float, str], None]
-"""Takes the share done, and a few words of news."""
 
 RulesName = Literal["lab", "flight", "field"]
 """As in `core.rules`, which is too slow to import for `--help`."""
 
 _MOST_EPISODES = 100_000
 _LONGEST_LABEL = 80
-
-
-def silently(share: float, news: str) -> None: ...
 
 
 def several(value: Any) -> tuple[Any, ...]:

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from coverdrone.api.job_scoring import JobOptions, draw_job, score_jobs
-from coverdrone.api.options import Progress, TrialOptions, silently
+from coverdrone.api.options import TrialOptions
 from coverdrone.core.errors import InputError
-from coverdrone.core.notices import notify
+from coverdrone.core.notices import Progress, notify, silently
 
 if TYPE_CHECKING:
     from coverdrone.evaluation.replay import Replay

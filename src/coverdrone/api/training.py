@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from coverdrone.api.options import Progress, TrialOptions, read_maps, several, silently
+from coverdrone.api.options import TrialOptions, read_maps, several
 from coverdrone.core.errors import InputError
 from coverdrone.core.files import locked
-from coverdrone.core.notices import notify
+from coverdrone.core.notices import Progress, notify, silently
 
 if TYPE_CHECKING:
     from coverdrone.core.rules import Rules, RulesName

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.optimize import least_squares
 from scipy.signal import lfilter
 
-from coverdrone.core.drone import TICK_S, lag_gain
+from coverdrone.core.drone import LONGEST_LAG_S, TICK_S, lag_gain
 from coverdrone.core.errors import InputError
 from coverdrone.core.reading import HEADING_DEG, TIME_S, X_M, Y_M
 from coverdrone.missions.flight_log import FlightLog, Tick
@@ -18,7 +18,6 @@ from coverdrone.onboard.flight.estimation.state import FLOW_SCALE, RANGE_AGE, TU
 _SHORTEST_S = 30
 _LEAST_TRAVEL_M = 3  # asked for, in each part of a flight, for its lag to show
 _PARTS = 4  # whose lags are fitted apart, to see how well they agree
-_SLOWEST_LAG_S = 2
 _SURE_WITHIN = {  # a standard error that is small beside the field rules' own figure
     "lag_s": 0.05,
     "gyro_scale_error": 0.001,
@@ -105,4 +104,4 @@ def _fit_lags_s(asked: NDArray[np.complex128], beats: NDArray[np.int64], flown: 
         errors = flown - answer * (np.vdot(answer, flown).real / np.vdot(answer, answer).real)
         return np.concatenate([errors.real, errors.imag])
 
-    return sorted(least_squares(misfits, [0.1, 0.3], bounds=(0.01, _SLOWEST_LAG_S)).x.tolist())
+    return sorted(least_squares(misfits, [0.1, 0.3], bounds=(0.01, LONGEST_LAG_S)).x.tolist())

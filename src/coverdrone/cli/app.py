@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from coverdrone.cli import analyze, calibrate, fly, inspect, job, replay, score, study, train
-from coverdrone.core.errors import InputError
+from coverdrone.core.errors import InputError, one_line
 from coverdrone.core.notices import notify
 
 app = App(
@@ -40,5 +40,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
         cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     except MemoryError:
         cause = "out of memory: use fewer drones or episodes, or smaller maps"
-    notify(f"error: {' '.join(cause.split())}")
+    notify(f"error: {one_line(cause)}")
     return 2

@@ -66,7 +66,6 @@ def new(
     keep_out
         A zone to keep out of, likewise.
     """
-    from coverdrone.core.units import CELL_M
     from coverdrone.missions.job.folder import Job
 
     job = Job.create(
@@ -79,7 +78,7 @@ def new(
         cover=_zones(cover, "--cover"),
         keep_out=_zones(keep_out, "--keep-out"),
     )
-    floor = f"{job.plan.region_cells * CELL_M**2:,.1f} m² of floor" if job.plan else "no plan"
+    floor = f"{job.plan.region_m2:,.1f} m² of floor" if job.plan else "no plan"
     zones = f"{len(job.cover)} zone(s) to cover and {len(job.keep_out)} to keep out of"
     print_lines(f"Made {folder}, with {floor}, {len(job.marks)} mark(s), {zones}.")
 

@@ -2,12 +2,12 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from coverdrone.core.notices import notify, printable
+from coverdrone.core.notices import Progress, notify, printable
 
 if TYPE_CHECKING:
     from coverdrone.reports.page import Report
@@ -56,8 +56,7 @@ def publish(report: "Report", out: Path | None, as_json: bool) -> None:
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[Callable[[float, str], None]]:
-    """Yields a function that takes the share done, and a few words of news."""
+def progress_bar(title: str) -> Iterator[Progress]:
     from rich import console, progress
 
     columns = (

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from coverdrone.core.errors import InputError
+from coverdrone.core.errors import InputError, errors_from
 
 DELIMITERS = ",;\t| "
 NOT_A_ROW = re.compile(r"[\W_]*|#(?![A-Z/0]+[!?]|N/A).*")  # a spreadsheet's #REF! is no comment
@@ -28,14 +28,13 @@ def open_csv(path: Path, kind: str, most_bytes: int) -> Iterator[TextIO]:
     """A complaint about its content is given the file's name."""
     if path.stat().st_size > most_bytes:
         raise InputError(f"{path}: too large for a {kind}, which may be {most_bytes >> 20} MiB")
-    try:
-        # Held in memory, because it is read more than once and may be a pipe.
-        with io.TextIOWrapper(io.BytesIO(path.read_bytes()), "utf-8-sig", errors="replace", newline="") as text:
+    # Held in memory, because it is read more than once and may be a pipe.
+    content = io.BytesIO(path.read_bytes())
+    with errors_from(path), io.TextIOWrapper(content, "utf-8-sig", errors="replace", newline="") as text:
+        try:
             yield text
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except csv.Error as error:
-        raise InputError(f"{path}: not valid CSV: {error}") from None
+        except csv.Error as error:
+            raise InputError(f"not valid CSV: {error}") from None
 
 
 def lines_of(file: TextIO) -> Iterator[str]:

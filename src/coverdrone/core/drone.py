@@ -15,6 +15,8 @@ from coverdrone.core.units import ROUNDING
 
 TICK_S = 0.1
 LANDING_TICKS = 20
+LONGEST_LAG_S = 2
+LEAST_ENDURANCE_S = 10
 
 _LEAST_SIGHT_M = 0.3  # past the body: with less, a drone could not tell a start from a wall
 _LEAST_OVERHANG_M = 0.1  # of the footprint past the body: with less, it would have to touch a wall to cover beside it
@@ -31,7 +33,7 @@ class FlightDrone(Settings):
     footprint_m: float = Field(default=0.5, ge=0.2, le=1.5)
     speed_mps: float = Field(default=0.5, ge=0.05, le=2)
     yaw_rate_dps: float = Field(default=90, ge=10, le=360)
-    lag_s: float = Field(default=0.3, ge=0.01, le=2)
+    lag_s: float = Field(default=0.3, ge=0.01, le=LONGEST_LAG_S)
     tilt_lag_s: float = Field(default=0, ge=0, le=1, description="a second lag, before the body's own")
     faces_course: bool = Field(default=False, description="it may not spin, as when it carries a camera")
     endurance_s: float = Field(default=0, ge=0, description="0 is no limit")
@@ -79,8 +81,8 @@ class FlightDrone(Settings):
                 raise ValueError(f"{group.name}: it must reach at least {_LEAST_SIGHT_M} m past the body")
         if self.footprint_m < self.radius_m + _LEAST_OVERHANG_M - ROUNDING:
             raise ValueError(f"footprint_m must be at least {_LEAST_OVERHANG_M} m more than radius_m")
-        if 0 < self.endurance_s < 10:
-            raise ValueError("endurance_s must be at least 10, or 0 for no limit")
+        if 0 < self.endurance_s < LEAST_ENDURANCE_S:
+            raise ValueError(f"endurance_s must be at least {LEAST_ENDURANCE_S}, or 0 for no limit")
         return self
 
     @property
@@ -104,6 +106,14 @@ class FlightDrone(Settings):
     @property
     def sensor_names(self) -> list[str]:
         return [sensor.name for sensor in self.sensor_list]
+
+    @property
+    def reaches_m(self) -> list[float]:
+        return [sensor.reach_m for sensor in self.sensor_list]
+
+    @property
+    def has_servo(self) -> bool:
+        return any(group.on_servo for group in self.sensor_groups)
 
     def as_record(self, **extras: Any) -> Records:
         """One row of the numbers, for kernels."""

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from coverdrone.core.drone import FlightDrone, refuse_short_keys
-from coverdrone.core.errors import InputError
+from coverdrone.core.errors import InputError, errors_from
 from coverdrone.core.files import read_toml
 from coverdrone.core.settings import Settings
 
@@ -43,6 +43,9 @@ class DroneFile(FlightDrone):
         """The `id` of each sensor's DISTANCE_SENSOR. One that the wiring leaves out has its place in the reading."""
         return {name: self.wiring.ids.get(name, number) for number, name in enumerate(self.sensor_names)}
 
+    def calibration_of(self, sensor: str) -> Calibration:
+        return self.calibration.get(sensor, Calibration())
+
     @model_validator(mode="after")
     def _names_its_own_sensors(self) -> Self:
         for table, names in ("calibration", self.calibration), ("wiring.ids", self.wiring.ids):
@@ -77,10 +80,8 @@ def read_drone_file(path: str | Path | None) -> DroneFile:
     if not table:
         raise InputError(f"{path}: names no settings")
     described = DroneFile.parse(table, str(path))
-    try:
+    with errors_from(path):
         refuse_short_keys(table if described.sensors else ())
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
     return described
 
 

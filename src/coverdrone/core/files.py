@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from coverdrone.core.errors import InputError
+from coverdrone.core.errors import InputError, unknown_format
 
 LOCK_NAME = ".coverdrone.lock"
 _MOST_TOML_BYTES = 2**20
@@ -80,7 +80,7 @@ def read_toml(
     if not isinstance(written_in := table.pop("format", version), int):
         raise InputError(f"{path}: format must be a whole number with no quotes, such as {version}")
     if not 1 <= written_in <= version:
-        raise InputError(f"{path}: format {written_in!r} is not one that this coverdrone reads; upgrade to open it")
+        raise unknown_format(path, written_in)
     for migrate in migrations[written_in - 1 :]:
         table = migrate(table)
     return table

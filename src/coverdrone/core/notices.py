@@ -1,9 +1,16 @@
 """News for whoever is waiting. It goes to standard error, so that results stand alone on standard output."""
 
 import sys
+from collections.abc import Callable
 
 WIPE_LINE = "\r\x1b[K"
 """A message may begin with this, to take the place of a status line."""
+
+Progress = Callable[[float, str], None]
+"""Takes the share done, and a few words of news."""
+
+
+def silently(share: float, news: str) -> None: ...
 
 
 def printable(text: str) -> str:

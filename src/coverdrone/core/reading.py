@@ -9,7 +9,7 @@ X_M, Y_M, HEADING_DEG, SERVO_DEG, TIME_S, RANGES_M = range(6)
 
 @dataclass(frozen=True)
 class Reading:
-    """The ranges, ToF first and TF-Luna last, and the pose.
+    """The ranges, in the order of the drone's sensors, and the pose.
 
     A range of `inf` means nothing within reach, and `nan` means no valid reading.
     """
@@ -42,3 +42,6 @@ class Setpoint:
     yaw_rate_dps: float = 0.0
     servo_deg: float = 90.0
     land: bool = False
+
+    def as_row(self) -> list[float]:
+        return [self.forward_mps, self.left_mps, self.yaw_rate_dps, self.servo_deg, self.land]

@@ -8,7 +8,7 @@ import numpy as np
 from coverdrone.core.grid import ONE_CELL
 from coverdrone.core.jit import Records, inlined, record
 from coverdrone.core.rays import Ray
-from coverdrone.core.settings import Drone
+from coverdrone.core.settings import LabDrone
 
 SERVO_AHEAD_DEG = 90
 
@@ -19,7 +19,7 @@ _RAY = record(**Ray.__annotations__, slot="u8", bit="i8")
 
 
 @cache  # one table for the world and the drones, which leaves more of the processor's cache for the maps
-def ray_table(drone: Drone, turn_deg: int) -> Records:
+def ray_table(drone: LabDrone, turn_deg: int) -> Records:
     """(whole degrees of the mount, sensors). The TF-Luna is last, and its mount turns with the servo."""
     degrees = (np.arange(360 + 180)[:, None] + np.array([*drone.tof_angles_deg, -SERVO_AHEAD_DEG])) % 360
     angles = np.radians(degrees)

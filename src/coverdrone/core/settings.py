@@ -1,4 +1,4 @@
-"""The base of every group of settings, and the settings of the game itself."""
+"""The base of every group of settings, and the settings of the lab rules."""
 
 import tomllib
 from collections.abc import Sequence
@@ -86,8 +86,8 @@ class LabRules(Settings):
         return 360 // self.turn_deg
 
 
-class Drone(Settings):
-    """The range sensors: a ring of ToF, then the TF-Luna on its servo."""
+class LabDrone(Settings):
+    """The lab rules' drone is a point with range sensors: a ring of ToF, then the TF-Luna on its servo."""
 
     tof_angles_deg: tuple[float, ...] = Field(default=RING_DEG, min_length=1, max_length=36)
     tof_reach_m: float = Field(default=1.2, gt=0, le=20)
@@ -96,3 +96,7 @@ class Drone(Settings):
     @property
     def sensor_names(self) -> list[str]:
         return [f"tof{number}" for number in range(len(self.tof_angles_deg))] + ["luna"]
+
+    @property
+    def reaches_m(self) -> list[float]:
+        return [self.tof_reach_m] * len(self.tof_angles_deg) + [self.luna_reach_m]

@@ -1,9 +1,10 @@
-"""The grid that everything shares.
+"""The grid and the constants that everything shares.
 
 x is east, y is north and headings are anticlockwise from east. Arrays are indexed [y, x], row 0 south.
 """
 
 CELL_M = 0.1
+GRAVITY_MPS2 = 9.81
 
 LONGEST_SIDE_M = 1500
 """Of any map. A drone's own map holds it, so whatever is read can also be flown."""

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from coverdrone.core.reading import RANGES_M, SERVO_DEG
 from coverdrone.core.units import CELL_M
 from coverdrone.onboard.lab.observation import INVALID
-from coverdrone.onboard.lab.settings import LabSettings
 from coverdrone.onboard.lookup import Floats, Ints, look_up_cells
 from coverdrone.onboard.rules import AnyComputer, AnySettings
 from coverdrone.parts.bridges import BRIDGES, FREE, VISITED, WALL, Bridge
@@ -60,21 +59,16 @@ def _layers(bridge: Bridge, drones: Ints, places_m: Floats, rows: Ints, columns:
     return np.stack([kinds == VISITED, kinds == WALL, (kinds == VISITED) | (kinds == FREE)], axis=1)
 
 
-def _reaches_m(settings: AnySettings) -> NDArray[np.float32]:
-    if isinstance(settings, LabSettings):
-        drone = settings.drone
-        return np.array([drone.tof_reach_m] * len(drone.tof_angles_deg) + [drone.luna_reach_m], np.float32)
-    return np.array([sensor.reach_m for sensor in settings.drone.sensor_list], np.float32)
-
-
 def _ranges_space(settings: AnySettings) -> Box:
-    reaches_m = _reaches_m(settings)
+    reaches_m = np.array(settings.drone.reaches_m, np.float32)
     return Box(np.full_like(reaches_m, INVALID), reaches_m)
 
 
 def _ranges(bridge: Bridge, drones: Ints) -> NDArray[np.float32]:
     computer = bridge.computer
-    ranges_m = np.minimum(computer.state.readings[drones, RANGES_M:], _reaches_m(computer.settings), dtype=np.float32)
+    ranges_m = np.minimum(
+        computer.state.readings[drones, RANGES_M:], computer.settings.drone.reaches_m, dtype=np.float32
+    )
     return np.where(ranges_m >= 0, ranges_m, INVALID)
 
 

@@ -65,7 +65,7 @@ def mutes(settings: AnySettings) -> dict[str, tuple[str, ...]]:
         else:
             channels[f"all {group_label(group)}"] = tuple(names)
             channels |= {name: (name,) for name in names if len(names) <= MOST_SENSORS_APART}
-    has_servo = not isinstance(drone, FlightDrone) or any(sensor.on_servo for sensor in drone.sensor_list)
+    has_servo = not isinstance(drone, FlightDrone) or drone.has_servo
     return channels | ({"servo angle": ("servo",)} if has_servo else {})
 
 

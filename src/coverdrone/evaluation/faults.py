@@ -1,12 +1,13 @@
 """How a pilot fares with each fault."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from coverdrone.core.drone import FlightDrone
+from coverdrone.core.notices import Progress
 from coverdrone.core.range_sensor import names_by_group
 from coverdrone.evaluation.score import Outcomes, score
 from coverdrone.evaluation.trial import Trial
@@ -41,11 +42,11 @@ def every_fault(drone: FlightDrone) -> list[Fault]:
     return [Fault(), *on_sensors, Fault("noisy", "one"), Fault("noisy"), Fault("drift"), Fault("harsh")]
 
 
-def analyze_faults(pilot: Pilot[Any], trial: Trial, report: Callable[[float, str], None]) -> FaultUse:
+def analyze_faults(pilot: Pilot[Any], trial: Trial, progress: Progress) -> FaultUse:
     faults, outcomes = every_fault(pilot.settings.drone), {}
     for number, fault in enumerate(faults):
-        report(number / len(faults), f"{pilot.name}, {fault}")
+        progress(number / len(faults), f"{pilot.name}, {fault}")
         # Starts of its own, so that flights pooled over faults are independent.
         outcomes[fault] = score(pilot, replace(trial, fault=fault, seed=trial.seed * len(faults) + number)).outcomes
-    report(1, pilot.name)
+    progress(1, pilot.name)
     return FaultUse(pilot, outcomes)

@@ -1,7 +1,7 @@
 """Fly a job in simulation, sortie by sortie, through the pilots' public `act`, and score it against the truth."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from scipy import ndimage
 from coverdrone.core.drone import TICK_S, FlightDrone
 from coverdrone.core.errors import InputError
 from coverdrone.core.grid import VISITED
+from coverdrone.core.notices import Progress, silently
 from coverdrone.core.reading import RANGES_M, Reading
 from coverdrone.core.units import CELL_M
 from coverdrone.evaluation.endings import HOME_M
@@ -126,7 +127,7 @@ def simulate_job(
     seed: int = 0,
     survey: Survey | None = None,
     most_sorties: int = MOST_SORTIES,
-    progress: Callable[[float, str], None] | None = None,
+    progress: Progress = silently,
     told: Sequence[Mark] | None = None,
 ) -> JobResult:
     """Until it is done, or a misfit stops it. `told` are the marks as the pilots get them, by default roughly right."""
@@ -146,8 +147,7 @@ def simulate_job(
             member.reset(seed + len(sorties) * len(marks) + number)
         sorties.append(_fly_sortie(world, truth, team.pilots, MOST_IDEAL_TIMES * ideal_s(truth.region_cells, drone)))
         survey = team.survey()
-        if progress:
-            progress(sorties[-1].coverage, f"{len(sorties)} flown")
+        progress(sorties[-1].coverage, f"{len(sorties)} flown")
         if survey.is_done or len(sorties) >= most_sorties or any(member.misfit for member in team.pilots):
             break
         begin_sortie(world, 0)
@@ -196,7 +196,7 @@ def _fly_sortie(world: FlightWorld, truth: FloorPlan, pilots: Sequence[Member], 
             setpoints.append(pilots[i].act(Reading.from_row(row.tolist())))
             trails[i].append((bodies[i]["x_m"], bodies[i]["y_m"], bodies[i]["heading_deg"], *pilots[i].job_pose[:2]))
         for i, setpoint in zip(flying, setpoints, strict=True):
-            apply_setpoint(world, i, np.array([*vars(setpoint).values()], float))
+            apply_setpoint(world, i, np.array(setpoint.as_row(), float))
         visited.append(site["visited"])
     flights = [_flown(truth, *each) for each in zip(pilots, bodies, map(np.array, trails), strict=True)]
     return FlownSortie(flights, np.array(visited) / site["goal_cells"])

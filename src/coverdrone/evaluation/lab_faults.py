@@ -1,12 +1,13 @@
 """What each fault costs a pilot under the lab rules, where nothing checks a sensor's health."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from coverdrone.core.notices import Progress
 from coverdrone.evaluation.score import Score, score
 from coverdrone.evaluation.trial import Trial
 from coverdrone.pilots.pilot import Pilot
@@ -30,12 +31,12 @@ class LabFaultUse:
         return np.asarray(np.mean(np.subtract(coverages, self.sound.coverage), axis=0))
 
 
-def analyze_lab_faults(pilot: Pilot[Any], trial: Trial, report: Callable[[float, str], None]) -> LabFaultUse:
+def analyze_lab_faults(pilot: Pilot[Any], trial: Trial, progress: Progress) -> LabFaultUse:
     places = *pilot.settings.drone.sensor_names, *WHOLE_GROUPS
     faults = [Fault(kind, place) for kind in LAB_KINDS for place in places]
     faulty = {}
     for number, fault in enumerate(faults):
-        report(number / len(faults), f"{pilot.name}, {fault}")
+        progress(number / len(faults), f"{pilot.name}, {fault}")
         faulty[fault] = score(pilot, replace(trial, fault=fault))
-    report(1, pilot.name)
+    progress(1, pilot.name)
     return LabFaultUse(pilot, score(pilot, trial), faulty)

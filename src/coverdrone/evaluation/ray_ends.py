@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from coverdrone.core.drone import FlightDrone
 from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, X_M, Y_M
 from coverdrone.core.sensors import SERVO_AHEAD_DEG
-from coverdrone.core.settings import Drone
+from coverdrone.core.settings import LabDrone
 
 
-def ray_ends_m(drone: Drone | FlightDrone, readings: NDArray[np.floating[Any]]) -> NDArray[np.float64]:
+def ray_ends_m(drone: LabDrone | FlightDrone, readings: NDArray[np.floating[Any]]) -> NDArray[np.float64]:
     """(ticks, sensors, 2), in the frame of the readings' poses. A clear range ends at its sensor's reach."""
     if isinstance(drone, FlightDrone):
         sensors = [(each.angle_deg, each.on_servo, each.mount_m, each.reach_m) for each in drone.sensor_list]

@@ -1,6 +1,6 @@
 """One episode in enough detail to draw."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -102,7 +102,8 @@ def _fly_again(pilot: Pilot[Any], task: FlightTask, episode: Episode) -> tuple[F
     first = np.full(floor.shape, np.inf, np.float32)
     for tick in range(len(truths)):
         if tick:
-            apply_setpoint(world, 0, np.array(astuple(pilot.act(Reading.from_row(reading.tolist()))), float))
+            setpoint = pilot.act(Reading.from_row(reading.tolist()))
+            apply_setpoint(world, 0, np.array(setpoint.as_row(), float))
             sense(world, 0, reading)
         truths[tick] = body["x_m"], body["y_m"], body["heading_deg"], *reading[SERVO_DEG:]
         people_m[tick].T[:] = people["x_m"], people["y_m"]

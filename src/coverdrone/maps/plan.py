@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from coverdrone.core.errors import InputError
+from coverdrone.core.units import CELL_M
 
 
 @dataclass(frozen=True)
@@ -68,3 +69,13 @@ class FloorPlan:
     @property
     def region_cells(self) -> int:
         return int(np.count_nonzero(self.region))
+
+    @property
+    def region_m2(self) -> float:
+        return self.region_cells * CELL_M**2
+
+    @property
+    def size_m(self) -> tuple[float, float]:
+        """The grid's width and height."""
+        rows, columns = self.free.shape
+        return columns * CELL_M, rows * CELL_M

@@ -1,7 +1,6 @@
 """The pilot at work on a vehicle: a reading from the one, a setpoint from the other, and that setpoint sent."""
 
 import math
-from dataclasses import astuple
 
 from coverdrone.core.reading import Setpoint
 from coverdrone.missions.endings import Ending
@@ -35,7 +34,7 @@ class ControlLoop:
         try:
             self.in_pilot = True
             setpoint = self.pilot.act(reading, time_left_s)
-            if not all(map(math.isfinite, astuple(setpoint))):
+            if not all(map(math.isfinite, setpoint.as_row())):
                 raise ValueError(f"it asked for {setpoint}")
         except Exception as error:
             raise Ending("pilot error", f"the pilot failed: {type(error).__name__}: {error}") from error

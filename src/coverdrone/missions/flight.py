@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from coverdrone.core.drone import TICK_S
+from coverdrone.core.drone import LONGEST_LAG_S, TICK_S
 from coverdrone.core.reading import Setpoint
 from coverdrone.missions.control_loop import ControlLoop
 from coverdrone.missions.endings import Ending, FlightResult, checked, pilots_ending
@@ -27,7 +27,6 @@ _CLIMB_S = 20.0  # for the motors to spin up and the height to settle
 _SLOWEST_CLIMB_MPS = 0.5
 _LATE_S = 0.15  # a setpoint any later is for a place that the drone has left
 _SLOW_PILOT_S = 3.0  # long enough for a map to grow or a route to be planned
-_LONGEST_LAG_S = 2  # that a drone's description may have
 _MAP_TICKS = 10  # between two looks at the map
 _FURNITURE_M = 0.15  # the lowest that is worth telling of
 
@@ -112,7 +111,7 @@ class Flight:
 
     def _prepared(self, lag_s: float) -> Pilot[Any]:
         """The pilot, told how slow the vehicle is and how long it has."""
-        known = {"drone.lag_s": min(lag_s, _LONGEST_LAG_S), "drone.endurance_s": self._endurance_s()}
+        known = {"drone.lag_s": min(lag_s, LONGEST_LAG_S), "drone.endurance_s": self._endurance_s()}
         return self._pilot.with_settings(known)
 
     def _endurance_s(self) -> float:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from coverdrone.core.errors import InputError
+from coverdrone.core.errors import InputError, unknown_format
 from coverdrone.core.reading import HEADING_DEG, RANGES_M, TIME_S, X_M, Y_M, Reading, Setpoint
 from coverdrone.core.settings import Settings, flatten
 from coverdrone.core.zones import Fence
@@ -163,7 +163,7 @@ class LogWriter:
 
     def tick(self, tick: Tick) -> None:
         row = [value if math.isfinite(value) else str(value) for value in tick.reading.as_row()]
-        values: dict[str, Any] = {"reading": row, "setpoint": list(vars(tick.setpoint).values())}
+        values: dict[str, Any] = {"reading": row, "setpoint": tick.setpoint.as_row()}
         if tick.pose:
             values["pose"] = [round(value, 4) for value in tick.pose]
         if math.isfinite(tick.time_left_s):
@@ -217,7 +217,7 @@ def _read_header(path: Path, line: bytes) -> LogHeader:
     if kind != _KIND:
         raise InputError(f"{path}: not a flight log as `coverdrone fly` writes it, in UTF-8")
     if written_in not in range(1, LOG_FORMAT + 1):
-        raise InputError(f"{path}: format {written_in!r} is not one that this coverdrone reads; upgrade to open it")
+        raise unknown_format(path, written_in)
     return LogHeader.parse(values, str(path))
 
 

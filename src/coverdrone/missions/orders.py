@@ -7,6 +7,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 
+from coverdrone.core.drone import LEAST_ENDURANCE_S
 from coverdrone.core.reading import Setpoint
 from coverdrone.core.settings import Settings
 from coverdrone.core.zones import Fence
@@ -14,7 +15,6 @@ from coverdrone.onboard.flight.computer import KnownMap
 from coverdrone.vehicles.vehicle import USUAL_ALTITUDE_M, Check
 
 LONGEST_FLIGHT_S = 7200
-_LEAST_ENDURANCE_S = 10  # that a drone's description may have
 
 
 class Orders(Settings):
@@ -32,11 +32,11 @@ class Orders(Settings):
 
     def usable_s(self, endurance_s: float) -> float:
         """Of a battery of this endurance, within the time limit."""
-        return max(min(self.time_limit_s, self.above_reserve_s(endurance_s) or math.inf), _LEAST_ENDURANCE_S)
+        return max(min(self.time_limit_s, self.above_reserve_s(endurance_s) or math.inf), LEAST_ENDURANCE_S)
 
     def above_reserve_s(self, endurance_s: float) -> float:
         """An endurance of 0 is unknown, and stays so."""
-        return endurance_s and max(endurance_s * (1 - self.reserve_percent / 100), _LEAST_ENDURANCE_S)
+        return endurance_s and max(endurance_s * (1 - self.reserve_percent / 100), LEAST_ENDURANCE_S)
 
 
 class Status(NamedTuple):

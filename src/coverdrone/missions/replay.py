@@ -1,6 +1,6 @@
 """Fly a log's readings again, and work out what the flight saw and covered. Points are from the take-off point."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -82,7 +82,7 @@ def debrief(log: FlightLog, pilot: Any = None) -> Debrief:
         if (
             is_checked
             and not difference
-            and not np.allclose(astuple(logged), astuple(replayed), rtol=0, atol=_ROUNDING)
+            and not np.allclose(logged.as_row(), replayed.as_row(), rtol=0, atol=_ROUNDING)
         ):
             difference = Difference(number, logged, replayed)
         poses.append(flier.pose)

@@ -128,7 +128,7 @@ class FlightBridge(Bridge):
             return control.TRAVEL
         if not isinstance(command, Course | Setpoint):
             raise ValueError(f"the flight rules take a Course, a Setpoint or TRAVEL, not {command!r:.60}")
-        fields = _columns(command if isinstance(command, Course) else vars(command).values(), len(drones), picked)
+        fields = _columns(command if isinstance(command, Course) else command.as_row(), len(drones), picked)
         if not np.isfinite(fields).all():
             raise ValueError(f"a {type(command).__name__} with nan or inf in it")
         if isinstance(command, Course):

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from coverdrone.core.errors import InputError
+from coverdrone.core.errors import InputError, one_line
 from coverdrone.core.part_settings import Part
 
 _MOST_INSTRUCTIONS = 20_000_000  # in one call, for a few drones: a few seconds
@@ -64,7 +64,7 @@ class Definition:
 
 
 def cause_of(error: BaseException) -> str:
-    text = " ".join(str(error.msg if isinstance(error, SyntaxError) else error).split())
+    text = one_line(error.msg if isinstance(error, SyntaxError) else error)
     hint = next((hint for sign, hint in _HINTS.items() if sign in text), None)
     return f"{type(error).__name__}: {text.partition('. ')[0]}. {hint}" if hint else f"{type(error).__name__}: {text}"
 

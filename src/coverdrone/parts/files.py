@@ -14,7 +14,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
-from coverdrone.core.errors import InputError
+from coverdrone.core.errors import InputError, errors_from
 from coverdrone.core.part_settings import Part, WithParts
 from coverdrone.core.settings import flatten
 from coverdrone.parts.declare import declaration_of
@@ -94,10 +94,8 @@ def require_supplied(parts: Iterable[Part], given: Sequence[Definition], who: ob
         namesakes = [each for each in known if each.part.name == part.name]
         if namesakes and all(each.part.digest != part.digest for each in namesakes):
             raise namesakes[0].mistake(f"it has changed since {who} was trained. The run's folder has the old one")
-        try:
+        with errors_from(who):
             definition_of(part)
-        except InputError as error:
-            raise InputError(f"{who}: {error}") from None
 
 
 def _take_in(source: Source) -> dict[str, Definition]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from coverdrone.core.errors import one_line
 from coverdrone.core.part_settings import FIRST_OWN_OPTION
 from coverdrone.onboard.lookup import Floats, Ints
 from coverdrone.onboard.rules import AnyComputer, channel_blocks, choices
@@ -62,7 +63,7 @@ class _Cohort:
         try:
             return self._bridge.options(command, self._drones._rows, picked)
         except (TypeError, ValueError, OverflowError) as error:
-            raise self._action.mistake(" ".join(str(error).split()), self._line()) from None
+            raise self._action.mistake(one_line(error), self._line()) from None
 
     def _line(self) -> int | None:
         frame = getattr(self._result, "gi_frame", None)

@@ -58,7 +58,7 @@ class _Scene:
         done = self.coverage >= 100 * _DONE_COVERAGE
         self.last_tick = int(np.argmax(done)) if done.any() and not self.flying else len(done) - 1
 
-        height_m, width_m = (cells * CELL_M for cells in episode.plan.free.shape)
+        width_m, height_m = episode.plan.size_m
         wide, high = plan_inches(width_m, height_m)
         self.figure = Figure(figsize=(wide + CHART_INCHES + 0.7, high + 1.0))
         self.canvas = FigureCanvasAgg(self.figure)

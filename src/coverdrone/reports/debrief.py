@@ -1,6 +1,5 @@
 """The report of `coverdrone replay`, with the sensed map and the path beside it."""
 
-from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
@@ -94,7 +93,7 @@ def _verdict(flight: Debrief) -> str:
 
 
 def _command(setpoint: Setpoint) -> str:
-    return "{:g} m/s forward, {:g} m/s left, {:g}°/s, servo {:g}°".format(*astuple(setpoint)) + ", land" * setpoint.land
+    return "{:g} m/s forward, {:g} m/s left, {:g}°/s, servo {:g}°".format(*setpoint.as_row()) + ", land" * setpoint.land
 
 
 def _approach(flight: Debrief) -> str:

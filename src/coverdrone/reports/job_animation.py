@@ -44,7 +44,7 @@ class _Scene:
         self._covered = _bytes(_SORTIE_COLOURS)[sorties % len(_SORTIE_COLOURS)]
         self._bare = _bytes((INK, "#ffffff"))[truth.region.astype(int)]
 
-        height_m, width_m = (cells * CELL_M for cells in truth.free.shape)
+        width_m, height_m = truth.size_m
         wide, high = plan_inches(width_m, height_m)
         self._figure = Figure(figsize=(wide + CHART_INCHES + 0.7, high + 0.7))
         self._canvas = FigureCanvasAgg(self._figure)

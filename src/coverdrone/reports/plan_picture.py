@@ -25,7 +25,7 @@ _MOST_GRID_LINES = 25
 def plan_picture(floor: CountedFloor) -> bytes:
     """A PNG whose axes are the map's own frame, so that a `--start` point can be read off it."""
     plan = floor.plan
-    height_m, width_m = (cells * CELL_M for cells in plan.free.shape)
+    width_m, height_m = plan.size_m
     grid_to_map = Affine2D().rotate(plan.frame.yaw_rad).translate(*plan.frame.origin_m)
     corners_m = grid_to_map.transform([(x, y) for x in (0, width_m) for y in (0, height_m)])
     if drawing := plan.backdrop:
@@ -52,7 +52,7 @@ def plan_picture(floor: CountedFloor) -> bytes:
     axes.ticklabel_format(useOffset=False, style="plain")
     figure.suptitle(caption(plan.name))
 
-    flown_m2 = plan.region_cells * CELL_M**2
+    flown_m2 = plan.region_m2
     left_out_m2 = np.count_nonzero(plan.free) * CELL_M**2 - flown_m2
     labels = (
         f"coverable in flight, {floor.coverable_m2:,.1f} m² of {flown_m2:,.1f} m²",

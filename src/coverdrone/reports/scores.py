@@ -22,7 +22,7 @@ from coverdrone.reports.flights import (
     mission_cells,
     take_offs,
 )
-from coverdrone.reports.floor import floor_m2, floor_table
+from coverdrone.reports.floor import floor_table
 from coverdrone.reports.table import Cell, Table, pilot_label, plain
 from coverdrone.task.batch import MOST_IDEAL_TIMES
 from coverdrone.world.faults import Fault
@@ -186,7 +186,7 @@ def _map_json(score: Score, trial: Trial, number: int) -> dict[str, Any]:
     summary = {"map": plan.name} | _summary(score, trial, this_map)
     if flights := _outcomes(score, this_map):
         summary["coverable_m2"] = float(flights["coverable_m2"].mean())
-        summary["floor_m2"] = floor_m2(plan)
+        summary["floor_m2"] = plan.region_m2
         summary["take_offs"] = take_offs(flights)
     return summary
 

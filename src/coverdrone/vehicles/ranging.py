@@ -4,7 +4,7 @@ import math
 from collections import Counter, deque
 from statistics import median_low
 
-from coverdrone.core.drone_file import Calibration, DroneFile
+from coverdrone.core.drone_file import DroneFile
 
 _OLDEST_S = 0.2  # of a range that is still used
 _TOGETHER_S = 0.06  # in which a spinning body turns by about 5°
@@ -23,7 +23,7 @@ class Ranging:
     def __init__(self, drone: DroneFile) -> None:
         names = drone.sensor_names
         self._essential = essential_sensors(drone)
-        self._calibration = {name: drone.calibration.get(name, Calibration()) for name in names}
+        self._calibration = {name: drone.calibration_of(name) for name in names}
         self._delay_s = drone.wiring.range_delay_s
         self._waiting = {name: deque[tuple[float, float]](maxlen=_MOST_WAITING) for name in names}
         self._newest_s = dict.fromkeys(names, -math.inf)

@@ -7,7 +7,7 @@ from coverdrone.core.drone import FlightDrone
 from coverdrone.core.errors import InputError
 from coverdrone.core.jit import inlined
 from coverdrone.core.range_sensor import names_by_group
-from coverdrone.core.settings import Drone
+from coverdrone.core.settings import LabDrone
 
 KINDS = ("none", "dark", "zero", "clear", "frozen", "garbage", "biased", "noisy", "drift", "harsh")
 NONE, DARK, ZERO, CLEAR, FROZEN, GARBAGE, BIASED, NOISY, DRIFT, HARSH = range(len(KINDS))
@@ -30,7 +30,7 @@ class Fault:
     where: str = "all"
 
     @classmethod
-    def parse(cls, text: str, drone: Drone | FlightDrone) -> "Fault":
+    def parse(cls, text: str, drone: LabDrone | FlightDrone) -> "Fault":
         kind, _, where = text.partition(":")
         if kind not in KINDS:
             raise InputError(f"fault {text!r}: the kinds are {', '.join(KINDS)}")
@@ -45,7 +45,7 @@ class Fault:
             raise InputError(f"fault {text!r}: write {kind}:WHERE, with one of {', '.join(places)}, one, all")
         return cls(kind, where or "all")
 
-    def strikes(self, drone: Drone | FlightDrone) -> list[bool]:
+    def strikes(self, drone: LabDrone | FlightDrone) -> list[bool]:
         """For each sensor. Striking none leaves the choice to each episode."""
         groups = names_by_group(drone.sensor_names).items()
         return [self.where in (name, group, "all") for group, names in groups for name in names]

@@ -25,7 +25,7 @@ from coverdrone.core.random import WORLD, Streams, fork_stream, seed_streams, un
 from coverdrone.core.rays import cast_ray
 from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, TIME_S, X_M, Y_M
 from coverdrone.core.sensors import RAY_SLOTS, SERVO_AHEAD_DEG, ray_of, ray_table
-from coverdrone.core.settings import Drone, LabRules
+from coverdrone.core.settings import LabDrone, LabRules
 from coverdrone.core.units import CELL_M
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.world.floors import Cells, draw_cell, lay_floor, pack
@@ -63,7 +63,7 @@ class Outcome(NamedTuple):
 
 
 def build_world(
-    plans: Sequence[FloorPlan], seeds: Sequence[int], rules: LabRules, drone: Drone, errors: RangeErrors
+    plans: Sequence[FloorPlan], seeds: Sequence[int], rules: LabRules, drone: LabDrone, errors: RangeErrors
 ) -> LabWorld:
     flags = [~plan.region * np.uint8(BLOCKED) for plan in plans]
     return LabWorld(

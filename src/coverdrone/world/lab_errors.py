@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from coverdrone.core.drone import FlightDrone
 from coverdrone.core.jit import Records, per_drone, record
 from coverdrone.core.random import Streams, normal, uniform
-from coverdrone.core.settings import Drone
+from coverdrone.core.settings import LabDrone
 from coverdrone.world.faults import DARK, KINDS, NOISY, NONE, WORSE, Fault, faulty_range_m
 
 MOST_NOISE = 100  # a ToF's error is then three times its range
@@ -41,7 +41,7 @@ class ErrorState(NamedTuple):
     random_fault_share: float
 
 
-def build_errors(errors: RangeErrors, drone: Drone, drones: int) -> ErrorState:
+def build_errors(errors: RangeErrors, drone: LabDrone, drones: int) -> ErrorState:
     real, struck = FlightDrone(), errors.fault.strikes(drone)
     noises = [(real.tof_noise_m, real.tof_noise_share)] * len(drone.tof_angles_deg) + [(real.luna_noise_m, 0)]
     return ErrorState(

@@ -11,8 +11,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from coverdrone.core.errors import InputError
-from coverdrone.core.notices import notify
+from coverdrone.core.errors import InputError, one_line
+from coverdrone.core.notices import Progress, notify, silently
 from coverdrone.core.rules import Rules
 from coverdrone.core.settings import parse_changes
 from coverdrone.evaluation.study.job import Effort, Job, RunScore
@@ -122,7 +122,7 @@ def run_study(
     trial: Trial,
     out: Path,
     do_jobs: Callable[[Sequence[Job]], Results],
-    report: Callable[[float, str], None] = lambda share, news: None,
+    progress: Progress = silently,
 ) -> None:
     """Fill in the arms. A run goes on from what `out` holds, and is scored again only if the trial has changed."""
     runs = [(arm, _job(arm, seed, seconds, trial, out)) for arm in arms for seed in seeds]
@@ -130,14 +130,14 @@ def run_study(
         job.require_same_run()
     pending = [(arm, job) for arm, job in runs if not job.is_done]
     pending.sort(key=lambda run: run[1].seed)  # so that an interrupted study has every arm
-    report(0 if pending else 1, f"{len(pending)} of {len(runs)} runs to do")
+    progress(0 if pending else 1, f"{len(pending)} of {len(runs)} runs to do")
     if pending:
         with closing(do_jobs([job for _, job in pending])) as results:
             for count, (number, error) in enumerate(results, 1):
                 arm, job = pending[number]
                 if error:
-                    arm.failures[job.seed] = " ".join(str(error).split()) or type(error).__name__
-                report(count / len(pending), f"{arm.name}, seed {job.seed}: {arm.failures.get(job.seed, 'done')}")
+                    arm.failures[job.seed] = one_line(error) or type(error).__name__
+                progress(count / len(pending), f"{arm.name}, seed {job.seed}: {arm.failures.get(job.seed, 'done')}")
     for arm, job in runs:
         if job.seed not in arm.failures:
             arm.scores[job.seed] = RunScore.from_json(job.score_file.read_text())

@@ -15,7 +15,7 @@ from typing import Any
 
 import numba
 
-from coverdrone.core.errors import InputError
+from coverdrone.core.errors import InputError, one_line
 from coverdrone.core.extras import require_extra
 from coverdrone.core.files import locked, write_atomically
 from coverdrone.evaluation.study.job import Job, do_job
@@ -86,7 +86,7 @@ def run_on_ray(jobs: Sequence[Job], address: str) -> Results:
         ray.init(address, logging_level="ERROR", log_to_driver=False, runtime_env={"env_vars": _NO_TELEMETRY})
     except (ConnectionError, ValueError, RuntimeError) as error:  # the last is a mismatch of versions
         ray.shutdown()
-        raise InputError(f"cannot use Ray at {address}: {' '.join(str(error).split())}") from None
+        raise InputError(f"cannot use Ray at {address}: {one_line(error)}") from None
     try:
         remote = ray.remote(num_cpus=1, max_retries=1)(_do_shift)
 

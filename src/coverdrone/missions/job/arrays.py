@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from coverdrone.core.errors import InputError
+from coverdrone.core.errors import InputError, unknown_format
 from coverdrone.core.files import write_atomically
 from coverdrone.core.settings import Settings
 from coverdrone.maps.plan import Backdrop, FloorPlan, Frame
@@ -31,7 +31,7 @@ class DamagedError(InputError):
     """A stored file is not as it was written."""
 
 
-class Progress(NamedTuple):
+class JobProgress(NamedTuple):
     survey: Survey
     covered_m2: dict[int, float]  # after each sortie that it has taken in, by its number
     zones_crc: int  # of the zones that `is_done` was judged by
@@ -74,7 +74,7 @@ def read_plan(path: Path) -> FloorPlan:
         return replace(plan, backdrop=drawing)
 
 
-def write_survey(path: Path, progress: Progress) -> None:
+def write_survey(path: Path, progress: JobProgress) -> None:
     survey = progress.survey
     record = {
         "frame": asdict(survey.frame),
@@ -86,7 +86,7 @@ def write_survey(path: Path, progress: Progress) -> None:
     _write(path, record, {name: getattr(survey, name) for name in _MASKS} | memory)
 
 
-def read_survey(path: Path, plan: FloorPlan | None) -> Progress:
+def read_survey(path: Path, plan: FloorPlan | None) -> JobProgress:
     with _opened(path) as (values, arrays):
         record = _SurveyRecord.parse(values, "its record")
         masks = {name: arrays[name] for name in _MASKS}
@@ -95,7 +95,7 @@ def read_survey(path: Path, plan: FloorPlan | None) -> Progress:
             raise ValueError("its masks do not fit the plan, or one another")
         memory = {name.removeprefix(_MEMORY): array for name, array in arrays.items() if name.startswith(_MEMORY)}
         survey = Survey(record.frame, **masks, is_done=record.is_done, memory=memory)
-        return Progress(survey, record.covered_m2, record.zones_crc)
+        return JobProgress(survey, record.covered_m2, record.zones_crc)
 
 
 def _write(path: Path, record: dict[str, Any], arrays: Arrays) -> None:
@@ -122,4 +122,4 @@ def _opened(path: Path) -> Iterator[tuple[dict[str, Any], Arrays]]:
             return
     except (AttributeError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
         raise DamagedError(f"{path} is damaged: {error}") from None
-    raise InputError(f"{path}: format {written_in!r} is not one that this coverdrone reads; upgrade to open it")
+    raise unknown_format(path, written_in)

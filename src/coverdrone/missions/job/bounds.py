@@ -38,7 +38,7 @@ def allowed_area(brief: Brief, mark: Mark, fence: Fence | None) -> Any:
     """For one drone, in the job's frame, as a Shapely geometry. There must be a plan or a fence."""
     areas = [shapely.Point(mark[:2]).buffer(fence.radius_m, quad_segs=64)] if fence else []
     if plan := brief.plan:
-        north_m, east_m = np.array(plan.free.shape) * CELL_M
+        east_m, north_m = plan.size_m
         corners = [plan.frame.to_map(*corner) for corner in ((0, 0), (east_m, 0), (east_m, north_m), (0, north_m))]
         areas.append(shapely.Polygon(corners).buffer(_PAST_PLAN_M))
     area = shapely.intersection_all(areas) - shapely.union_all([shapely.Polygon(zone) for zone in brief.keep_out])

@@ -11,7 +11,7 @@ from pathlib import Path
 from coverdrone.core.errors import InputError
 from coverdrone.core.files import locked, remove_partial_files
 from coverdrone.core.notices import notify
-from coverdrone.missions.job.arrays import DamagedError, Progress, read_survey, write_survey
+from coverdrone.missions.job.arrays import DamagedError, JobProgress, read_survey, write_survey
 from coverdrone.missions.job.history import Sortie, find_sorties, last_number, log_path
 from coverdrone.missions.job.rebuild import flown_again
 from coverdrone.missions.job.sortie import OpenSortie
@@ -35,7 +35,7 @@ class Ledger:
     def sorties(self) -> list[Sortie]:
         return find_sorties(self._folder / SORTIES)
 
-    def progress(self) -> Progress | None:
+    def progress(self) -> JobProgress | None:
         """Up to the last tick that is logged. If that takes more than the saved survey, it is saved where it can be."""
         saved = self._saved()
         if under_way := _UNDER_WAY.get(self._folder):
@@ -86,7 +86,7 @@ class Ledger:
             remove_partial_files(self._folder)
             yield
 
-    def _saved(self) -> Progress | None:
+    def _saved(self) -> JobProgress | None:
         try:
             saved = read_survey(self._folder / SURVEY, self._brief.plan)
         except FileNotFoundError:
@@ -98,28 +98,28 @@ class Ledger:
             return saved._replace(survey=replace(saved.survey, is_done=False))
         return saved
 
-    def _save(self, progress: Progress | None) -> None:
+    def _save(self, progress: JobProgress | None) -> None:
         if progress:
             write_survey(self._folder / SURVEY, progress)
 
-    def _not_taken_in(self, progress: Progress | None) -> list[Sortie]:
+    def _not_taken_in(self, progress: JobProgress | None) -> list[Sortie]:
         return [sortie for sortie in self.sorties() if sortie.number > _last_taken_in(progress)]
 
-    def _caught_up(self, progress: Progress | None) -> Progress | None:
+    def _caught_up(self, progress: JobProgress | None) -> JobProgress | None:
         for sortie in self._not_taken_in(progress):
             before = progress and progress.survey
             progress = self._with(progress, sortie.number, flown_again(sortie, self._brief, before) or before)
         return progress
 
-    def _with(self, progress: Progress | None, number: int, survey: Survey | None) -> Progress | None:
+    def _with(self, progress: JobProgress | None, number: int, survey: Survey | None) -> JobProgress | None:
         """After one more sortie."""
         if survey is None:
             return progress
         earlier_m2 = progress.covered_m2 if progress else {}
-        return Progress(survey, earlier_m2 | {number: survey.covered_m2}, self._zones_crc)
+        return JobProgress(survey, earlier_m2 | {number: survey.covered_m2}, self._zones_crc)
 
 
-def _last_taken_in(progress: Progress | None) -> int:
+def _last_taken_in(progress: JobProgress | None) -> int:
     return max(progress.covered_m2, default=0) if progress else 0
 
 

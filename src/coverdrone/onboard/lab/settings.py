@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from coverdrone.core.part_settings import WithParts
-from coverdrone.core.settings import Drone, LabRules, Settings
+from coverdrone.core.settings import LabDrone, LabRules, Settings
 from coverdrone.onboard.ego_maps import EgoMaps
 
 VERSIONS = {"memory": 1, "observation": 1, "controller": 1, "lookahead": 1}
@@ -59,7 +59,7 @@ class Lookahead(Settings):
 class LabSettings(WithParts):
     rules: Literal["lab"] = "lab"
     lab: LabRules = LabRules()
-    drone: Drone = Drone()
+    drone: LabDrone = LabDrone()
     observation: Observation = Observation()
     ego_maps: EgoMaps = EgoMaps()
     actions: Actions = Actions()

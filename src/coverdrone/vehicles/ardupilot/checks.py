@@ -104,7 +104,7 @@ def check_setup(values: Values, names: Mapping[str, str], drone: DroneFile) -> I
         rules |= _WITH_A_SECOND_BATTERY
     if flies_on_flow(values):
         rules |= _ON_FLOW
-    if any(sensor.on_servo for sensor in drone.sensor_list):
+    if drone.has_servo:
         rules[servo_function(drone)] = one_of(0, why="or name the servo's own output in wiring.servo_channel")
     yield from check_rules(rules, values, names)
     yield from fail_unread([*rules, *sorted(ESSENTIAL)], values, "check the link, and that the build has this feature")

@@ -6,19 +6,20 @@ much. Its rate of climb then hides the leap, but the accelerometer does not.
 
 import math
 
+from coverdrone.core.units import GRAVITY_MPS2
+
 _AGREES_MPS = 0.1  # several times what vibration leaves in the sum
 _PULL_PER_S = 2.0  # toward the estimator, while they agree
 _BIAS_PER_S2 = 1.0  # critically damped with that
 _LONGEST_EDGE_S = 1.5  # after which it is the accelerometer that is wrong
 _LONGEST_GAP_S = 0.15  # between samples that can still be summed
-_GRAVITY_MPS2 = 9.81
 
 
 class Climb:
     def __init__(self) -> None:
         self.rate_mps = self.unseen_mps = 0.0
         """The second is how much of it the estimator does not see."""
-        self._at_rest_mps2 = _GRAVITY_MPS2
+        self._at_rest_mps2 = GRAVITY_MPS2
         self._stamp_s = self._agreed_s = -math.inf
 
     def take(self, stamp_s: float, estimated_mps: float, upward_force_mps2: float) -> None:

@@ -10,6 +10,7 @@ from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.errors import InputError
 from coverdrone.core.reading import Reading
 from coverdrone.core.sensors import SERVO_AHEAD_DEG
+from coverdrone.core.units import GRAVITY_MPS2
 from coverdrone.vehicles.clock import Clock, poll_until
 from coverdrone.vehicles.crazyflie import checks
 from coverdrone.vehicles.crazyflie.control import ALOFT_M, Control, Mode
@@ -29,7 +30,7 @@ _BEHIND_S = 0.05  # between two poses, so that none is extrapolated
 _SWEEP_BEHIND_S = 0.13  # a whole sweep has come by then
 _RESET = "kalman.resetEstimation"
 _SETTLING_POSES = 20  # a second's, after a reset
-_MPS2_PER_DEG = math.radians(9.81)
+_MPS2_PER_DEG = math.radians(GRAVITY_MPS2)
 _USUAL_GAIN = 25.0  # degrees of tilt for each m/s of error
 _MOST_TILT_DEG = 20.0  # the firmware's default
 _AT_HEIGHT_M = 0.1

@@ -60,7 +60,7 @@ class Copter(Vehicle, ABC):
         self.telemetry = Telemetry(drone, link.component, self.range_age_s)
         self._round_trips = RoundTrips(_PINGS_KEPT, unanswered_s=0)
         self._on_servo = [sensor.on_servo for sensor in drone.sensor_list]
-        self.has_servo = any(self._on_servo)
+        self._has_servo = drone.has_servo
         self._servo = Servo(link, drone, self.telemetry.acks, self.servo_command())
         self._frame = TakeOffFrame()
         self._floor_m = 0.0
@@ -256,7 +256,7 @@ class Copter(Vehicle, ABC):
         )
 
     def point_servo(self, angle_deg: float) -> None:
-        if self.has_servo:
+        if self._has_servo:
             self._servo.point(angle_deg)
 
     def invite_failsafe(self, wanted: bool) -> None:

@@ -86,7 +86,7 @@ def _rules(values: Values, drone: DroneFile) -> dict[str, Rule]:
     rules = _ALWAYS | (_WITHOUT_A_COMPASS if values.get("EKF2_MAG_TYPE") == _NO_COMPASS else {})
     for name, needed in ("MPC_XY_VEL_MAX", drone.speed_mps), ("MC_YAWRATE_MAX", drone.yaw_rate_dps):
         rules[name] = between(needed, math.inf, best=2 * needed, why="or PX4 holds the pilot back")
-    if any(sensor.on_servo for sensor in drone.sensor_list):
+    if drone.has_servo:
         function, *ends = ServoOutput.of(drone)
         why = "or name the servo's own output in wiring.servo_channel"
         rules[function] = one_of(ACTUATOR_SET_1, why=why)

@@ -12,9 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from coverdrone.core.units import CELL_M
+from coverdrone.core.units import CELL_M, GRAVITY_MPS2
 
-GRAVITY_MPS2 = 9.81
 CEILING_M = 2.5
 
 Vector = tuple[float, float, float]

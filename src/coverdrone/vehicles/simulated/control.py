@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coverdrone.vehicles.simulated.airframe import GRAVITY_MPS2, Airframe, Build
+from coverdrone.core.units import GRAVITY_MPS2
+from coverdrone.vehicles.simulated.airframe import Airframe, Build
 
 STEP_S = 0.01
 

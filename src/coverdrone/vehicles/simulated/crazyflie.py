@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from coverdrone.core.errors import InputError
+from coverdrone.core.units import GRAVITY_MPS2
 from coverdrone.vehicles.crazyflie.connect import LOCKSTEP
 from coverdrone.vehicles.crazyflie.telemetry import FLOW_FOCUS_M, sensor_names
 from coverdrone.vehicles.mavlink.wire import Peer
-from coverdrone.vehicles.simulated.airframe import GRAVITY_MPS2, Build
+from coverdrone.vehicles.simulated.airframe import Build
 from coverdrone.vehicles.simulated.battery import Battery
 from coverdrone.vehicles.simulated.firmware import FirmwareProcess
 from coverdrone.vehicles.simulated.served import LOOPBACK, ServedVehicle, Setup

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from coverdrone.core.drone_file import Calibration, DroneFile
+from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.range_sensor import Sensor
 from coverdrone.vehicles.mavlink.codec import mavlink
 from coverdrone.vehicles.mavlink.ranges import ELEMENTS, UNKNOWN_CM
@@ -26,7 +26,7 @@ class RangeSender:
         self._send = send
         self._sensors = drone.sensor_list
         self._ids = drone.sensor_ids
-        self._errors = {name: drone.calibration.get(name, Calibration()) for name in drone.sensor_names}
+        self._errors = {name: drone.calibration_of(name) for name in drone.sensor_names}
         fixed = [sensor for sensor in self._sensors if not sensor.on_servo]
         elements = {sensor.name: round(-sensor.angle_deg / _ELEMENT_DEG) % ELEMENTS for sensor in fixed}
         suits_a_scan = len(set(elements.values())) == len(fixed) > most_singly

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from coverdrone.core.errors import InputError
+from coverdrone.core.errors import InputError, errors_from
 from coverdrone.missions.job.history import DroneFlight, Sortie
 from coverdrone.reports.job.cells import Floats
 from coverdrone.reports.job.payload.file import PayloadFile
@@ -45,10 +45,8 @@ class Samples:
 
 def join(file: PayloadFile, logger: Logger, sorties: Sequence[Sortie]) -> Samples:
     flights = [(sortie, flight) for sortie in sorties for flight in sortie.flights if len(flight.path)]
-    try:
+    with errors_from(file.path):
         return _join(file, logger, flights)
-    except InputError as error:
-        raise InputError(f"{file.path}: {error}") from None
 
 
 def _join(file: PayloadFile, logger: Logger, flights: list[tuple[Sortie, DroneFlight]]) -> Samples:

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from coverdrone.core.drone_file import DroneFile
+from coverdrone.core.units import GRAVITY_MPS2
 from coverdrone.vehicles.px4.checks import ACTUATOR_SET_1
-from coverdrone.vehicles.simulated.airframe import GRAVITY_MPS2, Build
+from coverdrone.vehicles.simulated.airframe import Build
 from coverdrone.vehicles.simulated.served import LOOPBACK
 
 SCRIPT = "startup.sh"

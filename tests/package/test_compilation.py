@@ -135,3 +135,41 @@ def test_what_a_kernel_calls_can_print(monkeypatch, capsys):
     show = per_drone(lambda x: print("x is", x))
     per_drone(lambda x: show(x + 1))(2)
     assert capsys.readouterr().out == "x is 3\n"
+
+
+class State(NamedTuple):
+    """Large enough to be passed by its address."""
+
+    first: np.ndarray
+    second: np.ndarray
+    third: np.ndarray
+    totals: np.ndarray
+    pair: Pair
+    is_on: bool
+
+
+class Outer(NamedTuple):
+    state: State
+    first: np.ndarray
+    second: np.ndarray
+    third: np.ndarray
+    fourth: np.ndarray
+
+
+def test_a_large_tuple_is_passed_by_address_and_read_afresh_at_each_call(monkeypatch):
+    monkeypatch.setattr("coverdrone.core.jit.CACHE_FOLDER", None)
+
+    @per_drone
+    def add_up(state):
+        if state.is_on:
+            state.totals[0] += state.first[0] + state.third[-1] + state.pair.scale
+
+    through_outer = per_drone(lambda outer: add_up(outer.state))
+    totals = np.zeros(1)
+    for number, is_on in enumerate([True, False, True]):
+        arrays = [np.full(number + 1, value * 10.0**number) for value in (1, 2, 3)]
+        state = State(*arrays, totals, PAIR, is_on)
+        add_up(state)
+        through_outer(Outer(state, *arrays, totals))
+    assert totals[0] == 2 * (14 + 410)
+    assert "&State" in add_up.inspect_llvm(add_up.signatures[0]).replace("_26", "&")

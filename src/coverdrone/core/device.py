@@ -12,6 +12,7 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from coverdrone.core.by_address import passed_as, read_field
 from coverdrone.core.jit import addressable, per_drone, threaded
 
 Kernel = Any
@@ -31,10 +32,13 @@ def _write(_: Any, address: Any, value: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def _read(_: Any, address: Any, layout: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(builder.inttoptr(values[0], context.get_value_type(signature.return_type).as_pointer()))
+    kinds = numba.types.Tuple([passed_as(kind) for kind in layout.instance_type])
 
-    return layout.instance_type(address, layout), emit
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        block = builder.inttoptr(values[0], context.get_value_type(layout.instance_type).as_pointer())
+        return context.make_tuple(builder, kinds, [read_field(builder, block, *each) for each in enumerate(kinds)])
+
+    return kinds(address, layout), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]

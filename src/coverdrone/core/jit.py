@@ -68,7 +68,8 @@ event.register("numba:compile", _Announcer())
 def _compile(function: Function, **options: bool | str) -> Function:
     # Without Numba's runtime there is no allocation, and no reference counting for threads to fight over.
     shared = {"nopython": True, "nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-    compiled = Compiled(function, shared | options)
+    # Unless it is told, a function takes `forceinline` from its caller.
+    compiled = Compiled(function, shared | {"forceinline": False} | options)
     if CACHE_FOLDER:
         # Numba reads the folder here. The host program's own setting is put back.
         host_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)

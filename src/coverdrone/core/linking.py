@@ -17,9 +17,16 @@ from numba.core import compiler
 from numba.core.codegen import JITCodeLibrary
 from numba.core.environment import lookup_environment
 from numba.core.registry import CPUDispatcher
+from numba.core.typed_passes import NopythonRewrites
 from numba.core.types.misc import unliteral
+from numba.core.untyped_passes import InlineClosureLikes, WithLifting
+
+from coverdrone.core.by_address import ByAddress, passed_as
 
 _OBJECTS_PER_COLLECTION = 100_000  # at Python's own 700, collecting garbage is a tenth of a compilation
+_OURS = "_ZN10coverdrone"  # how the names of this package's functions begin in LLVM
+# A kernel has no `with`, comprehension or arithmetic on whole arrays, and looking for them takes a tenth of the time.
+_NEEDLESS_PASSES = WithLifting, InlineClosureLikes, NopythonRewrites
 
 
 class _Library(JITCodeLibrary):
@@ -37,13 +44,10 @@ class _Whole(_Library):
         for function in self._final_module.functions:
             if function.linkage == llvm.Linkage.linkonce_odr:  # how Numba marks what it has linked in
                 function.linkage = llvm.Linkage.internal
+                # LLVM would inline whatever has one caller, and is many times slower on the huge function that results.
+                if function.name.startswith(_OURS) and b"alwaysinline" not in b"".join(function.attributes):
+                    function.add_function_attribute("noinline")
         optimiser, builder = self.codegen._module_pass_manager()
-        # Numba passes a tuple of arrays as hundreds of values, of which a piece reads few. Drop the others first.
-        pruner = llvm.create_new_module_pass_manager()
-        pruner.add_sroa_pass()
-        pruner.add_instruction_combine_pass()
-        pruner.add_dead_arg_elimination_pass()
-        pruner.run(self._final_module, builder)
         optimiser.run(self._final_module, builder)
 
     def _finalize_specific(self) -> None:
@@ -59,7 +63,10 @@ class _PieceCompiler(compiler.Compiler):
         state = self.state
         state.library = _Piece(state.targetctx.codegen(), state.func_id.func_qualname)
         state.flags.no_compile = state.flags.no_cpython_wrapper = state.flags.no_cfunc_wrapper = True
-        return super().define_pipelines()
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [each for each in pipeline.passes if each[0] not in _NEEDLESS_PASSES]
+        pipeline.finalize()
+        return [pipeline]
 
 
 class _WholeCompiler(compiler.Compiler):
@@ -67,6 +74,7 @@ class _WholeCompiler(compiler.Compiler):
         state = self.state
         state.library = _Whole(state.targetctx.codegen(), state.func_id.func_qualname)
         state.library.enable_object_caching()
+        state.args = tuple(map(passed_as, state.args))
         return super().define_pipelines()
 
 
@@ -94,6 +102,11 @@ class Compiled(CPUDispatcher):
             return super().compile(signature)
         finally:
             gc.set_threshold(*thresholds)
+
+    def add_overload(self, result: Any) -> None:
+        """Python finds it by the types of the values that it passes."""
+        arguments = [kind.fields if isinstance(kind, ByAddress) else kind for kind in result.signature.args]
+        super().add_overload(result._replace(signature=result.signature.replace(args=tuple(arguments))))
 
     def get_call_template(self, arguments: Any, keywords: Any) -> Any:
         """Numba would make a piece for each constant that is passed, which LLVM can fold by itself."""

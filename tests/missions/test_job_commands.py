@@ -72,10 +72,10 @@ def test_show_draws_the_job_that_eval_scores(cli, flat):
 
 
 @pytest.mark.slow
-def test_the_first_job_of_the_docs_finds_the_leak_in_two_batteries(cli):
-    tutorial = (ROOT / "docs/jobs.md").read_text(encoding="utf-8").partition("With [a real drone]")[0]
+def test_the_readmes_job_finds_the_leak_in_two_batteries(cli):
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
     shutil.copytree(ROOT / "examples", "examples")
-    for command in re.findall(r"^ {4}coverdrone (.*)", tutorial, re.MULTILINE):
+    for command in re.findall(r"^coverdrone (.* jobs/demo\b.*)", readme, re.MULTILINE):
         cli(*shlex.split(command))
     job = Job("jobs/demo")
     assert job.done and [sortie.flights[0].ending for sortie in job.sorties] == ["battery", "done"]

@@ -1,4 +1,4 @@
-"""Every command and code block in the README and docs/ works as written.
+"""Every command, code block and link in the README and docs/ works as written.
 
 Each page runs in a folder of its own, from top to bottom. Code blocks and quick commands run to the end. A slow command
 runs until its work would begin, so all its input is checked. One that needs a vehicle, a GPU or a slow command's output
@@ -34,6 +34,7 @@ SLOW = "|".join(
         r"^coverdrone train\b(?! quick| --resume|.* --steps 0)",
         r"--episodes \d\d",  # ten or more
         r"--rules field",
+        r"--out \S+\.gif",
         r"^coverdrone job rehearse |--job (no-)?plan\b",
     ]
 )
@@ -45,6 +46,7 @@ WORK = (
 )
 
 PIECE = re.compile(r"^```(?P<kind>\w*)\n(?P<block>(?s:.*?))^```|^ {4}(?P<line>coverdrone (?:.*\\\n)*.*)", re.MULTILINE)
+LINK = re.compile(r"\]\((?!https:)([^)#]*)#?([^)]*)\)")
 TOML_FILES = {"mine.toml": read_drone_file, "fence.toml": read_fence, "patient.toml": lambda path: resolve(str(path))}
 
 
@@ -143,8 +145,38 @@ def test_the_page_works_as_written(page, cli):
     reader = Reader(cli)
     for piece in PIECE.finditer(text):
         reader.follow(piece["kind"], piece["block"] or piece["line"])
-    for quoted in re.findall(r"`(coverdrone \w+ [^`]+)`", PIECE.sub("", text)):
+    for quoted in re.findall(r"`(coverdrone \w+ [^`]+)`", prose_of(page)):
         parse(quoted)
+
+
+def prose_of(page):
+    return PIECE.sub("", page.read_text(encoding="utf-8"))
+
+
+def links_of(page):
+    """Each link's file, and its anchor or an empty string."""
+    return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in LINK.findall(prose_of(page))]
+
+
+def anchors_of(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_to_its_file_and_heading():
+    broken = [
+        f"{page.name}: {file.name}#{anchor}"
+        for page in [*PAGES, ROOT / "CHANGELOG.md"]
+        for file, anchor in links_of(page)
+        if not file.exists() or (anchor and anchor not in anchors_of(file))
+    ]
+    assert broken == []
+
+
+def test_the_readme_links_to_every_page():
+    readme, *others = PAGES
+    assert {page.resolve() for page in others} <= {file for file, _ in links_of(readme)}
 
 
 @pytest.mark.parametrize(

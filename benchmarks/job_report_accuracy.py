@@ -12,8 +12,8 @@ from scipy import ndimage
 
 from coverdrone import FloorPlan, load_maps, load_pilot
 from coverdrone.evaluation.jobs import simulate_job
+from coverdrone.maps.cells import mask_at, near
 from coverdrone.pilots.team.brief import Brief
-from coverdrone.reports.job.cells import mask_at, near
 from coverdrone.reports.job.changes import find_changes
 from coverdrone.reports.job.floor import account_for_floor
 from coverdrone.reports.job.payload.heat import heat_map

@@ -13,9 +13,10 @@ import gymnasium
 
 if TYPE_CHECKING:
     from coverdrone.api.calibrating import calibrate
-    from coverdrone.api.flying import fly, replay
+    from coverdrone.api.flying import fly
     from coverdrone.api.job_report import report_job
     from coverdrone.api.jobs import rehearse
+    from coverdrone.api.replaying import replay
     from coverdrone.api.scoring import analyze, evaluate, show
     from coverdrone.api.training import study, train
     from coverdrone.core.errors import InputError
@@ -51,9 +52,10 @@ __all__ = [
 
 _HOMES = {
     "api.calibrating": ("calibrate",),
-    "api.flying": ("fly", "replay"),
+    "api.flying": ("fly",),
     "api.job_report": ("report_job",),
     "api.jobs": ("rehearse",),
+    "api.replaying": ("replay",),
     "api.scoring": ("analyze", "evaluate", "show"),
     "api.training": ("study", "train"),
     "core.errors": ("InputError",),

@@ -24,8 +24,8 @@ from coverdrone.evaluation.budget import Budget
 from coverdrone.evaluation.score import Score
 from coverdrone.evaluation.study import workers
 from coverdrone.evaluation.study.compare import difference
-from coverdrone.evaluation.study.job import Effort, Job, RunScore, do_job
 from coverdrone.evaluation.study.run import plan_arms, run_study
+from coverdrone.evaluation.study.seed_run import Effort, RunScore, SeedRun, do_run
 from coverdrone.evaluation.study.workers import run_locally
 from coverdrone.evaluation.trial import Trial
 from coverdrone.reports.study import study_report
@@ -67,23 +67,23 @@ def tiny_arms(*recipes, **changes):
 
 def in_process(jobs):
     for number, job in enumerate(jobs):
-        yield number, do_job(job, threads=2)
+        yield number, do_run(job, threads=2)
 
 
 def test_a_study_keeps_finished_runs_through_an_interruption_and_a_failure(tmp_path):
     done = []
 
     def study(fate, trial=TRIAL, seconds=None):
-        def do_jobs(jobs):
+        def do_runs(jobs):
             for number, job in enumerate(jobs):
                 if job.seed == 1 and fate is KeyboardInterrupt:
                     raise fate
                 done.append((job.seed, "scored" if job.is_trained else "trained"))
-                yield number, fate("no luck") if job.seed == 1 and fate else do_job(job, threads=2)
+                yield number, fate("no luck") if job.seed == 1 and fate else do_run(job, threads=2)
 
         arms = tiny_arms("default")
         done.clear()
-        run_study(arms, range(3), seconds, trial, tmp_path, do_jobs)
+        run_study(arms, range(3), seconds, trial, tmp_path, do_runs)
         return arms[0]
 
     with pytest.raises(KeyboardInterrupt):
@@ -174,7 +174,7 @@ class Fatal:
 
 
 def test_a_worker_that_dies_loses_only_its_own_job_and_none_outlives_the_study(tmp_path):
-    job = Job(resolve("default", TINY), 0, None, "", None, TRIAL, tmp_path / "short")
+    job = SeedRun(resolve("default", TINY), 0, None, "", None, TRIAL, tmp_path / "short")
     endless = replace(job, seconds=1e6, folder=tmp_path / "endless")
     with closing(run_locally([Fatal(), endless, job], workers=2)) as results:
         (died, error), finished = next(results), next(results)

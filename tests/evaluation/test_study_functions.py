@@ -10,7 +10,7 @@ from scipy import stats
 import coverdrone
 from coverdrone import InputError
 from coverdrone.evaluation.study import workers
-from coverdrone.evaluation.study.job import do_job
+from coverdrone.evaluation.study.seed_run import do_run
 from tests.support import TINY
 
 TRIAL = {"maps": "validation-lab:2", "episodes": 2, "budget": 60}
@@ -40,7 +40,7 @@ def in_process(monkeypatch):
     def run(jobs, workers):
         for number, job in enumerate(jobs):
             try:
-                yield number, do_job(job, threads=2)
+                yield number, do_run(job, threads=2)
             except InputError as error:
                 yield number, error
 

@@ -10,7 +10,7 @@ from PIL import ExifTags, Image, ImageDraw, ImageOps
 from benchmarks.drawings import match, read_back
 from benchmarks.drawn_plans import Style, draw_plan
 from coverdrone import Job
-from coverdrone.api.options import read_maps
+from coverdrone.api.arguments import read_maps
 from coverdrone.core.errors import InputError
 from coverdrone.maps.load import load_maps
 from coverdrone.reports.plan_floor import CountedFloor

@@ -12,6 +12,7 @@ import pytest
 from PIL import Image
 
 from coverdrone import Job
+from coverdrone.reports import frames
 from tests.support import box
 
 ROOT = Path(__file__).parents[2]
@@ -61,12 +62,16 @@ def test_a_bad_option_is_named(cli, flat, words, cause):
     assert cause in cli.err and not Path("other").exists()
 
 
-def test_show_draws_the_job_that_eval_scores(cli, flat):
+def test_show_draws_the_job_that_eval_scores(cli, flat, monkeypatch):
+    captions = []
+    monkeypatch.setattr(frames, "caption", lambda name: captions.append(name) or name)
     job = "--job", "plan", "--battery", 80
     (score,) = cli("eval", "frontier", "--maps", flat, "--episodes", 1, *job, "--json")
     assert (score["jobs"], score["reached"], score["crashes"], score["battery_s"]) == (1, 1, 0, 80)
     assert 1 < score["pace"] < 4
-    assert f"{score['minutes']:.1f} minutes aloft" in cli("show", "frontier", flat, *job, "--out", "job.png")
+    story = cli("show", "frontier", flat, *job, "--out", "job.png", "--label", "mine")
+    assert f"{score['minutes']:.1f} minutes aloft" in story
+    assert "mine" in captions
     pixels = np.asarray(Image.open("job.png"))
     assert (pixels == (0x8F, 0xD3, 0xC3)).all(axis=2).mean() > 0.1  # the first sortie's colour
 

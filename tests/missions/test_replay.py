@@ -160,6 +160,16 @@ def test_the_first_command_that_differs_is_named(cli):
     assert Path("reports/flight/report.html").exists()
 
 
+def test_a_name_that_ends_in_html_gets_the_page_alone(cli):
+    log = logged(simulate(ticks=5))
+    cli("replay", log, "--out", "flight.html")
+    assert Path("flight.html").is_file()
+    cli("replay", log, "--out", "flight.html", status=2)
+    assert "add --overwrite" in cli.err
+    cli("replay", log, "--out", "bag.html", "--mcap", status=2)
+    assert "must be a folder" in cli.err
+
+
 def test_a_log_cut_in_mid_line_is_replayed_as_far_as_it_goes(cli):
     log = logged(simulate(ticks=150))
     log.write_bytes(b"\n".join(log.read_bytes().splitlines()[:3])[:-40])

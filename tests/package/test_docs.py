@@ -17,7 +17,7 @@ from PIL import Image
 
 # If these were first imported while `WORK` is patched, they would keep the patch.
 import coverdrone.evaluation.replay
-import coverdrone.evaluation.study.job  # noqa: F401
+import coverdrone.evaluation.study.seed_run  # noqa: F401
 from coverdrone import InputError, load_maps
 from coverdrone.cli.app import app
 from coverdrone.core.drone_file import read_drone_file

@@ -9,7 +9,7 @@ from coverdrone import load_pilot
 from coverdrone.calibration.describe import calibrated
 from coverdrone.core.drone_file import read_drone_file
 from coverdrone.core.zones import read_fence
-from coverdrone.evaluation.study.job import RunScore
+from coverdrone.evaluation.study.seed_run import RunScore
 
 STORED = Path(__file__).parents[1] / "stored"
 

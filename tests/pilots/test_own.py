@@ -1,5 +1,6 @@
 import math
 import random
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -115,6 +116,22 @@ def test_module_and_name_work_in_every_command(cli):
         cli("eval", name, status=2)
         assert cause in cli.err
         assert cli.err.count("\n") == 1
+
+
+def test_a_file_is_never_taken_for_another_module_of_its_name(cli, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    for folder in Path("old"), Path("new"):
+        folder.mkdir()
+        (folder / "twin.py").write_text(MODULE)
+    Path("random.py").write_text(MODULE)
+    load_pilot("old/twin.py:Spinner")
+    for name, cause in [
+        ("new/twin.py:Spinner", f"has come from {Path('old/twin.py').resolve()}, so rename"),
+        ("random.py:Spinner", f"has come from {random.__file__}, so rename"),
+        ("gone/twin.py:Spinner", "no such file"),
+    ]:
+        cli("eval", name, status=2)
+        assert cause in cli.err
 
 
 @pytest.mark.parametrize(

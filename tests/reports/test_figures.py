@@ -115,6 +115,12 @@ def test_a_plot_is_replaced_unless_the_user_has_changed_it(chart, tmp_path):
     assert (tmp_path / "edited.svg").read_text() == "mine"
 
 
+def test_eval_names_the_lone_page_that_it_wrote(cli):
+    cli("eval", "frontier", "--maps", "lab/open", "--episodes", 1, "--budget", 2, "--out", "scores.html")
+    assert cli.err.endswith("Wrote scores.html\n")
+    assert Path("scores.html").is_file()
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
@@ -122,7 +128,7 @@ def test_a_plot_is_replaced_unless_the_user_has_changed_it(chart, tmp_path):
         ({"label": ["same", "same"]}, "must differ"),
         ({"label": ["a", " "]}, "1 to 80 characters"),
         ({"plots": "svg"}, "needs --out"),
-        ({"plots": "svg", "out": "r.html"}, "the folder to write"),
+        ({"plots": "svg", "out": "r.html"}, "must be a folder"),
         ({"plots": "eps", "out": "r"}, "svg, pdf or png"),
         ({"noise": math.nan}, "from 0 to 100"),
         ({"noise": 1, "rules": "flight"}, "for the lab rules"),

@@ -1,4 +1,4 @@
-"""Fly a vehicle, serve a simulated one, and replay a flight's log."""
+"""Fly a vehicle, or serve a simulated one."""
 
 import math
 from collections.abc import Sequence
@@ -7,12 +7,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from coverdrone.api.jobs import Marks, named_maps, opened, read_marks, read_point, time_limit_for
-from coverdrone.api.options import several
+from coverdrone.api.arguments import Numbers, named_maps, read_marks, read_point, several
+from coverdrone.api.jobs import opened, time_limit_for
 from coverdrone.api.signals import on_signals
 from coverdrone.core.errors import InputError
 from coverdrone.core.extras import require_extra
-from coverdrone.core.files import locked, require_folder
+from coverdrone.core.files import require_folder
 from coverdrone.core.notices import notify
 
 if TYPE_CHECKING:
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from coverdrone.missions.job.folder import Job
     from coverdrone.missions.job.result import SortieResult
     from coverdrone.missions.orders import Orders, Watcher
-    from coverdrone.reports.page import Report
     from coverdrone.vehicles.simulated.served import Setup
     from coverdrone.vehicles.sources.feed import RangeSource
 
@@ -37,9 +36,9 @@ def fly(
     firmware: str | Path | None = None,
     arm: bool = False,
     job: "str | Path | Job | None" = None,
-    marks: Marks = (),
+    marks: Sequence[Numbers] = (),
     drones: int | None = None,
-    source: str | Sequence[float] | None = None,
+    source: Numbers | None = None,
     payload: str | Path | None = None,
     drone: str | Path | Sequence[str | Path] | None = None,
     ranges: "str | RangeSource | Sequence[str | RangeSource] | None" = None,
@@ -48,7 +47,7 @@ def fly(
     fence: str | Path | None = None,
     time_limit: float | None = None,
     min_battery: float = 20,
-    origin: str | Sequence[float] | None = None,
+    origin: Numbers | None = None,
     listen: float = 10,
     log: str | Path | None = None,
     seed: int = 0,
@@ -56,7 +55,7 @@ def fly(
     resolution: float | None = None,
     drawing: bool = False,
     scale: str | None = None,
-    start: str | Sequence[float] | None = None,
+    start: Numbers | None = None,
     watcher: "Watcher | None" = None,
 ) -> "FlightResult | SortieResult":
     """One flight, or one sortie of a job, with the options of `coverdrone fly`. Without `arm` it only listens.
@@ -64,7 +63,7 @@ def fly(
     It returns however the flight ends, so look at `went_well`. In the main thread, Ctrl-C lands every drone.
     With a job, `lockstep=True` flies in the job's own plan.
     """
-    urls, drone_files, sources = several(connect), several(drone), several(ranges)
+    urls, drone_files, sources = map(several, (connect, drone, ranges))
     if bool(urls) == (lockstep is not None):
         raise InputError("give --connect with the autopilot's address, or --lockstep with a map; there is no default")
     if urls:
@@ -203,40 +202,6 @@ def serve_vehicle(
             notify(f"Ready. Fly it with: coverdrone fly default --arm --connect {served.url}{options}")
             served.serve(WallClock(), math.inf if seconds is None else seconds)
     return served.outcome()
-
-
-def replay(
-    log: str | Path, *, out: str | Path | None = None, pilot: Any = None, overwrite: bool = False, mcap: bool = False
-) -> "Report":
-    """The report of `coverdrone replay`, whose `failures` is 1 if a command differs from the log's.
-
-    It is also written to the folder `out`, if there is one, with the sensed map, the path and any MCAP file.
-    """
-    from coverdrone.missions.flight_log import read_log
-    from coverdrone.missions.replay import debrief
-    from coverdrone.reports.debrief import debrief_report, write_beside
-
-    flown = read_log(Path(log))
-    if out is not None:
-        _require_free(Path(out), flown.path, overwrite, mcap)
-    flight = debrief(flown, pilot)
-    report = debrief_report(flight)
-    if out is not None:
-        with locked(Path(out)):
-            _require_free(Path(out), flown.path, overwrite, mcap)  # another command may have written there meanwhile
-            report.write(Path(out))
-            write_beside(report, flight, Path(out), mcap)
-    return report
-
-
-def _require_free(out: Path, log: Path, overwrite: bool, mcap: bool) -> None:
-    from coverdrone.reports.debrief import BAG, FILES
-    from coverdrone.reports.page import require_report_folder
-
-    for path in (out / name for name in FILES + [BAG] * mcap):
-        if path.exists() and (not overwrite or path.samefile(log)):
-            raise InputError(f"{path} is there already: choose another --out, or add --overwrite")
-    require_report_folder(out)
 
 
 def _new_log(log: str | Path | None, arm: bool) -> Path | None:

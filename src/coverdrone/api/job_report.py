@@ -5,8 +5,8 @@ from datetime import datetime, timedelta, timezone, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from coverdrone.api.arguments import several
 from coverdrone.api.jobs import opened
-from coverdrone.api.options import several
 from coverdrone.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def report_job(
     from coverdrone.reports.job.payload.file import read_payload
     from coverdrone.reports.job.payload.join import Logger, join
     from coverdrone.reports.job.report import job_report
-    from coverdrone.reports.page import is_lone_page, require_report_folder
+    from coverdrone.reports.page import require_report_folder
 
     job = opened(job)
     paths = [Path(each).expanduser() for each in several(payload)]
@@ -41,9 +41,7 @@ def report_job(
     zones = map(_zone, _for_each(paths, time_zone, "--time-zone"))
     loggers = list(map(Logger, offsets, zones, _for_each(paths, carrier, "--carrier")))
     if out is not None:
-        if mcap and is_lone_page(Path(out)):
-            raise InputError(f"--mcap writes files beside the page, so --out must be a folder, and not {out}")
-        require_report_folder(out)
+        require_report_folder(out, "--mcap" * mcap)
     sorties = job.sorties
     days = [flight.started.date() for sortie in sorties for flight in sortie.flights if len(flight.path)]
     if (paths or mcap) and not days:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from coverdrone.api.options import read_maps, read_numbers, several
+from coverdrone.api.arguments import Numbers, named_maps, read_marks
 from coverdrone.core.errors import InputError
 from coverdrone.core.notices import Progress, silently
 
@@ -15,15 +15,13 @@ if TYPE_CHECKING:
     from coverdrone.pilots.team.brief import Mark
     from coverdrone.reports.page import Report
 
-Marks = Sequence[str | Sequence[float]]
-
 
 def rehearse(
     job: "str | Path | Job",
     pilot: Any = "default",
     *,
     on: Any = None,
-    marks: Marks = (),
+    marks: Sequence[Numbers] = (),
     drones: int | None = None,
     radius: float | None = None,
     time_limit: float | None = None,
@@ -70,32 +68,6 @@ def opened(job: "str | Path | Job") -> "Job":
     from coverdrone.missions.job.folder import Job
 
     return job if isinstance(job, Job) else Job(job)
-
-
-def named_maps(
-    source: Any, resolution: float | None, start: str | Sequence[float] | None, drawing: bool, scale: str | None
-) -> "list[FloorPlan]":
-    """There are none if there is no source."""
-    if source is None:
-        if resolution is not None or start is not None or drawing or scale:
-            raise InputError("--resolution, --drawing, --scale and --start describe a map, and none is named")
-        return []
-    return read_maps([source], resolution, _as_text(start) or None, drawing, scale)
-
-
-def read_marks(marks: Marks) -> list[list[float]] | None:
-    """Each is numbers, or text with commas."""
-    form = "X,Y,HEADING in metres and degrees"
-    return [read_numbers(_as_text(mark), "--mark", form, "-1.5,2,90") for mark in several(marks)] or None
-
-
-def read_point(point: str | Sequence[float], option: str) -> tuple[float, float]:
-    x_m, y_m = read_numbers(_as_text(point), option, "X,Y in metres", "-1.5,2")
-    return x_m, y_m
-
-
-def _as_text(numbers: Any) -> str:
-    return ",".join(map(str, several(numbers)))
 
 
 def truth_of(job: "Job", named: "Sequence[FloorPlan]", option: str) -> "FloorPlan":

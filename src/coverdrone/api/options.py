@@ -1,19 +1,17 @@
-"""Options that mean the same in every command and function."""
+"""The options that `eval`, `show`, `analyze` and `study` share, and the pilots and the trial that they ask for."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
+from coverdrone.api.arguments import read_maps, read_pose, several, with_commas
 from coverdrone.core.errors import InputError
-from coverdrone.core.notices import notify
 
 if TYPE_CHECKING:
     from coverdrone.core.rules import Rules
     from coverdrone.evaluation.trial import Trial
-    from coverdrone.maps.plan import FloorPlan
     from coverdrone.onboard.flight.settings import FlightSettings
     from coverdrone.onboard.rules import AnySettings
     from coverdrone.pilots.pilot import Pilot
@@ -24,11 +22,6 @@ RulesName = Literal["lab", "flight", "field"]
 
 _MOST_EPISODES = 100_000
 _LONGEST_LABEL = 80
-
-
-def several(value: Any) -> tuple[Any, ...]:
-    """One value or a list of them."""
-    return () if value is None else tuple(value) if isinstance(value, list | tuple | range) else (value,)
 
 
 @dataclass(frozen=True)
@@ -114,7 +107,7 @@ class TrialOptions:
         for name in "budget", "label":
             options[name] = tuple(map(str, several(options.get(name))))
         for name in "start", "take_off", "effects":
-            options[name] = ",".join(map(str, several(options.get(name)))) or None
+            options[name] = with_commas(options.get(name)) or None
         return cls(**options)
 
     @property
@@ -215,38 +208,7 @@ class TrialOptions:
         from coverdrone.world.flight.marks import marked
 
         if self.take_off:
-            x_m, y_m, heading_deg = read_numbers(
-                self.take_off, "--take-off", "X,Y,HEADING in metres and degrees", "-1.5,2,90"
-            )
-            plans = [marked(plan, (x_m, y_m, heading_deg), settings.drone) for plan in trial.plans]
+            mark = read_pose(self.take_off, "--take-off")
+            plans = [marked(plan, mark, settings.drone) for plan in trial.plans]
             trial = replace(trial, plans=plans)
         return replace(trial, drone=settings.drone, effects=settings.effects)
-
-
-def read_numbers(text: str, option: str, form: str, example: str) -> list[float]:
-    try:
-        numbers = [float(part) for part in text.split(",")]
-    except ValueError:
-        numbers = []
-    if len(numbers) != len(form.split(",")) or not all(map(math.isfinite, numbers)):
-        raise InputError(f"{option} {text!r}: write it as {form}, such as {option}={example}")
-    return numbers
-
-
-def read_maps(
-    sources: Sequence[Any],
-    resolution_m: float | None,
-    start: str | None = None,
-    drawing: bool = False,
-    scale: str | None = None,
-) -> "list[FloorPlan]":
-    from coverdrone.maps.load import load_maps
-
-    x_m, y_m = read_numbers(start, "--start", "X,Y in metres", "-1.5,2") if start else (0.0, 0.0)
-    plans = load_maps(
-        sources, resolution_m=resolution_m, start_m=(x_m, y_m) if start else None, drawing=drawing, scale=scale
-    )
-    for plan in plans:
-        for note in plan.notes:
-            notify(f"{plan.name}: {note}")
-    return plans

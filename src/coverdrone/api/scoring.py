@@ -39,13 +39,12 @@ def score_pilots(
 
 
 def _require_out(out: str | Path | None, options: TrialOptions) -> None:
-    if out is None and not options.plots:
-        return
-    from coverdrone.reports.page import is_lone_page, require_report_folder
+    if out is not None:
+        from coverdrone.reports.page import require_report_folder
 
-    if out is None or (options.plots and is_lone_page(Path(out))):
+        require_report_folder(out, "--plots" * bool(options.plots))
+    elif options.plots:
         raise InputError("--plots needs --out, the folder to write them to")
-    require_report_folder(out)
 
 
 def evaluate(
@@ -87,12 +86,13 @@ def analyze(
         from coverdrone.reports.actions import actions_report
 
         trial = asked.trial(loaded[0].settings, budget=None if Rules.of(loaded[0].settings).flies else "1000,5000")
-        report = actions_report([use for pilot in loaded for use in analyze_actions(pilot, trial)], trial)
+        report = actions_report([each for pilot in loaded for each in analyze_actions(pilot, trial)], trial)
     elif analysis == "channels":
         from coverdrone.evaluation.channels import analyze_channels
         from coverdrone.reports.channels import channels_report
 
-        trial, muted_value = asked.trial(loaded[0].settings), 0.0 if mute == "zero" else math.nan
+        trial = asked.trial(loaded[0].settings)
+        muted_value = 0.0 if mute == "zero" else math.nan
         report = channels_report([analyze_channels(pilot, trial, muted_value) for pilot in loaded], trial, muted_value)
     elif asked.rules == "lab":
         from coverdrone.evaluation.lab_faults import analyze_lab_faults

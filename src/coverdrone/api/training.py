@@ -8,7 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from coverdrone.api.options import TrialOptions, read_maps, several
+from coverdrone.api.arguments import read_maps, several
+from coverdrone.api.options import TrialOptions
 from coverdrone.core.errors import InputError
 from coverdrone.core.files import locked
 from coverdrone.core.notices import Progress, notify, silently
@@ -156,9 +157,9 @@ def study(
         pilot = load_pilot(name, rules, settings=game_changes(changes))
         pilot.label = labels[-1] if labels else ""
     reference = arm or score(pilot, trial, with_curves=True)
-    do_jobs = partial(run_on_ray, address=ray) if ray else partial(run_locally, workers=workers)
+    do_runs = partial(run_on_ray, address=ray) if ray else partial(run_locally, workers=workers)
     with locked(Path(out)):
-        run_study(arms, range(seeds), seconds, trial, Path(out), do_jobs, progress)
+        run_study(arms, range(seeds), seconds, trial, Path(out), do_runs, progress)
         for each, label in zip(arms, labels, strict=False):  # only now, since a run's folder is named after its arm
             each.name = label
         name = arm.name if arm else pilot_label(pilot)

@@ -10,16 +10,14 @@ from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from coverdrone.calibration.columns import Column, Row, Series, find_series
 from coverdrone.calibration.sheet import Sheet, read_sheet
 from coverdrone.core.csv_file import open_csv
 from coverdrone.core.errors import InputError
+from coverdrone.core.numeric import Floats
 from coverdrone.core.range_sensor import Sensor
 from coverdrone.vehicles.sources.cells import PER_METRE, find_sensor, number_in, sensor_named
-
-Floats = NDArray[np.float64]
 
 _MOST_BYTES = 256 * 2**20
 _SAMPLE_ROWS = 100

@@ -39,7 +39,8 @@ class Series(NamedTuple):
 def known_headings(headings: Sequence[str], names: Sequence[str]) -> int:
     """How much a line looks like a header: 0 unless it names a column of ranges."""
     columns = _columns(headings)
-    roles, sensors = _roles(columns), _of_sensors(columns, names, "measured")
+    roles = _roles(columns)
+    sensors = _of_sensors(columns, names, "measured")
     return len(roles) + len(sensors) if sensors or "measured" in roles else 0
 
 

@@ -10,13 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, stats
 
-from coverdrone.calibration.bench_log import Floats, Readings
+from coverdrone.calibration.bench_log import Readings
 from coverdrone.core.drone_file import Calibration
 from coverdrone.core.errors import InputError
+from coverdrone.core.numeric import Floats
 
 Places = NDArray[np.intp]
 
-LEAST_FOR_NOISE, _LEAST_FOR_DROPOUT, _LEAST_FOR_LINE, _LEAST_FOR_BLINDNESS = 10, 50, 3, 5
+LEAST_FOR_NOISE = 10
+_LEAST_FOR_DROPOUT = 50
+_LEAST_FOR_LINE = 3
+_LEAST_FOR_BLINDNESS = 5
 _MOST_STATIONS = 60
 _LEAST_SPAN_M = 0.1
 _MOST_SCALE_DOUBT = 0.05  # half of a 95% interval; sensors differ by about this much as they come
@@ -68,7 +72,8 @@ def _fit_noise(measured_m: Floats) -> Fit:
     if len(valid_m) < LEAST_FOR_NOISE:
         raise InputError(f"its noise takes {LEAST_FOR_NOISE} readings, and it has {len(valid_m)}")
     step_m = _step_m(valid_m)
-    kept, changes_m = _inliers(valid_m, step_m), np.diff(valid_m)
+    kept = _inliers(valid_m, step_m)
+    changes_m = np.diff(valid_m)
     band = Band(float(valid_m[kept].mean()), float(valid_m[kept].std(ddof=1)), int(kept.sum()))
     if band.sigma_m > 2 * changes_m[_inliers(changes_m, step_m)].std() + step_m:
         raise InputError("its target moved: log one distance at a time, or add a true_m column")
@@ -84,7 +89,8 @@ def _fit_line(true_m: Floats, measured_m: Floats) -> Fit:
     answers = [places[~np.isnan(measured_m[places])] for places in stations]
     distances_m = np.array([np.median(true_m[places]) for places in stations])
     medians_m = np.array([np.median(measured_m[places]) if len(places) else math.nan for places in answers])
-    counts, asked = np.array([len(places) for places in answers]), np.array([len(places) for places in stations])
+    counts = np.array([len(places) for places in answers])
+    asked = np.array([len(places) for places in stations])
     rough_scale, agrees = _consensus(distances_m, medians_m, counts)
     first, last = _reach(counts * agrees, asked)
     used = [places for number, places in enumerate(answers) if agrees[number] and first <= number <= last]
@@ -93,7 +99,8 @@ def _fit_line(true_m: Floats, measured_m: Floats) -> Fit:
         for number in np.flatnonzero(~agrees & (2 * counts > asked) & (counts >= _LEAST_FOR_BLINDNESS))
     ]
 
-    errors_m, step_m = measured_m - rough_scale * true_m, _step_m(measured_m[np.concatenate(used)])
+    errors_m = measured_m - rough_scale * true_m
+    step_m = _step_m(measured_m[np.concatenate(used)])
     groups = [places[_inliers(errors_m[places], step_m)] for places in _pooled(used)]
     bands = tuple(
         Band(float(true_m[places].mean()), float(errors_m[places].std(ddof=1)), len(places))
@@ -102,7 +109,8 @@ def _fit_line(true_m: Floats, measured_m: Floats) -> Fit:
     )
     _require_steady(bands)
     noise_m, noise_share = _noise_line(bands)
-    kept, within_reach = np.concatenate(groups), np.concatenate(stations[first : last + 1])
+    kept = np.concatenate(groups)
+    within_reach = np.concatenate(stations[first : last + 1])
     sigmas_m = np.maximum((noise_m or 0) + (noise_share or 0) * true_m[kept], _LEAST_SIGMA_M)
     scale, offset_m = _line(true_m[kept], measured_m[kept], sigmas_m, notes)
     Calibration.parse({"scale": scale or 1, "offset_m": offset_m or 0}, "too far out to correct, so check the units")
@@ -199,7 +207,8 @@ def _noise_line(bands: tuple[Band, ...]) -> tuple[float | None, float | None]:
     distances_m, sigmas_m, counts = np.array([(band.distance_m, band.sigma_m, band.readings) for band in bands]).T
     if np.ptp(distances_m) < _LEAST_SPAN_M - 1e-9:
         return float(np.sqrt(np.average(sigmas_m**2, weights=counts))), None
-    terms, expected_m = np.column_stack([np.ones(len(bands)), distances_m]), np.ones(len(bands))
+    terms = np.column_stack([np.ones(len(bands)), distances_m])
+    expected_m = np.ones(len(bands))
     for _ in range(3):  # the error of a σ is in proportion to it
         weights = np.sqrt(counts) / np.maximum(expected_m, _LEAST_SIGMA_M)
         line = optimize.nnls(terms * weights[:, None], sigmas_m * weights)[0]

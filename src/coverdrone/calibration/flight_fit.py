@@ -96,7 +96,7 @@ def _lags(log: FlightLog, readings: NDArray[np.float64]) -> tuple[Measured | Non
 def _fit_lags_s(asked: NDArray[np.complex128], beats: NDArray[np.int64], flown: NDArray[np.complex128]) -> list[float]:
     """The shorter first. The gain is left free, since a flight may be slowed and the odometry has a scale."""
 
-    def misfits(lags_s: NDArray[np.float64]) -> NDArray[np.float64]:
+    def residuals(lags_s: NDArray[np.float64]) -> NDArray[np.float64]:
         answer = asked
         for gain in map(lag_gain, lags_s):
             answer = lfilter([gain], [1, gain - 1], answer).astype(complex)
@@ -104,4 +104,4 @@ def _fit_lags_s(asked: NDArray[np.complex128], beats: NDArray[np.int64], flown: 
         errors = flown - answer * (np.vdot(answer, flown).real / np.vdot(answer, answer).real)
         return np.concatenate([errors.real, errors.imag])
 
-    return sorted(least_squares(misfits, [0.1, 0.3], bounds=(0.01, LONGEST_LAG_S)).x.tolist())
+    return sorted(least_squares(residuals, [0.1, 0.3], bounds=(0.01, LONGEST_LAG_S)).x.tolist())

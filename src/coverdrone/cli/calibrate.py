@@ -1,12 +1,10 @@
 """`coverdrone calibrate`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
-
-from cyclopts import Parameter
+from typing import Literal
 
 from coverdrone.api import calibrating
-from coverdrone.cli.options import Json
+from coverdrone.cli.options import Flag, Json
 from coverdrone.cli.output import print_json, print_tables
 from coverdrone.core.notices import notify
 
@@ -22,7 +20,7 @@ def calibrate(
     connect: str | None = None,
     ranges: str | None = None,
     seconds: float = 10,
-    overwrite: Annotated[bool, Parameter(show_default=False)] = False,
+    overwrite: Flag = False,
     as_json: Json = False,
 ) -> None:
     """Fit each range sensor's scale, offset, noise and dropouts to readings from the bench.

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import filterfalse
 
-from coverdrone.core.notices import notify, printable
+from coverdrone.core.notices import WIPE_LINE, notify, printable
 from coverdrone.missions.orders import Status, Watcher
 from coverdrone.onboard.flight.computer import KnownMap
 from coverdrone.reports.live_map import map_lines
@@ -43,7 +43,7 @@ class Display:
     def close(self) -> None:
         """The last map stays on the screen."""
         if self._is_terminal:
-            _write("\r\x1b[K")
+            _write(WIPE_LINE)
 
     def _show_checks(self, checks: list[Check]) -> None:
         with self._drawing:
@@ -72,7 +72,7 @@ class Display:
                 self._redraw()
         else:
             self._status = line
-            _write("\r\x1b[K" + line[: _terminal_size()[0]])
+            _write(WIPE_LINE + line[: _terminal_size()[0]])
 
     def _show_map(self, known: KnownMap) -> None:
         if self._is_terminal:

@@ -14,9 +14,11 @@ from coverdrone.cli.options import (
     Drawing,
     DroneFile,
     FaultName,
+    Flag,
     Json,
     Marks,
     Parts,
+    Repeatable,
     Resolution,
     Scale,
     Seed,
@@ -32,7 +34,6 @@ if TYPE_CHECKING:
     from coverdrone.missions.endings import FlightResult
     from coverdrone.missions.job.result import SortieResult
 
-Each = Annotated[tuple[str, ...], Parameter(show_default=False)]
 _INTERRUPTED = 130
 
 
@@ -40,17 +41,17 @@ def fly(
     pilot: str = "default",
     /,
     *,
-    connect: Each = (),
+    connect: Repeatable = (),
     lockstep: Annotated[list[str] | None, Parameter(consume_multiple=(0, 1))] = None,
     firmware: Path | None = None,
-    arm: Annotated[bool, Parameter(show_default=False)] = False,
+    arm: Flag = False,
     job: Path | None = None,
     marks: Marks = (),
     drones: int | None = None,
     source: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     payload: Path | None = None,
-    drone: Each = (),
-    ranges: Each = (),
+    drone: Repeatable = (),
+    ranges: Repeatable = (),
     altitude: float | None = None,
     radius: float | None = None,
     fence: Path | None = None,
@@ -192,7 +193,7 @@ def vehicle(
     fault: FaultName = None,
     loss: float = 0,
     delay: float = 0,
-    param: Annotated[tuple[str, ...], Parameter(show_default=False)] = (),
+    param: Repeatable = (),
     seconds: float | None = None,
     resolution: Resolution = None,
     drawing: Drawing = False,

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from coverdrone.api.options import read_maps
+from coverdrone.api.arguments import read_maps
 from coverdrone.cli.options import Drawing, Json, Resolution, Scale, Start
 from coverdrone.cli.output import print_json, print_lines
 from coverdrone.core.errors import InputError

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import App, Parameter
+from cyclopts import App
 
 from coverdrone.api import jobs
+from coverdrone.api.arguments import named_maps, read_marks
 from coverdrone.cli.job_report import report
 from coverdrone.cli.options import (
     Changes,
@@ -14,6 +14,7 @@ from coverdrone.cli.options import (
     Json,
     Marks,
     Parts,
+    Repeatable,
     Resolution,
     Scale,
     Seed,
@@ -25,8 +26,6 @@ from coverdrone.cli.output import print_lines, progress_bar, publish
 from coverdrone.core.errors import InputError
 
 app = App(name="job", help="Cover a whole floor, over several batteries and drones.", sort_key=7.5)
-
-Zones = Annotated[tuple[str, ...], Parameter(show_default=False)]
 
 
 @app.command(sort_key=0)
@@ -43,8 +42,8 @@ def new(
     battery: float | None = None,
     site: str | None = None,
     marks: Marks = (),
-    cover: Zones = (),
-    keep_out: Zones = (),
+    cover: Repeatable = (),
+    keep_out: Repeatable = (),
 ) -> None:
     """Make a job. Places are in metres in the plan's frame, which `coverdrone map --out` draws.
 
@@ -70,11 +69,11 @@ def new(
 
     job = Job.create(
         folder,
-        jobs.named_maps(plan, resolution, start, drawing, scale) or None,
+        named_maps(plan, resolution, start, drawing, scale) or None,
         drone,
         battery=battery,
         site=site,
-        marks=jobs.read_marks(marks) or (),
+        marks=read_marks(marks) or (),
         cover=_zones(cover, "--cover"),
         keep_out=_zones(keep_out, "--keep-out"),
     )

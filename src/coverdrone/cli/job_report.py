@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from coverdrone.api.job_report import report_job
-from coverdrone.cli.options import Json
+from coverdrone.cli.options import Flag, Json, Repeatable
 from coverdrone.cli.output import publish
 
 _NO_DEFAULT = Parameter(show_default=False)
@@ -18,10 +18,10 @@ def report(
     *,
     out: Path | None = None,
     payload: Annotated[tuple[Path, ...], _NO_DEFAULT] = (),
-    clock_offset: Annotated[tuple[str, ...], _NO_DEFAULT, Parameter(allow_leading_hyphen=True)] = (),
-    time_zone: Annotated[tuple[str, ...], _NO_DEFAULT, Parameter(allow_leading_hyphen=True)] = (),
+    clock_offset: Annotated[Repeatable, Parameter(allow_leading_hyphen=True)] = (),
+    time_zone: Annotated[Repeatable, Parameter(allow_leading_hyphen=True)] = (),
     carrier: Annotated[tuple[int, ...], _NO_DEFAULT, Parameter(validator=validators.Number(gte=1))] = (),
-    mcap: Annotated[bool, _NO_DEFAULT] = False,
+    mcap: Flag = False,
     as_json: Json = False,
 ) -> None:
     """Write a report for the client: one HTML page, with the map for ROS and the tables beside it.

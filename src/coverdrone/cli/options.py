@@ -8,6 +8,9 @@ from cyclopts import Parameter, validators
 from coverdrone.api.job_scoring import JobOptions
 from coverdrone.api.options import RulesName, TrialOptions
 
+Flag = Annotated[bool, Parameter(show_default=False)]
+Repeatable = Annotated[tuple[str, ...], Parameter(show_default=False)]
+
 Rules = Annotated[RulesName | None, Parameter(help="By default lab, unless a recipe names its own.")]
 Effects = Annotated[
     str | None,
@@ -18,22 +21,14 @@ DroneFile = Annotated[
 ]
 FaultName = Annotated[str | None, Parameter(help="KIND:WHERE, such as frozen:tof2. In flight also drift or harsh.")]
 WholeMission = Annotated[
-    bool,
-    Parameter(help="In flight: fly on past 95%, until the landing. The field rules always do.", show_default=False),
+    Flag, Parameter(help="In flight: fly on past 95%, until the landing. The field rules always do.")
 ]
-Changes = Annotated[
-    tuple[str, ...],
-    Parameter(name="--set", help="Change one setting, as key=value. Repeatable.", show_default=False),
-]
-Parts = Annotated[
-    tuple[str, ...],
-    Parameter(help="A Python file of your own parts, which is run. Repeatable.", show_default=False),
-]
-Json = Annotated[bool, Parameter(name="--json", help="Print JSON and nothing else.", show_default=False)]
+Changes = Annotated[Repeatable, Parameter(name="--set", help="Change one setting, as key=value. Repeatable.")]
+Parts = Annotated[Repeatable, Parameter(help="A Python file of your own parts, which is run. Repeatable.")]
+Json = Annotated[Flag, Parameter(name="--json", help="Print JSON and nothing else.")]
 Resolution = Annotated[float | None, Parameter(help="Metres per pixel of a bare image.")]
 Drawing = Annotated[
-    bool,
-    Parameter(help="The image is an architect's or estate agent's plan. A PDF or a DXF always is.", show_default=False),
+    Flag, Parameter(help="The image is an architect's or estate agent's plan. A PDF or a DXF always is.")
 ]
 Scale = Annotated[
     str | None,
@@ -43,11 +38,10 @@ Scale = Annotated[
 ]
 Start = Annotated[str | None, Parameter(help="X,Y in the map's own frame: fly the region that holds this point.")]
 Marks = Annotated[
-    tuple[str, ...],
+    Repeatable,
     Parameter(
         name="--mark",
         help="Where a drone of a job takes off, as X,Y,HEADING in metres and degrees. Repeatable.",
-        show_default=False,
         allow_leading_hyphen=True,
     ),
 ]

@@ -44,15 +44,19 @@ def print_tables(tables: "Iterable[Table]") -> None:
 
 def publish(report: "Report", out: Path | None, as_json: bool) -> None:
     """Print a report, which has been written to `out` if there is one."""
-    from coverdrone.reports.page import page_of
-
     if as_json:
         print_json(report.to_json())
     else:
         print_tables(report.tables)
         print_lines(*report.summary)
     if out:
-        notify(f"Wrote {page_of(out)}")
+        say_written(out)
+
+
+def say_written(report_out: Path) -> None:
+    from coverdrone.reports.page import page_of
+
+    notify(f"Wrote {page_of(report_out)}")
 
 
 @contextmanager

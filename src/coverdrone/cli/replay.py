@@ -1,12 +1,9 @@
 """`coverdrone replay`."""
 
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
-
-from coverdrone.api import flying
-from coverdrone.cli.options import Json, Parts, supply
+from coverdrone.api import replaying
+from coverdrone.cli.options import Flag, Json, Parts, supply
 from coverdrone.cli.output import publish
 
 
@@ -17,8 +14,8 @@ def replay(
     out: Path | None = None,
     pilot: str | None = None,
     parts: Parts = (),
-    overwrite: Annotated[bool, Parameter(show_default=False)] = False,
-    mcap: Annotated[bool, Parameter(show_default=False)] = False,
+    overwrite: Flag = False,
+    mcap: Flag = False,
     as_json: Json = False,
 ) -> int:
     """Fly a log's readings again, and report on the flight. Exits with 1 if any command differs from the log's.
@@ -38,6 +35,6 @@ def replay(
     """
     supply(parts)
     out = out or Path("reports") / log.stem
-    report = flying.replay(log, out=out, pilot=pilot, overwrite=overwrite, mcap=mcap)
+    report = replaying.replay(log, out=out, pilot=pilot, overwrite=overwrite, mcap=mcap)
     publish(report, out, as_json)
     return report.failures

@@ -22,8 +22,7 @@ from coverdrone.cli.options import (
     WholeMission,
     settings_of,
 )
-from coverdrone.cli.output import print_json, print_lines, print_tables
-from coverdrone.core.notices import notify
+from coverdrone.cli.output import print_json, print_lines, print_tables, say_written
 
 
 def evaluate(
@@ -58,7 +57,7 @@ def evaluate(
     else:
         print_tables(eval_tables(scored, trial))
     if out:
-        notify(f"Wrote {out / 'report.html'}")
+        say_written(out)
 
 
 def show(

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from coverdrone.core.reading import RANGES_M, SERVO_DEG
 from coverdrone.core.units import CELL_M
 from coverdrone.onboard.lab.observation import INVALID
-from coverdrone.onboard.lookup import Floats, Ints, look_up_cells
+from coverdrone.onboard.lookup import Floats, Ints
 from coverdrone.onboard.rules import AnyComputer, AnySettings
 from coverdrone.parts.bridges import BRIDGES, FREE, VISITED, WALL, Bridge
 
@@ -50,12 +50,9 @@ def _bridge(computer: AnyComputer) -> Bridge:
 
 def _layers(bridge: Bridge, drones: Ints, places_m: Floats, rows: Ints, columns: Ints) -> NDArray[np.bool_]:
     """Those of `OwnMap`, for these rows and columns of cells from each drone's place in `places_m`, which is (2, n)."""
-    computer = bridge.computer
-    layout = computer.state.maps, computer.layout["stride"][0], computer.boxes
     poses = np.vstack([places_m, np.zeros(len(drones))])
     offsets = np.array(np.meshgrid(columns, rows), float).reshape(2, 1, -1)
-    kinds = np.empty((len(drones), len(rows), len(columns)), np.int8)
-    look_up_cells(*layout, drones, poses, offsets, bridge.kinds, kinds.reshape(len(drones), -1))
+    kinds = bridge.look_up(drones, poses, offsets).reshape(len(drones), len(rows), len(columns))
     return np.stack([kinds == VISITED, kinds == WALL, (kinds == VISITED) | (kinds == FREE)], axis=1)
 
 

@@ -12,10 +12,14 @@ from coverdrone.task.batch import Task
 from coverdrone.task.flight import FlightTask
 
 _FRAME_PIXELS = 384
-_FLOOR, _COVERED, _WALL = (255, 255, 255), (143, 211, 195), (43, 52, 64)
-_DRONE, _PERSON = (232, 56, 61), (74, 111, 214)
+_FLOOR = (255, 255, 255)
+_COVERED = (143, 211, 195)
+_WALL = (43, 52, 64)
+_DRONE = (232, 56, 61)
+_PERSON = (74, 111, 214)
 _POINT_CELLS = 0.6  # the radius that the lab's drone is drawn with
-_LEAST_RADIUS_PIXELS, _NOSE_PIXELS = 3, 8
+_LEAST_RADIUS_PIXELS = 3
+_NOSE_PIXELS = 8
 
 Mover = tuple[complex, float, float, tuple[int, int, int]]
 """Its place and its radius in cells, its heading in degrees, and its colour."""

@@ -46,9 +46,13 @@ class Relay(gymnasium.Env[Any, Any]):
     """No flight ends here, and a `reset` only shows what the drone sees now."""
 
     def __init__(self, game: Game, observe: Observer, actions: Actions, computer: AnyComputer, i: int) -> None:
-        self.observation_space, self.action_space = observe.space, actions.new_space()
+        self.observation_space = observe.space
+        self.action_space = actions.new_space()
         self.feature_names = observe.feature_names
-        self._observe, self._actions, self._computer, self._i = observe, actions, computer, i
+        self._observe = observe
+        self._actions = actions
+        self._computer = computer
+        self._i = i
         self._weights = {name: weight for name, weight in game.reward_weights.items() if weight}
         self._unknown_info = dict.fromkeys(info_columns(game), _UNKNOWN)
         fields = computer.boxes.dtype.names or ()

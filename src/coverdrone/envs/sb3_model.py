@@ -38,7 +38,8 @@ def sb3_pilot(
     """
     if not hasattr(model, "policy"):
         raise InputError(f"sb3_pilot takes a loaded Stable-Baselines3 model, not a {type(model).__name__}")
-    env, normalizer = model.get_env(), normalizer or model.get_vec_normalize_env()
+    env = model.get_env()
+    normalizer = normalizer or model.get_vec_normalize_env()
     games = _games(env, id, options)
     if wrap is not None:
         return _wrapped_pilot(model, games, wrap, deterministic, normalizer, ignore_wrappers)
@@ -62,7 +63,8 @@ def _wrapped_pilot(
     require_extra("sb3", "sb3_pilot")
     from coverdrone.envs.sb3_wrapped import Stack, WrappedPilot
 
-    fitting, errors = [], []
+    fitting = []
+    errors = []
     for stack in (Stack(game, wrap, normalizer) for game in games):
         try:
             fitting += [stack] * _fits(model, stack.example.observation_space, stack.example.action_space)

@@ -19,7 +19,8 @@ class Sb3Policy:
     """A model that has no distribution, as DQN and TD3 have none, takes its best action."""
 
     def __init__(self, model: Any, deterministic: bool, normalizer: Any) -> None:
-        self._policy, self._normalizer = model.policy, normalizer
+        self._policy = model.policy
+        self._normalizer = normalizer
         self._is_actor_critic = hasattr(self._policy, "get_distribution")
         is_sac = hasattr(getattr(self._policy, "actor", None), "get_action_dist_params")
         self.samples = not deterministic and (self._is_actor_critic or is_sac)
@@ -88,7 +89,9 @@ class AsPolicyFile:
     state_size = 1
 
     def __init__(self, policy: Sb3Policy, settings: AnySettings) -> None:
-        self.settings, self._policy, self._observe = settings, policy, Observer(settings)
+        self.settings = settings
+        self._policy = policy
+        self._observe = Observer(settings)
 
     def run(self, observations: Floats, masks: NDArray[np.bool_], states: Floats) -> tuple[Floats, Floats, Floats]:
         logits = self._policy.logits(self._observe(observations), masks)

@@ -18,9 +18,9 @@ from coverdrone.envs.relay import NOT_KNOWN, Question, Relay, begin_flight
 from coverdrone.envs.sb3_policy import Sb3Policy
 from coverdrone.envs.spaces import Actions, Observer
 from coverdrone.onboard.rules import AnyComputer, AnySettings, build_computer
-from coverdrone.pilots.own import blaming
 from coverdrone.pilots.pilot import Decide
 from coverdrone.pilots.policy import TrainedPilot
+from coverdrone.pilots.user_code import blaming
 
 _MOST_IDLE_DECISIONS = 1000  # in a row that fly nothing, past which the wrappers are taken to be stuck
 
@@ -87,7 +87,8 @@ class WrappedPilot(TrainedPilot):
 
     def __init__(self, name: str, settings: AnySettings, stack: Stack, policy: Sb3Policy) -> None:
         super().__init__(name, settings)
-        self._stack, self._policy = stack, policy
+        self._stack = stack
+        self._policy = policy
 
     def decider(self, computer: AnyComputer, seeds: Sequence[int]) -> Decide:
         envs = [self._stack.build(computer, i) for i in range(len(seeds))]

@@ -26,11 +26,13 @@ class Observer:
     """A flat vector or, with a map or an extra, a dict. A grid is then an image, since only that reaches SB3's CNN."""
 
     def __init__(self, settings: AnySettings, extras: Sequence[str] = ()) -> None:
-        blocks, self._extras = channel_blocks(settings), extras
+        blocks = channel_blocks(settings)
+        self._extras = extras
         self._ego_shape = settings.ego_maps.shape
         self._blocks = {"features": slice(0, shape_of(settings)[0])}
         if blocks.keys() & {*_IMAGES, "ego_maps"}:
-            self._blocks, keys = {}, _SHARES | _IMAGES | dict.fromkeys(feature_labels(settings), "features")
+            self._blocks = {}
+            keys = _SHARES | _IMAGES | dict.fromkeys(feature_labels(settings), "features")
             settings.require_new_names("observation", keys.values())
             for name, block in blocks.items():
                 key = keys.get(name, name)

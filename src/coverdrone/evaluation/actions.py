@@ -17,7 +17,7 @@ from coverdrone.pilots.pilot import Pilot
 
 
 @dataclass(frozen=True)
-class ActionUse:
+class ActionAnalysis:
     """One pilot within one budget, over all its episodes."""
 
     pilot: Pilot[Any]
@@ -30,7 +30,7 @@ class ActionUse:
     turn_bias: Estimate  # from −1, always right, to 1, always left
 
 
-def analyze_actions(pilot: Pilot[Any], trial: Trial) -> list[ActionUse]:
+def analyze_actions(pilot: Pilot[Any], trial: Trial) -> list[ActionAnalysis]:
     if pilot.turns_for_free:
         raise InputError(f"{pilot.name} is a path of cells and takes no actions, so there are none to analyse")
     episodes = list(fly(pilot, trial))
@@ -40,7 +40,7 @@ def analyze_actions(pilot: Pilot[Any], trial: Trial) -> list[ActionUse]:
     ]
 
 
-def count_actions(pilot: Pilot[Any], budget: Budget, logs: list[Records]) -> ActionUse:
+def count_actions(pilot: Pilot[Any], budget: Budget, logs: list[Records]) -> ActionAnalysis:
     ticks = np.concatenate(logs)
     new_cells = ticks["new_cells"].astype(np.int64)
     own = dict(enumerate(pilot.own_actions, len(ACTION_NAMES)))
@@ -48,7 +48,7 @@ def count_actions(pilot: Pilot[Any], budget: Budget, logs: list[Records]) -> Act
     counts = np.array([np.bincount(log["action"], minlength=actions) for log in logs])
     pairs = np.concatenate([log["action"][:-1].astype(np.int64) * actions + log["action"][1:] for log in logs])
     left, right = counts[:, TURN_LEFT], counts[:, TURN_RIGHT]
-    return ActionUse(
+    return ActionAnalysis(
         pilot,
         budget,
         counts=counts.sum(axis=0),

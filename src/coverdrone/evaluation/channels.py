@@ -31,29 +31,31 @@ Moment = tuple[Floats, NDArray[np.bool_], Floats]
 
 
 @dataclass(frozen=True)
-class ChannelUse:
+class ChannelAnalysis:
     pilot: Pilot[Any]
     unmuted: Score
     changes: dict[str, list[Estimate]]  # in coverage, by what was muted and then by budget
     sensitivity: dict[str, Floats]  # by channel and then by element; empty for a pilot with no network
 
 
-def analyze_channels(pilot: Pilot[Any], trial: Trial, muted_value: float) -> ChannelUse:
+def analyze_channels(pilot: Pilot[Any], trial: Trial, muted_value: float) -> ChannelAnalysis:
     if isinstance(pilot, PolicyPilot):
-        tap, tapped = _Tap(pilot.file), copy.copy(pilot)
+        tap = _Tap(pilot.file)
+        tapped = copy.copy(pilot)
         tapped.run = tap.run
         unmuted = score(tapped, trial)
         by_element = sensitivity(pilot.file, tap.moments)
         by_channel = {name: by_element[block] for name, block in channel_blocks(pilot.settings).items()}
     else:
-        unmuted, by_channel = score(pilot, trial), {}
+        unmuted = score(pilot, trial)
+        by_channel = {}
     changes = {}
     for name, channels in mutes(pilot.settings).items():
         if isinstance(pilot, OwnPilot) and "visited" in channels:  # whatever map it keeps is out of our reach
             continue
         muted = score(pilot, replace(trial, muting=Muting(channels, muted_value)))
         changes[name] = [mean_over_maps(paired).within(-1, 1) for paired in muted.coverage - unmuted.coverage]
-    return ChannelUse(pilot, unmuted, changes, by_channel)
+    return ChannelAnalysis(pilot, unmuted, changes, by_channel)
 
 
 def mutes(settings: AnySettings) -> dict[str, tuple[str, ...]]:
@@ -81,10 +83,8 @@ def sensitivity(file: Policy, moments: list[Moment]) -> Floats:
     inputs = len(moments[0][0])
     picked = np.linspace(0, len(moments) - 1, min(len(moments), max(_MOST_NUDGES // inputs, 16))).astype(int)
     observations, masks, states = (np.stack(column)[picked] for column in zip(*moments, strict=True))
-    before, moved = (
-        special.softmax(file.run(observations, masks, states)[0], axis=1),
-        np.zeros(inputs, np.float32),
-    )
+    before = special.softmax(file.run(observations, masks, states)[0], axis=1)
+    moved = np.zeros(inputs, np.float32)
     for element in range(inputs):
         kept = observations[:, element].copy()
         observations[:, element] += NUDGE
@@ -98,7 +98,9 @@ class _Tap:
     """Keeps an even sample of the moments at which a network decided."""
 
     def __init__(self, file: Policy) -> None:
-        self._file, self._calls, self._every = file, 0, 1
+        self._file = file
+        self._calls = 0
+        self._every = 1
         self.moments: list[Moment] = []
 
     def run(self, observations: Floats, masks: NDArray[np.bool_], states: Floats) -> tuple[Floats, Floats, Floats]:
@@ -106,6 +108,7 @@ class _Tap:
             drone = len(self.moments) % len(observations)
             self.moments.append((observations[drone].copy(), masks[drone].copy(), states[drone].copy()))
         if len(self.moments) > _MOST_MOMENTS:
-            self.moments, self._every = self.moments[::2], 2 * self._every
+            self.moments = self.moments[::2]
+            self._every = 2 * self._every
         self._calls += 1
         return self._file.run(observations, masks, states)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from coverdrone.core.drone import LANDING_TICKS, TICK_S
 from coverdrone.core.jit import Records
+from coverdrone.core.rigid import Rigid
 from coverdrone.core.units import CELL_M
 from coverdrone.task.flight import FlightTask
 from coverdrone.world.faults import DARK, NOISY
@@ -32,7 +33,9 @@ def ending_of(task: FlightTask, i: int, own_places_m: Sequence[complex] | None =
 
     `own_places_m` are a user's pilot's estimates, which stand in for those of the onboard computer.
     """
-    body, alarm, take_off = task.world.bodies[i], task.episodes[i], take_off_of(task, i)
+    body = task.world.bodies[i]
+    alarm = task.episodes[i]
+    take_off = take_off_of(task, i)
     trail = task.state.trails[i, : body["tick"] + 1]
     landed = body["landing_ticks"] >= LANDING_TICKS and not body["crashed"]
     struck = DARK <= body["fault"] <= NOISY and body["tick"] >= body["fault_tick"]
@@ -68,8 +71,7 @@ def pose_error_m(trail: Records, estimates_m: NDArray[np.complex128], take_off: 
     """The root-mean-square distance of the estimates from the truth, in the take-off frame. `nan` if there are none."""
     if not len(estimates_m):
         return math.nan
-    x_m, y_m, heading_deg = take_off
-    true_m = (_places_m(trail)[: len(estimates_m)] - complex(x_m, y_m)) * np.exp(-1j * math.radians(heading_deg))
+    true_m = Rigid.of_pose(*take_off).inverse(_places_m(trail)[: len(estimates_m)])
     # An estimate that is not a number is as wrong as can be.
     return float(np.nan_to_num(np.sqrt(np.mean(abs(estimates_m - true_m) ** 2)), nan=math.inf, posinf=math.inf))
 

@@ -70,7 +70,8 @@ class Episode:
         """The lab has no clock, so there it is the time that the benchmark drone would need at its top speeds."""
         if self.rules is None:
             return np.arange(len(self.log) + 1, dtype=np.float64) * TICK_S
-        drone, actions = FlightDrone(), np.append(NO_ACTION, self.log["action"])
+        drone = FlightDrone()
+        actions = np.append(NO_ACTION, self.log["action"])
         aims_deg = np.zeros((2, len(actions)))
         aims_deg[0, np.isin(actions, (TURN_LEFT, TURN_RIGHT))] = self.rules.turn_deg
         aims_deg[1, actions == SCAN] = self.rules.scan_deg
@@ -173,17 +174,19 @@ def _steer(pilot: Pilot[Any], task: Task, seeds: list[int]) -> NDArray[np.float3
     if pilot.knows_map:
         for i, plan in enumerate(task.episodes["plan"]):
             reveal(task.computer.state, i, np.ascontiguousarray(task.plans[plan].region))
-    decide, ended = pilot.take_control(task.computer, seeds), task.episodes["ended"]
+    decide = pilot.take_control(task.computer, seeds)
+    ended = task.episodes["ended"]
     if isinstance(decide, DecideWithParts):
-        return _steer_by_name(task, decide)
+        return _steer_with_parts(task, decide)
     while len(flying := np.flatnonzero(~ended)):
         task.step(decide(flying))
     return None
 
 
-def _steer_by_name(task: Task, decide: DecideWithParts) -> NDArray[np.float32]:
+def _steer_with_parts(task: Task, decide: DecideWithParts) -> NDArray[np.float32]:
     """The ticks of the user's own actions are logged as theirs, numbered on from the eight."""
-    bodies, actions = task.world.bodies, task.state.logs["action"]
+    bodies = task.world.bodies
+    actions = task.state.logs["action"]
     aims_deg = np.zeros((task.drones, 2, actions.shape[1]), np.float32)
     while len(flying := np.flatnonzero(~task.episodes["ended"])):
         before = bodies.copy()
@@ -199,7 +202,8 @@ def _steer_by_name(task: Task, decide: DecideWithParts) -> NDArray[np.float32]:
 
 
 def mown_path(pilot: Lawnmower, task: Task, i: int) -> NDArray[np.int64]:
-    body, episode = task.world.bodies[i], task.episodes[i]
+    body = task.world.bodies[i]
+    episode = task.episodes[i]
     row, column = int(body["y"] >> FRACTION_BITS), int(body["x"] >> FRACTION_BITS)
     return pilot.path(task.plans[body["plan"]], row, column, int(episode["budget_ticks"]))
 
@@ -207,7 +211,8 @@ def mown_path(pilot: Lawnmower, task: Task, i: int) -> NDArray[np.int64]:
 def _mown_log(path: NDArray[np.int64], task: Task, i: int) -> Records:
     plan = task.plans[task.episodes["plan"][i]]
     log = np.zeros(len(path), TICK)
-    log["action"], log["moves"] = NO_ACTION, 1
+    log["action"] = NO_ACTION
+    log["moves"] = 1
     log["new_cells"][np.unique(np.ravel_multi_index(tuple(path.T), plan.free.shape), return_index=True)[1]] = 1
     going = np.cumsum(log["new_cells"][:-1]) / plan.region_cells <= task.state.stop_coverage
     return log[1 : 1 + np.count_nonzero(going)]

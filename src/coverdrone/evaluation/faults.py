@@ -18,7 +18,7 @@ MOST_SENSORS_APART = 36  # an analysis flies the whole trial again for each, whi
 
 
 @dataclass(frozen=True)
-class FaultUse:
+class FaultAnalysis:
     pilot: Pilot[Any]
     outcomes: dict[Fault, Outcomes]
 
@@ -42,11 +42,12 @@ def every_fault(drone: FlightDrone) -> list[Fault]:
     return [Fault(), *on_sensors, Fault("noisy", "one"), Fault("noisy"), Fault("drift"), Fault("harsh")]
 
 
-def analyze_faults(pilot: Pilot[Any], trial: Trial, progress: Progress) -> FaultUse:
-    faults, outcomes = every_fault(pilot.settings.drone), {}
+def analyze_faults(pilot: Pilot[Any], trial: Trial, progress: Progress) -> FaultAnalysis:
+    faults = every_fault(pilot.settings.drone)
+    outcomes = {}
     for number, fault in enumerate(faults):
         progress(number / len(faults), f"{pilot.name}, {fault}")
         # Starts of its own, so that flights pooled over faults are independent.
         outcomes[fault] = score(pilot, replace(trial, fault=fault, seed=trial.seed * len(faults) + number)).outcomes
     progress(1, pilot.name)
-    return FaultUse(pilot, outcomes)
+    return FaultAnalysis(pilot, outcomes)

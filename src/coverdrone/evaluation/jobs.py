@@ -13,13 +13,15 @@ from coverdrone.core.drone import TICK_S, FlightDrone
 from coverdrone.core.errors import InputError
 from coverdrone.core.grid import VISITED
 from coverdrone.core.notices import Progress, silently
+from coverdrone.core.numeric import EIGHT_CONNECTED, Mask
 from coverdrone.core.reading import RANGES_M, Reading
 from coverdrone.core.units import CELL_M
 from coverdrone.evaluation.endings import HOME_M
+from coverdrone.maps.cells import inside
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.pilots.pilot import Pilot
 from coverdrone.pilots.team.brief import MARK_ERROR_DEG, MARK_ERROR_M, MARKS_APART_M, Brief, Mark
-from coverdrone.pilots.team.survey import Mask, Survey
+from coverdrone.pilots.team.survey import Survey
 from coverdrone.pilots.team.team import Member, Team
 from coverdrone.task.batch import MOST_IDEAL_TIMES
 from coverdrone.world.faults import Fault
@@ -91,24 +93,16 @@ class JobResult:
 
 def outdated(truth: FloorPlan) -> FloorPlan:
     """The plan that the benchmark gives: it lacks every free-standing obstacle."""
-    region = ndimage.binary_fill_holes(truth.region, np.ones((3, 3), bool))
+    region = ndimage.binary_fill_holes(truth.region, EIGHT_CONNECTED)
     return FloorPlan(truth.name, truth.free | region, region, truth.frame)
-
-
-def _within(corners: Sequence[Any], truth: FloorPlan, margin_m: float = 0) -> Mask:
-    """The cells of any of these polygons."""
-    import shapely
-
-    area = shapely.union_all([shapely.make_valid(shapely.Polygon(each)) for each in corners]).buffer(margin_m)
-    rows, columns = np.indices(truth.free.shape)
-    return np.asarray(shapely.contains_xy(area, *truth.frame.to_map((columns + 0.5) * CELL_M, (rows + 0.5) * CELL_M)))
 
 
 def draw_marks(truth: FloorPlan, brief: Brief, drone: FlightDrone, drones: int, seed: int) -> list[Mark]:
     """Random starts that are far enough apart, in the map's own frame."""
-    rng, starts = np.random.default_rng([seed, 0]), floor_flags(truth, drone) & START > 0
+    rng = np.random.default_rng([seed, 0])
+    starts = floor_flags(truth, drone) & START > 0
     if brief.keep_out:
-        starts &= ~_within(brief.keep_out, truth, drone.radius_m + START_MARGIN_M + 2 * MARK_ERROR_M)
+        starts &= ~inside(truth.frame, starts, brief.keep_out, drone.radius_m + START_MARGIN_M + 2 * MARK_ERROR_M)
     places_m: list[NDArray[np.float64]] = []
     for place_m in rng.permutation(centres_m(starts))[:_MOST_DRAWS]:
         if all(math.dist(place_m, other_m) >= MARKS_APART_M for other_m in places_m):
@@ -169,11 +163,12 @@ def _build_site(pilot: Pilot[Any], truth: FloorPlan, marks: Sequence[Mark], seed
 
 def _keep_to_the_job(world: FlightWorld, truth: FloorPlan, brief: Brief, survey: Survey | None) -> None:
     """Only the zones count, and what earlier sorties have covered stays so."""
-    cells, site = site_cells(world, 0), world.sites[0]
+    cells = site_cells(world, 0)
+    site = world.sites[0]
     if brief.cover:
-        cells[~_within(brief.cover, truth)] &= ~np.uint8(COVERABLE)
+        cells[~inside(truth.frame, truth.free, brief.cover)] &= ~np.uint8(COVERABLE)
     if brief.keep_out:
-        cells[_within(brief.keep_out, truth)] &= ~np.uint8(COVERABLE)
+        cells[inside(truth.frame, truth.free, brief.keep_out)] &= ~np.uint8(COVERABLE)
     if survey and brief.plan and survey.covered.shape == cells.shape:
         cells[survey.covered] |= VISITED
     site["goal_cells"] = np.count_nonzero(cells & COVERABLE)
@@ -184,7 +179,8 @@ def _keep_to_the_job(world: FlightWorld, truth: FloorPlan, brief: Brief, survey:
 
 def _fly_sortie(world: FlightWorld, truth: FloorPlan, pilots: Sequence[Member], endless_s: float) -> FlownSortie:
     """With no battery, a flight is cut off after `endless_s`."""
-    bodies, site = [world.bodies[i] for i in range(len(pilots))], world.sites[0]
+    bodies = [world.bodies[i] for i in range(len(pilots))]
+    site = world.sites[0]
     row = np.zeros(RANGES_M + len(world.sensor_specs))
     trails: list[list[tuple[float, ...]]] = [[] for _ in pilots]
     visited: list[int] = []

@@ -18,7 +18,7 @@ WHOLE_GROUPS = ("tof", "all")
 
 
 @dataclass(frozen=True)
-class LabFaultUse:
+class LabFaultAnalysis:
     """Every fault is flown from the same starts."""
 
     pilot: Pilot[Any]
@@ -31,7 +31,7 @@ class LabFaultUse:
         return np.asarray(np.mean(np.subtract(coverages, self.sound.coverage), axis=0))
 
 
-def analyze_lab_faults(pilot: Pilot[Any], trial: Trial, progress: Progress) -> LabFaultUse:
+def analyze_lab_faults(pilot: Pilot[Any], trial: Trial, progress: Progress) -> LabFaultAnalysis:
     places = *pilot.settings.drone.sensor_names, *WHOLE_GROUPS
     faults = [Fault(kind, place) for kind in LAB_KINDS for place in places]
     faulty = {}
@@ -39,4 +39,4 @@ def analyze_lab_faults(pilot: Pilot[Any], trial: Trial, progress: Progress) -> L
         progress(number / len(faults), f"{pilot.name}, {fault}")
         faulty[fault] = score(pilot, replace(trial, fault=fault))
     progress(1, pilot.name)
-    return LabFaultUse(pilot, score(pilot, trial), faulty)
+    return LabFaultAnalysis(pilot, score(pilot, trial), faulty)

@@ -62,7 +62,8 @@ def replay(pilot: Pilot[Any], trial: Trial) -> Replay:
     if isinstance(task, FlightTask):
         truths, first_visits, surroundings = _fly_again(pilot, task, episode)
     else:
-        truths, surroundings = _act_again(pilot, task, episode), None
+        truths = _act_again(pilot, task, episode)
+        surroundings = None
         first_visits = _cells_crossed(episode, truths[:, [X_M, Y_M]])
     path_m = truths[:, [X_M, Y_M]]
     return Replay(pilot, episode, path_m, ray_ends_m(pilot.settings.drone, truths), first_visits, surroundings)
@@ -94,8 +95,11 @@ def _cells_crossed(episode: Episode, path_m: Floats) -> Floats:
 
 def _fly_again(pilot: Pilot[Any], task: FlightTask, episode: Episode) -> tuple[Floats, Floats, Surroundings]:
     """Through `act`. Returns the readings with the true pose in place of the odometry, and the first visits."""
-    world, reading = task.world, task.computer.state.readings[0]
-    body, floor, people = world.bodies[0], site_cells(world, 0), world.discs[0, : world.sites[0]["discs"]]
+    world = task.world
+    reading = task.computer.state.readings[0]
+    body = world.bodies[0]
+    floor = site_cells(world, 0)
+    people = world.discs[0, : world.sites[0]["discs"]]
     reach = int(pilot.settings.drone.footprint_m / CELL_M) + 2
     truths = np.zeros((len(episode.log) + 1, len(reading)))
     people_m = np.zeros((len(truths), len(people), 2), np.float32)

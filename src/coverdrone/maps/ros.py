@@ -11,7 +11,7 @@ from coverdrone.maps.image import IMAGE_SUFFIXES, read_grey
 from coverdrone.maps.raster import Raster
 from coverdrone.maps.ros_yaml import RosHeader, read_header
 
-_UNKNOWN_GREY = 205
+UNKNOWN_GREY = 205
 _REPAINTED_UNKNOWN_GREYS = (203, 204)
 _REPAINTED_SHARE = 0.01  # more than smeared edges give one grey level
 
@@ -65,5 +65,5 @@ def _darkest_free_grey(header: RosHeader) -> int:
 
 def _unknown_greys_among(grey: NDArray[np.uint8], free: NDArray[np.bool_]) -> list[int]:
     """The levels that mean "never seen" and yet pass the threshold."""
-    least_pixels = dict.fromkeys(_REPAINTED_UNKNOWN_GREYS, _REPAINTED_SHARE * grey.size) | {_UNKNOWN_GREY: 0}
+    least_pixels = dict.fromkeys(_REPAINTED_UNKNOWN_GREYS, _REPAINTED_SHARE * grey.size) | {UNKNOWN_GREY: 0}
     return [level for level, least in least_pixels.items() if np.count_nonzero((grey == level) & free) > least]

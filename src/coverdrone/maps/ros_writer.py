@@ -8,13 +8,14 @@ from PIL import Image
 
 from coverdrone.core.units import CELL_M
 from coverdrone.maps.plan import Frame
+from coverdrone.maps.ros import UNKNOWN_GREY
 
-_FREE_GREY, _WALL_GREY, _UNKNOWN_GREY = 254, 0, 205
+_FREE_GREY, _WALL_GREY = 254, 0
 
 
 def ros_map_files(name: str, free: NDArray[np.bool_], walls: NDArray[np.bool_], frame: Frame) -> dict[str, bytes]:
     """The image and the YAML file, by their names."""
-    greys = np.select([walls, free], [_WALL_GREY, _FREE_GREY], _UNKNOWN_GREY)
+    greys = np.select([walls, free], [_WALL_GREY, _FREE_GREY], UNKNOWN_GREY)
     image = io.BytesIO()
     Image.fromarray(greys[::-1].astype(np.uint8)).save(image, "PPM")
     lines = (

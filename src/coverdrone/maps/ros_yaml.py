@@ -20,7 +20,7 @@ _REQUIRED = {
 }
 _MODES = ("trinary", "scale", "raw")
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-_MAX_BYTES = 1_000_000
+_MOST_BYTES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def describes_a_map(path: Path) -> bool:
         return len(_read_fields(path).keys() & _REQUIRED.keys()) >= 2
     except InputError:
         with path.open("rb") as file:
-            text = file.read(_MAX_BYTES)
+            text = file.read(_MOST_BYTES)
         return sum(f"{key}:".encode() in text for key in _REQUIRED) >= 3
 
 
@@ -73,7 +73,7 @@ def _read_fields(path: Path) -> dict[str, Any]:
     """The map's keys with their values left as text, since PyYAML and ROS disagree on what a number is."""
     import yaml
 
-    if path.stat().st_size > _MAX_BYTES:
+    if path.stat().st_size > _MOST_BYTES:
         raise InputError("too large to be the YAML file of a ROS map")
     try:
         # PyYAML refuses tabs, which ROS takes, and the no-break spaces of text pasted from a web page.

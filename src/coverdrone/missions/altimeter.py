@@ -52,7 +52,7 @@ class _Surface:
                 return step_m > _SHARP_M and max(before_m, after_m) < _STEADY_M
         return False
 
-    def surprise_m(self, seen_level_m: float, is_edge: bool) -> float:
+    def innovation_m(self, seen_level_m: float, is_edge: bool) -> float:
         """How much higher the drone is than was thought, or `nan` if this range cannot tell."""
         if not math.isfinite(seen_level_m):
             return math.nan
@@ -108,17 +108,17 @@ class Altimeter:
         ceiling_change_m = self._ceiling.change_m(self._reckoned_m + state.up_m)
         apart_m = abs(floor_change_m - ceiling_change_m)
         edge_m = math.inf if apart_m < _STEP_M else _STEP_M  # no edge moves both ranges alike
-        below_m = self._floor.surprise_m(self.height_m - state.down_m, abs(floor_change_m) > edge_m)
-        above_m = self._ceiling.surprise_m(self.height_m + state.up_m, abs(ceiling_change_m) > edge_m)
+        below_m = self._floor.innovation_m(self.height_m - state.down_m, abs(floor_change_m) > edge_m)
+        above_m = self._ceiling.innovation_m(self.height_m + state.up_m, abs(ceiling_change_m) > edge_m)
         # The ceiling is further off and its range noisier, so its level is learnt from the floor's.
-        surprise_m = above_m if math.isnan(below_m) else below_m
+        innovation_m = above_m if math.isnan(below_m) else below_m
         if not math.isnan(above_m - below_m):
             self._ceiling.level_m -= min(_GAIN_PER_S * step_s, 1) * (above_m - below_m)
-        if not math.isnan(surprise_m):
+        if not math.isnan(innovation_m):
             is_sure = apart_m < _STEP_M / 2 or (self._floor.has_sharp_edges and not math.isnan(below_m))
             gain_per_s = _SURE_GAIN_PER_S if is_sure else _GAIN_PER_S
-            self.height_m += min(gain_per_s * step_s, 1) * surprise_m
-            self._bias_mps -= _BIAS_GAIN_PER_S2 * step_s * surprise_m
+            self.height_m += min(gain_per_s * step_s, 1) * innovation_m
+            self._bias_mps -= _BIAS_GAIN_PER_S2 * step_s * innovation_m
         if not math.isnan(below_m):
             level_m = self._floor.level_m
             most_m = math.inf if abs(level_m) < _STEP_M else _FORGETTING_MPS * step_s

@@ -36,6 +36,10 @@ class Ending(BaseException):
         self.text = text
 
 
+def as_sentence(clause: str) -> str:
+    return f"{clause[:1].upper()}{clause[1:]}."
+
+
 def pilots_ending(word: str) -> Ending:
     """From `FlightComputer.ending`, or "time limit" if that was the battery that it was told of."""
     return Ending(*_OF_THE_PILOT[word or "pilot"])
@@ -90,7 +94,7 @@ class FlightResult:
     @property
     def outcome(self) -> str:
         """Why it ended, and where."""
-        why = f"{self.reason[:1].upper()}{self.reason[1:]}."
+        why = as_sentence(self.reason)
         if self.from_home_m is None:
             return why
         where = "landed at home," if self.landed_at_home else "landed" if self.landed else "was last heard"

@@ -84,7 +84,8 @@ class Flight:
             return Ending("error", f"{type(error).__name__}: {error}")
 
     def _fly(self) -> Ending:
-        vehicle, orders = self._vehicle, self._orders
+        vehicle = self._vehicle
+        orders = self._orders
         self._checks = [*vehicle.run_checks(orders.origin_deg), *check_on_the_floor(vehicle.state, orders)]
         self._watcher.on_checks(self._checks)
         failed = [f"{check.name}: {check.text}" for check in self._checks if check.verdict == "fail"]
@@ -241,7 +242,8 @@ class Flight:
         return Ending("listened", "listened only: nothing was armed or moved")
 
     def _explore(self, loop: ControlLoop, guard: Guard) -> Ending:
-        vehicle, orders = self._vehicle, self._orders
+        vehicle = self._vehicle
+        orders = self._orders
         computer = loop.pilot.computer
         prompt_s = vehicle.state.time_s
         doing = computer.phase

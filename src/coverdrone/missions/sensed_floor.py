@@ -5,25 +5,21 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import ndimage
 from scipy.spatial import KDTree
 
 from coverdrone.core.drone import FlightDrone
+from coverdrone.core.numeric import EIGHT_CONNECTED, Floats, Mask
 from coverdrone.core.units import CELL_M, ROUNDING
 from coverdrone.core.zones import Fence
 from coverdrone.onboard.flight.computer import KnownMap
 from coverdrone.world.flight.floor import ROUTE_MARGIN_M, centres_m, footprints
-
-Mask = NDArray[np.bool_]
-Floats = NDArray[np.float64]
 
 _RIM_CELLS = 3  # of unseen floor round the map, which is as wide as a speck is not
 _DOORWAY_M = 0.5  # the narrowest gap that counts as a way on, as sensed: a cone makes a door look narrower
 _LEAST_EDGE_M = 0.5  # of open edge, beyond an opening
 _LEAST_AREA_M2 = 1.5  # or else of floor
 _MOST_NAMED = 4  # openings, in a sentence
-_SQUARE = np.ones((3, 3), bool)
 
 
 class Opening(NamedTuple):
@@ -85,7 +81,7 @@ def sensed_floor(
     routes = _reachable(flown, floor, walls | fenced_off, body_m)
     ways = _reachable(flown, floor, walls | fenced_off, min(_DOORWAY_M / 2, body_m))
     coverable, _ = footprints(floor, walls, centres_m(routes), drone.footprint_m)
-    unseen = ndimage.binary_opening(~(free | walls), _SQUARE)  # a speck of unseen floor leads nowhere
+    unseen = ndimage.binary_opening(~(free | walls), EIGHT_CONNECTED)  # a speck of unseen floor leads nowhere
     open_edge = ways & ndimage.binary_dilation(unseen)
     openings, beyond = _openings(ways & ~covered, open_edge, routes, path_m, origin_m)
     # Sensed walls are ragged, and shade cells at the rim of a footprint that the true wall does not.
@@ -128,7 +124,7 @@ def _openings(
     unvisited: Mask, open_edge: Mask, routes: Mask, path_m: Floats, origin_m: tuple[float, float]
 ) -> tuple[list[Opening], Mask]:
     """One for each patch of unvisited floor that is large or goes on unseen, and those patches."""
-    labels, _ = ndimage.label(unvisited, _SQUARE)
+    labels, _ = ndimage.label(unvisited, EIGHT_CONNECTED)
     path = KDTree(path_m)
     openings = []
     beyond = np.zeros_like(unvisited)

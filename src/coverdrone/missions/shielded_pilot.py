@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
 from coverdrone.core.reading import Reading, Setpoint
+from coverdrone.core.rigid import Rigid
 from coverdrone.core.zones import Fence
 from coverdrone.onboard.flight.computer import FlightComputer
 from coverdrone.onboard.flight.control import acting_heading_deg
@@ -61,10 +62,8 @@ class VehiclePilot:
 
     def corrected(self, odometry: Pose) -> Pose:
         """Its estimate, carried on by however the odometry has moved since the last reading."""
-        turn_deg = self.pose.heading_deg - self._odometry.heading_deg
-        moved = complex(odometry.x_m - self._odometry.x_m, odometry.y_m - self._odometry.y_m)
-        moved *= cmath.exp(1j * math.radians(turn_deg))
-        return Pose(self.pose.x_m + moved.real, self.pose.y_m + moved.imag, (odometry.heading_deg + turn_deg) % 360)
+        correction = Rigid.of_pose(*self.pose) @ Rigid.of_pose(*self._odometry).inverse
+        return Pose(*(correction @ Rigid.of_pose(*odometry)).pose)
 
 
 class ShieldedPilot(VehiclePilot):

@@ -14,7 +14,7 @@ from coverdrone.onboard.flight.mission import EXPLORING
 from coverdrone.onboard.flight.settings import COURSES
 from coverdrone.onboard.lab import cells, options
 from coverdrone.onboard.lab.controller import encode_moves
-from coverdrone.onboard.lookup import Floats, Ints
+from coverdrone.onboard.lookup import Floats, Ints, look_up_cells
 
 UNKNOWN, FREE, VISITED, WALL = range(4)
 """What a drone's own map says of a cell. A `FREE` cell has been seen, and is still to be covered."""
@@ -62,6 +62,14 @@ class Bridge(ABC):
 
     @abstractmethod
     def idle_ticks(self) -> Ints: ...
+
+    def look_up(self, drones: Ints, poses: Floats, offsets: Floats) -> NDArray[np.int8]:
+        """(drones, offsets): the kind of cell at each offset from each pose, by the drone's own map."""
+        computer = self.computer
+        kinds = np.empty((len(drones), offsets.shape[2]), np.int8)
+        layout = computer.state.maps, computer.layout["stride"][0], computer.boxes
+        look_up_cells(*layout, drones, poses, offsets, self.kinds, kinds)
+        return kinds
 
     def may_begin(self, drones: Ints) -> Any:
         """Which of them may choose one of the user's actions."""

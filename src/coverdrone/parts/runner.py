@@ -35,7 +35,8 @@ class _Cohort:
 
     def command(self, options: Ints, flying: NDArray[np.bool_] | None = None) -> Ints:
         """Write the next option of each drone that goes on, and return those. After the first it needs `flying`."""
-        rows, going = self._drones._rows, self._drones._going
+        rows = self._drones._rows
+        going = self._drones._going
         if flying is not None:
             going &= flying[rows] & self._bridge.may_go_on(rows)
         was_going = going.copy()

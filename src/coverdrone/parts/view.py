@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from coverdrone.core.reading import RANGES_M, SERVO_DEG
 from coverdrone.core.units import CELL_M
-from coverdrone.onboard.lookup import Floats, Ints, look_up_cells, measure_room
+from coverdrone.onboard.lookup import Floats, Ints, measure_room
 from coverdrone.parts.bridges import Bridge
 
 NOTES = 16
@@ -82,7 +82,7 @@ class Drones:
         """What its map holds this many cells ahead and to the left, as (drones, *the shape of those two)."""
         offsets = np.empty((2, *np.broadcast(ahead, left).shape))
         offsets[0], offsets[1] = ahead, left
-        kinds = self._look_up(self._poses(), offsets.reshape(2, 1, offsets[0].size))
+        kinds = self._bridge.look_up(self._rows, self._poses(), offsets.reshape(2, 1, offsets[0].size))
         return kinds.reshape(len(self), *offsets.shape[1:])
 
     def cells_at(self, x_m: ArrayLike, y_m: ArrayLike) -> NDArray[np.int8]:
@@ -90,7 +90,8 @@ class Drones:
         points = np.array(np.broadcast_arrays(x_m, y_m), float, order="C") / CELL_M
         if points.shape[1:2] != (len(self),):
             raise ValueError(f"cells_at takes a row for each of the {len(self)} drones, not {points.shape[1:]}")
-        return self._look_up(np.zeros((3, len(self))), points.reshape(2, len(self), -1)).reshape(points.shape[1:])
+        kinds = self._bridge.look_up(self._rows, np.zeros((3, len(self))), points.reshape(2, len(self), -1))
+        return kinds.reshape(points.shape[1:])
 
     def room(self, bearing_deg: ArrayLike = 0) -> Ints:
         """How many cells it could fly on each bearing, to the left of ahead, as (drones, *the bearings' shape).
@@ -113,13 +114,6 @@ class Drones:
     def _poses(self) -> Floats:
         x_m, y_m, _ = self._bridge.pose()
         return np.array([x_m[self._rows], y_m[self._rows], self.course_deg])
-
-    def _look_up(self, poses: Floats, offsets: Floats) -> NDArray[np.int8]:
-        computer = self._bridge.computer
-        out = np.empty((len(self), offsets.shape[2]), np.int8)
-        layout = computer.state.maps, computer.layout["stride"][0], computer.boxes
-        look_up_cells(*layout, self._rows, poses, offsets, self._bridge.kinds, out)
-        return out
 
 
 class ActingDrones(Drones):

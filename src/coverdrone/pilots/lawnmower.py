@@ -31,7 +31,8 @@ class Lawnmower(Pilot[LabSettings]):
 
 def _mow(free: bytes, stride: int, at: int) -> Iterator[int]:
     """Run along a row, then back along the next."""
-    unmown, along = bytearray(free), 1
+    unmown = bytearray(free)
+    along = 1
     path = [at]
     while path:
         yield from path
@@ -44,7 +45,8 @@ def _mow(free: bytes, stride: int, at: int) -> Iterator[int]:
 
 def _way_out(free: bytes, unmown: bytearray, stride: int, start: int) -> list[int]:
     """The shortest path to an unmown cell, breadth-first."""
-    came_from, queue = {start: start}, deque([start])
+    came_from = {start: start}
+    queue = deque([start])
     while queue:
         at = queue.popleft()
         if unmown[at]:

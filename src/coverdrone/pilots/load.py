@@ -13,11 +13,12 @@ from coverdrone.onboard.rules import AnySettings
 from coverdrone.parts.files import Files, require_supplied, supply
 from coverdrone.pilots.flight import AdaptedPilot, FlightFrontier, FlightLookahead
 from coverdrone.pilots.lawnmower import Lawnmower
-from coverdrone.pilots.own import IMPORT_PATH, OwnPilot, import_agent
+from coverdrone.pilots.own import OwnPilot
 from coverdrone.pilots.pilot import Pilot
 from coverdrone.pilots.planners import FrontierPilot, LookaheadPilot, RandomPilot, SearchPilot
 from coverdrone.pilots.policy import PolicyPilot
 from coverdrone.pilots.policy_file import PolicyFile
+from coverdrone.pilots.user_code import IMPORT_PATH, import_agent
 
 POLICY_FILE_NAME = "policy.onnx"
 _SHIPPED = Path(__file__).parent / "shipped"

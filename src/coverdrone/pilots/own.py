@@ -1,15 +1,9 @@
 """A user's own pilot: any object with `reset(seed)` and `act(reading)`."""
 
 import copy
-import importlib
 import operator
-import os
-import re
-import sys
-import traceback
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -24,8 +18,7 @@ from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, LabSettings
 from coverdrone.onboard.rules import AnySettings
 from coverdrone.pilots.pilot import Decide, Pilot
-
-IMPORT_PATH = re.compile(r"(?P<module>.+\.py|[\w.]{2,}):(?P<name>[\w.]+)")
+from coverdrone.pilots.user_code import blamed, blaming
 
 
 class OwnPilot(Pilot[AnySettings]):
@@ -65,7 +58,7 @@ class OwnPilot(Pilot[AnySettings]):
             try:
                 command = self.agent.act(Reading.from_row(computer.state.readings[0].tolist()))
             except Exception as error:
-                raise _blame(self.name, error) from error
+                raise blamed(self.name, error) from error
             if flies:
                 computer.state.setpoints[0] = self._setpoint(command)
                 self._note_place()
@@ -98,7 +91,8 @@ class OwnPilot(Pilot[AnySettings]):
 
 class _Tape:
     def __init__(self, agent: Any) -> None:
-        self._agent, self._commands = agent, list[Any]()
+        self._agent = agent
+        self._commands = list[Any]()
 
     def reset(self, seed: int) -> None:
         self._playing = iter(self._commands) if self._commands else None
@@ -110,39 +104,3 @@ class _Tape:
             return next(self._playing)
         self._commands.append(copy.copy(self._agent.act(reading)))
         return self._commands[-1]
-
-
-def import_agent(path: re.Match[str]) -> Any:
-    """A class or a function is called to make it."""
-    found = import_object(path)
-    with blaming(path[0]):
-        return found() if isinstance(found, type) or (callable(found) and not hasattr(found, "act")) else found
-
-
-def import_object(path: re.Match[str]) -> Any:
-    """What `module:name` or `file.py:name` names."""
-    module, folder = path["module"], Path.cwd()
-    if module.endswith(".py"):
-        file = Path(module).expanduser().resolve()
-        module, folder = file.stem, file.parent
-    if str(folder) not in sys.path:
-        sys.path.insert(0, str(folder))
-    with blaming(path[0]):
-        return operator.attrgetter(path["name"])(importlib.import_module(module))
-
-
-@contextmanager
-def blaming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        raise _blame(name, error) from error
-
-
-def _blame(name: str, error: Exception) -> InputError:
-    """One line, with the place in the user's code."""
-    ours = (str(Path(__file__).parents[1]) + os.sep, contextmanager.__code__.co_filename, importlib.__file__, "<frozen")
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(ours)]
-    place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
-    kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
-    return InputError(f"{name}: {kind}{error}{place}")

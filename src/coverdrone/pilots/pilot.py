@@ -33,7 +33,8 @@ class Pilot(ABC, Generic[FlownWith]):
     label = ""  # what tables and plots call it, if not its name
 
     def __init__(self, name: str, settings: FlownWith) -> None:
-        self.name, self.settings = name, settings
+        self.name = name
+        self.settings = settings
         self._flight: tuple[AnyComputer, Decide] | None = None
 
     @abstractmethod
@@ -42,7 +43,8 @@ class Pilot(ABC, Generic[FlownWith]):
 
     def with_settings(self, changes: dict[str, Any]) -> Self:
         pilot = copy.copy(self)
-        pilot.settings, pilot._flight = cast(FlownWith, self.settings.changed(changes)), None
+        pilot.settings = cast(FlownWith, self.settings.changed(changes))
+        pilot._flight = None
         if isinstance(settings := pilot.settings, FlightSettings):
             stage_params(settings, sight_table(settings.drone))  # which refuses a drone that cannot be flown safely
         return pilot

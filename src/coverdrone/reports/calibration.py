@@ -35,7 +35,8 @@ _QUANTITIES = {  # each one's label, and what to multiply it by
 _FLIGHT_NOTE = "An error is how much too high the vehicle reads. ± is a standard error. What is unsure is not written."
 _MOST_POINTS = 3000
 _MOST_SENSORS = 25
-_READINGS, _FITTED = "#1f8a9e", "#e8383d"
+_READINGS = "#1f8a9e"
+_FITTED = "#e8383d"
 
 
 def calibration_json(fits: dict[str, Fit] | FlightFit) -> dict[str, Any]:

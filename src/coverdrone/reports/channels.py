@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from matplotlib.figure import Figure
 
-from coverdrone.evaluation.channels import BREAKING_LOSS, NUDGE, ChannelUse, muting_verdict
+from coverdrone.evaluation.channels import BREAKING_LOSS, NUDGE, ChannelAnalysis, muting_verdict
 from coverdrone.evaluation.trial import Trial
 from coverdrone.onboard.lab.observation import GRID_BLOCKS, GRID_SIDE
 from coverdrone.reports.bars import bar_panels
@@ -15,16 +15,16 @@ from coverdrone.reports.scores import change_columns, coverage_table, trial_note
 from coverdrone.reports.table import Cell, Table, pilot_label
 
 
-def _muting_table(uses: Sequence[ChannelUse], trial: Trial, muted_value: float) -> Table:
+def _muting_table(results: Sequence[ChannelAnalysis], trial: Trial, muted_value: float) -> Table:
     columns = {"pilot": "", "muted": ""} | change_columns(trial)
     rows: list[list[Cell]] = [
         [
-            pilot_label(use.pilot),
+            pilot_label(result.pilot),
             name,
             *(cell for c in changes for cell in (c.scaled(100), muting_verdict(c))),
         ]
-        for use in uses
-        for name, changes in use.changes.items()
+        for result in results
+        for name, changes in result.changes.items()
     ]
     note = (
         f"A muted sensor reads {'invalid' if math.isnan(muted_value) else 0}, for the drone's map too. Intervals are "
@@ -34,29 +34,31 @@ def _muting_table(uses: Sequence[ChannelUse], trial: Trial, muted_value: float) 
     return Table("muting", "Change in coverage when a channel is muted (points)", columns, rows, note)
 
 
-def channels_report(uses: Sequence[ChannelUse], trial: Trial, muted_value: float) -> Report:
+def channels_report(results: Sequence[ChannelAnalysis], trial: Trial, muted_value: float) -> Report:
     summary = [trial_note(trial)]
     parts: list[Table | Chart] = [
-        coverage_table([(use.pilot, use.unmuted) for use in uses], trial),
-        _muting_table(uses, trial, muted_value),
+        coverage_table([(result.pilot, result.unmuted) for result in results], trial),
+        _muting_table(results, trial, muted_value),
     ]
     by_channel: list[list[Cell]] = []
     by_element: list[list[Cell]] = []
-    for place, use in enumerate(uses, 1):
-        label = pilot_label(use.pilot)
-        needed = [name for name, changes in use.changes.items() if any(change.high < 0 for change in changes)]
+    for place, result in enumerate(results, 1):
+        label = pilot_label(result.pilot)
+        needed = [name for name, changes in result.changes.items() if any(change.high < 0 for change in changes)]
         summary.append(f"{label} covers less without: {', '.join(needed) or 'nothing that is beyond noise'}.")
         series = {
-            f"at {budget}": [changes[number].scaled(100) for changes in use.changes.values()]
+            f"at {budget}": [changes[number].scaled(100) for changes in result.changes.values()]
             for number, budget in enumerate(trial.budgets)
         }
-        bars = bar_panels(list(use.changes), {"": series}, "points of coverage")
+        bars = bar_panels(list(result.changes), {"": series}, "points of coverage")
         parts.append(Chart(f"muting-{place}", f"Muting {label}", bars))
-        if use.sensitivity:
-            parts.append(Chart(f"sensitivity-{place}", f"Sensitivity of {label} to each input", _sensitivity_plot(use)))
+        if result.sensitivity:
+            parts.append(
+                Chart(f"sensitivity-{place}", f"Sensitivity of {label} to each input", _sensitivity_plot(result))
+            )
         else:
             summary.append(f"{label} has no network, so there are no inputs to nudge.")
-        for name, values in use.sensitivity.items():
+        for name, values in result.sensitivity.items():
             by_channel.append([label, name, len(values), values.mean(), values.sum()])
             by_element += [[label, name, element, value] for element, value in enumerate(values)]
     if not by_channel:
@@ -70,13 +72,15 @@ def channels_report(uses: Sequence[ChannelUse], trial: Trial, muted_value: float
 
 
 @paper_style()
-def _sensitivity_plot(use: ChannelUse) -> Figure:
-    grids = {name: values for name, values in use.sensitivity.items() if name in GRID_BLOCKS}
-    numbers = {name: values for name, values in use.sensitivity.items() if name not in grids}
+def _sensitivity_plot(result: ChannelAnalysis) -> Figure:
+    grids = {name: values for name, values in result.sensitivity.items() if name in GRID_BLOCKS}
+    numbers = {name: values for name, values in result.sensitivity.items() if name not in grids}
     figure = Figure(figsize=(PAGE_INCHES, 2.8))
     panels = list(figure.subplots(1, bool(numbers) + len(grids), squeeze=False)[0])
     if numbers:
-        axes, start, middles = panels.pop(0), 0, []
+        axes = panels.pop(0)
+        start = 0
+        middles = []
         for values in numbers.values():
             axes.bar(range(start, start + len(values)), values)
             middles.append(start + (len(values) - 1) / 2)

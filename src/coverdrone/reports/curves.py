@@ -12,6 +12,7 @@ from coverdrone.evaluation.curves import Curve, Curves
 from coverdrone.evaluation.statistics import Estimate
 from coverdrone.evaluation.trial import Trial
 from coverdrone.reports.charts import COLOURS, COLUMN_INCHES, MARKERS, Chart, add_legend, paper_style
+from coverdrone.reports.drawing import GRID_COLOUR
 from coverdrone.reports.table import Cell, Table
 
 MEASURES = {"coverage": "coverage", "seen": "floor seen"}
@@ -53,7 +54,7 @@ def _draw(curves: Mapping[str, Curve | None], x_label: str, y_label: str) -> Fig
         axes.fill_between(spent[:known], *percent[:known, 1:].T, color=colour, alpha=0.22, lw=0)
     axes.set(xlabel=x_label, ylabel=y_label, xlim=(0, end), ylim=(0, 100))
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
-    axes.grid(color="#e6e9ed", lw=0.5)
+    axes.grid(color=GRID_COLOUR, lw=0.5)
     add_legend(figure, keys)
     return figure
 

@@ -9,6 +9,7 @@ from coverdrone.core.files import write_atomically
 from coverdrone.core.notices import printable
 from coverdrone.core.reading import RANGES_M, TIME_S, Setpoint
 from coverdrone.core.units import CELL_M
+from coverdrone.maps.cells import area_m2
 from coverdrone.maps.plan import Frame
 from coverdrone.maps.ros_writer import ros_map_files
 from coverdrone.missions.replay import Debrief
@@ -35,9 +36,7 @@ _OPENING_COLUMNS = {"x m": ".1f", "y m": ".1f", "seen beyond m²": ".1f", "open 
 def debrief_report(flight: Debrief) -> Report:
     floor = flight.floor
     times_s = flight.readings[:, TIME_S]
-    covered_m2, missed_m2, out_of_reach_m2 = (
-        np.count_nonzero(mask) * CELL_M**2 for mask in (floor.covered, floor.missed, floor.out_of_reach)
-    )
+    covered_m2, missed_m2, out_of_reach_m2 = map(area_m2, (floor.covered, floor.missed, floor.out_of_reach))
     edge_m = np.count_nonzero(floor.open_edge) * CELL_M
     metres = float(np.linalg.norm(np.diff(flight.poses[:, :2], axis=0), axis=1).sum())
     commands = "not checked" if flight.log.header.why_unrepeatable else "differ" if flight.difference else "same"

@@ -3,7 +3,7 @@
 import io
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -13,12 +13,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
 from coverdrone.core.errors import InputError
 from coverdrone.core.notices import printable
 from coverdrone.maps.plan import Backdrop
 
 INK = "#2b3440"
+GRID_COLOUR = "#e6e9ed"
 SIGNATURE = "drawn by coverdrone"
 _MOST_BACKDROP_PIXELS = 2100  # along a side
 
@@ -48,14 +50,19 @@ def caption(name: str, most_characters: int = 44) -> str:
     return printable(name if len(name) <= most_characters else "…" + name[1 - most_characters :])
 
 
+def rgba_bytes(colours: Sequence[str]) -> NDArray[np.uint8]:
+    return np.asarray(to_rgba_array(colours) * 255, np.uint8)
+
+
 def draw_backdrop(axes: Axes, drawing: Backdrop, colour: str) -> None:
     """The drawing in pale ink, and what was taken as wall in full."""
     step = math.ceil(max(drawing.grey.shape) / _MOST_BACKDROP_PIXELS)
     grey, walls = drawing.grey[::step, ::step], drawing.walls[::step, ::step]
     ink = np.empty((*grey.shape, 4), np.uint8)
-    ink[:] = 255 * to_rgba_array(colour)
+    ink[:] = rgba_bytes([colour])
     ink[..., 3] = np.where(walls, 255, ~grey // 2)
-    (west_m, south_m), (width_m, height_m) = drawing.origin_m, drawing.size_m
+    (west_m, south_m) = drawing.origin_m
+    (width_m, height_m) = drawing.size_m
     axes.imshow(ink, origin="lower", extent=(west_m, west_m + width_m, south_m, south_m + height_m))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import stats
 
 from coverdrone.core.range_sensor import group_label
-from coverdrone.evaluation.faults import FaultUse, group_places, single_places
+from coverdrone.evaluation.faults import FaultAnalysis, group_places, single_places
 from coverdrone.evaluation.score import Outcomes
 from coverdrone.evaluation.statistics import Estimate
 from coverdrone.evaluation.trial import Trial
@@ -26,44 +26,47 @@ _NOTE = (
 )
 
 
-def _row(use: FaultUse, fault: str, outcomes: Outcomes) -> list[Cell]:
+def _row(result: FaultAnalysis, fault: str, outcomes: Outcomes) -> list[Cell]:
     delays = outcomes["spotted_s"][~np.isnan(outcomes["spotted_s"])]
     spotted = delays[np.isfinite(delays)]
     spotting: list[Cell] = [100 * len(spotted) / len(delays) if len(delays) else None]
     spotting.append(float(np.median(spotted)) if len(spotted) else None)
     landed, false_alarm = (100 * float(outcomes[name].mean()) for name in ("landed", "false_alarm"))
-    return [pilot_label(use.pilot), fault, *flight_cells(outcomes), landed, *spotting, false_alarm]
+    return [pilot_label(result.pilot), fault, *flight_cells(outcomes), landed, *spotting, false_alarm]
 
 
-def _groups(use: FaultUse) -> dict[str, dict[str, Outcomes]]:
-    drone = use.pilot.settings.drone
+def _groups(result: FaultAnalysis) -> dict[str, dict[str, Outcomes]]:
+    drone = result.pilot.settings.drone
     whole_groups = {f"all {group_label(group)}": [group] for group in group_places(drone)}
     places = {"one sensor": single_places(drone), **whole_groups, "all sensors": ["all"]}
-    return {group: {kind: use.pooled([kind], names) for kind in SENSOR_KINDS} for group, names in places.items()}
+    return {group: {kind: result.pooled([kind], names) for kind in SENSOR_KINDS} for group, names in places.items()}
 
 
-def _finding(use: FaultUse, one: Outcomes, dark: Outcomes) -> str:
+def _finding(result: FaultAnalysis, one: Outcomes, dark: Outcomes) -> str:
     counts = [[int(each["crashed"].sum()), int((1 - each["crashed"]).sum())] for each in (one, dark)]
     holds = stats.fisher_exact(np.array(counts), alternative="greater").pvalue < 0.05
     return (
-        f"{pilot_label(use.pilot)}: "
+        f"{pilot_label(result.pilot)}: "
         f"one broken sensor is {'' if holds else 'not '}shown to be worse than all of them dark. "
         f"With one, {counts[0][0]} of {sum(counts[0])} flights crash and {one['finished'].mean():.1%} finish; "
         f"with all dark, {counts[1][0]} of {sum(counts[1])} crash and {dark['finished'].mean():.1%} finish."
     )
 
 
-def faults_report(uses: Sequence[FaultUse], trial: Trial) -> Report:
-    summary, grouped, plots = [f"For each fault: {trial_note(trial)}"], [], []
-    for number, use in enumerate(uses, 1):
-        one, groups = use.pooled(SENSOR_KINDS, single_places(use.pilot.settings.drone)), _groups(use)
-        summary.append(_finding(use, one, groups["all sensors"]["dark"]))
+def faults_report(results: Sequence[FaultAnalysis], trial: Trial) -> Report:
+    summary = [f"For each fault: {trial_note(trial)}"]
+    grouped = []
+    plots = []
+    for number, result in enumerate(results, 1):
+        one = result.pooled(SENSOR_KINDS, single_places(result.pilot.settings.drone))
+        groups = _groups(result)
+        summary.append(_finding(result, one, groups["all sensors"]["dark"]))
         grouped += [
-            _row(use, str(fault), each) for fault, each in use.outcomes.items() if fault.kind not in SENSOR_KINDS
+            _row(result, str(fault), each) for fault, each in result.outcomes.items() if fault.kind not in SENSOR_KINDS
         ]
-        grouped.append(_row(use, "any, one sensor", one))
+        grouped.append(_row(result, "any, one sensor", one))
         grouped += [
-            _row(use, f"{kind}, {group}", each) for group, kinds in groups.items() for kind, each in kinds.items()
+            _row(result, f"{kind}, {group}", each) for group, kinds in groups.items() for kind, each in kinds.items()
         ]
         panels = {
             name: {
@@ -72,8 +75,10 @@ def faults_report(uses: Sequence[FaultUse], trial: Trial) -> Report:
             for name in ("crashed", "landed", "finished")
         }
         bars = bar_panels(SENSOR_KINDS, panels, "% of flights")
-        plots.append(Chart(f"faults-{number}", f"One sensor against all: {pilot_label(use.pilot)}", bars))
-    each_fault = [_row(use, str(fault), outcomes) for use in uses for fault, outcomes in use.outcomes.items()]
+        plots.append(Chart(f"faults-{number}", f"One sensor against all: {pilot_label(result.pilot)}", bars))
+    each_fault = [
+        _row(result, str(fault), outcomes) for result in results for fault, outcomes in result.outcomes.items()
+    ]
     details = [Table("faults_by_sensor", "Each fault on each sensor", _COLUMNS, each_fault)]
     return Report(
         "Faults", summary, [Table("faults", "Flights with faults", _COLUMNS, grouped, _NOTE), *plots], details

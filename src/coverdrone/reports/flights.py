@@ -78,7 +78,8 @@ def _near_misses(outcomes: Outcomes) -> int:
 
 def flight_json(outcomes: Outcomes) -> dict[str, Any]:
     flights, crashes = outcomes["crashed"].size, int(outcomes["crashed"].sum())
-    pace, pose_error = median(outcomes["pace"]), _pose_error(outcomes)
+    pace = median(outcomes["pace"])
+    pose_error = _pose_error(outcomes)
     return {
         "flights": flights,
         "crashes": crashes,
@@ -110,7 +111,7 @@ def fate(ending: dict[str, float]) -> str:
 
 def flight_story(episode: Episode) -> str:
     ending = episode.ending
-    pose = ",".join(f"{round(ending[key], 3) + 0:g}" for key in TAKE_OFF_KEYS)
+    pose = ",".join(f"{round(ending[key], 3):zg}" for key in TAKE_OFF_KEYS)
     strayed = f" It was at most {ending['strayed_m']:.2f} m past the fence." if "strayed_m" in ending else ""
     return (
         f"Took off at {pose} (X,Y,HEADING in the map's frame). After {60 * ending['minutes']:,.0f} s: {fate(ending)}, "

@@ -1,18 +1,20 @@
 """The still part of a flight's picture: each kind of cell, the fence and the take-off point."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from coverdrone.core.numeric import EIGHT_CONNECTED
 from coverdrone.evaluation.replay import Replay
 from coverdrone.maps.transform import coarse_kinds
-from coverdrone.reports.drawing import INK
+from coverdrone.reports.drawing import INK, rgba_bytes
 from coverdrone.world.flight.floor import COVERABLE, DARK_SURFACE, GLASS
 
 _MOST_BLOCKS = 700  # along a side; a larger plan is drawn in blocks of cells, so that each is at least a pixel wide
@@ -21,7 +23,8 @@ _COLOURS = "#ffffff", "#f6cdb8", "#9aa3ad", INK, "#000000", "#1f4bff"
 # Beside dark walls, the others and the floor that is not flown must be pale.
 _PALE_COLOURS = *_COLOURS[:_LEFT_OUT], "#e3e6ea", "#a9b0b9", *_COLOURS[_DARK:]
 _LABELS = {_UNCOVERABLE: "does not count", _DARK: "dark wall", _GLASS: "glass"}
-_FENCE, _TAKE_OFF = "#c2185b", "#ffd400"
+_FENCE = "#c2185b"
+_TAKE_OFF = "#ffd400"
 
 
 class FlownFloor:
@@ -32,11 +35,11 @@ class FlownFloor:
         self.block_cells = -(-max(replay.episode.plan.free.shape) // _MOST_BLOCKS)
         self._kinds = self._in_blocks(np.maximum, _kinds_of_cell(replay))
         self._colours = _PALE_COLOURS if (self._kinds == _DARK).any() else _COLOURS
-        self.bare = (to_rgba_array(self._colours) * 255).astype(np.uint8)[self._kinds]
+        self.bare = rgba_bytes(self._colours)[self._kinds]
         visits = self._in_blocks(np.minimum, replay.first_visits)
         self.first_visits = np.where(self._kinds < _LEFT_OUT, visits, np.inf)
 
-    def _in_blocks(self, choose: np.ufunc, cells: NDArray[np.number]) -> NDArray[np.number]:
+    def _in_blocks(self, choose: np.ufunc, cells: NDArray[Any]) -> NDArray[Any]:
         for axis in range(2):
             cells = choose.reduceat(cells, np.arange(0, cells.shape[axis], self.block_cells), axis=axis)
         return cells
@@ -72,7 +75,7 @@ def _kinds_of_cell(replay: Replay) -> NDArray[np.uint8]:
     if replay.surroundings:
         cells = replay.surroundings.cells
         kinds[plan.region & (cells & COVERABLE == 0)] = _UNCOVERABLE
-        surface = ~plan.free & ndimage.binary_dilation(plan.region, np.ones((3, 3), bool))
+        surface = ~plan.free & ndimage.binary_dilation(plan.region, EIGHT_CONNECTED)
         kinds[surface & (cells & DARK_SURFACE > 0)] = _DARK
         kinds[cells & GLASS > 0] = _GLASS
     return kinds

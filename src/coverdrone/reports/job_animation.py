@@ -5,9 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.colors import to_rgba_array
-from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -17,8 +14,8 @@ from coverdrone.core.units import CELL_M
 from coverdrone.evaluation.jobs import JobResult
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.pilots.pilot import Pilot
-from coverdrone.reports.animation import CHART_INCHES, gif, plan_inches, signed_png
-from coverdrone.reports.drawing import INK, caption, house_style
+from coverdrone.reports.drawing import INK, house_style, rgba_bytes
+from coverdrone.reports.frames import CURVE_COLOUR, Panels, gif, signed_png
 from coverdrone.world.flight.floor import covered_from
 
 _FRAMES = 120
@@ -41,32 +38,23 @@ class _Scene:
         counts = np.bincount(self._first_frames[result.covered], minlength=len(self.moments))
         self._percents = 100 * result.coverage * np.cumsum(counts) / max(counts.sum(), 1)
         sorties = np.array([moment.sortie for moment in self.moments] + [0])[self._first_frames]
-        self._covered = _bytes(_SORTIE_COLOURS)[sorties % len(_SORTIE_COLOURS)]
-        self._bare = _bytes((INK, "#ffffff"))[truth.region.astype(int)]
+        self._covered = rgba_bytes(_SORTIE_COLOURS)[sorties % len(_SORTIE_COLOURS)]
+        self._bare = rgba_bytes((INK, "#ffffff"))[truth.region.astype(int)]
 
-        width_m, height_m = truth.size_m
-        wide, high = plan_inches(width_m, height_m)
-        self._figure = Figure(figsize=(wide + CHART_INCHES + 0.7, high + 0.7))
-        self._canvas = FigureCanvasAgg(self._figure)
-        floor, chart = self._figure.subplots(1, 2, width_ratios=[wide, CHART_INCHES])
-        self._image = floor.imshow(self._bare, origin="lower", extent=(0, width_m, 0, height_m))
-        floor.set_title(f"{caption(truth.name)}, {width_m:.1f} × {height_m:.1f} m", loc="left", color=INK)
-        floor.set(autoscale_on=False, xticks=[], yticks=[], frame_on=False)
+        self._panels = Panels(truth, pilot, margin_inches=0.7)
+        self._image = self._panels.lay_floor(self._bare, *truth.size_m)
+        floor, chart = self._panels.floor, self._panels.chart
         flights = result.sorties[0].flights
         self._trails = [
             floor.plot([], [], color=colour, linewidth=1.2, marker="o", markersize=6, markevery=[-1])[0]
             for colour in _DRONE_COLOURS[: len(flights)]
         ]
-        (self._marks,) = floor.plot(*np.transpose([flight.trail[0, :2] for flight in flights]), "^", color=INK)
-        self._figure.legend([self._marks], ["take-off mark; each sortie has a colour"], loc="outside lower left")
-        chart.set(xlim=(0, self.moments[-1].minutes), ylim=(0, 102), xlabel="minutes aloft", ylabel="coverage (%)")
-        chart.set(box_aspect=1, anchor="N")
-        chart.set_title(caption(pilot.name), loc="left", color=INK)
-        chart.grid(color="#e6e9ed")
-        (self._curve,) = chart.plot([], [], color="#1f8a9e", linewidth=2.2, clip_on=False)
+        (marks,) = floor.plot(*np.transpose([flight.trail[0, :2] for flight in flights]), "^", color=INK)
+        self._panels.figure.legend([marks], ["take-off mark; each sortie has a colour"], loc="outside lower left")
+        chart.set(xlim=(0, self.moments[-1].minutes), xlabel="minutes aloft")
+        (self._curve,) = chart.plot([], [], color=CURVE_COLOUR, linewidth=2.2, clip_on=False)
         self._readout = chart.text(0.97, 0.04, "", transform=chart.transAxes, size=12, color=INK, ha="right")
-        self._canvas.draw()
-        self._background = self._canvas.copy_from_bbox(self._figure.bbox)
+        self._panels.draw_all_but([self._image, marks, *self._trails, self._curve, self._readout])
 
     def frame(self, number: int) -> Image.Image:
         sortie, tick, _ = self.moments[number]
@@ -78,14 +66,7 @@ class _Scene:
         self._readout.set_text(
             f"sortie {sortie + 1}\n{self._percents[number]:.1f}% of {self._result.coverable_m2:,.0f} m²"
         )
-        self._canvas.restore_region(self._background)
-        for artist in self._image, self._marks, *self._trails, self._curve, self._readout:
-            self._figure.draw_artist(artist)
-        return Image.fromarray(np.asarray(self._canvas.buffer_rgba())).convert("RGB")
-
-
-def _bytes(colours: tuple[str, ...]) -> NDArray[np.uint8]:
-    return np.asarray(to_rgba_array(colours) * 255, np.uint8)
+        return self._panels.frame()
 
 
 def _moments(result: JobResult) -> Iterator[_Moment]:

@@ -104,9 +104,14 @@ def page_of(out: Path) -> Path:
     return out if is_lone_page(out) else out / _PAGE
 
 
-def require_report_folder(out: str | Path) -> None:
-    """Refuse, before the work begins, a place that `Report.write` would refuse. This makes nothing."""
+def require_report_folder(out: str | Path, adds_files: str = "") -> None:
+    """Refuse, before the work begins, a place that `Report.write` would refuse. This makes nothing.
+
+    `adds_files` is an option that was given, if its files would need a folder.
+    """
     out = Path(out)
+    if adds_files and is_lone_page(out):
+        raise InputError(f"{adds_files} writes files beside the page, so --out must be a folder, and not {out}")
     page = page_of(out)
     require_folder(page.parent)
     _refuse_strangers([page], [page.name] * bool(_earlier_page(page)))

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, MultipleLocator
@@ -12,7 +11,7 @@ from matplotlib.transforms import Affine2D
 
 from coverdrone.core.units import CELL_M
 from coverdrone.maps.plan import Backdrop
-from coverdrone.reports.drawing import caption, draw_backdrop, house_style, png
+from coverdrone.reports.drawing import caption, draw_backdrop, house_style, png, rgba_bytes
 from coverdrone.reports.plan_floor import CountedFloor
 
 _COLOURS = ("#cfe5f7", "#c9508a", "#f0a030", "#39404a")  # in the order of `CountedFloor.kinds`
@@ -37,7 +36,7 @@ def plan_picture(floor: CountedFloor) -> bytes:
     axes = figure.subplots()
     step = math.ceil(max(plan.free.shape) / (_PLOT_INCHES * _DPI))
     kinds = floor.kinds(step, step)
-    colours = (to_rgba_array(_COLOURS) * 255).round().astype(np.uint8)
+    colours = rgba_bytes(_COLOURS)
     if drawing:
         colours[-1] = 0  # the outside stays blank
     axes.imshow(

@@ -57,7 +57,7 @@ def rehearsal_report(
 
 
 def _method(marks: Sequence[Mark], settings: FlightSettings) -> str:
-    places = "; ".join(",".join(f"{round(value, 2) + 0:g}" for value in mark) for mark in marks)
+    places = "; ".join(",".join(f"{round(value, 2):zg}" for value in mark) for mark in marks)
     return f"Under the field rules, from the mark(s) {places}, with {settings.drone.endurance_s:g} s of each battery."
 
 

@@ -1,6 +1,5 @@
 """A flight as an MCAP file of ROS 2 messages. The frames are REP 105's, and all is at height 0."""
 
-import cmath
 import io
 import math
 from collections.abc import Iterator, Sequence
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 from coverdrone.core.drone import TICK_S
 from coverdrone.core.range_sensor import Sensor, SensorGroup
 from coverdrone.core.reading import Reading
+from coverdrone.core.rigid import Rigid
 from coverdrone.core.sensors import SERVO_AHEAD_DEG
 from coverdrone.core.units import CELL_M
 from coverdrone.maps.plan import Frame
@@ -29,19 +29,6 @@ class _Message(NamedTuple):
     topic: str
     kind: str
     fields: Fields  # any that is left out is zero
-
-
-class _Pose(NamedTuple):
-    place_m: complex
-    yaw_rad: float
-
-    @classmethod
-    def of(cls, x_m: float, y_m: float, heading_deg: float) -> "_Pose":
-        return cls(complex(x_m, y_m), math.radians(heading_deg))
-
-    def fields(self, place: str = "position", turn: str = "orientation") -> Fields:
-        quaternion = {"z": math.sin(self.yaw_rad / 2), "w": math.cos(self.yaw_rad / 2)}
-        return {place: {"x": self.place_m.real, "y": self.place_m.imag}, turn: quaternion}
 
 
 def flight_bag(
@@ -62,7 +49,7 @@ def flight_bag(
             messages = [] if place else [_map(stamp, free, walls, frame)]
             if isinstance(entry, Tick):
                 before = log.ticks[max(number - 1, 0)].reading
-                messages += _of_tick(stamp, entry, before, _Pose.of(*poses[number]), sensors)
+                messages += _of_tick(stamp, entry, before, Rigid.of_pose(*poses[number]), sensors)
             else:
                 said = {"stamp": stamp, "level": INFO, "name": f"coverdrone.{entry.kind}", "msg": entry.text}
                 messages.append(_Message("/rosout", "rcl_interfaces/Log", said))
@@ -81,12 +68,17 @@ def _started_ns(log: FlightLog) -> int:
         return 0
 
 
+def _pose(pose: Rigid, place: str = "position", turn: str = "orientation") -> Fields:
+    quaternion = {"z": math.sin(pose.angle / 2), "w": math.cos(pose.angle / 2)}
+    return {place: {"x": pose.shift_m.real, "y": pose.shift_m.imag}, turn: quaternion}
+
+
 def _header(stamp: Fields, frame: str) -> Fields:
     return {"header": {"stamp": stamp, "frame_id": frame}}
 
 
 def _map(stamp: Fields, free: NDArray[np.bool_], walls: NDArray[np.bool_], frame: Frame) -> _Message:
-    origin = _Pose(complex(*frame.origin_m), frame.yaw_rad).fields()
+    origin = _pose(Rigid.of_pose(*frame.origin_m, math.degrees(frame.yaw_rad)))
     height, width = free.shape
     info = {"map_load_time": stamp, "resolution": CELL_M, "width": width, "height": height, "origin": origin}
     cells = np.select([walls, free], [_OCCUPIED, _FREE], _UNKNOWN).ravel().tolist()
@@ -98,35 +90,33 @@ def _twist(velocity_mps: complex, yaw_rate_dps: float) -> Fields:
     return {"twist": {"linear": linear, "angular": {"z": math.radians(yaw_rate_dps)}}}
 
 
-def _odometry(stamp: Fields, reading: Reading, before: Reading, odometry: _Pose) -> _Message:
+def _odometry(stamp: Fields, reading: Reading, before: Reading, odometry: Rigid) -> _Message:
     """The twist is that of the last step, in the body's frame."""
     step_s = reading.time_s - before.time_s or math.inf
-    step_m = (odometry.place_m - complex(before.x_m, before.y_m)) * cmath.rect(1, -odometry.yaw_rad)
+    step_m = -odometry.inverse(complex(before.x_m, before.y_m))
     turn_deg = math.remainder(reading.heading_deg - before.heading_deg, 360)
-    motion = {"pose": {"pose": odometry.fields()}, "twist": _twist(step_m / step_s, turn_deg / step_s)}
+    motion = {"pose": {"pose": _pose(odometry)}, "twist": _twist(step_m / step_s, turn_deg / step_s)}
     return _Message("/odom", "nav_msgs/Odometry", _header(stamp, "odom") | {"child_frame_id": "base_link"} | motion)
 
 
 def _of_tick(
-    stamp: Fields, tick: Tick, before: Reading, estimate: _Pose, sensors: list[tuple[SensorGroup, list[Sensor]]]
+    stamp: Fields, tick: Tick, before: Reading, estimate: Rigid, sensors: list[tuple[SensorGroup, list[Sensor]]]
 ) -> list[_Message]:
     reading = tick.reading
-    odometry = _Pose.of(reading.x_m, reading.y_m, reading.heading_deg)
-    drift_rad = estimate.yaw_rad - odometry.yaw_rad
-    drift = _Pose(estimate.place_m - odometry.place_m * cmath.rect(1, drift_rad), drift_rad)
-    links = [("map", "odom", drift), ("odom", "base_link", odometry)]
+    odometry = Rigid.of_pose(reading.x_m, reading.y_m, reading.heading_deg)
+    links = [("map", "odom", estimate @ odometry.inverse), ("odom", "base_link", odometry)]
     ranges = []
     for mount, message in _ranges(stamp, reading, sensors):
         links.append(("base_link", message.fields["header"]["frame_id"], mount))
         ranges.append(message)
     transforms = [
-        _header(stamp, parent) | {"child_frame_id": child, "transform": pose.fields("translation", "rotation")}
+        _header(stamp, parent) | {"child_frame_id": child, "transform": _pose(pose, "translation", "rotation")}
         for parent, child, pose in links
     ]
     asked = _twist(complex(tick.setpoint.forward_mps, tick.setpoint.left_mps), tick.setpoint.yaw_rate_dps)
     return [
         _Message("/tf", "tf2_msgs/TFMessage", {"transforms": transforms}),
-        _Message("/pose", "geometry_msgs/PoseStamped", _header(stamp, "map") | {"pose": estimate.fields()}),
+        _Message("/pose", "geometry_msgs/PoseStamped", _header(stamp, "map") | {"pose": _pose(estimate)}),
         _odometry(stamp, reading, before, odometry),
         _Message("/cmd_vel", "geometry_msgs/TwistStamped", _header(stamp, "base_link") | asked),
         *ranges,
@@ -135,7 +125,7 @@ def _of_tick(
 
 def _ranges(
     stamp: Fields, reading: Reading, sensors: list[tuple[SensorGroup, list[Sensor]]]
-) -> Iterator[tuple[_Pose, _Message]]:
+) -> Iterator[tuple[Rigid, _Message]]:
     """Each with its mount on the body. `inf` and `nan` mean what they do in REP 117."""
     all_m = map(float, reading.ranges_m)
     for group, members in sensors:
@@ -144,18 +134,15 @@ def _ranges(
         if group.count > 1 and len(group.angles_deg) == 1 and not group.cone_deg:
             scan = _scan(group, ranges_m)
             yield (
-                _Pose.of(0, 0, servo_deg),
+                Rigid.of_pose(0, 0, servo_deg),
                 _Message(f"/scan/{group.name}", "sensor_msgs/LaserScan", _header(stamp, f"{group.name}_link") | scan),
             )
             continue
         limits = {"field_of_view": math.radians(group.cone_deg), "min_range": group.blind_m, "max_range": group.reach_m}
         for sensor, range_m in zip(members, ranges_m, strict=True):
-            yaw_rad = math.radians(sensor.angle_deg + servo_deg)
+            mount = Rigid.of_pose(0, 0, sensor.angle_deg + servo_deg) @ Rigid(sensor.mount_m)
             fields = _header(stamp, f"{sensor.name}_link") | limits | {"radiation_type": INFRARED, "range": range_m}
-            yield (
-                _Pose(cmath.rect(sensor.mount_m, yaw_rad), yaw_rad),
-                _Message(f"/range/{sensor.name}", "sensor_msgs/Range", fields),
-            )
+            yield mount, _Message(f"/range/{sensor.name}", "sensor_msgs/Range", fields)
 
 
 def _scan(group: SensorGroup, ranges_m: list[float]) -> Fields:

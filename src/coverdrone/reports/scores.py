@@ -163,7 +163,8 @@ def _shares_json(name: str, shares: Sequence[Estimate], trial: Trial) -> dict[st
 
 
 def _summary(score: Score, trial: Trial, maps: slice) -> dict[str, Any]:
-    budgets, t95 = [str(budget) for budget in trial.budgets], median(score.t95[maps])
+    budgets = [str(budget) for budget in trial.budgets]
+    t95 = median(score.t95[maps])
     both = {
         "episodes": score.t95[maps].size,
         **_shares_json("coverage", [share_over_maps(shares) for shares in score.coverage[:, maps]], trial),
@@ -182,7 +183,8 @@ def _summary(score: Score, trial: Trial, maps: slice) -> dict[str, Any]:
 
 
 def _map_json(score: Score, trial: Trial, number: int) -> dict[str, Any]:
-    plan, this_map = trial.plans[number], slice(number, number + 1)
+    plan = trial.plans[number]
+    this_map = slice(number, number + 1)
     summary = {"map": plan.name} | _summary(score, trial, this_map)
     if flights := _outcomes(score, this_map):
         summary["coverable_m2"] = float(flights["coverable_m2"].mean())

@@ -87,7 +87,7 @@ def study_report(arms: Sequence[Arm], baseline_name: str, baseline: Arm | Score,
         summary += [
             f"{name} against {baseline_name}: {_findings(each, objective, trial)}." for name, each in changes.items()
         ]
-        overall, by_map = _difference_tables(others, baseline_name, baseline, trial, objective)
+        overall, by_map = _difference_tables(others, changes, baseline_name, baseline, trial, objective)
         panels = {f"at {b}": {"": [each[n] for each in changes.values()]} for n, b in enumerate(trial.budgets)}
         bars = bar_panels(list(changes), panels, objective.points)
         parts += [overall, Chart(overall.name, "The same differences, drawn", bars)]
@@ -143,18 +143,24 @@ def _episodes_table(scored: dict[str, Arm | Score], trial: Trial) -> Table:
 
 
 def _difference_tables(
-    arms: Sequence[Arm], name: str, baseline: Arm | Score, trial: Trial, objective: _Objective
+    arms: Sequence[Arm],
+    changes: dict[str, list[Estimate]],
+    name: str,
+    baseline: Arm | Score,
+    trial: Trial,
+    objective: _Objective,
 ) -> tuple[Table, Table]:
-    def cells(arm: Arm, maps: slice) -> list[Cell]:
-        return change_cells(objective.changes(arm, baseline, trial, maps))
-
+    """`changes` are each arm's over all maps."""
     columns = change_columns(trial)
-    overall: list[list[Cell]] = [[arm.name, *cells(arm, slice(None))] for arm in arms]
+    overall: list[list[Cell]] = [[arm.name, *change_cells(changes[arm.name])] for arm in arms]
     by_map: list[list[Cell]] = [
-        [arm.name, plan.name, *cells(arm, slice(n, n + 1))] for arm in arms for n, plan in enumerate(trial.plans)
+        [arm.name, plan.name, *change_cells(objective.changes(arm, baseline, trial, slice(number, number + 1)))]
+        for arm in arms
+        for number, plan in enumerate(trial.plans)
     ]
     note = "Where nothing differs, about one verdict in twenty is still better or worse by chance."
-    stem, unit = f"{objective.prefix}differences", f"({objective.points})"
+    stem = f"{objective.prefix}differences"
+    unit = f"({objective.points})"
     return (
         Table(stem, f"Difference from {name} {unit}", {"recipe": ""} | columns, overall, note),
         Table(f"{stem}_by_map", f"Differences on each map {unit}", {"recipe": "", "map": ""} | columns, by_map, note),

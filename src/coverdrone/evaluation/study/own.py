@@ -21,12 +21,12 @@ from coverdrone.core.errors import InputError
 from coverdrone.core.files import write_atomically
 from coverdrone.core.rules import Rules
 from coverdrone.evaluation.score import score
-from coverdrone.evaluation.study.job import Effort, Job, RunScore
+from coverdrone.evaluation.study.seed_run import Effort, RunScore, SeedRun
 from coverdrone.parts.declare import declaration_of
 from coverdrone.parts.digest import Outline
 from coverdrone.pilots.load import load_pilot
-from coverdrone.pilots.own import IMPORT_PATH, blaming, import_object
 from coverdrone.pilots.pilot import Pilot
+from coverdrone.pilots.user_code import IMPORT_PATH, blaming, import_object
 
 RECORD_FILE_NAME = "function.json"
 _RECORD_FORMAT = 1
@@ -95,7 +95,7 @@ def _digest(function: Any) -> str:
 
 
 @dataclass(frozen=True)
-class OwnJob(Job):
+class FunctionRun(SeedRun):
     """It keeps no policy, so it is trained and scored in one go. Of its `config`, only the rules count."""
 
     learner: Learner
@@ -128,7 +128,8 @@ class OwnJob(Job):
     def _train(self) -> tuple[Pilot[Any], Effort, list[tuple[int, float]]]:
         """The last pilot, and the learning curve, whose scoring is no part of the training's seconds."""
         arguments = self.arguments | ({"folder": self.folder} if "folder" in self.learner.takes else {})
-        seconds, curve = 0.0, []
+        seconds = 0.0
+        curve = []
         with blaming(self.learner.name):
             function = cloudpickle.loads(self.learner.pickled)
             began = time.perf_counter()

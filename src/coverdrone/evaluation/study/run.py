@@ -15,8 +15,8 @@ from coverdrone.core.errors import InputError, one_line
 from coverdrone.core.notices import Progress, notify, silently
 from coverdrone.core.rules import Rules
 from coverdrone.core.settings import parse_changes
-from coverdrone.evaluation.study.job import Effort, Job, RunScore
-from coverdrone.evaluation.study.own import Learner, OwnJob
+from coverdrone.evaluation.study.own import FunctionRun, Learner
+from coverdrone.evaluation.study.seed_run import Effort, RunScore, SeedRun
 from coverdrone.evaluation.study.workers import Results
 from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.plan import FloorPlan
@@ -121,38 +121,40 @@ def run_study(
     seconds: float | None,
     trial: Trial,
     out: Path,
-    do_jobs: Callable[[Sequence[Job]], Results],
+    do_runs: Callable[[Sequence[SeedRun]], Results],
     progress: Progress = silently,
 ) -> None:
     """Fill in the arms. A run goes on from what `out` holds, and is scored again only if the trial has changed."""
-    runs = [(arm, _job(arm, seed, seconds, trial, out)) for arm in arms for seed in seeds]
-    for _, job in runs:
-        job.require_same_run()
-    pending = [(arm, job) for arm, job in runs if not job.is_done]
-    pending.sort(key=lambda run: run[1].seed)  # so that an interrupted study has every arm
+    runs = [(arm, _seed_run(arm, seed, seconds, trial, out)) for arm in arms for seed in seeds]
+    for _, run in runs:
+        run.require_same_run()
+    pending = [(arm, run) for arm, run in runs if not run.is_done]
+    pending.sort(key=lambda pair: pair[1].seed)  # so that an interrupted study has every arm
     progress(0 if pending else 1, f"{len(pending)} of {len(runs)} runs to do")
     if pending:
-        with closing(do_jobs([job for _, job in pending])) as results:
+        with closing(do_runs([run for _, run in pending])) as results:
             for count, (number, error) in enumerate(results, 1):
-                arm, job = pending[number]
+                arm, run = pending[number]
                 if error:
-                    arm.failures[job.seed] = one_line(error) or type(error).__name__
-                progress(count / len(pending), f"{arm.name}, seed {job.seed}: {arm.failures.get(job.seed, 'done')}")
-    for arm, job in runs:
-        if job.seed not in arm.failures:
-            arm.scores[job.seed] = RunScore.from_json(job.score_file.read_text())
-            arm.efforts[job.seed] = job.effort()
+                    arm.failures[run.seed] = one_line(error) or type(error).__name__
+                progress(count / len(pending), f"{arm.name}, seed {run.seed}: {arm.failures.get(run.seed, 'done')}")
+    for arm, run in runs:
+        if run.seed not in arm.failures:
+            arm.scores[run.seed] = RunScore.from_json(run.score_file.read_text())
+            arm.efforts[run.seed] = run.effort()
 
 
-def _job(arm: Arm, seed: int, seconds: float | None, trial: Trial, out: Path) -> Job:
+def _seed_run(arm: Arm, seed: int, seconds: float | None, trial: Trial, out: Path) -> SeedRun:
     folder = arm.folder(out, seed)
     if not arm.learner:
         command = train_command(arm.recipe, Rules.of(arm.config), arm.changes, seconds, seed)
-        return Job(arm.config, seed, seconds, command, arm.own_plans, trial, folder)
+        return SeedRun(arm.config, seed, seconds, command, arm.own_plans, trial, folder)
     settings = dict(arm.changes)
     length = {"steps": settings.pop(_STEPS, None), "seconds": seconds}
     arguments = {name: value for name, value in length.items() if value is not None}
     for name in arguments.keys() - arm.learner.takes:
         raise InputError(f"the study trains for so many {name}, so {arm.learner.name} must take {name} too")
     arguments |= {"settings": settings} if "settings" in arm.learner.takes else {}
-    return OwnJob(arm.config, seed, seconds, "", None, trial, folder, arm.learner, arguments, game_changes(settings))
+    return FunctionRun(
+        arm.config, seed, seconds, "", None, trial, folder, arm.learner, arguments, game_changes(settings)
+    )

@@ -1,4 +1,4 @@
-"""Do jobs in local processes or on a Ray cluster. A job that fails, or whose process dies, fails alone."""
+"""Do a study's runs in local processes or on a Ray cluster. A run that fails, or whose process dies, fails alone."""
 
 import multiprocessing
 import os
@@ -18,12 +18,12 @@ import numba
 from coverdrone.core.errors import InputError, one_line
 from coverdrone.core.extras import require_extra
 from coverdrone.core.files import locked, write_atomically
-from coverdrone.evaluation.study.job import Job, do_job
+from coverdrone.evaluation.study.seed_run import SeedRun, do_run
 from coverdrone.pilots.load import POLICY_FILE_NAME
 from coverdrone.training.checkpoint import CHECKPOINT_FILE_NAME
 
 Results = Generator[tuple[int, BaseException | None], None, None]
-"""Each job's number, and its error if it failed, in the order in which they end. Closing it stops the workers."""
+"""Each run's number, and its error if it failed, in the order in which they end. Closing it stops the workers."""
 
 Files = dict[str, bytes]
 
@@ -42,7 +42,7 @@ def _end_with_study(lifeline: Any) -> None:
     threading.Thread(target=wait_and_exit, daemon=True).start()
 
 
-def run_locally(jobs: Sequence[Job], workers: int | None) -> Results:
+def run_locally(runs: Sequence[SeedRun], workers: int | None) -> Results:
     context = multiprocessing.get_context("spawn")  # since OpenMP does not survive a fork
     lifeline, study_end = context.Pipe(duplex=False)
 
@@ -51,16 +51,16 @@ def run_locally(jobs: Sequence[Job], workers: int | None) -> Results:
         return ProcessPoolExecutor(1, context, initializer=_end_with_study, initargs=(lifeline,))
 
     cores = numba.config.NUMBA_NUM_THREADS
-    idle = [new_worker() for _ in range(min(workers or cores, len(jobs)))]
+    idle = [new_worker() for _ in range(min(workers or cores, len(runs)))]
     threads = max(1, cores // max(len(idle), 1))
-    waiting = list(enumerate(jobs))
+    waiting = list(enumerate(runs))
     running: dict[Future[None], tuple[int, ProcessPoolExecutor]] = {}
     try:
         while waiting or running:
             while waiting and idle:
-                number, job = waiting.pop(0)
+                number, run = waiting.pop(0)
                 worker = idle.pop()
-                running[worker.submit(do_job, job, threads)] = number, worker
+                running[worker.submit(do_run, run, threads)] = number, worker
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 number, worker = running.pop(future)
                 error = future.exception()
@@ -73,7 +73,7 @@ def run_locally(jobs: Sequence[Job], workers: int | None) -> Results:
         lifeline.close()
 
 
-def run_on_ray(jobs: Sequence[Job], address: str) -> Results:
+def run_on_ray(runs: Sequence[SeedRun], address: str) -> Results:
     """Every node needs this version of coverdrone installed, with its `train` extra.
 
     There is no shared disk, so a run is done in shifts, and its folder comes back after each.
@@ -90,10 +90,10 @@ def run_on_ray(jobs: Sequence[Job], address: str) -> Results:
     try:
         remote = ray.remote(num_cpus=1, max_retries=1)(_do_shift)
 
-        def send(job: Job) -> Any:
-            return remote.remote(job, _read_folder(job.folder), _RAY_SHIFT_S)
+        def send(run: SeedRun) -> Any:
+            return remote.remote(run, _read_folder(run.folder), _RAY_SHIFT_S)
 
-        running = {send(job): number for number, job in enumerate(jobs)}
+        running = {send(run): number for number, run in enumerate(runs)}
         while running:
             (done,), _ = ray.wait(list(running))
             number = running.pop(done)
@@ -102,20 +102,20 @@ def run_on_ray(jobs: Sequence[Job], address: str) -> Results:
             except ray.exceptions.RayError as error:
                 yield number, getattr(error, "cause", error)
                 continue
-            _update_folder(jobs[number].folder, written, removed)
-            if jobs[number].is_done:
+            _update_folder(runs[number].folder, written, removed)
+            if runs[number].is_done:
                 yield number, None
             else:
-                running[send(jobs[number])] = number
+                running[send(runs[number])] = number
     finally:
         ray.shutdown()
 
 
-def _do_shift(job: Job, files: Files, for_s: float) -> tuple[Files, list[str]]:
+def _do_shift(run: SeedRun, files: Files, for_s: float) -> tuple[Files, list[str]]:
     """On a node: work in a copy of the folder. Returns the files that it wrote, and the names of those it removed."""
     with tempfile.TemporaryDirectory() as name:
         _update_folder(Path(name), files, [])
-        do_job(replace(job, folder=Path(name)), threads=1, for_s=for_s)
+        do_run(replace(run, folder=Path(name)), threads=1, for_s=for_s)
         after = _read_folder(Path(name))
     return dict(after.items() - files.items()), list(files.keys() - after.keys())
 

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from scipy.cluster.hierarchy import DisjointSet
 
+from coverdrone.core.numeric import Mask
 from coverdrone.core.units import CELL_M
 from coverdrone.maps.drawing.lines import main_angle_rad, straight_runs
-from coverdrone.maps.drawing.morphology import Labels, Mask, counts, grown, pieces, spans_px, thick
+from coverdrone.maps.drawing.morphology import Labels, counts, grown, pieces, spans_px, thick
 from coverdrone.maps.drawing.walls import Walls
 
 _NARROWEST_DOOR_M = 0.5

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from coverdrone.core.errors import InputError
-from coverdrone.maps.drawing.morphology import Mask, counts, grown, pieces
+from coverdrone.core.numeric import Mask
+from coverdrone.maps.drawing.morphology import counts, grown, pieces
 from coverdrone.maps.drawing.walls import Walls
 
 _SMALLEST_M2 = 1.0

@@ -5,7 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from coverdrone.maps.drawing.morphology import Mask, grown, pooled, thick, unpooled
+from coverdrone.core.numeric import Mask
+from coverdrone.maps.drawing.morphology import grown, pooled, thick, unpooled
 
 _FILLED_SHARE = 0.85
 _RUN_ANGLES_RAD = np.radians(np.arange(0, 180, 3))

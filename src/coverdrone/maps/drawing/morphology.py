@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-Mask = NDArray[np.bool_]
+from coverdrone.core.numeric import EIGHT_CONNECTED, Mask
+
 Grey = NDArray[np.uint8]
 Labels = NDArray[np.int32]
 Level = TypeVar("Level", np.bool_, np.uint8, np.int32)
@@ -41,7 +42,7 @@ def _swept(image: NDArray[Level], side: int, merge: np.ufunc) -> NDArray[Level]:
 
 def pieces(mask: Mask, *, corners_join: bool = True) -> Labels:
     """The connected pieces, numbered from 1."""
-    return np.asarray(ndimage.label(mask, np.ones((3, 3)) if corners_join else None)[0], np.int32)
+    return np.asarray(ndimage.label(mask, EIGHT_CONNECTED if corners_join else None)[0], np.int32)
 
 
 def counts(labels: Labels, where: Mask | None = None) -> NDArray[np.intp]:

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from scipy import ndimage, sparse
 from scipy.sparse import csgraph
 
+from coverdrone.core.numeric import Mask
 from coverdrone.maps.drawing.lines import bridges
-from coverdrone.maps.drawing.morphology import Labels, Mask, counts, grown, pieces, thick, unpooled
+from coverdrone.maps.drawing.morphology import Labels, counts, grown, pieces, thick, unpooled
 from coverdrone.maps.drawing.walls import Walls
 
 _STEP_PX = 2

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from scipy import ndimage, sparse
 from scipy.sparse import csgraph
 
+from coverdrone.core.numeric import Mask
 from coverdrone.maps.drawing.lines import directions_met
-from coverdrone.maps.drawing.morphology import Mask, grown, pooled, unpooled
+from coverdrone.maps.drawing.morphology import grown, pooled, unpooled
 from coverdrone.maps.drawing.walls import Walls
 
 _BLOCK_M = 0.16

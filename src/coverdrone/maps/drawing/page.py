@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from coverdrone.core.errors import InputError
-from coverdrone.maps.drawing.morphology import Labels, Mask, counts, grown, pieces, spans_px, thick, without_strokes
+from coverdrone.core.numeric import Mask
+from coverdrone.maps.drawing.morphology import Labels, counts, grown, pieces, spans_px, thick, without_strokes
 from coverdrone.maps.drawing.sheet import Box, Sheet, rendered
 from coverdrone.maps.regions import bounds
 

@@ -12,10 +12,11 @@ from PIL import Image
 
 from coverdrone.core.errors import InputError
 from coverdrone.core.extras import require_extra
+from coverdrone.core.numeric import Mask
 from coverdrone.core.units import CELL_M
 from coverdrone.maps.drawing.doors import doorways
 from coverdrone.maps.drawing.doubts import doubts
-from coverdrone.maps.drawing.morphology import Grey, Mask, counts, grown, joined_to, pieces, thick
+from coverdrone.maps.drawing.morphology import Grey, counts, grown, joined_to, pieces, thick
 from coverdrone.maps.drawing.outdoors import outdoors
 from coverdrone.maps.drawing.outline import inside
 from coverdrone.maps.drawing.page import trimmed

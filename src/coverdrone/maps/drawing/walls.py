@@ -11,11 +11,11 @@ from typing import Literal
 import numpy as np
 from scipy import ndimage
 
+from coverdrone.core.numeric import Mask
 from coverdrone.core.units import CELL_M
 from coverdrone.maps.drawing.lines import bridges, directions_met, straight_runs
 from coverdrone.maps.drawing.morphology import (
     Grey,
-    Mask,
     counts,
     grown,
     joined_to,

@@ -12,11 +12,11 @@ import numpy as np
 import shapely
 
 from coverdrone.core.errors import InputError
-from coverdrone.core.units import CELL_M
 from coverdrone.core.zones import MOST_RADIUS_M, Fence
-from coverdrone.maps.plan import FloorPlan, Frame
+from coverdrone.maps.cells import area_m2, centres_m
+from coverdrone.maps.plan import FloorPlan
 from coverdrone.pilots.team.brief import Brief, Corners, Mark
-from coverdrone.pilots.team.survey import Mask, Survey
+from coverdrone.pilots.team.survey import Survey
 
 _PAST_ZONE_M = 2.0  # room to turn in, at a zone's far corner
 _PAST_PLAN_M = 0.5  # more than the pose is ever wrong by, in a drone that fits its plan
@@ -54,19 +54,19 @@ def is_fenced_in(survey: Survey, brief: Brief, marks: Sequence[Mark], fence: Fen
     zones = shapely.union_all([shapely.Polygon(zone) for zone in brief.cover])
     if brief.cover and inside.covers(zones):
         return False
-    x_m, y_m = _centres_m(survey.floor & ~survey.covered, survey.frame)
+    left_m = centres_m(survey.frame, *np.nonzero(survey.floor & ~survey.covered))
     barred = shapely.union_all([inside, *map(shapely.Polygon, brief.keep_out)])
-    return bool(np.count_nonzero(~shapely.contains_xy(barred, x_m, y_m)) * CELL_M**2 >= _LEAST_BEYOND_M2)
+    return area_m2(~shapely.contains_xy(barred, left_m)) >= _LEAST_BEYOND_M2
 
 
 def check_zones(plan: FloorPlan | None, cover: Mapping[str, Corners], keep_out: Mapping[str, Corners]) -> None:
     """A zone in the wrong frame would let a job be done with nothing covered, or a drone in where it may not go."""
     if not (plan and (cover or keep_out)):
         return
-    floor_m = _centres_m(plan.free, plan.frame)
+    floor_m = centres_m(plan.frame, *np.nonzero(plan.free))
 
     def floor_of(name: str, zone: Corners) -> Any:
-        inside = shapely.contains_xy(shapely.Polygon(zone), *floor_m)
+        inside = shapely.contains_xy(shapely.Polygon(zone), floor_m)
         if not inside.any():
             raise InputError(f"zone {name!r} holds none of the plan's floor: `coverdrone map` shows where that lies")
         return inside
@@ -75,11 +75,6 @@ def check_zones(plan: FloorPlan | None, cover: Mapping[str, Corners], keep_out: 
     barred = reduce(or_, starmap(floor_of, keep_out.items()), False)
     if not np.greater(asked, barred).any():
         raise InputError("the zones to keep out of hold all the floor that is to be covered")
-
-
-def _centres_m(mask: Mask, frame: Frame) -> tuple[Any, Any]:
-    y_m, x_m = (np.argwhere(mask).T + 0.5) * CELL_M
-    return frame.to_map(x_m, y_m)
 
 
 def judged(survey: Survey, brief: Brief, marks: Sequence[Mark], fence: Fence | None) -> Survey:

@@ -19,7 +19,8 @@ def flown_again(sortie: Sortie, todays: Brief, before: Survey | None) -> Survey 
     turns = [(tick, flight) for flight in sortie.flights for tick in flight.log.ticks]
     if not turns:
         return None
-    first, part = sortie.flights[0].log, sortie.flights[0].part
+    first = sortie.flights[0].log
+    part = sortie.flights[0].part
     brief = replace(todays, cover=part.cover, keep_out=part.keep_out)
     pilot = _pilot_of(first)
     team = Team(pilot.with_settings({"fence": first.header.fence}), brief, before, sortie.marks)

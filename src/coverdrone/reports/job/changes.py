@@ -6,10 +6,11 @@ import numpy as np
 import shapely
 from scipy import ndimage
 
+from coverdrone.core.numeric import Floats, Mask
 from coverdrone.core.units import CELL_M
+from coverdrone.maps.cells import Patch, mask_at, near, patches
 from coverdrone.maps.plan import FloorPlan
-from coverdrone.pilots.team.survey import Mask, Survey
-from coverdrone.reports.job.cells import Floats, Patch, mask_at, near, patches
+from coverdrone.pilots.team.survey import Survey
 from coverdrone.reports.job.floor import WALL_BLUR_M, added_obstacles
 
 _PERSON_M = 0.65  # across, as cones draw one

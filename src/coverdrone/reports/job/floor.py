@@ -11,11 +11,12 @@ from scipy import ndimage
 
 from coverdrone.core.drone import FlightDrone
 from coverdrone.core.grid import BLOCKED
+from coverdrone.core.numeric import EIGHT_CONNECTED, Mask
 from coverdrone.core.units import CELL_M, ROUNDING
+from coverdrone.maps.cells import Patch, area_m2, inside, mask_at, near, patches
 from coverdrone.maps.plan import FloorPlan, Frame
 from coverdrone.pilots.team.brief import Brief, Mark
-from coverdrone.pilots.team.survey import Mask, Survey
-from coverdrone.reports.job.cells import SQUARE, Patch, area_m2, inside, mask_at, near, patches
+from coverdrone.pilots.team.survey import Survey
 from coverdrone.world.flight.floor import ROUTE_MARGIN_M, clearance_m, covered_from
 
 WALL_BLUR_M = 0.2  # cones draw a wall so much thicker than it is, and the pose is a little out
@@ -92,7 +93,9 @@ class FloorAccount:
         found = [
             (fate, patch)
             for fate in (Fate.MISSED, *OUT_OF_REACH)
-            for patch in patches(self.frame, ndimage.binary_opening(self.fates == fate, SQUARE), LEAST_PATCH_M2)
+            for patch in patches(
+                self.frame, ndimage.binary_opening(self.fates == fate, EIGHT_CONNECTED), LEAST_PATCH_M2
+            )
         ]
         return sorted(found, key=lambda each: -each[1].area_m2)
 
@@ -123,14 +126,14 @@ def account_for_floor(survey: Survey | None, brief: Brief, marks: Sequence[Mark]
         expected = plan.free
     else:
         obstacles = nothing
-        unseen = ndimage.binary_opening(~(free | survey.seen), SQUARE) & near(free, _UNSEEN_RIM_M)
+        unseen = ndimage.binary_opening(~(free | survey.seen), EIGHT_CONNECTED) & near(free, _UNSEEN_RIM_M)
         expected = free | unseen
     forbidden = inside(frame, free | expected, brief.keep_out)
     in_reach = _in_reach(free | unseen, forbidden, starts, drone)
     if plan:
         # A wall that the sensors place a little far back is no new floor.
         floor = plan.region | covered | (in_reach & (plan.free | ~near(plan.free, WALL_BLUR_M)))
-        walls = ~plan.free & ndimage.binary_dilation(plan.free, SQUARE)
+        walls = ~plan.free & ndimage.binary_dilation(plan.free, EIGHT_CONNECTED)
     else:
         floor = ndimage.binary_propagation(starts | covered, mask=free) & free
         walls = survey.walls | survey.glass

@@ -8,7 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
-from matplotlib.colors import Normalize, to_rgba_array
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.patches import Patch, Polygon
@@ -16,10 +16,11 @@ from matplotlib.patheffects import withStroke
 from matplotlib.transforms import Affine2D
 from numpy.typing import NDArray
 
+from coverdrone.core.numeric import Floats
 from coverdrone.core.units import CELL_M
+from coverdrone.maps.cells import centres_m
 from coverdrone.maps.regions import bounds
-from coverdrone.reports.drawing import INK, draw_backdrop, house_style, png
-from coverdrone.reports.job.cells import Floats, centres_m
+from coverdrone.reports.drawing import INK, draw_backdrop, house_style, png, rgba_bytes
 from coverdrone.reports.job.changes import Change
 from coverdrone.reports.job.floor import OUT_OF_REACH, Fate, FloorAccount
 from coverdrone.reports.job.tables import MOST_LISTED, change_letters
@@ -86,7 +87,7 @@ class FloorView:
         return image
 
     def paint_kinds(self, kinds: NDArray[np.uint8], colours: Sequence[str], zorder: int = 0) -> None:
-        self.paint((to_rgba_array(colours) * 255).astype(np.uint8)[kinds], zorder=zorder)
+        self.paint(rgba_bytes(colours)[kinds], zorder=zorder)
 
     def bare_kinds(self, with_obstacles: bool = False) -> NDArray[np.uint8]:
         """Each cell's place in `_BARE`."""

@@ -7,11 +7,10 @@ from datetime import date
 import numpy as np
 
 from coverdrone.core.notices import printable
+from coverdrone.core.numeric import Floats, Mask
 from coverdrone.maps.ros_writer import ros_map_files
 from coverdrone.missions.job.folder import Job
 from coverdrone.missions.job.history import Sortie
-from coverdrone.pilots.team.survey import Mask
-from coverdrone.reports.job.cells import Floats
 from coverdrone.reports.job.changes import find_changes
 from coverdrone.reports.job.floor import (
     OUT_OF_REACH,

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from coverdrone.missions.endings import as_sentence
 from coverdrone.missions.job.history import DroneFlight, Sortie
 from coverdrone.reports.table import Cell, Table
 
@@ -35,5 +36,4 @@ def _metres(flight: DroneFlight) -> float:
 
 
 def _why(flight: DroneFlight) -> str:
-    reason = f"{flight.reason[:1].upper()}{flight.reason[1:]}."
-    return reason + " Nothing from this flight is counted." * flight.is_misplaced
+    return as_sentence(flight.reason) + " Nothing from this flight is counted." * flight.is_misplaced

@@ -139,7 +139,8 @@ class ArduPilot(Copter):
         return check("origin", has_altitude, f"at an altitude of {self._origin.altitude / 1000:g} m", advice)
 
     def _check_response(self) -> Iterator[Check]:
-        drone, names = self.drone, self.parameters.names
+        drone = self.drone
+        names = self.parameters.names
         lag_s = self.expected_lag_s()
         advice = f"at most {_SLOWEST_LAG_S:g} s can be flown with; raise {names.get('PSC_JERK_XY', 'PSC_JERK_XY')}"
         yield check("lag", lag_s <= max(_SLOWEST_LAG_S, drone.lag_s), f"{lag_s:g} s", advice)

@@ -65,7 +65,9 @@ class RangeDecoder:
     """A DISTANCE_SENSOR goes by its id, and an OBSTACLE_DISTANCE by angle, which only a fixed sensor has."""
 
     def __init__(self, drone: DroneFile) -> None:
-        wired, ids, sensors = drone.wiring.ranges, drone.sensor_ids, drone.sensor_list
+        wired = drone.wiring.ranges
+        ids = drone.sensor_ids
+        sensors = drone.sensor_list
         self._by_id = {ids[each.name]: each for each in sensors if each.on_servo or wired != "obstacle_distance"}
         self._by_angle = [each for each in sensors if not each.on_servo and wired != "distance_sensor"]
 

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from coverdrone.core.numeric import EIGHT_CONNECTED
 from coverdrone.core.units import CELL_M, GRAVITY_MPS2
 
 CEILING_M = 2.5
@@ -44,7 +45,7 @@ class Build(NamedTuple):
 def _walls(free: NDArray[np.bool_]) -> str:
     """A box for each run, along a row, of the blocked cells that border free floor."""
     room = np.pad(free, 1)
-    edges = np.diff(np.pad(ndimage.binary_dilation(room, np.ones((3, 3), bool)) & ~room, ((0, 0), (1, 1))).astype(int))
+    edges = np.diff(np.pad(ndimage.binary_dilation(room, EIGHT_CONNECTED) & ~room, ((0, 0), (1, 1))).astype(int))
     return "".join(
         f'<geom type="box" pos="{((first + end) / 2 - 1) * CELL_M} {(row - 0.5) * CELL_M} {CEILING_M / 2}" '
         f'size="{(end - first) / 2 * CELL_M} {CELL_M / 2} {CEILING_M / 2}"/>'

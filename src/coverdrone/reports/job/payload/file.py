@@ -12,7 +12,7 @@ import numpy as np
 
 from coverdrone.core.csv_file import DELIMITERS, NOT_A_ROW, Header, cells_of, open_csv, rows_under, top_lines
 from coverdrone.core.errors import InputError
-from coverdrone.reports.job.cells import Floats
+from coverdrone.core.numeric import Floats
 from coverdrone.reports.job.payload.moments import find_clock, is_date
 from coverdrone.reports.job.payload.numbers import NumberColumn, number_parts
 from coverdrone.reports.job.payload.stamps import Columns, Stamps, find_stamps, names_time

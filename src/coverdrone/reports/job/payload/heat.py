@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from scipy import ndimage, sparse
 from scipy.optimize import least_squares
 
+from coverdrone.core.numeric import Floats, Mask
 from coverdrone.core.units import CELL_M
+from coverdrone.maps.cells import cells_at, mask_at, near
 from coverdrone.maps.plan import Frame
-from coverdrone.pilots.team.survey import Mask
-from coverdrone.reports.job.cells import Floats, cells_at, mask_at, near
 
 REACH_M = 0.8  # from a sample: far enough to bridge two lanes of a sweep, and no further
 _SMOOTHING_M = 0.3  # a standard deviation; lanes 1 m apart then blend

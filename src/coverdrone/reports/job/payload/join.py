@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coverdrone.core.errors import InputError, errors_from
+from coverdrone.core.numeric import Floats
 from coverdrone.missions.job.history import DroneFlight, Sortie
-from coverdrone.reports.job.cells import Floats
 from coverdrone.reports.job.payload.file import PayloadFile
 from coverdrone.reports.job.payload.moments import DAY_S
 

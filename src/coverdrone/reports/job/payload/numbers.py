@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from coverdrone.core.errors import InputError
-from coverdrone.reports.job.cells import Floats
+from coverdrone.core.numeric import Floats
 
 _DIGITS = r"\d+[.,]?\d*|[.,]\d+|\d{1,3}(?P<group>[.,' ])\d{3}(?:(?P=group)\d{3})*(?:(?!(?P=group))[.,]\d*)?"
 _UNIT = r"[^\d\s.,:;|/+-][^\s:;|,]{0,11}"

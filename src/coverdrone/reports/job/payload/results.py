@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
+from coverdrone.core.numeric import Floats
 from coverdrone.pilots.team.brief import Corners
-from coverdrone.reports.job.cells import Floats
 from coverdrone.reports.job.floor import Fate, FloorAccount
 from coverdrone.reports.job.payload.heat import REACH_M, Place, heat_map
 from coverdrone.reports.job.payload.join import Samples

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coverdrone.core.errors import InputError
-from coverdrone.reports.job.cells import Floats
+from coverdrone.core.numeric import Floats
 from coverdrone.reports.job.payload.moments import (
     DAY_S,
     SPREADSHEET_EPOCH_DAYS,

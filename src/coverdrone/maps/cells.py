@@ -1,4 +1,4 @@
-"""Between a survey's cells and places in the job's frame."""
+"""Between masks of cells and places in a map's own frame."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -8,16 +8,12 @@ import shapely
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
+from coverdrone.core.numeric import EIGHT_CONNECTED, Floats, Mask
 from coverdrone.core.units import CELL_M
 from coverdrone.maps.plan import Frame
-from coverdrone.pilots.team.brief import Corners
-from coverdrone.pilots.team.survey import Mask
 
-Floats = NDArray[np.float64]
 Cells = tuple[NDArray[np.intp], NDArray[np.intp]]
 """Rows and columns."""
-
-SQUARE = np.ones((3, 3), bool)
 
 
 class Patch(NamedTuple):
@@ -55,9 +51,9 @@ def mask_at(frame: Frame, shape: tuple[int, ...], points_m: ArrayLike) -> Mask:
     return mask
 
 
-def inside(frame: Frame, among: Mask, polygons: Iterable[Corners]) -> Mask:
-    """Those of the cells whose centres are in any of the polygons."""
-    area = shapely.union_all([shapely.make_valid(shapely.Polygon(corners)) for corners in polygons])
+def inside(frame: Frame, among: Mask, polygons: Iterable[Any], margin_m: float = 0) -> Mask:
+    """Those of the cells whose centres are in any of the polygons, each of which is a list of corners."""
+    area = shapely.union_all([shapely.make_valid(shapely.Polygon(corners)) for corners in polygons]).buffer(margin_m)
     mask = np.zeros_like(among)
     if not area.is_empty:
         mask[among] = shapely.contains_xy(area, centres_m(frame, *np.nonzero(among)))
@@ -72,7 +68,7 @@ def near(mask: Mask, distance_m: float, among: Mask | None = None) -> Mask:
 
 
 def patches(frame: Frame, mask: Mask, least_m2: float) -> Iterator[Patch]:
-    labels, _ = ndimage.label(mask, SQUARE)
+    labels, _ = ndimage.label(mask, EIGHT_CONNECTED)
     for label, box in enumerate(ndimage.find_objects(labels), 1):
         own = labels[box] == label
         if area_m2(own) >= least_m2:

@@ -1,4 +1,4 @@
-"""One run of a study. All its state is in its folder, so it can be stopped, moved to another machine and resumed."""
+"""One seed of a study's arm. All its state is in its folder, so it can be stopped, moved and resumed."""
 
 import json
 import math
@@ -40,7 +40,7 @@ class Effort(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Job:
+class SeedRun:
     config: Config
     seed: int
     seconds: float | None
@@ -62,7 +62,7 @@ class Job:
         return self.is_trained and self.score_file.exists()
 
     def require_same_run(self) -> None:
-        """Whatever the folder holds, finished or not, must be this job's own work."""
+        """Whatever the folder holds, finished or not, must be this run's own work."""
         if not (earlier := find_run(self.folder)):
             return
         record = earlier.record
@@ -121,37 +121,36 @@ class RunScore:
         return cls(Score.from_lists(values.pop("score")), **values)
 
 
-def do_job(job: Job, threads: int, for_s: float = math.inf) -> None:
+def do_run(run: SeedRun, threads: int, for_s: float = math.inf) -> None:
     """Take the run on from where its folder has it: train it, for `for_s` seconds at most, and then score it."""
     limit_threads(threads)
-    with locked(job.folder):
-        job.work(for_s)
+    with locked(run.folder):
+        run.work(for_s)
 
 
-def _train(job: Job, plans: list[FloorPlan], for_s: float) -> None:
-    if (job.folder / CHECKPOINT_FILE_NAME).exists():
-        run = Run(Checkpoint.read(job.folder), plans=plans)
-    else:
-        run = Run(new_record(job.config, job.seed, job.seconds, job.command), plans=plans)
-    job.forget_scores()
-    write_atomically(job.folder / MAPS_FILE_NAME, maps_checksum(plans))
-    run.train(job.folder, snapshots=_CURVE_INTERVALS, for_s=for_s)
+def _train(run: SeedRun, plans: list[FloorPlan], for_s: float) -> None:
+    is_begun = (run.folder / CHECKPOINT_FILE_NAME).exists()
+    start = Checkpoint.read(run.folder) if is_begun else new_record(run.config, run.seed, run.seconds, run.command)
+    training = Run(start, plans=plans)
+    run.forget_scores()
+    write_atomically(run.folder / MAPS_FILE_NAME, maps_checksum(plans))
+    training.train(run.folder, snapshots=_CURVE_INTERVALS, for_s=for_s)
 
 
-def _score(job: Job, plans: list[FloorPlan]) -> RunScore:
-    policy = job.folder / POLICY_FILE_NAME
-    rules = Rules.of(job.config)
+def _score(run: SeedRun, plans: list[FloorPlan]) -> RunScore:
+    policy = run.folder / POLICY_FILE_NAME
+    rules = Rules.of(run.config)
     pilot = load_pilot(policy, rules)
-    maps = job.config.maps
+    maps = run.config.maps
     known = plans[:_GAP_MAPS]
-    fresh = list(job.trial.plans) if job.own_plans else fresh_maps(maps.kinds, len(known), maps.side_cells, job.seed)
+    fresh = list(run.trial.plans) if run.own_plans else fresh_maps(maps.kinds, len(known), maps.side_cells, run.seed)
     trained_on, unseen = (
-        _mean_coverage(pilot, job.trial, list(compress(each, flyable(each, job.config))), episodes=1)
+        _mean_coverage(pilot, run.trial, list(compress(each, flyable(each, run.config))), episodes=1)
         for each in (known, fresh)
     )
-    policies = snapshots_in(job.folder) | {job.effort().steps: policy}
-    curve = [(steps, job.curve_coverage(load_pilot(each, rules))) for steps, each in policies.items()]
-    return RunScore(score(pilot, job.trial, with_curves=True), trained_on, unseen, curve)
+    policies = snapshots_in(run.folder) | {run.effort().steps: policy}
+    curve = [(steps, run.curve_coverage(load_pilot(each, rules))) for steps, each in policies.items()]
+    return RunScore(score(pilot, run.trial, with_curves=True), trained_on, unseen, curve)
 
 
 def _mean_coverage(pilot: Pilot[Any], trial: Trial, plans: Sequence[FloorPlan], episodes: int) -> float:

@@ -4,8 +4,7 @@ from pathlib import Path
 import pytest
 from pymavlink.dialects.v20 import ardupilotmega as mavlink
 
-from coverdrone.vehicles import clock
-from coverdrone.vehicles.mavlink import wire
+from coverdrone.vehicles import clock, wire
 
 RECORD = "calibrate", "log.csv", "--connect", "udpin:127.0.0.1:14550", "--seconds", 1
 

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from coverdrone.vehicles.mavlink.wire import udp_wire
 from coverdrone.vehicles.simulated.crazyflie import NO_ANSWER, NO_ECHO
+from coverdrone.vehicles.wire import udp_wire
 
 STEP_MS = 10
 CEILING_M = 2.5

@@ -9,7 +9,7 @@ from coverdrone.vehicles.px4.checks import shipped_parameters
 from coverdrone.vehicles.px4.modes import Mode
 from coverdrone.vehicles.simulated.airframe import Build
 from coverdrone.vehicles.simulated.battery import Battery
-from coverdrone.vehicles.simulated.control import STEP_S, Controller, Demand
+from coverdrone.vehicles.simulated.imitation.control import STEP_S, Controller, Demand
 from coverdrone.vehicles.simulated.range_sender import RangeSender
 from coverdrone.vehicles.simulated.served import ServedVehicle
 

@@ -11,8 +11,8 @@ from coverdrone.missions.flight import Flight
 from coverdrone.missions.orders import Orders, Watcher
 from coverdrone.vehicles.connect import connect
 from coverdrone.vehicles.mavlink.codec import mavlink
+from coverdrone.vehicles.simulated.imitation.vehicle import ImitatedArduPilot
 from coverdrone.vehicles.simulated.served import Setup
-from coverdrone.vehicles.simulated.server import SimulatedVehicle
 from coverdrone.world.faults import Fault
 from tests.support import box
 
@@ -35,7 +35,7 @@ def orders_among(heard, after_s):
     ]
 
 
-class Rig(SimulatedVehicle):
+class Rig(ImitatedArduPilot):
     """`mishap(rig)` is called once, as the drone flies fast at a near wall, and `always(rig)` on each step."""
 
     def __init__(self, plan=ROOM, seed=0, drone=None, mishap=None, always=None, fault=None):

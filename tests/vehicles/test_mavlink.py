@@ -15,7 +15,7 @@ from coverdrone.vehicles.frames import TakeOffFrame
 from coverdrone.vehicles.mavlink.codec import Codec, mavlink
 from coverdrone.vehicles.mavlink.ranges import RangeDecoder, require_wiring
 from coverdrone.vehicles.mavlink.telemetry import Telemetry
-from coverdrone.vehicles.mavlink.wire import SocketWire, open_wire
+from coverdrone.vehicles.wire import SocketWire, open_wire
 
 INF, NAN, ROOT_3 = math.inf, math.nan, math.sqrt(3)
 DRONE, AUTOPILOT = DroneFile(), mavlink.MAVLink(None, 1, 1)

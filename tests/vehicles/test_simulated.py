@@ -8,9 +8,9 @@ import pytest
 from coverdrone.core.drone_file import DroneFile
 from coverdrone.vehicles.ardupilot.modes import GUIDED, LAND
 from coverdrone.vehicles.mavlink.codec import Codec, mavlink
-from coverdrone.vehicles.mavlink.wire import open_wire
+from coverdrone.vehicles.simulated.imitation.vehicle import ImitatedArduPilot
 from coverdrone.vehicles.simulated.served import Setup
-from coverdrone.vehicles.simulated.server import SimulatedVehicle
+from coverdrone.vehicles.wire import open_wire
 from tests.support import box
 
 ARM, TAKE_OFF, MODE = mavlink.MAV_CMD_COMPONENT_ARM_DISARM, mavlink.MAV_CMD_NAV_TAKEOFF, mavlink.MAV_CMD_DO_SET_MODE
@@ -46,7 +46,7 @@ class Station(Codec):
 def station():
     still = DroneFile(draught_mps=0, odometry_scale_error=0, odometry_walk_m=0, yaw_drift_dpm=0)
     with (
-        closing(SimulatedVehicle(Setup(box(100, 100), still, 1))) as vehicle,
+        closing(ImitatedArduPilot(Setup(box(100, 100), still, 1))) as vehicle,
         closing((station := Station(vehicle)).wire),
     ):
         yield station

@@ -118,10 +118,10 @@ def _simulated(
 ) -> Iterator[list[Link]]:
     """A vehicle on each mark, in one world with the field rules' sensors and surfaces."""
     from coverdrone.evaluation.trial import Trial
-    from coverdrone.vehicles.simulated.company import Company
     from coverdrone.vehicles.simulated.firmware import open_simulated
     from coverdrone.vehicles.simulated.payload import GasLogger
     from coverdrone.vehicles.simulated.served import SENSOR_EFFECTS, Setup
+    from coverdrone.vehicles.simulated.shared_world import SharedWorld
     from coverdrone.world.flight.marks import marked
 
     logger = GasLogger(*simulation.gas, asked.seed + sortie.number) if simulation.gas else None
@@ -132,10 +132,10 @@ def _simulated(
             setup = Setup(marked(truth, mark, drone, "the mark"), drone, seed, effects=SENSOR_EFFECTS)
             vehicles.append(stack.enter_context(closing(open_simulated(setup, simulation.firmware))))
         scenes = [vehicle.scene for vehicle in vehicles]
-        company = Company(scenes)
+        world = SharedWorld(scenes)
         if logger and asked.arm:
             logger.carry_on(scenes, truth.frame, sortie.earliest)
         yield [
-            Link(vehicle, drones[number], sources[number], company.turns_of(number))
+            Link(vehicle, drones[number], sources[number], world.turns_of(number))
             for number, vehicle in enumerate(vehicles)
         ]

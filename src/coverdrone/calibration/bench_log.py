@@ -17,7 +17,7 @@ from coverdrone.core.csv_file import open_csv
 from coverdrone.core.errors import InputError
 from coverdrone.core.numeric import Floats
 from coverdrone.core.range_sensor import Sensor
-from coverdrone.vehicles.sources.cells import PER_METRE, find_sensor, number_in, sensor_named
+from coverdrone.vehicles.sources.text import PER_METRE, find_sensor, number_in, sensor_named
 
 _MOST_BYTES = 256 * 2**20
 _SAMPLE_ROWS = 100

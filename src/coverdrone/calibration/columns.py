@@ -6,7 +6,7 @@ from itertools import combinations, pairwise
 from typing import NamedTuple
 
 from coverdrone.core.errors import InputError
-from coverdrone.vehicles.sources.cells import find_sensor, is_number, listed, number_in, words_and_unit
+from coverdrone.vehicles.sources.text import find_sensor, is_number, listed, number_in, words_and_unit
 
 Row = Sequence[str | None]
 """`None` is a cell that its line does not mention, which is not the same as a blank one."""

@@ -15,7 +15,7 @@ from coverdrone.core.drone import TICK_S
 from coverdrone.core.drone_file import DRONE_FORMAT, DroneFile
 from coverdrone.core.errors import InputError
 from coverdrone.core.range_sensor import SensorGroup
-from coverdrone.vehicles.sources.cells import listed
+from coverdrone.vehicles.sources.text import listed
 
 Table = dict[str, Any]
 

@@ -15,8 +15,8 @@ from coverdrone.core.errors import InputError
 from coverdrone.core.range_sensor import Sensor
 from coverdrone.vehicles import clock
 from coverdrone.vehicles.connect import connect
-from coverdrone.vehicles.sources.cells import number_in, sensor_named
 from coverdrone.vehicles.sources.feed import RangeFeed, RangeSource, open_feed
+from coverdrone.vehicles.sources.text import number_in, sensor_named
 from coverdrone.vehicles.vehicle import Vehicle
 
 _HEADER = "sensor,true_m,measured_m\n"

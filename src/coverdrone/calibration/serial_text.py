@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from coverdrone.calibration.columns import Row
-from coverdrone.vehicles.sources.cells import find_sensor, words_and_unit
 from coverdrone.vehicles.sources.fields import fields_in
+from coverdrone.vehicles.sources.text import find_sensor, words_and_unit
 
 _RAREST_SHARE = 0.05  # of the commonest label's lines; anything rarer is a start-up message
 

@@ -9,7 +9,7 @@ from coverdrone.calibration.columns import Row, known_headings
 from coverdrone.calibration.serial_text import serial_labels, serial_rows
 from coverdrone.core.csv_file import DELIMITERS, NOT_A_ROW, Header, cells_of, lines_of, rows_under, top_lines
 from coverdrone.core.errors import InputError
-from coverdrone.vehicles.sources.cells import PER_METRE, is_number, words_and_unit
+from coverdrone.vehicles.sources.text import PER_METRE, is_number, words_and_unit
 
 _LABELLED_NUMBER = re.compile(r"[:=]\s*[-+]?\d")
 _BARE_NUMBER = re.compile(r'"?[-+]?\d+([.,]\d*)?"?[,;]*')

@@ -13,6 +13,7 @@ from collections import deque
 from itertools import pairwise
 from statistics import median
 
+from coverdrone.core.numeric import clamped
 from coverdrone.vehicles.vehicle import VehicleState
 
 _STEP_M = 0.09  # within the window: more than noise, and than the 0.11 m/s by which a barometer's climb may be out
@@ -122,7 +123,7 @@ class Altimeter:
         if not math.isnan(below_m):
             level_m = self._floor.level_m
             most_m = math.inf if abs(level_m) < _STEP_M else _FORGETTING_MPS * step_s
-            self._lower_everything(min(max(level_m, -most_m), most_m))
+            self._lower_everything(clamped(level_m, most_m))
 
     def _lower_everything(self, by_m: float) -> None:
         self.height_m -= by_m

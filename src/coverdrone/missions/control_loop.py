@@ -2,6 +2,7 @@
 
 import math
 
+from coverdrone.core.numeric import clamped
 from coverdrone.core.reading import Setpoint
 from coverdrone.missions.endings import Ending
 from coverdrone.missions.flight_log import Tick
@@ -49,7 +50,7 @@ class ControlLoop:
     def send(self, setpoint: Setpoint, climb_m: float) -> None:
         """`climb_m` is how much higher the drone should be."""
         velocity = self.pilot.velocity_of(setpoint) * self._speed_share(self._vehicle.state.slowest_round_trip_s)
-        climb_mps = min(max(_HEIGHT_GAIN_PER_S * climb_m, -_MOST_CLIMB_MPS), _MOST_CLIMB_MPS)
+        climb_mps = clamped(_HEIGHT_GAIN_PER_S * climb_m, _MOST_CLIMB_MPS)
         self._vehicle.move(velocity.real, velocity.imag, climb_mps, setpoint.yaw_rate_dps)
         self._vehicle.point_servo(setpoint.servo_deg)
         self.sent_velocity = velocity

@@ -8,6 +8,7 @@ from pkgutil import resolve_name
 from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.errors import InputError
 from coverdrone.core.extras import require_extra
+from coverdrone.vehicles import wire
 from coverdrone.vehicles.clock import Clock
 from coverdrone.vehicles.sources.feed import RangeSource, open_feed
 from coverdrone.vehicles.vehicle import USUAL_ALTITUDE_M, Vehicle
@@ -50,7 +51,7 @@ def connect(url: str, drone: DroneFile, clock: Clock, ranges: str | RangeSource 
 def _over_mavlink(url: str, drone: DroneFile, clock: Clock) -> Iterator[Vehicle]:
     if not find_spec("pymavlink"):  # which the simulated vehicle's extra brings too
         require_extra("fly", "--connect")
-    from coverdrone.vehicles.mavlink import link, ranges, wire
+    from coverdrone.vehicles.mavlink import link, ranges
 
     ranges.require_wiring(drone)
     with closing(wire.open_wire(url)) as opened:

@@ -7,11 +7,15 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from coverdrone.core.numeric import clamped
+
 _WINDOW_S = 0.4  # long enough to hold a prompt message
 _SLEW_S = 0.003  # a tick: the pilot's speed is then out by 3% at most
 _STEP_S = 0.1  # a change of a whole tick is followed at once
 _FURTHEST_GUESS_S = 0.4  # of extrapolation; a flight pauses before its pose is that old
 _MOVING = 0.1  # m/s or rad/s
+_JUMP_M = 0.15  # more than the shield's margin
+_JUMP_RAD = math.radians(15)  # which moves a wall at 1 m by more than that
 _SAMPLES = 30  # kept: 1.5 s at 20 Hz
 _GAP_ALLOWANCE_PER_S = 4  # a longer gap between samples hides more acceleration
 
@@ -39,7 +43,7 @@ class ClockOffset:
         """
         lead_s = min(lead_s for _, lead_s in self._leads)
         change_s = lead_s - self.lead_s
-        self.lead_s = self.lead_s + min(max(change_s, -_SLEW_S), _SLEW_S) if abs(change_s) < _STEP_S else lead_s
+        self.lead_s = self.lead_s + clamped(change_s, _SLEW_S) if abs(change_s) < _STEP_S else lead_s
         return change_s >= _STEP_S
 
 
@@ -85,6 +89,9 @@ class Track:
         for (late_s, late, _), (early_s, early, _) in pairwise(reversed(self._samples)):
             if early_s <= moment_s <= late_s:
                 return early + (late - early) * (moment_s - early_s) / (late_s - early_s)
-        return self.latest + self.rate * min(
-            max(moment_s - self._samples[-1][0], -_FURTHEST_GUESS_S), _FURTHEST_GUESS_S
-        )
+        return self.latest + self.rate * clamped(moment_s - self._samples[-1][0], _FURTHEST_GUESS_S)
+
+
+def pose_tracks() -> tuple[Track, Track]:
+    """For a position in metres, and a yaw in radians."""
+    return Track(_JUMP_M), Track(_JUMP_RAD, math.tau)

@@ -12,6 +12,7 @@ from typing import Any
 import shapely
 
 from coverdrone.core.drone import TICK_S
+from coverdrone.core.numeric import clamped
 from coverdrone.core.zones import Fence
 from coverdrone.missions.endings import Ending, FlightResult
 from coverdrone.missions.flight import Flight
@@ -135,7 +136,7 @@ class SortieFlight(Flight):
             turned_deg = math.remainder(self._vehicle.state.heading_deg, 360)
             if max(abs(turned_deg), abs(earlier_deg)) < _FACING_DEG:  # and not merely swinging past
                 return
-            self._vehicle.move(yaw_rate_dps=min(max(-_TURN_GAIN_PER_S * turned_deg, -most_dps), most_dps))
+            self._vehicle.move(yaw_rate_dps=clamped(-_TURN_GAIN_PER_S * turned_deg, most_dps))
             self._tick_in_control("turning back")
             earlier_deg = turned_deg
 

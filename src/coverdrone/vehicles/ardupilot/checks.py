@@ -5,8 +5,8 @@ from itertools import combinations
 from pathlib import Path
 
 from coverdrone.core.drone_file import DroneFile
-from coverdrone.vehicles.mavlink.codec import mavlink
 from coverdrone.vehicles.mavlink.parameters import Alias
+from coverdrone.vehicles.mavlink.ranges import DOWN, UP
 from coverdrone.vehicles.parameter_rules import Rule, Values, between, check_rules, fail_unread, one_of
 from coverdrone.vehicles.vehicle import Check, check
 
@@ -17,8 +17,6 @@ _NO_VELOCITY_CONTROL = 32  # a bit of GUID_OPTIONS
 _NO_SOURCE, _GPS, _OPTICAL_FLOW = 0, 3, 5  # values of EK3_SRC1_
 _BY_MAVLINK = 10  # a value of RNGFNDn_TYPE
 _VL53 = (16, 28)  # likewise: the VL53L0X or L1X, and the L1X in its short mode
-_DOWN = mavlink.MAV_SENSOR_ROTATION_PITCH_270
-_UP = mavlink.MAV_SENSOR_ROTATION_PITCH_90
 _RANGEFINDERS = [f"RNGFND{slot}" for slot in "123456789A"]
 _FOR_THE_EKF = _RANGEFINDERS[:2]  # it reads no others
 _CLIMBS = "returning to launch would climb into the ceiling"
@@ -116,7 +114,7 @@ def check_setup(values: Values, names: Mapping[str, str], drone: DroneFile) -> I
 
 def _check_rangefinders(values: Values) -> Iterator[Check]:
     fitted = {slot: values.get(f"{slot}_ORIENT") for slot in _RANGEFINDERS if values.get(f"{slot}_TYPE")}
-    downward = [slot for slot in _FOR_THE_EKF if fitted.get(slot) == _DOWN]
+    downward = [slot for slot in _FOR_THE_EKF if fitted.get(slot) == DOWN]
     advice = "the EKF reads no other; put the downward rangefinder in RNGFND1, with RNGFND1_ORIENT 25"
     found = downward[0] if downward else "neither RNGFND1 nor RNGFND2 looks down"
     yield check("downward range", bool(downward), found, advice, essential=flies_on_flow(values))
@@ -127,6 +125,6 @@ def _check_rangefinders(values: Values) -> Iterator[Check]:
             yield Check(f"{other}_ORIENT", "fail", f"the same as {slot}_ORIENT: {advice}")
             break
     for slot, orientation in fitted.items():
-        if values[f"{slot}_TYPE"] in _VL53 and orientation not in (_DOWN, _UP):
+        if values[f"{slot}_TYPE"] in _VL53 and orientation not in (DOWN, UP):
             advice = "set it to 0 and use --ranges, since this driver falls silent in open space"
             yield Check(f"{slot}_TYPE", "fail", f"{values[f'{slot}_TYPE']:g}: {advice}")

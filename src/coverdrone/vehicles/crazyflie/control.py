@@ -3,6 +3,7 @@
 import math
 from enum import Enum, auto
 
+from coverdrone.core.numeric import clamped
 from coverdrone.vehicles.crazyflie.dead_man import SHORTEST_LANDING_S
 from coverdrone.vehicles.crazyflie.link import Link
 from coverdrone.vehicles.crazyflie.takeover import STILL_DPS, WATCHED_S, Takeover
@@ -132,7 +133,7 @@ class Control:
         self._takeover.note(held_dps, is_ours and link.has_been_heard_for(WATCHED_S))
 
     def _climb_to_mps(self, height_m: float) -> float:
-        return min(max(_CLIMB_GAIN_PER_S * (height_m - self._telemetry.height_m), -_CLIMB_MPS), _CLIMB_MPS)
+        return clamped(_CLIMB_GAIN_PER_S * (height_m - self._telemetry.height_m), _CLIMB_MPS)
 
     def _steer(self, velocity: complex, climb_mps: float, yaw_rate_dps: float) -> None:
         setpoint = velocity.real, velocity.imag, climb_mps, self._takeover.signed(yaw_rate_dps)

@@ -10,7 +10,7 @@ from coverdrone.core.errors import InputError
 from coverdrone.vehicles.crazyflie.climb import Climb
 from coverdrone.vehicles.crazyflie.multiranger import SENSORS, SIDES_DEG, Proof, Sweep, Sweeps, range_m
 from coverdrone.vehicles.ranging import Ranging
-from coverdrone.vehicles.timing import ClockOffset, Track
+from coverdrone.vehicles.timing import ClockOffset, pose_tracks
 
 
 class Block(NamedTuple):
@@ -47,8 +47,6 @@ class Supervisor(IntFlag):
 
 
 _STAMP_WRAPS_MS = 2**24
-_JUMP_M = 0.15  # more than the shield's margin
-_JUMP_RAD = math.radians(15)  # which moves a wall at 1 m by more than that
 _SWEEP_AGE_S = 0.04  # about half of the time from a measurement to its log packet. The pilot learns the rest.
 _FRESH_S = 0.3
 FLOW_FOCUS_M = 0.08
@@ -86,8 +84,7 @@ class Telemetry:
         self._stamp_ms = 0
         self._up_m = self._up_then_m = math.nan  # now, and when the downward range last changed
         self._flow_s = self._now_s()
-        self.position = Track(_JUMP_M)  # without the height, which jumps at the edge of any furniture
-        self.yaw = Track(_JUMP_RAD, math.tau)
+        self.position, self.yaw = pose_tracks()  # without the height, which jumps at the edge of any furniture
         self.proof = Proof()
 
     def _stamp_s(self, stamp_ms: int) -> float:

@@ -122,11 +122,7 @@ class Crazyflie(Vehicle):
             return state
         if control.mode is Mode.LAND and not telemetry.has_flow_focus:  # on the floor the estimate drifts
             return state._replace(x_m=self.state.x_m, y_m=self.state.y_m, heading_deg=self.state.heading_deg)
-        place = self._frame.place_m(complex(*position.latest))
-        heading_deg = self._frame.heading_deg(float(telemetry.yaw.latest[0]))
-        return state._replace(
-            x_m=place.real, y_m=place.imag, heading_deg=heading_deg, speed_mps=math.hypot(*position.rate)
-        )
+        return self._frame.with_pose(state, position, telemetry.yaw)
 
     def run_checks(self, origin_deg: tuple[float, float] | None) -> list[Check]:
         telemetry = self._telemetry
@@ -152,7 +148,7 @@ class Crazyflie(Vehicle):
         return _MOST_TILT_DEG / self._velocity_gain()
 
     def set_home(self) -> None:
-        self._frame = TakeOffFrame(complex(*self._telemetry.position.latest), float(self._telemetry.yaw.latest[0]))
+        self._frame = TakeOffFrame.here(self._telemetry.position, self._telemetry.yaw)
         self.state = self._state_at(self.state.time_s)
 
     def reading(self, time_s: float) -> Reading:
@@ -160,13 +156,8 @@ class Crazyflie(Vehicle):
         telemetry = self._telemetry
         moment_s = self.state.time_s - telemetry.offset.lead_s
         measured_s, ranges_m = telemetry.ranging.take(moment_s - _SWEEP_BEHIND_S)
-        place = self._frame.place_m(complex(*telemetry.position.at(moment_s - _BEHIND_S)))
-        pose = (
-            round(place.real, 4),
-            round(place.imag, 4),
-            self._frame.heading_deg(float(telemetry.yaw.at(measured_s)[0])),
-        )
-        return Reading(tuple(ranges_m), SERVO_AHEAD_DEG, *pose, round(time_s, 3))
+        position = telemetry.position.at(moment_s - _BEHIND_S)
+        return self._frame.reading(ranges_m, SERVO_AHEAD_DEG, position, telemetry.yaw.at(measured_s), time_s)
 
     def hear_range(self, name: str, range_m: float) -> None:
         now_s = self.clock.now_s()

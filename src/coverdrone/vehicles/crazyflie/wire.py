@@ -1,6 +1,5 @@
 """Two ways for packets to reach a Crazyflie, each behind a `DeadMan`."""
 
-import socket
 import subprocess
 import sys
 from contextlib import suppress
@@ -11,10 +10,10 @@ from coverdrone.core.errors import InputError
 from coverdrone.vehicles.clock import Clock
 from coverdrone.vehicles.crazyflie import relay
 from coverdrone.vehicles.crazyflie.dead_man import DeadMan, Steering
+from coverdrone.vehicles.wire import LOOPBACK, udp_wire
 
 _OPENING_S = 60  # for Python to start and import cflib, on a small and busy computer
 _CLOSING_S = 5  # for a stop and the order to land
-_LONGEST_PACKET = 32
 
 
 class Wire(Protocol):
@@ -89,9 +88,7 @@ class LockstepWire:
 
     def __init__(self, url: str, clock: Clock) -> None:
         self._clock = clock
-        self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
-        self._socket.setblocking(False)
-        self._socket.connect(("127.0.0.1", urlparse(url).port))
+        self._wire = udp_wire(LOOPBACK, urlparse(url).port or 0, listens=False)
         self._dead_man = DeadMan(self.send)
 
     @property
@@ -99,16 +96,11 @@ class LockstepWire:
         return self._dead_man.is_landing
 
     def send(self, packet: bytes) -> None:
-        with suppress(OSError):
-            self._socket.send(packet)
+        self._wire.write(packet, None)
 
     def receive(self) -> list[bytes]:
         self._dead_man.step(self._clock.now_s())
-        packets = []
-        with suppress(OSError):
-            while True:
-                packets.append(self._socket.recv(_LONGEST_PACKET))
-        return packets
+        return [packet for packet, _ in self._wire.read()]
 
     def steer(self, steering: Steering) -> None:
         self._dead_man.steer(steering, self._clock.now_s())
@@ -120,4 +112,4 @@ class LockstepWire:
         self._dead_man.let_go()
 
     def close(self) -> None:
-        self._socket.close()
+        self._wire.close()

@@ -1,1 +1,1 @@
-"""MAVLink: the wire, and all that copters have in common whatever their firmware."""
+"""MAVLink: the link, and all that copters have in common whatever their firmware."""

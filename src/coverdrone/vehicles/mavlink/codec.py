@@ -5,7 +5,7 @@ from typing import Any
 
 from pymavlink.dialects.v20 import ardupilotmega
 
-from coverdrone.vehicles.mavlink.wire import Peer, Wire
+from coverdrone.vehicles.wire import Peer, Wire
 
 mavlink: Any = ardupilotmega
 Message = Any

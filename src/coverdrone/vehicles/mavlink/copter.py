@@ -60,7 +60,6 @@ class Copter(Vehicle, ABC):
         self.telemetry = Telemetry(drone, link.component, self.range_age_s)
         self._round_trips = RoundTrips(_PINGS_KEPT, unanswered_s=0)
         self._on_servo = [sensor.on_servo for sensor in drone.sensor_list]
-        self._has_servo = drone.has_servo
         self._servo = Servo(link, drone, self.telemetry.acks, self.servo_command())
         self._frame = TakeOffFrame()
         self._floor_m = 0.0
@@ -170,17 +169,8 @@ class Copter(Vehicle, ABC):
         )
         if math.isinf(state.pose_age_s):
             return state
-        x_m, y_m, height_m = position.latest.tolist()
-        x_mps, y_mps, climb_mps = position.rate.tolist()
-        place_m = self._frame.place_m(complex(x_m, y_m))
-        return state._replace(
-            x_m=place_m.real,
-            y_m=place_m.imag,
-            height_m=height_m - self._floor_m,
-            heading_deg=self._frame.heading_deg(float(yaw.latest[0])),
-            speed_mps=math.hypot(x_mps, y_mps),
-            climb_mps=climb_mps,
-        )
+        state = state._replace(height_m=float(position.latest[2]) - self._floor_m, climb_mps=float(position.rate[2]))
+        return self._frame.with_pose(state, position, yaw)
 
     def run_checks(self, origin_deg: tuple[float, float] | None) -> list[Check]:
         """Ask for streams and parameters, over and over since packets get lost, and then count what comes."""
@@ -215,8 +205,8 @@ class Copter(Vehicle, ABC):
             self.offer_origin(origin_deg)
 
     def set_home(self) -> None:
-        x_m, y_m, self._floor_m = self.telemetry.position.latest.tolist()
-        self._frame = TakeOffFrame(complex(x_m, y_m), float(self.telemetry.yaw.latest[0]))
+        self._floor_m = float(self.telemetry.position.latest[2])
+        self._frame = TakeOffFrame.here(self.telemetry.position, self.telemetry.yaw)
         self.state = self._state_at(self.state.time_s, self.clock.now_s())
 
     def reading(self, time_s: float) -> Reading:
@@ -256,7 +246,7 @@ class Copter(Vehicle, ABC):
         )
 
     def point_servo(self, angle_deg: float) -> None:
-        if self._has_servo:
+        if any(self._on_servo):
             self._servo.point(angle_deg)
 
     def invite_failsafe(self, wanted: bool) -> None:

@@ -5,7 +5,7 @@ import math
 from coverdrone.core.errors import InputError
 from coverdrone.vehicles.clock import Clock
 from coverdrone.vehicles.mavlink.codec import Codec, Message, enum_name, mavlink
-from coverdrone.vehicles.mavlink.wire import Peer, SerialWire, Wire
+from coverdrone.vehicles.wire import Peer, SerialWire, Wire
 
 POLL_S = 0.02  # how late a message may be noticed
 _HEARTBEAT_S = 0.5  # so that several can be lost within the shortest failsafe, of 2 s

@@ -8,6 +8,7 @@ from coverdrone.core.range_sensor import Sensor
 from coverdrone.vehicles.mavlink.codec import Message, mavlink
 
 RANGE_MESSAGES = ("DISTANCE_SENSOR", "OBSTACLE_DISTANCE")
+UP, DOWN = mavlink.MAV_SENSOR_ROTATION_PITCH_90, mavlink.MAV_SENSOR_ROTATION_PITCH_270
 UNKNOWN_CM = 65535
 _TIMED_OUT_CM = (6553, 6554)  # a driver's 65535 mm
 _NO_TARGET_CM = 800  # a VL53L0X says 8190 mm, and a Crazyflie 32767

@@ -10,15 +10,12 @@ from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.reading import Reading
 from coverdrone.vehicles.frames import TakeOffFrame
 from coverdrone.vehicles.mavlink.codec import Message, mavlink
-from coverdrone.vehicles.mavlink.ranges import RANGE_MESSAGES, RangeDecoder, is_level, vertical_metres
+from coverdrone.vehicles.mavlink.ranges import DOWN, RANGE_MESSAGES, UP, RangeDecoder, is_level, vertical_metres
 from coverdrone.vehicles.ranging import Ranging
-from coverdrone.vehicles.timing import ClockOffset, Track
+from coverdrone.vehicles.timing import ClockOffset, Track, pose_tracks
 
 _BEHIND_S = 0.05  # half a tick, which is the mean age of the newest range
-_JUMP_M = 0.15  # more than the shield's margin
-_JUMP_RAD = math.radians(15)  # which moves a wall at 1 m by more than that
 _TURNING_RPS = 0.5  # fast enough for a range to a near wall to change on every tick
-_UP, _DOWN = mavlink.MAV_SENSOR_ROTATION_PITCH_90, mavlink.MAV_SENSOR_ROTATION_PITCH_270
 _OLDEST_VERTICAL_S = 0.3
 _HAS_POSITION = mavlink.EKF_POS_HORIZ_REL | mavlink.EKF_POS_HORIZ_ABS
 _WILL_HAVE_POSITION = mavlink.EKF_PRED_POS_HORIZ_REL | mavlink.EKF_PRED_POS_HORIZ_ABS
@@ -31,13 +28,12 @@ class Telemetry:
         self._range_age_s = range_age_s
         self._autopilot = autopilot
         self.decoder = RangeDecoder(drone)
-        self.position = Track(_JUMP_M)
-        self.yaw = Track(_JUMP_RAD, math.tau)
+        self.position, self.yaw = pose_tracks()
         self.ranging = Ranging(drone)
         self._clocks = defaultdict[tuple[int, bool], ClockOffset](ClockOffset)  # by component, and whether in µs
         self.heard_s = self.heartbeat_s = self.slowed_s = -math.inf
         self.armed = self.on_ground = False
-        self._vertical = dict.fromkeys((_UP, _DOWN), (-math.inf, math.nan))  # when it was heard, and the range
+        self._vertical = dict.fromkeys((UP, DOWN), (-math.inf, math.nan))  # when it was heard, and the range
         self.modes: list[int] = []
         """The first mode and each change of it, so that even a flick of the switch is seen."""
         self.battery_percent = self.battery_volts = math.nan
@@ -58,7 +54,13 @@ class Telemetry:
     @property
     def down_heard_s(self) -> float:
         """When the downward range was last valid."""
-        return self._vertical[_DOWN][0]
+        return self._vertical[DOWN][0]
+
+    @property
+    def _autopilots_lead_s(self) -> float:
+        """`inf` until its first pose has come."""
+        own = self._clocks.get((self._autopilot, False))
+        return own.lead_s if own else math.inf
 
     def take(self, message: Message, now_s: float) -> None:
         kind = message.get_type()
@@ -105,7 +107,7 @@ class Telemetry:
     def _take_vertical(self, message: Message, now_s: float) -> None:
         """Of two that look the same way, one may be blind while the other sees."""
         range_m = vertical_metres(message)
-        if math.isfinite(range_m) or (math.isinf(range_m) and message.orientation == _UP):
+        if math.isfinite(range_m) or (math.isinf(range_m) and message.orientation == UP):
             self._vertical[message.orientation] = now_s, range_m
 
     def up_and_down_m(self, now_s: float) -> list[float]:
@@ -115,8 +117,7 @@ class Telemetry:
         ]
 
     def take_outside_range(self, name: str, range_m: float, now_s: float) -> None:
-        own = self._clocks.get((self._autopilot, False))
-        self.ranging.add_from_outside(name, now_s - (own.lead_s if own else math.inf), range_m, now_s)
+        self.ranging.add_from_outside(name, now_s - self._autopilots_lead_s, range_m, now_s)
 
     def _take_ranges(self, message: Message, now_s: float) -> None:
         ranges = self.decoder.ranges_in(message)
@@ -127,14 +128,13 @@ class Telemetry:
             )
         sender = message.get_srcComponent(), is_ring
         stamp_s = message.time_usec / 1e6 if is_ring else message.time_boot_ms / 1000
-        own = self._clocks.get((self._autopilot, False))
         if not stamp_s:  # a companion's script may not stamp its messages
-            stamp_s = now_s - (own.lead_s if own else math.inf)
+            stamp_s = now_s - self._autopilots_lead_s
         elif sender == (self._autopilot, False):
             stamp_s -= self._range_age_s
         else:
             self._clocks[sender].note(stamp_s, now_s)
-            stamp_s += self._clocks[sender].lead_s - (own.lead_s if own else math.inf)
+            stamp_s += self._clocks[sender].lead_s - self._autopilots_lead_s
         for name, range_m in ranges.items():
             self.stated_reach_m[name] = message.max_distance / 100 or math.inf
             self.ranging.add(name, stamp_s, range_m, now_s, message.time_usec if is_ring else message.time_boot_ms)
@@ -160,6 +160,4 @@ class Telemetry:
         """The place is that of an even beat. The heading is that of the ranges, since the body spins."""
         moment_s = now_s - self._clocks[self._autopilot, False].lead_s - _BEHIND_S
         measured_s, ranges_m = self.ranging.take(moment_s)
-        place_m = frame.place_m(complex(*self.position.at(moment_s)[:2]))
-        pose = round(place_m.real, 4), round(place_m.imag, 4), frame.heading_deg(float(self.yaw.at(measured_s)[0]))
-        return Reading(tuple(ranges_m), servo_deg, *pose, round(time_s, 3))
+        return frame.reading(ranges_m, servo_deg, self.position.at(moment_s), self.yaw.at(measured_s), time_s)

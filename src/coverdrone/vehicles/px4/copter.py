@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from coverdrone.core.drone_file import DroneFile
+from coverdrone.core.numeric import clamped
 from coverdrone.vehicles.mavlink.codec import Message, mavlink
 from coverdrone.vehicles.mavlink.copter import Copter
 from coverdrone.vehicles.mavlink.link import Link
@@ -97,7 +98,7 @@ class Px4(Copter):
         if self._floor_sensors.lost(self.telemetry.position.heard_s):
             self.land()
         height_m = state.height_m if math.isnan(state.down_m) else state.down_m - self._standing_range_m
-        self._stream.give(0, 0, min(max(_CLIMB_GAIN_PER_S * (altitude_m - height_m), -_CLIMB_MPS), _CLIMB_MPS))
+        self._stream.give(0, 0, clamped(_CLIMB_GAIN_PER_S * (altitude_m - height_m), _CLIMB_MPS))
 
     def check_parameters(self) -> Iterator[Check]:
         yield from check_setup(self._values, self.parameters.names, self.drone)

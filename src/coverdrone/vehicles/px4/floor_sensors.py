@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator, Mapping
 
-from coverdrone.vehicles.mavlink.codec import Message, mavlink
-from coverdrone.vehicles.mavlink.ranges import vertical_metres
+from coverdrone.vehicles.mavlink.codec import Message
+from coverdrone.vehicles.mavlink.ranges import DOWN, vertical_metres
 from coverdrone.vehicles.vehicle import Check, VehicleState, check
 
 _LOST_S = 1.0  # PX4 coasts on its accelerometers for longer, and so can still brake
@@ -22,7 +22,7 @@ class FloorSensors:
             case "OPTICAL_FLOW_RAD":
                 name = _FLOW
                 sees = message.quality >= self._parameters.get("EKF2_OF_QMIN", 1)
-            case "DISTANCE_SENSOR" if message.orientation == mavlink.MAV_SENSOR_ROTATION_PITCH_270:
+            case "DISTANCE_SENSOR" if message.orientation == DOWN:
                 name = _RANGE
                 sees = math.isfinite(vertical_metres(message))
             case _:

@@ -1,1 +1,1 @@
-"""`coverdrone vehicle`: a MuJoCo quadrotor behind an autopilot that behaves as ArduPilot is documented to."""
+"""A MuJoCo quadrotor in a building, flown by an imitation of ArduPilot or by a real firmware."""

@@ -15,13 +15,13 @@ from coverdrone.vehicles.ardupilot.checks import PARAMETER_FILE
 from coverdrone.vehicles.ardupilot.modes import ALT_HOLD, GUIDED, LOITER, STABILIZE
 from coverdrone.vehicles.mavlink.codec import Codec, Message, mavlink
 from coverdrone.vehicles.mavlink.ranges import require_wiring
-from coverdrone.vehicles.mavlink.wire import Peer, SocketWire
 from coverdrone.vehicles.simulated.airframe import Build
 from coverdrone.vehicles.simulated.battery import Battery
 from coverdrone.vehicles.simulated.firmware import FirmwareProcess
 from coverdrone.vehicles.simulated.range_sender import RangeSender
 from coverdrone.vehicles.simulated.relay import Relay
-from coverdrone.vehicles.simulated.served import LOOPBACK, ServedVehicle, Setup, checked_parameters
+from coverdrone.vehicles.simulated.served import ServedVehicle, Setup, checked_parameters
+from coverdrone.vehicles.wire import LOOPBACK, Peer, SocketWire
 
 _LOOP_HZ = 200  # of its main loop, which sets the motors; half the usual rate, so that it runs twice as fast
 _LOOP_S = 1 / _LOOP_HZ

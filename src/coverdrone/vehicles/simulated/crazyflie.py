@@ -11,11 +11,11 @@ from coverdrone.core.errors import InputError
 from coverdrone.core.units import GRAVITY_MPS2
 from coverdrone.vehicles.crazyflie.connect import LOCKSTEP
 from coverdrone.vehicles.crazyflie.telemetry import FLOW_FOCUS_M, sensor_names
-from coverdrone.vehicles.mavlink.wire import Peer
 from coverdrone.vehicles.simulated.airframe import Build
 from coverdrone.vehicles.simulated.battery import Battery
 from coverdrone.vehicles.simulated.firmware import FirmwareProcess
-from coverdrone.vehicles.simulated.served import LOOPBACK, ServedVehicle, Setup
+from coverdrone.vehicles.simulated.served import ServedVehicle, Setup
+from coverdrone.vehicles.wire import LOOPBACK, Peer
 
 _BUILD = Build(
     mass_kg=0.033,  # with both decks

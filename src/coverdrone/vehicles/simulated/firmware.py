@@ -12,8 +12,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from coverdrone.core.errors import InputError
+from coverdrone.vehicles.simulated.imitation.vehicle import ImitatedArduPilot
 from coverdrone.vehicles.simulated.served import SENSOR_EFFECTS, ServedVehicle, Setup
-from coverdrone.vehicles.simulated.server import SimulatedVehicle
 
 FIRMWARES: dict[bytes, str] = {
     b"ArduCopter": "coverdrone.vehicles.simulated.ardupilot:ArduPilotSitl",
@@ -28,7 +28,7 @@ _PR_SET_PDEATHSIG = 1
 def open_simulated(setup: Setup, firmware: str | Path | None = None) -> ServedVehicle:
     """The imitation of ArduPilot, or else that program, among the field rules' sensors and surfaces."""
     if firmware is None:
-        return SimulatedVehicle(setup)
+        return ImitatedArduPilot(setup)
     program = Path(firmware).expanduser().resolve()
     vehicle: ServedVehicle = resolve_name(_recognised(program))(program, setup._replace(effects=SENSOR_EFFECTS))
     return vehicle

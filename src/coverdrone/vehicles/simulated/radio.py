@@ -3,7 +3,7 @@
 import random
 from collections import deque
 
-from coverdrone.vehicles.mavlink.wire import Peer, Wire
+from coverdrone.vehicles.wire import Peer, Wire
 
 
 class Radio:

@@ -1,4 +1,4 @@
-"""The drone's level sensors as MAVLink messages, with each device's special values and its calibration's errors."""
+"""The drone's ranges as MAVLink messages, with each device's special values and its calibration's errors."""
 
 import math
 from collections.abc import Sequence
@@ -7,12 +7,18 @@ from typing import Any
 from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.range_sensor import Sensor
 from coverdrone.vehicles.mavlink.codec import mavlink
-from coverdrone.vehicles.mavlink.ranges import ELEMENTS, UNKNOWN_CM
+from coverdrone.vehicles.mavlink.ranges import DOWN, ELEMENTS, UNKNOWN_CM
 
 _NO_TARGET_CM = 819  # as from a VL53L0X
 _LEAST_CM, _MOST_CM = 3, 400  # the limits that are stated, unless a sensor's own are greater
+_DOWNWARD_LIMITS_CM = 2, 800
 _MOST_SINGLY = 8  # fixed sensors; more take fewer bytes as one scan
 _ELEMENT_DEG = 360 // ELEMENTS
+
+
+def send_downward(send: Any, boot_ms: int, range_m: float) -> None:
+    laser = mavlink.MAV_DISTANCE_SENSOR_LASER
+    send.distance_sensor_send(boot_ms, *_DOWNWARD_LIMITS_CM, max(round(100 * range_m), 0), laser, 0, DOWN, 0)
 
 
 def _limits_cm(sensor: Sensor) -> tuple[int, int]:

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from coverdrone.vehicles.mavlink.codec import Codec, Message, mavlink
-from coverdrone.vehicles.mavlink.wire import Wire
 from coverdrone.vehicles.simulated.radio import Radio
+from coverdrone.vehicles.wire import Wire
 
 
 class Relay:

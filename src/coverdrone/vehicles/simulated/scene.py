@@ -9,6 +9,7 @@ import numpy as np
 
 from coverdrone.core.drone import TICK_S, FlightDrone
 from coverdrone.core.drone_file import Wiring
+from coverdrone.core.numeric import clamped
 from coverdrone.core.reading import LAND, RANGES_M, SERVO_TARGET_DEG
 from coverdrone.core.sensors import SERVO_AHEAD_DEG
 from coverdrone.core.units import CELL_M
@@ -16,7 +17,6 @@ from coverdrone.core.world_settings import WorldSettings
 from coverdrone.evaluation.score import FINISH_COVERAGE
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.vehicles.simulated.airframe import CEILING_M, Airframe, Build, Vector
-from coverdrone.vehicles.simulated.control import Estimate, clamped
 from coverdrone.world.faults import Fault
 from coverdrone.world.flight.floor import MarkedPlan
 from coverdrone.world.flight.motion import apply_setpoint
@@ -29,6 +29,14 @@ _HARD_LANDING_MPS = 1.0  # twice ArduPilot's landing speed
 _TOUCHING_M = 1e-3  # MuJoCo holds a body just off a wall
 _GUST_PER_S = 3  # the acceleration that moves the held body at about the speed of the draught
 _LEAST_UPRIGHTNESS = 0.1  # keeps a slant range finite as the body tumbles
+
+
+class Estimate(NamedTuple):
+    """Where the autopilot believes that it is, in its own drifting frame: east + north·i from its origin."""
+
+    place: complex
+    velocity: complex
+    heading_rad: float
 
 
 class Furniture(NamedTuple):

@@ -16,13 +16,12 @@ from coverdrone.core.world_settings import WorldSettings
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.vehicles.clock import Clock
-from coverdrone.vehicles.mavlink.wire import SocketWire, udp_wire
 from coverdrone.vehicles.simulated.airframe import Build
 from coverdrone.vehicles.simulated.radio import Radio
 from coverdrone.vehicles.simulated.scene import Scene
+from coverdrone.vehicles.wire import LOOPBACK, SocketWire, udp_wire
 from coverdrone.world.faults import Fault
 
-LOOPBACK = "127.0.0.1"
 SENSOR_EFFECTS = tuple(name for name in FIELD_EFFECTS if name not in ("tilt", "people"))
 """The field rules' sensors and surfaces. A rigid body tilts by itself."""
 

@@ -10,9 +10,9 @@ from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.errors import InputError
 from coverdrone.core.notices import notify
 from coverdrone.vehicles.clock import Clock, WallClock
-from coverdrone.vehicles.mavlink.wire import Wire, open_wire
-from coverdrone.vehicles.sources.cells import listed
 from coverdrone.vehicles.sources.lines import LineSource
+from coverdrone.vehicles.sources.text import listed
+from coverdrone.vehicles.wire import open_wire
 
 _POLL_S = 0.01  # in which a spinning body turns by about 1°
 _FIRST_RANGE_S = 5  # many boards start afresh when their port is opened
@@ -94,19 +94,12 @@ class RangeFeed:
             yield from self._source.read().items()
 
 
-def _open_wire(address: str) -> Wire:
-    try:
-        return open_wire(address)
-    except InputError as error:
-        raise InputError(str(error).replace("--connect", "--ranges", 1)) from None
-
-
 @contextmanager
 def open_feed(ranges: str | RangeSource, drone: DroneFile, clock: Clock) -> Iterator[RangeFeed]:
     """From an address or an object, once its first range has come."""
     with ExitStack() as stack:
         if isinstance(ranges, str):
-            lines = LineSource(stack.enter_context(closing(_open_wire(ranges))), drone)
+            lines = LineSource(stack.enter_context(closing(open_wire(ranges, "--ranges"))), drone)
             feed = RangeFeed(lines, clock)
             if not any(feed.listen_to_ranges(_FIRST_RANGE_S)):
                 heard = f"the last line was {lines.last_text[:_MOST_QUOTED]!r}" if lines.last_text else "nothing came"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from coverdrone.vehicles.sources.cells import UNIT, find_sensor
+from coverdrone.vehicles.sources.text import UNIT, find_sensor
 
 _STAMP = re.compile(
     r"(\d{4}-\d\d-\d\d[ T])?\d\d?:\d\d:\d\d(\.\d+|,\d{3}(?= ))?Z?"  # 2026-03-01 09:15:00.250

@@ -5,9 +5,9 @@ import re
 
 from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.range_sensor import Sensor
-from coverdrone.vehicles.mavlink.wire import Wire
-from coverdrone.vehicles.sources.cells import PER_METRE, find_sensor, number_in, words_and_unit
 from coverdrone.vehicles.sources.fields import fields_in
+from coverdrone.vehicles.sources.text import PER_METRE, find_sensor, number_in, words_and_unit
+from coverdrone.vehicles.wire import Wire
 
 _TIMED_OUT_M = 65.535  # a driver's 65535 mm
 _NO_TARGET_M = 8.0  # a VL53L0X says 8190 or 8191 mm

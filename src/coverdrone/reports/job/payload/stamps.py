@@ -22,7 +22,7 @@ from coverdrone.reports.job.payload.moments import (
     parse_moment,
 )
 from coverdrone.reports.job.payload.numbers import number_parts
-from coverdrone.vehicles.sources.cells import words_and_unit
+from coverdrone.vehicles.sources.text import words_and_unit
 
 Columns = dict[str, Sequence[str]]
 """The cells under each heading."""

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from coverdrone.vehicles.mavlink.codec import mavlink
 from coverdrone.vehicles.simulated.px4.startup import STICK_CHANNELS
+from coverdrone.vehicles.simulated.range_sender import send_downward
 from coverdrone.vehicles.simulated.scene import Scene
 
 _TO_RIGHT_AND_DOWN = np.array([1.0, -1, -1] * 2)
@@ -26,7 +26,6 @@ _RANGE_NOISE_M = 0.01
 _ACCELEROMETER_BIAS_MPS2 = 0.05
 _GYRO_BIAS_RPS = 0.002
 
-_RANGE_LIMITS_CM = 2, 800
 _GOOD_FLOW = 200  # of 255
 _FLOW_FOCUS_M = 0.08  # nearer to the floor, a PMW3901 sees nothing
 _BAROMETER_WANDER_S = 30  # how long a change in the room's pressure lasts
@@ -63,7 +62,7 @@ class Sensors:
             self._send_flow(time_us)
             self._send_radio()
             if self.has_rangefinder:
-                self._send_range(self._random.normal(scene.down_m(), _RANGE_NOISE_M))
+                send_downward(self._send, 0, self._random.normal(scene.down_m(), _RANGE_NOISE_M))
 
     def _pressure_hpa(self) -> float:
         kept = math.exp(-_SLOW_S / _BAROMETER_WANDER_S)
@@ -78,10 +77,6 @@ class Sensors:
         quality = self.flow_quality * (self._scene.down_m() >= _FLOW_FOCUS_M)
         self._send.hil_optical_flow_send(time_us, 0, round(_SLOW_S * 1e6), *flow_rad, *no_gyro, 0, quality, 0, -1)
         self._flow_rad = 0j
-
-    def _send_range(self, range_m: float) -> None:
-        laser, down = mavlink.MAV_DISTANCE_SENSOR_LASER, mavlink.MAV_SENSOR_ROTATION_PITCH_270
-        self._send.distance_sensor_send(0, *_RANGE_LIMITS_CM, max(round(100 * range_m), 0), laser, 0, down, 0)
 
     def _send_radio(self) -> None:
         if pulses_us := list(self.sticks_us.values()):

@@ -21,7 +21,8 @@ from coverdrone.vehicles.simulated.px4.startup import SCRIPT, airframe_parameter
 from coverdrone.vehicles.simulated.px4.wires import StepWire, Terminal
 from coverdrone.vehicles.simulated.range_sender import RangeSender
 from coverdrone.vehicles.simulated.relay import Relay
-from coverdrone.vehicles.simulated.served import LOOPBACK, ServedVehicle, Setup, checked_parameters
+from coverdrone.vehicles.simulated.served import ServedVehicle, Setup, checked_parameters
+from coverdrone.vehicles.wire import LOOPBACK
 
 _STEP_S = 0.01  # the slowest IMU that PX4 supports
 _SETTLING_S = 3.0  # from its first output until its estimator has a position

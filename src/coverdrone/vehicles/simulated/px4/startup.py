@@ -7,7 +7,7 @@ from coverdrone.core.drone_file import DroneFile
 from coverdrone.core.units import GRAVITY_MPS2
 from coverdrone.vehicles.px4.checks import ACTUATOR_SET_1
 from coverdrone.vehicles.simulated.airframe import Build
-from coverdrone.vehicles.simulated.served import LOOPBACK
+from coverdrone.vehicles.wire import LOOPBACK
 
 SCRIPT = "startup.sh"
 STICK_CHANNELS = ("ROLL", "PITCH", "THROTTLE", "YAW", "FLTMODE")

@@ -6,7 +6,7 @@ import socket
 import tty
 from contextlib import suppress
 
-from coverdrone.vehicles.mavlink.wire import Peer
+from coverdrone.vehicles.wire import Peer
 
 _MOST_BYTES = 65535
 

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from coverdrone.core.numeric import clamped
 from coverdrone.core.units import GRAVITY_MPS2
 from coverdrone.vehicles.simulated.airframe import Airframe, Build
+from coverdrone.vehicles.simulated.scene import Estimate
 
 STEP_S = 0.01
 
@@ -23,14 +25,6 @@ _MOST_CLIMB_MPS2 = 1.0
 _MOST_YAW_RPS2 = math.radians(270)
 
 
-class Estimate(NamedTuple):
-    """Where the autopilot believes that it is, in its own drifting frame: east + north·i from its origin."""
-
-    place: complex
-    velocity: complex
-    heading_rad: float
-
-
 class Demand(NamedTuple):
     velocity: complex = 0j
     climb_mps: float = 0.0
@@ -39,10 +33,6 @@ class Demand(NamedTuple):
 
 def limited(vector: complex, most: float) -> complex:
     return vector * (most / max(abs(vector), most))
-
-
-def clamped(value: float, most: float) -> float:
-    return min(max(value, -most), most)
 
 
 class Controller:

@@ -6,8 +6,8 @@ from typing import Any
 
 from coverdrone.core.drone_file import DroneFile
 from coverdrone.vehicles.mavlink.codec import mavlink
-from coverdrone.vehicles.simulated.autopilot import Autopilot
-from coverdrone.vehicles.simulated.range_sender import RangeSender
+from coverdrone.vehicles.simulated.imitation.autopilot import Autopilot
+from coverdrone.vehicles.simulated.range_sender import RangeSender, send_downward
 
 _EKF_SOUND = (
     mavlink.EKF_ATTITUDE
@@ -17,7 +17,6 @@ _EKF_SOUND = (
     | mavlink.EKF_POS_VERT_ABS
     | mavlink.EKF_PRED_POS_HORIZ_REL
 )
-_DOWNWARD_LIMITS_CM = 2, 800
 _DOWNWARD_S = 0.1
 _EKF_LOST = mavlink.EKF_ATTITUDE | mavlink.EKF_VELOCITY_VERT | mavlink.EKF_POS_VERT_ABS
 _GOOD_FLOW = 200  # a quality, of 255
@@ -89,10 +88,7 @@ class Streams:
         self._range_sender.send(self._scene.ranges_m(), boot_ms / 1000)
 
     def _downward_range(self, boot_ms: int) -> None:
-        kind = mavlink.MAV_DISTANCE_SENSOR_LASER
-        down = mavlink.MAV_SENSOR_ROTATION_PITCH_270
-        distance_cm = round(100 * self._scene.down_m())
-        self._send.distance_sensor_send(boot_ms, *_DOWNWARD_LIMITS_CM, distance_cm, kind, 0, down, 0)
+        send_downward(self._send, boot_ms, self._scene.down_m())
 
     def _status(self, boot_ms: int) -> None:
         autopilot = self._autopilot

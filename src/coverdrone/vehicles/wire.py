@@ -13,6 +13,7 @@ from coverdrone.core.extras import require_extra
 
 _NETWORK = re.compile(r"(udp|udpin|udpout|tcp):(?://)?([\w.-]+):(\d{1,5})", re.IGNORECASE)
 _SERIAL = re.compile(r"(?:serial:(?://)?)?(/dev/.+?|COM\d+)(?:[,:](\d{3,8}))?", re.IGNORECASE)
+LOOPBACK = "127.0.0.1"
 _BAUD = 57600
 _MOST_BYTES = 65535
 _MOST_READS = 1000  # so that a flood cannot hold up a tick for ever
@@ -91,8 +92,8 @@ def udp_wire(host: str, port: int, listens: bool) -> SocketWire:
     return SocketWire(opened, listens)
 
 
-def open_wire(url: str) -> Wire:
-    """Addresses are written as for MAVProxy, where `udp` listens."""
+def open_wire(url: str, option: str = "--connect") -> Wire:
+    """Addresses are written as for MAVProxy, where `udp` listens. An error names the `option` that gave it."""
     network = _NETWORK.fullmatch(url.strip())
     port = _SERIAL.fullmatch(url.strip())
     try:
@@ -110,5 +111,5 @@ def open_wire(url: str) -> Wire:
     except InputError:
         raise
     except (OSError, ValueError) as error:
-        raise InputError(f"--connect {url}: {getattr(error, 'strerror', None) or error}") from None
-    raise InputError(f"--connect {url!r}: write udpin:HOST:PORT, udpout:HOST:PORT, tcp:HOST:PORT or /dev/PORT,BAUD")
+        raise InputError(f"{option} {url}: {getattr(error, 'strerror', None) or error}") from None
+    raise InputError(f"{option} {url!r}: write udpin:HOST:PORT, udpout:HOST:PORT, tcp:HOST:PORT or /dev/PORT,BAUD")

@@ -8,7 +8,7 @@ from functools import partial
 from coverdrone.vehicles.simulated.scene import Scene
 
 
-class Company:
+class SharedWorld:
     """One thread runs at a time, and after each tick that is the one whose vehicle is furthest behind.
 
     So no vehicle is ever more than a tick from another, and the same flight can be flown again.

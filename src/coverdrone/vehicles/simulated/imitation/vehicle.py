@@ -7,15 +7,15 @@ from coverdrone.core.errors import InputError
 from coverdrone.vehicles.mavlink.codec import Codec, Message, mavlink
 from coverdrone.vehicles.mavlink.ranges import require_wiring
 from coverdrone.vehicles.simulated.airframe import Build
-from coverdrone.vehicles.simulated.autopilot import Autopilot
-from coverdrone.vehicles.simulated.control import STEP_S
+from coverdrone.vehicles.simulated.imitation.autopilot import Autopilot
+from coverdrone.vehicles.simulated.imitation.control import STEP_S
+from coverdrone.vehicles.simulated.imitation.streams import Streams
 from coverdrone.vehicles.simulated.served import ServedVehicle, Setup, checked_parameters
-from coverdrone.vehicles.simulated.streams import Streams
 
 _PARAMETER_STEPS = 10  # ArduPilot answers for its parameters every 0.1 s
 
 
-class SimulatedVehicle(ServedVehicle):
+class ImitatedArduPilot(ServedVehicle):
     def __init__(self, setup: Setup) -> None:
         drone = setup.drone
         require_wiring(drone)

@@ -4,11 +4,12 @@ import cmath
 import math
 
 from coverdrone.core.drone_file import DroneFile
+from coverdrone.core.numeric import clamped
 from coverdrone.vehicles.ardupilot.checks import KEEP_PILOT_CONTROL, servo_function, shipped_parameters
 from coverdrone.vehicles.ardupilot.modes import ALT_HOLD, BRAKE, GUIDED, LAND, LOITER, RTL, STABILIZE
 from coverdrone.vehicles.mavlink.codec import Message, mavlink
 from coverdrone.vehicles.simulated.battery import Battery
-from coverdrone.vehicles.simulated.control import STEP_S, Controller, Demand, clamped, limited
+from coverdrone.vehicles.simulated.imitation.control import STEP_S, Controller, Demand, limited
 from coverdrone.vehicles.simulated.scene import ON_THE_FLOOR_M, Scene
 
 _OTHER_PARAMETERS: dict[str, float] = {  # than those of the parameter file

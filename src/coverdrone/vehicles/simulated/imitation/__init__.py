@@ -1,0 +1,1 @@
+"""An autopilot that behaves as ArduPilot is documented to, and needs no firmware."""

@@ -48,7 +48,7 @@ def _with_own(result: ActionAnalysis, own_names: Sequence[str]) -> ActionAnalysi
 
 
 def actions_report(results: Sequence[ActionAnalysis], trial: Trial) -> Report:
-    shipped, long_move = (MANOEUVRE_NAMES, "travel") if trial.drone else (ACTION_NAMES, "action 7")
+    shipped, long_move = (MANOEUVRE_NAMES, "travel") if trial.drone else (ACTION_NAMES, "sweep")
     own_names = list(dict.fromkeys(name for result in results for name in result.own_cells))
     names = [*shipped, *own_names]
     results = [_with_own(result, own_names) for result in results]

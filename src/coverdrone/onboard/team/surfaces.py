@@ -19,8 +19,8 @@ from coverdrone.core.units import CELL_M
 from coverdrone.onboard.flight.estimation.estimator import MOST_HITS, SENSOR_STRIDE
 from coverdrone.onboard.flight.estimation.hits import hit_of, is_informative
 
-SURFEL = record(x_m="f4", y_m="f4", facing_x="f4", facing_y="f4", hits="i2", flier="i2")
-"""`flier` numbers the stretch of flight that drew it. It is 0 for what was known at take-off."""
+SURFEL = record(x_m="f4", y_m="f4", facing_x="f4", facing_y="f4", hits="i2", stretch="i2")
+"""`stretch` numbers the part of a flight that drew it. It is 0 for what was known at take-off."""
 HIT = record(
     place_m="c16",
     ray="c16",  # a unit vector
@@ -71,8 +71,8 @@ def _is_within(cells: NDArray[Any], column: int, row: int, rim: int) -> bool:
 
 
 @inlined
-def _nearest(surfels: Records, place_m: complex, ray: complex, flier: int) -> tuple[int, int]:
-    """The column and row of the nearest surfel that faces the ray and is not the flier's own, or zeros."""
+def _nearest(surfels: Records, place_m: complex, ray: complex, stretch: int) -> tuple[int, int]:
+    """The column and row of the nearest surfel that faces the ray and is not of that stretch, or zeros."""
     middle_column, middle_row = index_of(place_m.real, CELL_M), index_of(place_m.imag, CELL_M)
     best_column = best_row = 0
     least_m2 = math.inf
@@ -80,7 +80,7 @@ def _nearest(surfels: Records, place_m: complex, ray: complex, flier: int) -> tu
     for row in range(middle_row - reach, middle_row + reach + 1):
         for column in range(middle_column - reach, middle_column + reach + 1):
             surfel = surfels[row, column]
-            if surfel.hits and surfel.flier != flier:
+            if surfel.hits and surfel.stretch != stretch:
                 apart_m2 = (surfel.x_m - place_m.real) ** 2 + (surfel.y_m - place_m.imag) ** 2
                 if apart_m2 < least_m2 and surfel.facing_x * ray.real + surfel.facing_y * ray.imag < -_LEAST_FACING:
                     least_m2 = apart_m2
@@ -89,7 +89,7 @@ def _nearest(surfels: Records, place_m: complex, ray: complex, flier: int) -> tu
 
 
 @inlined
-def _line_at(surfels: Records, middle_column: int, middle_row: int, flier: int) -> tuple[complex, complex, float]:
+def _line_at(surfels: Records, middle_column: int, middle_row: int, stretch: int) -> tuple[complex, complex, float]:
     """A point of the least-squares line through a surfel and its neighbours, its normal, and the variance across it."""
     middle = surfels[middle_row, middle_column]
     origin_m, facing = complex(middle.x_m, middle.y_m), complex(middle.facing_x, middle.facing_y)
@@ -98,7 +98,7 @@ def _line_at(surfels: Records, middle_column: int, middle_row: int, flier: int) 
         for column in range(middle_column - _LINE_CELLS, middle_column + _LINE_CELLS + 1):
             surfel = surfels[row, column]
             is_same_side = surfel.facing_x * facing.real + surfel.facing_y * facing.imag > _SAME_SIDE
-            if surfel.hits and surfel.flier != flier and is_same_side:
+            if surfel.hits and surfel.stretch != stretch and is_same_side:
                 offset_m = complex(surfel.x_m, surfel.y_m) - origin_m
                 count += 1
                 total_m += offset_m
@@ -117,16 +117,16 @@ def _line_at(surfels: Records, middle_column: int, middle_row: int, flier: int) 
 @per_drone
 def fit_scan(
     surfels: Records,
-    flier: int,
+    stretch: int,
     scan: Records,
     pivot_m: complex,
     move: NDArray[np.float64],
-    doubt: NDArray[np.float64],
+    covariance: NDArray[np.float64],
     equations: NDArray[np.float64],
 ) -> float:
     """The log-likelihood of a scan, against its all being clutter, once `move` has shifted it and turned it on a pivot.
 
-    `move` is x_m, y_m and radians, and `doubt` its covariance. `equations` gets the normal equations of a further move,
+    `move` is x_m, y_m and radians, with that `covariance`. `equations` gets the normal equations of a further move,
     as 3 rows of 4. Each hit counts as much as it is likely to be the surface, and not furniture or a person.
     """
     turn = complex(math.cos(move[2]), math.sin(move[2]))
@@ -139,10 +139,10 @@ def fit_scan(
         hit.residual_m = math.inf
         lever_m, ray = (hit.place_m - pivot_m) * turn, hit.ray * turn
         place_m = pivot_m + complex(move[0], move[1]) + lever_m
-        column, row = _nearest(surfels, place_m, ray, flier)
+        column, row = _nearest(surfels, place_m, ray, stretch)
         if not column:
             continue
-        point_m, normal, across_m2 = _line_at(surfels, column, row, flier)
+        point_m, normal, across_m2 = _line_at(surfels, column, row, stretch)
         head_on = -(normal * ray.conjugate()).real
         normal *= math.copysign(1.0, head_on)
         offset_m = (place_m - point_m) * normal.conjugate()
@@ -155,7 +155,7 @@ def fit_scan(
         noise_m2 = variance_m2 = hit.variance_m2 * head_on**2 + across_m2 + _ROUGHNESS_M**2
         for row in range(3):
             for column in range(3):
-                variance_m2 += jacobian[row] * jacobian[column] * doubt[row, column]
+                variance_m2 += jacobian[row] * jacobian[column] * covariance[row, column]
         clutter = _CLUTTER_PER_M * (_CLUTTER_IN_FRONT if hit.residual_m > 0 else 1.0)
         odds = math.exp(-(hit.residual_m**2) / (2 * variance_m2)) / (math.sqrt(variance_m2) * clutter)
         log_likelihood += math.log(1 + odds)
@@ -168,8 +168,8 @@ def fit_scan(
 
 
 @per_drone
-def learn_surfaces(surfels: Records, flier: int, scan: Records) -> None:
-    """A surfel is the mean of its first flier's hits. No later flight moves it, so the map cannot creep."""
+def learn_surfaces(surfels: Records, stretch: int, scan: Records) -> None:
+    """A surfel is the mean of its first stretch's hits. No later flight moves it, so the map cannot creep."""
     for number in range(len(scan)):
         hit = scan[number]
         before_m = hit.place_m - hit.ray * (CELL_M / 2)
@@ -177,9 +177,9 @@ def learn_surfaces(surfels: Records, flier: int, scan: Records) -> None:
         if not _is_within(surfels, column, row, 0):
             continue
         surfel = surfels[row, column]
-        if not surfel.hits or (surfel.flier == flier and surfel.hits < _MOST_HITS_A_SURFEL):
+        if not surfel.hits or (surfel.stretch == stretch and surfel.hits < _MOST_HITS_A_SURFEL):
             surfel.hits += 1
-            surfel.flier = flier
+            surfel.stretch = stretch
             surfel.x_m += (hit.place_m.real - surfel.x_m) / surfel.hits
             surfel.y_m += (hit.place_m.imag - surfel.y_m) / surfel.hits
             facing = complex(surfel.facing_x, surfel.facing_y) * (surfel.hits - 1) - hit.ray

@@ -39,7 +39,8 @@ class Atlas:
         self, plan: FloorPlan | None, earlier: Survey | None, marks: Sequence[Mark], settings: FlightSettings
     ) -> None:
         drone = settings.drone
-        self.plan, self.earlier = plan, earlier
+        self.plan = plan
+        self.earlier = earlier
         self.range_m = min((drone.endurance_s or math.inf) * drone.speed_mps / 2, _FARTHEST_M)
         low, high = (np.zeros(2, int), np.array(plan.free.shape[::-1])) if plan else self._extent(marks)
         self.side = 1 << (int((high - low).max()) + 2 * _RIM_CELLS + STAGGER_CELLS).bit_length()
@@ -102,7 +103,9 @@ class Atlas:
 
     def include(self, place_m: complex, reach_cells: int) -> None:
         """Widen `box`. It grows in steps, and is always a whole number of blocks."""
-        column, row, box = int(place_m.real / CELL_M), int(place_m.imag / CELL_M), self.box
+        column = int(place_m.real / CELL_M)
+        row = int(place_m.imag / CELL_M)
+        box = self.box
         lows = min(box.west, column - reach_cells), min(box.south, row - reach_cells)
         highs = max(box.east, column + reach_cells), max(box.north, row + reach_cells)
         steps = [end // _BOX_STEP_CELLS for end in lows] + [-(-end // _BOX_STEP_CELLS) for end in highs]
@@ -116,6 +119,7 @@ class Atlas:
         """By an earlier sortie."""
         if not self.earlier:
             return False
-        cell, covered = (place_m - self.box_of(self.earlier).corner_m) / CELL_M, self.earlier.covered
+        cell = (place_m - self.box_of(self.earlier).corner_m) / CELL_M
+        covered = self.earlier.covered
         is_within = 0 <= cell.imag < covered.shape[0] and 0 <= cell.real < covered.shape[1]
         return is_within and bool(covered[int(cell.imag), int(cell.real)])

@@ -8,6 +8,9 @@ from coverdrone.core.units import CELL_M
 from coverdrone.onboard.flight.routes import BLOCK_CELLS
 from coverdrone.pilots.team.stages import Points
 
+BLOCK_MIDDLES = np.s_[BLOCK_CELLS // 2 :: BLOCK_CELLS, BLOCK_CELLS // 2 :: BLOCK_CELLS]
+"""Picks the middle cell of each block from an array of cells."""
+
 
 class Box(NamedTuple):
     """In cells. The east and north ends are not part of it."""

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
+from coverdrone.core.numeric import Mask
 from coverdrone.onboard.flight.computer import FlightComputer
 from coverdrone.onboard.flight.mission import BATTERY, DONE, EXPLORING, RETURNING, enter
 from coverdrone.onboard.flight.routes import SHUNNED
@@ -18,7 +19,6 @@ from coverdrone.onboard.team.distances import BLOCK_M
 from coverdrone.pilots.team.atlas import Atlas
 from coverdrone.pilots.team.patience import Patience
 from coverdrone.pilots.team.stages import course_directions, point_of
-from coverdrone.pilots.team.survey import Mask
 from coverdrone.pilots.team.ways import Ways, measure
 from coverdrone.pilots.team.zones import Zones
 
@@ -41,7 +41,9 @@ _SOFTNESS_M = 2.0  # added to distances that are compared, so that no one has a 
 
 class Dispatcher:
     def __init__(self, atlas: Atlas, zones: Zones, computer: FlightComputer) -> None:
-        self._atlas, self._zones, self._computer = atlas, zones, computer
+        self._atlas = atlas
+        self._zones = zones
+        self._computer = computer
         self._own = computer.state.stages[0]
         self._mission = self._own["mission"]
         drone = computer.settings.drone
@@ -64,7 +66,8 @@ class Dispatcher:
 
     def steer(self, is_due: bool, teammates: Sequence["Dispatcher"]) -> None:
         """On each tick, between perceiving and deciding."""
-        mission, airborne_s = self._mission, float(self._own["motion"]["airborne_s"])
+        mission = self._mission
+        airborne_s = float(self._own["motion"]["airborne_s"])
         mission["measured_s"] = airborne_s  # so a lone drone's own, far more wary check of the battery never comes due
         self._stale_ticks += 1
         self._home_mps = self._team_home_mps if teammates else self._home_mps
@@ -72,7 +75,8 @@ class Dispatcher:
         self._was_exploring = self.is_exploring
         if not (has_just_finished or (is_due and self.is_exploring)):
             return
-        place_m, left_s = point_of(self._own["place"]), self._left_s(airborne_s)
+        place_m = point_of(self._own["place"])
+        left_s = self._left_s(airborne_s)
         refresh_ticks = _HURRIED_REFRESH_TICKS if self._spare_s < _HURRIED_S else _REFRESH_TICKS
         if not self.ways or has_just_finished or self._stale_ticks >= refresh_ticks:
             self._stale_ticks = 0
@@ -106,7 +110,8 @@ class Dispatcher:
         if not self.patience.is_much_left and shut_rooms.any():
             goals |= shut_rooms
             favour[~ways.is_joined & ~shut_rooms] *= _FURNITURE_FAVOUR
-        self._is_cut_short, self._has_work = bool((goals & ~is_feasible).any()), bool((goals & is_feasible).any())
+        self._is_cut_short = bool((goals & ~is_feasible).any())
+        self._has_work = bool((goals & is_feasible).any())
 
         favour *= self._wanted & is_feasible
         for other in teammates:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from coverdrone.core.grid import VISITED
+from coverdrone.core.numeric import EIGHT_CONNECTED, Mask
 from coverdrone.maps.plan import Frame
 from coverdrone.onboard.flight.glass import are_surely_open
 from coverdrone.onboard.flight.mapping import FREE, GLASS, PIERCED, SEEN_CLOSELY, TRAIL, WALL
@@ -16,7 +17,7 @@ from coverdrone.pilots.team.atlas import Atlas
 from coverdrone.pilots.team.box import Box
 from coverdrone.pilots.team.memory import remember
 from coverdrone.pilots.team.stages import Points
-from coverdrone.pilots.team.survey import Mask, Survey
+from coverdrone.pilots.team.survey import Survey
 from coverdrone.pilots.team.zones import Zones
 from coverdrone.world.flight.floor import footprints
 
@@ -41,7 +42,7 @@ def take_survey(atlas: Atlas, zones: Zones, path_m: Points, footprint_m: float) 
 
 
 def _near(mask: Mask, cells: int, through: Mask | None = None) -> Mask:
-    return np.asarray(ndimage.binary_dilation(mask, np.ones((3, 3), bool), cells, through))
+    return np.asarray(ndimage.binary_dilation(mask, EIGHT_CONNECTED, cells, through))
 
 
 def _judge_cells(atlas: Atlas, box: Box) -> tuple[Mask, Mask, Mask, Mask]:

@@ -10,9 +10,9 @@ import math
 from collections import deque
 
 import numpy as np
-from numpy.typing import NDArray
 
 from coverdrone.core.jit import Records
+from coverdrone.core.numeric import Floats
 from coverdrone.core.rigid import Rigid
 from coverdrone.onboard.flight.computer import FlightComputer
 from coverdrone.onboard.flight.estimation.axes import first_axis
@@ -24,8 +24,6 @@ from coverdrone.onboard.team.surfaces import HIT, fit_scan, learn_surfaces, take
 from coverdrone.pilots.team.atlas import Atlas
 from coverdrone.pilots.team.brief import MOST_DRONES
 
-Floats = NDArray[np.float64]
-
 MATCH_TICKS = 10
 _WINDOW_MATCHES = 4  # a hit takes part in so many
 _MOST_WAITING_TICKS = 150
@@ -36,11 +34,11 @@ _ITERATIONS = 3
 _AT_THE_MARK = np.array([0.16, 0.16, math.radians(7)])
 _WHEN_LOST = np.array([0.3, 0.3, math.radians(4)])
 _DRIFT = np.array([0.02, 0.02, math.radians(0.2)])  # between two matches
-# The first look may have taken a cupboard for the wall behind it, so this much doubt is added again a few times.
+# The first look may have taken a cupboard for the wall behind it, so this much uncertainty is added again a few times.
 _SECOND_THOUGHT, _SECOND_THOUGHT_MATCHES = np.array([0.15, 0.15, math.radians(2)]), (3, 7, 14, 28)
 _CONES_DRIFT = 2.0  # times that, for a drone with no ray
 _SHARP_CONE_M = 1.2  # any further, and a cone's echo is too vague to map or to judge a plan by
-_SEARCH_STEPS = np.array([0.12, 0.12, math.radians(2.5)])  # a doubt of more than one step is searched on a grid
+_SEARCH_STEPS = np.array([0.12, 0.12, math.radians(2.5)])  # a sigma of more than one step is searched on a grid
 _SEARCH_SIGMAS = 2.2
 _SETTLING_MATCHES = 16  # in which the SLAM learns the ranges' age, and the mark's true place is found
 
@@ -56,21 +54,23 @@ def move_scan(scan: Records, move: Rigid) -> None:
     scan["ray"] *= move.turn
 
 
-def _capped(doubt: Floats, most_sigmas: Floats) -> Floats:
-    shrink = np.minimum(most_sigmas / np.sqrt(doubt.diagonal()), 1)
-    return np.asarray(doubt * np.outer(shrink, shrink))
+def _capped(covariance: Floats, most_sigmas: Floats) -> Floats:
+    shrink = np.minimum(most_sigmas / np.sqrt(covariance.diagonal()), 1)
+    return np.asarray(covariance * np.outer(shrink, shrink))
 
 
 class Localiser:
     def __init__(self, atlas: Atlas, computer: FlightComputer, number: int, mark: Rigid) -> None:
-        self._atlas, self._computer, self._number = atlas, computer, number
+        self._atlas = atlas
+        self._computer = computer
+        self._number = number
         self._ekf = computer.state.estimator.filters[0]
         self._mean = self._ekf["mean"]
         self._hits = np.zeros(MOST_HITS * _MOST_WAITING_TICKS, HIT)
         self._taken = self._used = 0
         self._batch_ends: deque[int] = deque()
         self.has_rays = not computer.state.sensors["cone_deg"].all()
-        self._doubt = np.diag(_AT_THE_MARK**2)
+        self._covariance = np.diag(_AT_THE_MARK**2)
         self._equations = np.zeros((3, 4))
         self._matches = 0
         self._first_pose = self.pose
@@ -96,7 +96,7 @@ class Localiser:
         self._taken = take_hits(self._hits, self._taken, self._ekf, sensors, state.readings[0], state.usable[0])
 
     @property
-    def _flier(self) -> int:
+    def _stretch(self) -> int:
         """What marks the surfels that it draws, and is not matched to. It changes, so its older ones close loops."""
         return 1 + self._number + MOST_DRONES * (self._matches // _STRETCH_MATCHES % _MOST_STRETCHES)
 
@@ -115,10 +115,10 @@ class Localiser:
         """Correct the pose."""
         self._undo_age_turn()
         place_m, scan = self.pose.shift_m, self._hits[: self._taken]
-        self._grow_doubt(place_m)
+        self._predict(place_m)
         if self._atlas.plan and self._matches in _SECOND_THOUGHT_MATCHES:
-            self._doubt = self._doubt + np.diag(_SECOND_THOUGHT**2)
-        correction, self._doubt = self._refined(scan, place_m, self._searched(scan, place_m))
+            self._covariance = self._covariance + np.diag(_SECOND_THOUGHT**2)
+        correction, self._covariance = self._refined(scan, place_m, self._searched(scan, place_m))
         self.guessed = Rigid()
         self._move(correction)
         move_scan(scan, correction)
@@ -129,7 +129,7 @@ class Localiser:
     def keep(self, fresh: Records) -> None:
         """Put those hits on the atlas, and slide the window on."""
         if not self._atlas.plan:  # beside a plan, they would only pass one drone's error on to the next
-            learn_surfaces(self._atlas.surfels, self._flier, fresh[abs(fresh["residual_m"]) > _NEW_SURFACE_M])
+            learn_surfaces(self._atlas.surfels, self._stretch, fresh[abs(fresh["residual_m"]) > _NEW_SURFACE_M])
         near = fresh[fresh["range_m"] < _TALLY_WITHIN_M]
         tally_rays(self._atlas.tallies, near)
         draw_hits(self._atlas.chart, self._atlas.tallies, near)
@@ -146,7 +146,7 @@ class Localiser:
         self._used = self._taken
 
     def doubt_everything(self) -> None:
-        self._doubt = np.diag(_WHEN_LOST**2)
+        self._covariance = np.diag(_WHEN_LOST**2)
 
     def _square_up(self) -> None:
         """With no known surface in sight, turn so that the walls follow the atlas's axes, if that is a small turn."""
@@ -156,11 +156,11 @@ class Localiser:
             return
         # Marks are usually measured along the walls. With a plan whose walls agree on no axis, that tells nothing.
         skew = cmath.phase(((atlas.axis or 1) / axis) ** 4) / 4
-        if (atlas.axis or not atlas.plan_box) and self._doubt[2, 2] > _SNAPPED**2 and abs(skew) < _SNAP:
+        if (atlas.axis or not atlas.plan_box) and self._covariance[2, 2] > _SNAPPED**2 and abs(skew) < _SNAP:
             turn = Rigid.about(self.mark.shift_m, 0j, skew)
             self._move(turn)
             move_scan(self._hits[: self._taken], turn)
-            self._doubt = _capped(self._doubt, np.array([math.inf, math.inf, _SNAPPED]))
+            self._covariance = _capped(self._covariance, np.array([math.inf, math.inf, _SNAPPED]))
             axis *= turn.turn
         atlas.axis = atlas.axis or axis
 
@@ -176,36 +176,39 @@ class Localiser:
             angle = (self._mean[RANGE_AGE] - self._age_s) * self._first_yaw_rate
             self._move(Rigid.about(self.mark.shift_m, 0j, angle))
 
-    def _grow_doubt(self, place_m: complex) -> None:
+    def _predict(self, place_m: complex) -> None:
         step_m = place_m - self._last_place_m
         self._last_place_m = place_m
         jacobian = np.array([[1, 0, -step_m.imag], [0, 1, step_m.real], [0, 0, 1]])
-        doubt = jacobian @ self._doubt @ jacobian.T + np.diag((_DRIFT * (1 if self.has_rays else _CONES_DRIFT)) ** 2)
-        self._doubt = _capped(doubt, np.maximum(_WHEN_LOST, _AT_THE_MARK))
+        drift = _DRIFT * (1 if self.has_rays else _CONES_DRIFT)
+        covariance = jacobian @ self._covariance @ jacobian.T + np.diag(drift**2)
+        self._covariance = _capped(covariance, np.maximum(_WHEN_LOST, _AT_THE_MARK))
 
-    def _fit(self, scan: Records, place_m: complex, move: Floats, doubt: Floats) -> float:
-        return fit_scan(self._atlas.surfels, self._flier, scan, place_m, move, doubt, self._equations)
+    def _fit(self, scan: Records, place_m: complex, move: Floats, covariance: Floats) -> float:
+        return fit_scan(self._atlas.surfels, self._stretch, scan, place_m, move, covariance, self._equations)
 
     def _searched(self, scan: Records, place_m: complex) -> Floats:
-        """The likeliest move on a grid that spans the doubt."""
-        sigmas, still = np.sqrt(self._doubt.diagonal()), np.zeros(3)
-        if (sigmas < _SEARCH_STEPS).all() or not self._fit(scan, place_m, still, self._doubt):
+        """The likeliest move on a grid that spans the uncertainty."""
+        sigmas = np.sqrt(self._covariance.diagonal())
+        still = np.zeros(3)
+        if (sigmas < _SEARCH_STEPS).all() or not self._fit(scan, place_m, still, self._covariance):
             return still
         counts = (_SEARCH_SIGMAS * sigmas / _SEARCH_STEPS + 0.5).astype(int)
         moves = np.array(list(itertools.product(*(range(-count, count + 1) for count in counts)))) * _SEARCH_STEPS
-        blur, sharpest = np.diag((_SEARCH_STEPS / 3) ** 2), scan[scan["is_ray"]] if self.has_rays else scan
+        blur = np.diag((_SEARCH_STEPS / 3) ** 2)
+        sharpest = scan[scan["is_ray"]] if self.has_rays else scan
         fits = np.array([self._fit(sharpest, place_m, move, blur) for move in moves])
-        surprise = np.einsum("ni,ij,nj->n", moves, np.linalg.inv(self._doubt), moves) / 2
+        surprise = np.einsum("ni,ij,nj->n", moves, np.linalg.inv(self._covariance), moves) / 2
         return np.asarray(moves[np.argmax(_WORTH * fits - surprise)])
 
     def _refined(self, scan: Records, place_m: complex, move: Floats) -> tuple[Rigid, Floats]:
-        """Gauss-Newton, from that move. Returns the correction, and the doubt that is left."""
-        prior = np.linalg.inv(self._doubt)
-        blur = _capped(self._doubt, _SEARCH_STEPS / 2)
+        """Gauss-Newton, from that move. Returns the correction, and the covariance that is left."""
+        prior = np.linalg.inv(self._covariance)
+        blur = _capped(self._covariance, _SEARCH_STEPS / 2)
         worth = _WORTH / (_WINDOW_MATCHES if self._matches else 1)
         for _ in range(_ITERATIONS):
             self._fit(scan, place_m, move, blur)
-            doubt = np.linalg.inv(prior + worth * self._equations[:, :3])
-            move = move + doubt @ (worth * self._equations[:, 3] - prior @ move)
+            covariance = np.linalg.inv(prior + worth * self._equations[:, :3])
+            move = move + covariance @ (worth * self._equations[:, 3] - prior @ move)
             blur = blur / 2
-        return Rigid.about(place_m, complex(move[0], move[1]), move[2]), doubt.astype(float)
+        return Rigid.about(place_m, complex(move[0], move[1]), move[2]), covariance.astype(float)

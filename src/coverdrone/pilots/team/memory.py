@@ -37,7 +37,8 @@ def remember(atlas: Atlas, zones: Zones, box: Box) -> dict[str, NDArray[Any]]:
 
 
 def recall(atlas: Atlas, survey: Survey) -> None:
-    box, kept = atlas.box_of(survey), survey.memory
+    box = atlas.box_of(survey)
+    kept = survey.memory
     try:
         if atlas.plan_box not in (None, box) or kept["flags"].shape != survey.floor.shape:
             raise ValueError("its size is not the plan's")

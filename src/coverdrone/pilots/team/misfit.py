@@ -13,12 +13,12 @@ from itertools import chain
 import numpy as np
 
 from coverdrone.core.jit import Records
+from coverdrone.core.numeric import Mask
 from coverdrone.core.units import CELL_M
 from coverdrone.onboard.team.surfaces import count_piercing
 from coverdrone.pilots.team.atlas import Atlas
 from coverdrone.pilots.team.explanations import Explanation, at_other_scales, explain, from_other_places
 from coverdrone.pilots.team.localiser import Localiser, move_scan
-from coverdrone.pilots.team.survey import Mask
 
 WRONG_MARK, WRONG_SCALE, WRONG_FLOOR = "wrong mark", "wrong scale", "wrong floor"
 
@@ -41,7 +41,8 @@ _NEARBY_M, _ANYWHERE_M = 3.0, 60.0  # from the mark: how far other take-offs are
 
 class FitWatch:
     def __init__(self, atlas: Atlas, localiser: Localiser) -> None:
-        self._atlas, self._localiser = atlas, localiser
+        self._atlas = atlas
+        self._localiser = localiser
         self._given = localiser.mark
         self._from_take_off = localiser.mark.inverse @ localiser.to_atlas
         self._scans: list[Records] = []  # as the SLAM alone has them, from the take-off pose

@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
+from coverdrone.core.numeric import Mask
 from coverdrone.onboard.flight.state import FlightState
 from coverdrone.onboard.team.distances import BLOCK_M
-from coverdrone.pilots.team.survey import Mask
 from coverdrone.pilots.team.ways import Ways
 from coverdrone.pilots.team.zones import Zones
 
@@ -22,9 +22,12 @@ _PROGRESS_CELLS = 25
 
 class Patience:
     def __init__(self, state: FlightState, zones: Zones) -> None:
-        self._own, self._zones = state.stages[0], zones
-        self._limits, self._terrain = state.params[0]["mission"], state.params[0]["terrain"]
-        self._travel_mps, self._least_open = float(self._limits["travel_mps"]), float(self._terrain["least_open"])
+        self._own = state.stages[0]
+        self._zones = zones
+        self._limits = state.params[0]["mission"]
+        self._terrain = state.params[0]["terrain"]
+        self._travel_mps = float(self._limits["travel_mps"])
+        self._least_open = float(self._terrain["least_open"])
         self._covered_cells = 0
         self._nearest_m = math.inf  # to a goal, since it last covered floor
         self.is_much_left = True
@@ -45,7 +48,8 @@ class Patience:
     def _has_progressed(self, nearest_m: float) -> bool:
         covered_cells = int(self._own["mapping"]["covered_cells"])
         if covered_cells > self._covered_cells + _PROGRESS_CELLS:
-            self._covered_cells, self._nearest_m = covered_cells, math.inf
+            self._covered_cells = covered_cells
+            self._nearest_m = math.inf
             return True
         if nearest_m < self._nearest_m - BLOCK_M:
             self._nearest_m = nearest_m

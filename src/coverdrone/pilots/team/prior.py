@@ -8,12 +8,12 @@ from scipy import ndimage
 
 from coverdrone.core.grid import BLOCKED
 from coverdrone.core.jit import Records
+from coverdrone.core.numeric import Mask
 from coverdrone.core.units import CELL_M
 from coverdrone.onboard.flight.glass import LOOKED_THROUGH_FROM_AFAR, one_close_echo
 from coverdrone.onboard.flight.mapping import FENCED, FREE, SEEN_CLOSELY, STRUCK, WALL
 from coverdrone.pilots.team.atlas import Atlas
 from coverdrone.pilots.team.brief import Mark
-from coverdrone.pilots.team.survey import Mask
 
 _WALL_DEPTH_CELLS = 4  # of a solid block, only so much is drawn
 _PANE_CELLS = 7  # a shorter run of thin wall is no pane
@@ -27,7 +27,8 @@ def draw_plan(atlas: Atlas, marks: Sequence[Mark]) -> None:
     """Only on what is still blank, since an earlier sortie's map has the plan in it as the sensors corrected it."""
     if not (atlas.plan and atlas.plan_box):
         return
-    box, free = atlas.plan_box.widened(1), np.pad(atlas.plan.free, 1)
+    box = atlas.plan_box.widened(1)
+    free = np.pad(atlas.plan.free, 1)
     labels, _ = ndimage.label(free)
     cells = [(atlas.from_job(mark).shift_m - box.corner_m) / CELL_M for mark in marks]
     floor = free & np.isin(labels, [labels[int(cell.imag), int(cell.real)] for cell in cells])

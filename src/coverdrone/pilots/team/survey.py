@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from coverdrone.core.numeric import Mask
 from coverdrone.core.units import CELL_M
 from coverdrone.maps.plan import Frame
-
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)

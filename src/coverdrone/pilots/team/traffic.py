@@ -32,7 +32,8 @@ _TOWARD_COS = 0.7  # a course so nearly at a teammate is forbidden
 
 class Traffic:
     def __init__(self, computer: FlightComputer, number: int, mark_m: complex, has_plan: bool) -> None:
-        self._computer, self._number = computer, number
+        self._computer = computer
+        self._number = number
         self._own = computer.state.stages[0]
         self._place = self._own["place"]
         self._radius_m = computer.settings.drone.radius_m
@@ -87,7 +88,8 @@ class Traffic:
             return None
         self._waited_ticks += 1
         if self._waited_ticks > _PATIENCE_TICKS:
-            self._waited_ticks, self._rank = 0, 1 + max(other._rank for other in near)
+            self._waited_ticks = 0
+            self._rank = 1 + max(other._rank for other in near)
         room = self._computer.state.observations[0, LENGTH * COURSES : (LENGTH + 1) * COURSES]
         targets_m = np.append(stop_m, stop_m + _STEP_M * directions[room >= _LEAST_ROOM])
         apart_m = abs(targets_m[:, None] - way_m).min(axis=1)

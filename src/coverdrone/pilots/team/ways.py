@@ -6,15 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coverdrone.core.grid import Grid
-from coverdrone.onboard.flight.routes import BLOCK_CELLS, STEP_COST
+from coverdrone.core.numeric import Mask
+from coverdrone.onboard.flight.routes import STEP_COST
 from coverdrone.onboard.flight.state import FlightState
 from coverdrone.onboard.team.distances import BLOCK_M, SHUT_TOLL, measure_ways, read_blocks
 from coverdrone.pilots.team.atlas import Atlas
-from coverdrone.pilots.team.box import Box
+from coverdrone.pilots.team.box import BLOCK_MIDDLES, Box
 from coverdrone.pilots.team.stages import Points
-from coverdrone.pilots.team.survey import Mask
 
-Floats = NDArray[np.float32]
+Float32s = NDArray[np.float32]
 
 # The toll of each kind of block.
 _ANY_FLOOR = np.array([SHUT_TOLL, 1, 1], np.int32)
@@ -26,15 +26,15 @@ class Ways(NamedTuple):
     """Arrays have the blocks of `box`."""
 
     box: Box
-    appeals: Floats
-    from_here_m: Floats
+    appeals: Float32s
+    from_here_m: Float32s
     is_joined: Mask  # to the drone, by a way that crosses nothing shut
-    from_home_m: Floats
-    retraced_m: Floats  # from home too, but over covered floor where there is any
+    from_home_m: Float32s
+    retraced_m: Float32s  # from home too, but over covered floor where there is any
 
     @property
     def centres_m(self) -> Points:
-        return self.box.centres_m[BLOCK_CELLS // 2 :: BLOCK_CELLS, BLOCK_CELLS // 2 :: BLOCK_CELLS]
+        return self.box.centres_m[BLOCK_MIDDLES]
 
     def block_at(self, place_m: complex) -> tuple[int, int]:
         return _block_at(self.box, self.appeals.shape, place_m)
@@ -62,7 +62,7 @@ def _block_at(box: Box, shape: tuple[int, ...], place_m: complex) -> tuple[int, 
     return min(max(int(block.imag), 1), shape[0] - 2), min(max(int(block.real), 1), shape[1] - 2)
 
 
-def _from_block(tolls: NDArray[np.int32], row: int, column: int) -> tuple[Floats, NDArray[np.int64]]:
+def _from_block(tolls: NDArray[np.int32], row: int, column: int) -> tuple[Float32s, NDArray[np.int64]]:
     tolls[[0, -1]] = tolls[:, [0, -1]] = 0
     costs, lengths_m = np.full(tolls.shape, _FAR), np.full(tolls.shape, _FAR, np.float32)
     measure_ways(tolls, column, row, costs, np.empty(2 * tolls.size, np.int64), lengths_m)

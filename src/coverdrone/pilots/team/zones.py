@@ -4,20 +4,19 @@ import numpy as np
 from scipy import ndimage
 
 from coverdrone.core.grid import VISITED
+from coverdrone.core.numeric import Mask
 from coverdrone.core.units import CELL_M
 from coverdrone.onboard.flight.mapping import FENCED, FREE, OBSTACLE
 from coverdrone.onboard.flight.routes import BLOCK_CELLS
 from coverdrone.pilots.team.atlas import Atlas
-from coverdrone.pilots.team.box import Box
+from coverdrone.pilots.team.box import BLOCK_MIDDLES, Box
 from coverdrone.pilots.team.brief import Brief, Corners
-from coverdrone.pilots.team.survey import Mask
 
 # Each zone is taken to be so much wider, for the doubt in the pose.
 _KEEP_OUT_M, _COVER_M = 0.15, 0.1
 _EDGE_M = 1.0
 _PLAN_SLACK_CELLS = 3  # a real room may be a little larger than it is drawn
 _SCRAP_CELLS = 5  # from covered floor
-_MIDDLES = np.s_[BLOCK_CELLS // 2 :: BLOCK_CELLS, BLOCK_CELLS // 2 :: BLOCK_CELLS]
 
 
 class Zones:
@@ -26,7 +25,8 @@ class Zones:
     def __init__(self, atlas: Atlas, brief: Brief) -> None:
         self._atlas = atlas
         self._cover = [self._raster(corners, _COVER_M) for corners in brief.cover]
-        self._inside, self._planned_out = atlas.new_square(bool), atlas.new_square(bool)
+        self._inside = atlas.new_square(bool)
+        self._planned_out = atlas.new_square(bool)
         self.edges = atlas.new_square(bool)
         """The floor just outside the zones to cover. It is drawn as covered, which gives a pilot an edge to follow."""
         for corners in brief.keep_out:
@@ -54,8 +54,8 @@ class Zones:
         return box, shapely.contains_xy(area, centres_m.real, centres_m.imag)
 
     def wanted_blocks(self, box: Box) -> Mask:
-        wanted: Mask = ~self._planned_out[box.cells][_MIDDLES]
-        return wanted & self._inside[box.cells][_MIDDLES] if self._cover else wanted
+        wanted: Mask = ~self._planned_out[box.cells][BLOCK_MIDDLES]
+        return wanted & self._inside[box.cells][BLOCK_MIDDLES] if self._cover else wanted
 
     def unfound_m(self) -> list[complex]:
         """With no plan: the middle of each zone to cover in which no floor has been covered."""

@@ -53,11 +53,11 @@ def products_work(trainer, updates):
     import torch
 
     ppo, network, products = trainer.config.ppo, trainer.network, []
-    heads = network.logits.out_features + network.sweeps.weights.out_features + 1
+    heads = network.logits.out_features + network.scored_sweeps.features + 1
     layers = [network.numbers, *network.actor[::2]]
     steps = ppo.drones * ppo.rollout_steps
     for number, shape in enumerate([*(layer.weight.shape for layer in layers), (heads, network.value.in_features)]):
-        weight = torch.randn(shape, dtype=trainer.rollout.observations.dtype)
+        weight = torch.randn(shape, dtype=trainer.rollout.dtype)
         inputs, gradients = (weight.new_ones(ppo.minibatch, size) for size in reversed(shape))
         learning = [(inputs, weight.T), (gradients.T, inputs), *[(gradients, weight)] * bool(number)]
         products += [(inputs[: ppo.drones], weight.T)] * ppo.rollout_steps

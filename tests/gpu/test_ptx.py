@@ -35,7 +35,7 @@ def assert_compiles(kernel, arguments, monkeypatch):
         assert "NRT_" not in ptx
 
 
-@pytest.mark.parametrize("recipe", ["default", pytest.param("flight", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("recipe", ["default", pytest.param("velocity", marks=pytest.mark.slow)])
 def test_every_kernel_that_training_launches_compiles_to_ptx(recipe, monkeypatch):
     launched = {}
 
@@ -45,7 +45,7 @@ def test_every_kernel_that_training_launches_compiles_to_ptx(recipe, monkeypatch
 
     monkeypatch.setattr(Device, "prepare", note)
     Trainer(resolve(recipe, TINY), [box(20, 20)], seed=0)
-    assert len(launched) == 2
+    assert len(launched) == 3
     for kernel, arguments in launched.items():
         assert_compiles(kernel, arguments, monkeypatch)
 

@@ -7,6 +7,7 @@ from scipy import special
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from coverdrone import load_pilot, train
+from coverdrone.core.device import CPU
 from coverdrone.core.random import PILOT, seed_streams
 from coverdrone.evaluation.budget import Budget
 from coverdrone.evaluation.score import score
@@ -15,13 +16,16 @@ from coverdrone.maps.generate import validation_maps
 from coverdrone.onboard.flight.velocity import LOG_FIRST_STD
 from coverdrone.onboard.sampling import sample_range
 from coverdrone.task.batch import TERMINATED, TRUNCATED
+from coverdrone.training import ppo
 from coverdrone.training.config import Ppo
 from coverdrone.training.curiosity import Curiosity
 from coverdrone.training.curves import read_metrics
-from coverdrone.training.distributions import Categorical, Gaussian
 from coverdrone.training.export import export
 from coverdrone.training.journal import group
-from coverdrone.training.loss import Targets, ppo_gradients
+from coverdrone.training.kernels.distributions import CATEGORICAL, GAUSSIAN
+from coverdrone.training.kernels.experience import Experience
+from coverdrone.training.kernels.heads import Sweeps
+from coverdrone.training.loss import Loss
 from coverdrone.training.network import GridBranch
 from coverdrone.training.optimizer import Adam
 from coverdrone.training.ppo import Trainer
@@ -49,7 +53,7 @@ def targets_of(run):
     learned = []
     run._update, run.scale_rewards = lambda targets, *_: learned.append(targets) or {}, lambda rewards, *_: rewards
     run.iterate(0)
-    return np.moveaxis(learned[0], 0, -1), run.rollout.outcomes.numpy()
+    return learned[0], run.rollout.outcomes.numpy()
 
 
 def test_a_time_limit_is_bootstrapped_from_the_true_last_observation():
@@ -72,38 +76,68 @@ def test_nothing_follows_a_finished_floor():
     np.testing.assert_allclose(targets[finished, 1], outcomes[finished, 0], atol=1e-5)
 
 
-def textbook_gaussian(outputs):
-    normal = torch.distributions.Normal(outputs[:, :2], (outputs[:, 2:] + LOG_FIRST_STD).exp())
+def textbook_categorical(heads, observations, masks):
+    """Seven choices, of which the second to the sixth are sweeps with two features each."""
+    scores = torch.einsum("rf,rfd->rd", heads[:, 7:9], observations[:, 3:13].reshape(-1, 2, 5))
+    logits = heads[:, :7] + torch.nn.functional.pad(scores, (1, 1))
+    return torch.distributions.Categorical(logits=logits.masked_fill(~masks, -torch.inf))
+
+
+def textbook_gaussian(heads, observations, masks):
+    normal = torch.distributions.Normal(heads[:, :2], (heads[:, 2:4] + LOG_FIRST_STD).exp())
     return torch.distributions.Independent(normal, 1)
 
 
 @pytest.mark.parametrize(
-    ("distribution", "textbook", "outputs", "change"),
+    ("distribution", "textbook", "outputs", "sweeps", "change"),
     [
-        (Categorical, lambda logits: torch.distributions.Categorical(logits=logits), 7, 0.3),
-        (Gaussian, textbook_gaussian, 4, 0.06),
+        (CATEGORICAL, textbook_categorical, 7, Sweeps(first_choice=1, directions=5, first_feature=3, features=2), 0.2),
+        (GAUSSIAN, textbook_gaussian, 4, Sweeps(), 0.06),
     ],
 )
-def test_the_gradients_are_those_that_autograd_finds_for_the_textbook_loss(distribution, textbook, outputs, change):
+def test_the_gradients_are_those_that_autograd_finds_for_the_textbook_loss(
+    distribution, textbook, outputs, sweeps, change
+):
     torch.manual_seed(0)
-    (old, noise), (values, advantages, returns) = torch.randn(2, 200, outputs), torch.randn(3, 200)
-    old[:, 6:] = -1e4
-    choices, flown = textbook(old).sample(), (torch.rand(200) > 0.1).float()
-    logits, values = (old + change * noise).requires_grad_(), values.requires_grad_()
-    before, after = textbook(old), textbook(logits)
-    ratio, scaled = (
-        (after.log_prob(choices) - before.log_prob(choices)).exp(),
-        flown * (advantages - advantages.mean()) / advantages.std(),
-    )
+    old, noise = torch.randn(2, 300, outputs + sweeps.features + 1)
+    observations, masks = torch.randn(300, 14), (torch.rand(300, outputs) > 0.2) | (torch.arange(outputs) == 0)
+    targets = torch.column_stack([torch.randn(300, 2), torch.rand(300) > 0.1])
+    before = textbook(old, observations, masks)
+    choices = before.sample()
+    kept = observations, old[:, -1].clone(), masks, choices, before.log_prob(choices), torch.zeros(300, dtype=int)
+    rows = torch.randperm(300)[:200]
+
+    heads = (old + change * noise)[rows].requires_grad_()
+    after = textbook(heads, observations[rows], masks[rows])
+    advantages, returns, flown = targets[rows].T
+    ratio = (after.log_prob(choices[rows]) - before.log_prob(choices)[rows]).exp()
+    scaled = flown * (advantages - advantages.mean()) / advantages.std()
     policy = -torch.min(ratio * scaled, ratio.clamp(0.8, 1.2) * scaled)
-    value = flown * (values - returns) ** 2
-    expected = torch.autograd.grad((policy + 0.5 * value - 0.3 * after.entropy()).mean(), [logits, values])
-    gradients, losses = ppo_gradients(
-        distribution, logits, values, Targets(choices, before.log_prob(choices), advantages, returns, flown), Ppo(), 0.3
-    )
-    assert 0.2 < ((ratio - 1).abs() > 0.2).float().mean() < 0.8
-    torch.testing.assert_close(gradients, list(expected), atol=1e-7, rtol=1e-4)
-    torch.testing.assert_close(list(losses[:3]), [policy, value, -after.entropy()])
+    value = flown * (heads[:, -1] - returns) ** 2
+    is_clipped = ((ratio - 1).abs() > 0.2).float()
+    (expected,) = torch.autograd.grad((policy + 0.5 * value - 0.3 * after.entropy()).mean(), heads)
+    reported = torch.stack([policy, value, -after.entropy(), ratio - 1 - ratio.log(), is_clipped]).sum(dim=1)
+
+    loss = Loss(distribution, Experience(*(each.numpy() for each in kept)), sweeps, Ppo(), most_rows=201, device=CPU)
+    loss.pick(rows, targets)
+    gradients, losses = loss.gradients(heads, entropy_weight=0.3)
+    assert 0.2 < is_clipped.mean() < 0.8
+    torch.testing.assert_close(gradients, expected, atol=1e-7, rtol=1e-4)
+    torch.testing.assert_close(losses, reported, atol=1e-4, rtol=1e-4)
+
+
+def test_a_rollout_draws_by_the_probabilities_of_the_graph_that_is_exported():
+    run = trainer("default", box(9, 9))
+    for layer in run.network.logits, run.network.sweeps["weights"]:
+        torch.nn.init.normal_(layer.weight, std=0.3)
+    rollout = run.rollout
+    rollout.collect()
+    observations, masks, states = rollout.observations[:-1], rollout.masks, rollout.states[:-1]
+    logits, values, _ = run.network(*(each.flatten(0, 1) for each in (observations, masks, states)))
+    log_probs = torch.distributions.Categorical(logits=logits).log_prob(rollout.choices.flatten())
+    assert not masks.all()
+    torch.testing.assert_close(rollout.log_probs.flatten(), log_probs)
+    torch.testing.assert_close(rollout.values[:-1].flatten(), values)
 
 
 def test_the_flat_optimizer_takes_the_steps_of_torchs_adam():
@@ -127,6 +161,23 @@ def test_the_first_minibatch_replays_the_rollout_exactly(recipe):
     torch.nn.init.normal_(run.network.logits.weight)
     run.iterate(0)
     assert run.iterate(0)["train/approx_kl"] == pytest.approx(0, abs=1e-7)
+
+
+def test_minibatches_that_differ_in_size_hold_every_step_once(monkeypatch):
+    run = trainer("default", ppo__drones=7, ppo__rollout_steps=5, ppo__minibatch=11)
+    picked, pick = [], Loss.pick
+    monkeypatch.setattr(Loss, "pick", lambda loss, rows, targets: picked.append(rows) or pick(loss, rows, targets))
+    run.iterate(0)
+    assert [len(rows) for rows in picked] == [12, 12, 11]
+    assert sorted(torch.cat(picked).tolist()) == list(range(35))
+
+
+def test_training_in_bfloat16_stays_near_to_single_precision(monkeypatch):
+    monkeypatch.setattr(ppo, "is_quick_in_bfloat16", lambda device: True)
+    exact, rounded = trainer("default"), trainer("default", ppo__precision="auto")
+    assert rounded.network.value.weight.dtype == torch.bfloat16
+    expected, metrics = exact.iterate(0), rounded.iterate(0)
+    assert metrics["train/entropy_loss"] == pytest.approx(expected["train/entropy_loss"], rel=0.05)
 
 
 def test_sampling_follows_the_probabilities():

@@ -8,7 +8,7 @@ from coverdrone import InputError, Reading, evaluate, load_pilot, train
 from coverdrone.evaluation.budget import Budget
 from coverdrone.evaluation.episodes import start
 from coverdrone.evaluation.trial import Trial
-from coverdrone.training.distributions import Gaussian
+from coverdrone.onboard.flight.velocity import LOG_FIRST_STD
 from coverdrone.training.ppo import Trainer
 from coverdrone.training.recipes import resolve
 from tests.support import TINY, box
@@ -16,7 +16,7 @@ from tests.support import TINY, box
 SMALL = TINY | {"ppo.precision": "float32", "episodes.ticks": 100}
 
 
-def test_velocities_are_drawn_with_the_probability_that_the_loss_gives_them():
+def test_velocities_are_drawn_with_the_probability_that_the_network_gives_them():
     run = Trainer(resolve("velocity", SMALL), [box(30, 30)], seed=0)
     run.network.logits.bias.data += torch.tensor([0.3, -0.2, 0.5, -1])
     rollout = run.rollout
@@ -25,7 +25,9 @@ def test_velocities_are_drawn_with_the_probability_that_the_loss_gives_them():
         each[: len(rollout.masks)].flatten(0, 1) for each in (rollout.observations, rollout.masks, rollout.states)
     )
     choices = rollout.choices.flatten(0, 1)
-    torch.testing.assert_close(Gaussian(run.network(*inputs)[0], choices).log_probs, rollout.log_probs.flatten())
+    means, log_stds = run.network(*inputs)[0].split(2, dim=1)
+    log_probs = torch.distributions.Normal(means, (log_stds + LOG_FIRST_STD).exp()).log_prob(choices).sum(dim=1)
+    torch.testing.assert_close(log_probs, rollout.log_probs.flatten())
     assert choices.mean(dim=0).tolist() == pytest.approx([0.3, -0.2], abs=0.12)
     assert choices.std(dim=0).tolist() == pytest.approx([0.67, 0.15], rel=0.15)
 

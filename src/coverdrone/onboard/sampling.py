@@ -17,18 +17,25 @@ def _weight(logit: float) -> float:
 
 
 @inlined
-def sample(logits: NDArray[np.float32], streams: Streams, i: int) -> tuple[int, float]:
-    """A choice for drone `i` and its log-probability, by inverting the softmax's cumulative distribution.
-
-    The logits are overwritten.
-    """
+def exponentiate(logits: NDArray[np.float32], weights: NDArray[np.float32]) -> tuple[float, float]:
+    """A softmax, short of its division. Returns the highest logit, whose weight is 1, and the weights' total."""
     top = logits[0]
     for logit in logits:
         top = max(top, logit)
     total = 0.0
     for choice in range(len(logits)):
-        logits[choice] = _weight(logits[choice] - top)
-        total += logits[choice]
+        weights[choice] = _weight(logits[choice] - top)
+        total += weights[choice]
+    return top, total
+
+
+@inlined
+def sample(logits: NDArray[np.float32], streams: Streams, i: int) -> tuple[int, float]:
+    """A choice for drone `i` and its log-probability, by inverting the softmax's cumulative distribution.
+
+    The logits are overwritten.
+    """
+    _, total = exponentiate(logits, logits)
     left = uniform(streams, i) * total - logits[0]
     choice = 0
     while left >= 0 and choice < len(logits) - 1:

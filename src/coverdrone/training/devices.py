@@ -1,12 +1,15 @@
 """Choose where a run trains."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numba
 
 from coverdrone.core.device import CPU, Device
 from coverdrone.core.errors import InputError
 from coverdrone.core.extras import require_extra
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 DeviceName = Literal["auto", "cpu", "cuda"]
 
@@ -26,3 +29,10 @@ def choose_device(name: DeviceName) -> tuple[Device, str]:
     from coverdrone.core.cuda import Cuda
 
     return Cuda(), torch.cuda.get_device_name()
+
+
+def as_tensor(array: Any, device: Device) -> "Tensor":
+    """An array that is placed on the device, as a tensor over the same memory."""
+    import torch
+
+    return torch.as_tensor(array, device=device.name)

@@ -130,4 +130,4 @@ def _trace(config: Config, seed: int = 0) -> bytes:
     graph = model.graph
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         del part.metadata_props[:]
-    return model.SerializeToString()
+    return bytes(model.SerializeToString())

@@ -1,54 +1,50 @@
-"""PPO's loss (Schulman et al., arXiv 1707.06347): the clipped surrogate, a value loss and an entropy bonus.
+"""Hand a minibatch to the kernel that works out PPO's loss."""
 
-Its gradients are written out, since autograd would take longer over them than over the network.
-"""
-
-from typing import NamedTuple
-
+import numpy as np
 import torch
 from torch import Tensor
 
+from coverdrone.core.device import Device
 from coverdrone.training.config import Ppo
-from coverdrone.training.distributions import Distribution
+from coverdrone.training.devices import as_tensor
+from coverdrone.training.kernels.distributions import Distribution
+from coverdrone.training.kernels.experience import Experience
+from coverdrone.training.kernels.heads import Sweeps
+from coverdrone.training.kernels.loss import ADVANTAGE, FLOWN, LOSSES, Minibatch, Objective
 
 
-class Targets(NamedTuple):
-    """For each row of a minibatch."""
+class Loss:
+    """For minibatches of up to `most_rows` rows of `kept`. They all take the same memory, one after another."""
 
-    choices: Tensor
-    old_log_probs: Tensor  # under the policy that chose
-    advantages: Tensor
-    returns: Tensor
-    flown: Tensor  # 0 where the step only reset the drone
+    def __init__(
+        self, distribution: Distribution, kept: Experience, sweeps: Sweeps, ppo: Ppo, most_rows: int, device: Device
+    ) -> None:
+        heads = kept.masks.shape[1] + sweeps.features + 1
+        widths = kept.observations.shape[1], FLOWN + 1, heads, heads, len(LOSSES)
+        tables = (np.zeros((most_rows, width), np.float32) for width in widths)
+        batch = device.place(Minibatch(np.zeros(most_rows, np.int64), *tables))
+        self._arguments = kept, batch, sweeps
+        self._objective = Objective(most_rows, float(ppo.clip), float(ppo.value_weight), entropy_weight=0.0)
+        self._find_gradients = device.prepare(distribution.find_gradients, most_rows, *self._arguments, self._objective)
+        self._kept_observations = as_tensor(kept.observations, device)
+        self._tensors = [as_tensor(array, device) for array in batch]
 
+    def pick(self, rows: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """Make those rows the minibatch. Returns their observations, and which of them were flown."""
+        self._picked = [tensor[: len(rows)] for tensor in self._tensors]
+        picked_rows, observations, picked_targets, *_ = self._picked
+        picked_rows.copy_(rows)
+        torch.index_select(self._kept_observations, 0, rows, out=observations)
+        torch.index_select(targets, 0, rows, out=picked_targets)
+        advantages = picked_targets[:, ADVANTAGE]
+        std, mean = torch.std_mean(advantages)
+        advantages.sub_(mean).div_(std + 1e-8)
+        return observations, picked_targets[:, FLOWN]
 
-class Losses(NamedTuple):
-    """For each row. The loss is the mean of policy + value_weight × value + entropy_weight × negative_entropy."""
-
-    policy: Tensor
-    value: Tensor
-    negative_entropy: Tensor
-    log_ratio: Tensor
-
-
-@torch.no_grad()
-def ppo_gradients(
-    distribution: Distribution, outputs: Tensor, values: Tensor, targets: Targets, ppo: Ppo, entropy_weight: float
-) -> tuple[list[Tensor], Losses]:
-    """The gradients of the loss with respect to the actor's outputs and the values."""
-    rows = len(outputs)
-    policy = distribution(outputs, targets.choices)
-
-    std, mean = torch.std_mean(targets.advantages)
-    advantages = targets.flown * (targets.advantages - mean) / (std + 1e-8)
-    log_ratio = policy.log_probs - targets.old_log_probs
-    ratio = log_ratio.exp()
-    surrogate = ratio * advantages
-    clipped_surrogate = ratio.clamp(1 - ppo.clip, 1 + ppo.clip) * advantages
-    value_errors = targets.flown * (values - targets.returns)
-    policy_loss = -torch.minimum(surrogate, clipped_surrogate)
-    losses = Losses(policy_loss, value_errors.square(), policy.negative_entropy, log_ratio)
-
-    log_prob_gradients = surrogate * (surrogate <= clipped_surrogate) / -rows  # 0 where the clip binds
-    output_gradients = policy.gradients(log_prob_gradients, entropy_weight / rows)
-    return [output_gradients, value_errors * (2 * ppo.value_weight / rows)], losses
+    def gradients(self, heads: Tensor, entropy_weight: float) -> tuple[Tensor, Tensor]:
+        """With respect to the network's heads for the minibatch. Also the sum of each of `LOSSES` over its rows."""
+        *_, given_heads, gradients, losses = self._picked
+        given_heads.copy_(heads.detach())
+        objective = self._objective._replace(rows=len(heads), entropy_weight=float(entropy_weight))
+        self._find_gradients(*self._arguments, objective)
+        return gradients, losses.sum(dim=0)

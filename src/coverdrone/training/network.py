@@ -1,4 +1,7 @@
-"""The network: (observations, mask, state) → (logits, value, state)."""
+"""The network: (observations, mask, state) → (logits, value, state).
+
+Training stops short at its heads, and leaves the rest to `kernels`.
+"""
 
 from itertools import pairwise
 
@@ -10,7 +13,8 @@ from coverdrone.onboard.lab.observation import GRID_BLOCKS, GRID_SIDE
 from coverdrone.onboard.rules import channel_blocks, fan_of, shape_of
 from coverdrone.parts.files import definition_of
 from coverdrone.training.config import Config
-from coverdrone.training.own_network import FORBIDDEN_LOGIT, OwnNetwork
+from coverdrone.training.kernels.heads import Sweeps, masked, scored
+from coverdrone.training.own_network import OwnNetwork, Think
 
 _GRID_UNITS = 64
 
@@ -29,20 +33,6 @@ class GridBranch(nn.Module):
         images = grids.contiguous().view(-1, GRID_SIDE, GRID_SIDE // 4, 4).permute(0, 3, 1, 2)
         filtered = self.second(self.first(images).relu_()).relu_()
         return functional.relu(self.units(filtered.permute(0, 2, 3, 1).flatten(1)))
-
-
-class SweepScores(nn.Module):
-    """Scores each direction by the same weighing of its own features, so what one teaches holds for all."""
-
-    def __init__(self, config: Config, hidden_units: int) -> None:
-        super().__init__()
-        self.fan = fan_of(config)
-        self.padding = self.fan.first_choice, shape_of(config)[1] - self.fan.first_choice - self.fan.directions
-        self.weights = nn.Linear(hidden_units, self.fan.features)
-
-    def forward(self, observations: Tensor, weights: Tensor) -> Tensor:
-        features = observations[:, self.fan.block].float().unflatten(1, (self.fan.features, self.fan.directions))
-        return functional.pad(torch.bmm(weights.unsqueeze(1), features).squeeze(1), self.padding)
 
 
 class Network(nn.Module):
@@ -64,25 +54,41 @@ class Network(nn.Module):
         self.critic = None if settings.shared else _layers(widths, settings.activation)
         self.logits, self.value = nn.Linear(widths[-1], outputs), nn.Linear(widths[-1], 1)
         init_gains: dict[nn.Module, float] = {self.logits: 0.01, self.value: 1.0}
-        self.sweeps = SweepScores(config, widths[-1]) if settings.scores_sweeps else None
-        if self.sweeps is not None:
-            init_gains[self.sweeps.weights] = 0.01
+        self.sweeps, self.scored_sweeps = None, Sweeps()
+        if settings.scores_sweeps:
+            fan = fan_of(config)
+            self.scored_sweeps = Sweeps(fan.first_choice, fan.directions, fan.block.start, fan.features)
+            self.sweeps = nn.ModuleDict({"weights": nn.Linear(widths[-1], fan.features)})
+            init_gains[self.sweeps["weights"]] = 0.01
         for layer in self.modules():
             if isinstance(layer, nn.Linear | nn.Conv2d) and layer.bias is not None:
                 nn.init.orthogonal_(layer.weight, init_gains.get(layer, 2**0.5))
                 nn.init.zeros_(layer.bias)
         if self.sweeps is not None and settings.first_weights:
-            self.sweeps.weights.bias.data = torch.tensor(settings.first_weights)
+            self.sweeps["weights"].bias.data = torch.tensor(settings.first_weights)
 
     def forward(self, observations: Tensor, mask: Tensor, state: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        encoded = self._encode(observations)
-        if self.memory is not None:
-            state = self.memory(encoded, state.to(encoded.dtype))
-            encoded = torch.cat([encoded, state], dim=1)
-        return *self._heads(observations, encoded, mask), state.clone()  # an output of its own, even when it is unused
+        heads, state = self.with_weights_fixed()(observations, state)
+        logits, weights, value = heads.split([self.logits.out_features, self.scored_sweeps.features, 1], dim=1)
+        if self.sweeps is not None:
+            logits = self._score_sweeps(logits, weights, observations)
+        return masked.py_func(logits, mask), value.squeeze(1), state.clone()  # an output of its own, even if unused
 
-    def replay(self, observations: Tensor, masks: Tensor, state: Tensor, carries: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits and values of (steps × sequences) rows. `carries` is 0 where that step reset the drone."""
+    def with_weights_fixed(self) -> Think:
+        """(observations, state) → (heads, state), for as long as the weights stay as they are."""
+        last_layer = self._last_layer()
+
+        def think(observations: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+            encoded = self._encode(observations)
+            if self.memory is not None:
+                state = self.memory(encoded, state.to(encoded.dtype))
+                encoded = torch.cat([encoded, state], dim=1)
+            return self._heads(encoded, *last_layer), state
+
+        return think
+
+    def replay(self, observations: Tensor, state: Tensor, carries: Tensor) -> Tensor:
+        """The heads of (steps × sequences) rows. `carries` is 0 where that step reset the drone."""
         encoded = self._encode(observations)
         if self.memory is not None:
             states = []
@@ -90,7 +96,7 @@ class Network(nn.Module):
                 states.append(self.memory(step, state.to(step.dtype)))
                 state = states[-1] * carry[:, None]
             encoded = torch.cat([encoded, torch.cat(states)], dim=1)
-        return self._heads(observations, encoded, masks)
+        return self._heads(encoded, *self._last_layer())
 
     def _encode(self, observations: Tensor) -> Tensor:
         parts = [branch(observations[:, block]) for branch, block in zip(self.grids, self.grid_blocks, strict=True)]
@@ -98,19 +104,23 @@ class Network(nn.Module):
             parts.append(self.numbers(observations[:, : self.number_count]).relu_())
         return torch.cat(parts, dim=1) if len(parts) > 1 else parts[0]
 
-    def _heads(self, observations: Tensor, encoded: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        hidden = self.actor(encoded)
-        # One product for all the heads: each alone is too narrow to be efficient.
-        heads = [self.logits, *([self.sweeps.weights] if self.sweeps else []), *([] if self.critic else [self.value])]
-        weight, bias = torch.cat([head.weight for head in heads]), torch.cat([head.bias for head in heads])
-        # In single precision from here on, which rows this short are quicker in.
-        logits, *others = (
-            functional.linear(hidden, weight, bias).float().split([head.out_features for head in heads], 1)
-        )
-        if self.sweeps is not None:
-            logits = logits + self.sweeps(observations, others[0])
-        value = self.value(self.critic(encoded)) if self.critic else others[-1]
-        return logits.add(~mask, alpha=FORBIDDEN_LOGIT), value.float().squeeze(1)
+    def _last_layer(self) -> tuple[Tensor, Tensor]:
+        """One weight and bias for all the heads that follow the actor: each alone is too narrow to be efficient."""
+        layers = [self.logits, *(self.sweeps.values() if self.sweeps else []), *([] if self.critic else [self.value])]
+        return torch.cat([layer.weight for layer in layers]), torch.cat([layer.bias for layer in layers])
+
+    def _heads(self, encoded: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        heads = functional.linear(self.actor(encoded), weight, bias)
+        if self.critic:
+            heads = torch.cat([heads, self.value(self.critic(encoded))], dim=1)
+        return heads.float()
+
+    def _score_sweeps(self, logits: Tensor, weights: Tensor, observations: Tensor) -> Tensor:
+        first_choice, directions, first_feature, count = self.scored_sweeps
+        features = observations[:, first_feature : first_feature + count * directions].float()
+        before, sweeps, after = logits.tensor_split([first_choice, first_choice + directions], dim=1)
+        sweeps = scored.py_func(sweeps, weights.split(1, dim=1), features.split(directions, dim=1), 1)
+        return torch.cat([before, sweeps, after], dim=1)
 
 
 AnyNetwork = Network | OwnNetwork

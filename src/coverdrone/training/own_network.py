@@ -1,5 +1,6 @@
 """A user's torch module, in the shape that the trainer and the policy file expect."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -9,8 +10,10 @@ from coverdrone.onboard.lab.observation import GRID_BLOCKS, GRID_SIDE
 from coverdrone.onboard.rules import channel_blocks, shape_of
 from coverdrone.parts.definition import Definition, catching_endless_loops
 from coverdrone.training.config import Config
+from coverdrone.training.kernels.heads import VALUE, Sweeps, masked
 
-FORBIDDEN_LOGIT = -1e4  # finite, so that a masked choice's p log p is 0 and not nan
+Think = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
+
 _TRIAL_ROWS = 3
 
 
@@ -19,6 +22,7 @@ class OwnNetwork(nn.Module):
 
     state_size = 1
     memory = None
+    scored_sweeps = Sweeps()
 
     def __init__(self, config: Config, definition: Definition) -> None:
         super().__init__()
@@ -33,11 +37,15 @@ class OwnNetwork(nn.Module):
             self._try_out(torch.rand(_TRIAL_ROWS, inputs, generator=torch.Generator().manual_seed(0)))
 
     def forward(self, observations: Tensor, mask: Tensor, state: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        return *self.replay(observations, mask, state, state), state.clone()
+        heads = self.replay(observations, state, state)
+        return masked.py_func(heads[:, :VALUE], mask), heads[:, VALUE], state.clone()
 
-    def replay(self, observations: Tensor, masks: Tensor, state: Tensor, carries: Tensor) -> tuple[Tensor, Tensor]:
+    def with_weights_fixed(self) -> Think:
+        return lambda observations, state: (self.replay(observations, state, state), state)
+
+    def replay(self, observations: Tensor, state: Tensor, carries: Tensor) -> Tensor:
         logits, values = self._outputs(observations)
-        return logits.float().add(~masks, alpha=FORBIDDEN_LOGIT), values.float().flatten()
+        return torch.cat([logits.float(), values.float().reshape(-1, 1)], dim=1)
 
     def _outputs(self, observations: Tensor) -> Any:
         # Copies, so that a module which works in place cannot spoil the rollout.

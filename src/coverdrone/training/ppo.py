@@ -16,9 +16,9 @@ from coverdrone.pilots.policy_file import Floats
 from coverdrone.task.batch import COVERAGE, EPISODE_TICKS, OPTION_TICKS, REWARD, TERMINATED, TERMS, TRUNCATED
 from coverdrone.training.config import Config
 from coverdrone.training.curiosity import Curiosity
-from coverdrone.training.distributions import Categorical, Gaussian
 from coverdrone.training.journal import Arrays, Journal, group
-from coverdrone.training.loss import Losses, Targets, ppo_gradients
+from coverdrone.training.kernels.loss import LOSSES
+from coverdrone.training.loss import Loss
 from coverdrone.training.map_pool import MapPool
 from coverdrone.training.network import build_network
 from coverdrone.training.optimizer import Adam
@@ -56,6 +56,14 @@ class Trainer:
         self.optimizer = Adam(self.network, dtype)
         streams = stored["streams"] if stored else seed_streams(PILOT, seeds)
         self.rollout = Rollout(self.task, self.network, streams, ppo.rollout_steps, dtype)
+        # A column for each run of steps that is learned from together, which holds its rows of the experience.
+        rows = np.arange(ppo.rollout_steps * ppo.drones).reshape(-1, config.sequence_steps, ppo.drones)
+        self._sequences = rows.swapaxes(0, 1).reshape(config.sequence_steps, -1)
+        self._minibatches = rows.size // ppo.minibatch
+        most_rows = np.array_split(self._sequences, self._minibatches, axis=1)[0].size
+        self._loss = Loss(
+            self.rollout.distribution, self.rollout.kept, self.network.scored_sweeps, ppo, most_rows, device
+        )
         self.scale_rewards = RewardScaler(ppo.drones)
         self.episode_rewards = np.zeros(ppo.drones)
         self.steps = self.ticks = 0
@@ -101,8 +109,9 @@ class Trainer:
         rng = np.random.default_rng([self.seed, self.ticks])
         self.task.set_plan_probs(self.pool.probs(progress))
         rollout.collect()
-        self.journal.note(_fetch(rollout.options))
-        columns = _fetch(rollout.outcomes.permute(2, 0, 1).contiguous())
+        option_type = torch.int32 if is_continuous(self.config) else torch.int16  # a packed velocity needs 32 bits
+        self.journal.note(_fetch(rollout.options.to(option_type)))
+        columns = _fetch(rollout.outcomes).transpose(2, 0, 1)
         values = _fetch(rollout.values)
         rewards = columns[REWARD]
         flown = columns[OPTION_TICKS] > 0
@@ -120,43 +129,29 @@ class Trainer:
         advantages = estimate_advantages(rewards, values, next_values, discounts, ended, ppo.gae_lambda) * flown
         returns = advantages + values
         metrics["train/explained_variance"] = float(1 - advantages.var() / max(returns.var(), 1e-12))
-        metrics |= self._update(np.stack([advantages, returns, flown]), 1 - progress if ppo.anneal else 1, rng)
+        metrics |= self._update(np.stack([advantages, returns, flown], axis=-1), 1 - progress if ppo.anneal else 1, rng)
         if not (np.isfinite(list(metrics.values())).all() and self.optimizer.weights.isfinite().all()):
             raise FloatingPointError
         return metrics
 
     def _update(self, targets: Floats, annealing: float, rng: np.random.Generator) -> dict[str, float]:
-        """Epochs of shuffled minibatches. `targets` are the advantages, the returns and which steps were flown."""
+        """Epochs of shuffled minibatches. `targets` has each step's advantage, its return and whether it was flown."""
         ppo = self.config.ppo
-        rollout = self.rollout
-        distribution = Gaussian if is_continuous(self.config) else Categorical
-        length = self.config.sequence_steps
         learning_rate = ppo.learning_rate * annealing
-        device = rollout.choices.device
-        columns = rollout.choices, rollout.log_probs, *torch.as_tensor(targets, device=device)
-        inputs = [each.flatten(0, 1) for each in (rollout.observations, rollout.masks, rollout.states, *columns)]
-        rows = np.arange(rollout.log_probs.numel())
-        sequences = rows.reshape(-1, length, ppo.drones).swapaxes(0, 1).reshape(length, -1)
-        reports = []
+        states = self.rollout.states.flatten(0, 1)
+        target_rows = torch.as_tensor(targets, device=states.device).flatten(0, 1)
+        totals = states.new_zeros(len(LOSSES))
         for _ in range(ppo.epochs):
-            shuffled = torch.as_tensor(sequences[:, rng.permutation(sequences.shape[1])], device=device)
-            for picked in shuffled.tensor_split(sequences.size // ppo.minibatch, dim=1):
-                observations, masks, states, *rest = (each.index_select(0, picked.flatten()) for each in inputs)
-                batch = Targets(*rest)
-                outputs, values = self.network.replay(observations, masks, states[: picked.shape[1]], batch.flown)
-                gradients, losses = ppo_gradients(distribution, outputs, values, batch, ppo, ppo.entropy * annealing)
-                self.optimizer.step([outputs, values], gradients, learning_rate, ppo.max_gradient)
-                reports.append(losses)
-        losses = Losses(*map(torch.cat, zip(*reports, strict=True)))
-        change = losses.log_ratio.expm1()
-        return {
-            "train/policy_gradient_loss": losses.policy.mean().item(),
-            "train/value_loss": losses.value.mean().item(),
-            "train/entropy_loss": losses.negative_entropy.mean().item(),
-            "train/approx_kl": (change - losses.log_ratio).mean().item(),
-            "train/clip_fraction": (change.abs() > ppo.clip).float().mean().item(),
-            "train/learning_rate": learning_rate,
-        }
+            shuffled = self._sequences[:, rng.permutation(self._sequences.shape[1])]
+            for picked in torch.as_tensor(shuffled, device=states.device).tensor_split(self._minibatches, dim=1):
+                observations, flown = self._loss.pick(picked.flatten(), target_rows)
+                heads = self.network.replay(observations.to(self.rollout.dtype), states[picked[0]], flown)
+                gradients, losses = self._loss.gradients(heads, ppo.entropy * annealing)
+                self.optimizer.step([heads], [gradients], learning_rate, ppo.max_gradient)
+                totals += losses
+        means = (totals / (ppo.epochs * len(target_rows))).tolist()
+        metrics = {f"train/{name}": mean for name, mean in zip(LOSSES, means, strict=True)}
+        return metrics | {"train/learning_rate": learning_rate}
 
     def _rollout_metrics(self, columns: Floats, ended: NDArray[np.bool_]) -> dict[str, float]:
         finished = []

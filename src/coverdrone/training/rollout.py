@@ -1,20 +1,21 @@
 """Gather experience, and work out how much better than expected each decision was."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from coverdrone.core.device import Kernel
 from coverdrone.core.random import Streams
-from coverdrone.onboard.flight.velocity import AXES, GAUSSIAN_OUTPUTS, sample_velocities, velocity_options
-from coverdrone.onboard.rules import is_continuous
-from coverdrone.onboard.sampling import sample_range
+from coverdrone.onboard.flight.velocity import AXES, velocity_options
+from coverdrone.onboard.rules import is_continuous, shape_of
 from coverdrone.pilots.policy_file import Floats
 from coverdrone.task.batch import RESET, TERMINATED, TRUNCATED, Task
+from coverdrone.training.devices import as_tensor
+from coverdrone.training.kernels.distributions import CATEGORICAL, GAUSSIAN
+from coverdrone.training.kernels.experience import Decision, Experience
+from coverdrone.training.kernels.heads import VALUE
 from coverdrone.training.network import AnyNetwork
 
 _MOST_SCALED_REWARD = 10  # standard deviations of the return: Stable-Baselines3's clip
@@ -29,64 +30,62 @@ class Rollout:
     def __init__(self, task: Task, network: AnyNetwork, streams: Streams, steps: int, dtype: torch.dtype) -> None:
         self.task = task
         self.network = network
-        onboard = task.computer.state
-        drones = task.drones
-        place = task.device.place
-        self.streams = place(streams)
+        self.dtype = dtype
+        device, drones, onboard = task.device, task.drones, task.computer.state
         self._is_continuous = is_continuous(task.computer.settings)
-        sample: Kernel
-        choices: NDArray[Any]
-        if self._is_continuous:  # no output is masked, and a packed velocity needs 32 bits
-            self._masks = place(np.ones((drones, GAUSSIAN_OUTPUTS), np.bool_))
-            sample, choices, option_type = sample_velocities, np.zeros((drones, AXES), np.float32), torch.int32
-        else:
-            self._masks = onboard.masks
-            sample, choices, option_type = sample_range, np.zeros(drones, np.int64), torch.int16
-        self._outputs = place(np.zeros(self._masks.shape, np.float32))
-        self._choices = place(choices)
-        self._log_probs = place(np.zeros(drones, np.float32))
-        self._options = place(np.zeros(drones, np.int64))
-        drawn = self._outputs, self.streams, self._choices, self._log_probs
-        self._draw = partial(task.device.prepare(sample, drones, *drawn), *drawn)
-        observed, allowed, outcome, chosen = self._shared(
-            onboard.observations, self._masks, task.state.outcomes, self._choices
+        self.distribution = GAUSSIAN if self._is_continuous else CATEGORICAL
+        inputs, outputs = shape_of(task.computer.settings)
+        rows = steps * drones
+        self.kept = kept = device.place(
+            Experience(
+                observations=np.zeros((rows + drones, inputs), np.float32),
+                values=np.zeros(rows + drones, np.float32),
+                masks=np.ones((rows, outputs), np.bool_),
+                choices=np.zeros((rows, AXES), np.float32) if self._is_continuous else np.zeros(rows, np.int64),
+                log_probs=np.zeros(rows, np.float32),
+                options=np.zeros(rows, np.int64),
+            )
         )
-        self.observations = observed.new_zeros(steps + 1, *observed.shape, dtype=dtype)
-        self.masks, self.outcomes, self.choices = (
-            each.new_zeros(steps, *each.shape) for each in (allowed, outcome, chosen)
+        self.observations, self.values, self.masks, self.choices, self.log_probs, self.options = (
+            as_tensor(array, device).unflatten(0, (-1, drones)) for array in kept
         )
-        self.states = observed.new_zeros(steps + 1, drones, network.state_size)
-        self.values = observed.new_zeros(steps + 1, drones)
-        self.log_probs = observed.new_zeros(steps, drones)
-        self.options = observed.new_zeros(steps, drones, dtype=option_type)
+        columns = device.place(np.zeros((steps, task.state.outcomes.shape[1], drones), np.float32))
+        self.outcomes = as_tensor(columns, device).transpose(1, 2)
+        self.states = self.values.new_zeros(steps + 1, drones, network.state_size)
+        self.streams = device.place(streams)
 
-    def _shared(self, *arrays: Any) -> list[Tensor]:
-        """A kernel's arrays as tensors over the same memory."""
-        return [torch.as_tensor(array, device=self.task.device.name) for array in arrays]
+        heads = device.place(np.zeros((drones, outputs + network.scored_sweeps.features + 1), np.float32))
+        self._heads = as_tensor(heads, device)
+        decision = Decision(heads, onboard.masks, task.state.outcomes, self.streams, onboard.options)
+        arguments = kept, decision, network.scored_sweeps
+        self._draw = partial(device.prepare(self.distribution.draw, drones, *arguments, 0), *arguments)
+        # For each step: the options that the task flies, and where it writes what came of them.
+        self._task_arguments = [
+            (kept.options[row : row + drones], kept.observations[row + drones : row + 2 * drones], columns[step])
+            for step, row in enumerate(range(0, rows, drones))
+        ]
 
     @torch.inference_mode()
     def collect(self) -> None:
-        task = self.task
-        onboard = task.computer.state
-        observed, allowed, table = self._shared(onboard.observations, self._masks, onboard.options)
-        outputs, choices, log_probs = self._shared(self._outputs, self._choices, self._log_probs)
-        options, outcome = self._shared(self._options, task.state.outcomes)
-        terminated, truncated = outcome[:, TERMINATED], outcome[:, TRUNCATED]
+        task, network = self.task, self.network
+        think = network.with_weights_fixed()
+        self.observations[0] = as_tensor(task.computer.state.observations, task.device)
         self.states[0] = self.states[-1]
-        for step in range(len(self.choices)):
-            self.observations[step], self.masks[step] = observed, allowed
-            outputs[:], self.values[step], state = self.network(self.observations[step], allowed, self.states[step])
-            self._draw()
-            over = terminated != truncated
-            options[:] = velocity_options(choices, torch) if self._is_continuous else table.index_select(0, choices)
-            options.masked_fill_(over, RESET)
-            if self.network.memory is not None:
-                self.states[step + 1] = state.masked_fill(over[:, None], 0)
-            task.advance(self._options)
-            self.choices[step], self.log_probs[step] = choices, log_probs
-            self.options[step], self.outcomes[step] = options, outcome
-        self.observations[-1] = observed
-        self.values[-1] = self.network(self.observations[-1], allowed, self.states[-1])[1]
+        observations, states = self.observations.unbind(), self.states.unbind()
+        for step, arguments in enumerate(self._task_arguments):
+            heads, state = think(observations[step].to(self.dtype), states[step])
+            self._heads.copy_(heads)
+            self._draw(step * task.drones)
+            if self._is_continuous:
+                self.options[step] = velocity_options(self.choices[step], torch).masked_fill_(self._are_over(), RESET)
+            if network.memory is not None:
+                states[step + 1].copy_(state.masked_fill(self._are_over()[:, None], 0))
+            task.advance(*arguments)
+        self.values[-1] = think(observations[-1].to(self.dtype), states[-1])[0][:, VALUE]
+
+    def _are_over(self) -> Tensor:
+        outcomes = as_tensor(self.task.state.outcomes, self.task.device)
+        return outcomes[:, TERMINATED] != outcomes[:, TRUNCATED]
 
 
 def estimate_advantages(

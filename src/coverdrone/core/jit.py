@@ -69,18 +69,11 @@ def _compile(function: Function, **options: bool | str) -> Function:
     # Without Numba's runtime there is no allocation, and no reference counting for threads to fight over.
     shared = {"nopython": True, "nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
     # Unless it is told, a function takes `forceinline` from its caller.
-    compiled = Compiled(function, shared | {"forceinline": False} | options)
-    if CACHE_FOLDER:
-        # Numba reads the folder here. The host program's own setting is put back.
-        host_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)
-        try:
-            compiled.enable_caching()
-        finally:
-            numba.config.CACHE_DIR = host_folder
-    return cast(Function, compiled)
+    return cast(Function, Compiled(function, shared | {"forceinline": False} | options, CACHE_FOLDER))
 
 
 def per_drone(function: Function) -> Function:
+    """It is compiled once and called, never inlined. That is what keeps a large kernel quick to compile."""
     return _compile(function)
 
 

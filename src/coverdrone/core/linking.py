@@ -10,13 +10,19 @@ This builds on Numba's internal classes. `tests/package/test_compilation.py` che
 # mypy: allow-subclassing-any
 
 import gc
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
+import numba
 from llvmlite import binding as llvm  # type: ignore[import-untyped]
 from numba.core import compiler
+from numba.core.caching import FunctionCache, NullCache
 from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.environment import lookup_environment
 from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
 from numba.core.typed_passes import NopythonRewrites
 from numba.core.types.misc import unliteral
 from numba.core.untyped_passes import InlineClosureLikes, WithLifting
@@ -58,10 +64,30 @@ class _Whole(_Library):
                 self.codegen.set_env(variable.name, environment)
 
 
+_SIGNATURES: dict[tuple[Any, ...], Any] = {}
+
+
+class _RememberingContext:
+    """Numba's typing context, which would work out the type of each `a + b` from nothing, and several times over."""
+
+    def __init__(self, context: Any) -> None:
+        self._context = context
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+    def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
+        call = function, *arguments, *dict(keywords).items()
+        if not _SIGNATURES.get(call):
+            _SIGNATURES[call] = self._context.resolve_function_type(function, arguments, keywords)
+        return _SIGNATURES[call]
+
+
 class _PieceCompiler(compiler.Compiler):
     def define_pipelines(self) -> Any:
         state = self.state
         state.library = _Piece(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.typingctx = _RememberingContext(state.typingctx)
         state.flags.no_compile = state.flags.no_cpython_wrapper = state.flags.no_cfunc_wrapper = True
         (pipeline,) = super().define_pipelines()
         pipeline.passes = [each for each in pipeline.passes if each[0] not in _NEEDLESS_PASSES]
@@ -88,14 +114,39 @@ class _Pieces(CPUDispatcher):
         self.overloads[tuple(result.signature.args)] = result._replace(entry_point=result.fndesc)
 
 
+class _Cache(FunctionCache):
+    def __init__(self, function: Any, folder: Path) -> None:
+        # Numba reads the folder here. The host program's own setting is put back.
+        host_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            super().__init__(function)
+        finally:
+            numba.config.CACHE_DIR = host_folder
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first import all that it can compile, which is a large part of a short command's time."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 class Compiled(CPUDispatcher):
     """What `numba.njit` returns, but a whole to Python and a piece to compiled code. CUDA reads only its source."""
 
-    def __init__(self, function: Any, options: dict[str, Any]) -> None:
-        super().__init__(function, {}, options, _WholeCompiler)
-        self._pieces = _Pieces(function, {}, options, _PieceCompiler)
+    _cache: Any
 
+    def __init__(self, function: Any, options: dict[str, Any], cache_folder: Path | None) -> None:
+        super().__init__(function, {}, options, _WholeCompiler)
+        self._cache_folder = cache_folder
+
+    @cached_property
+    def _pieces(self) -> _Pieces:
+        return _Pieces(self.py_func, {}, self.targetoptions, _PieceCompiler)
+
+    @global_compiler_lock  # type: ignore[untyped-decorator]
     def compile(self, signature: Any) -> Any:
+        if self._cache_folder and isinstance(self._cache, NullCache):  # only now, since few functions are ever wholes
+            self._cache = _Cache(self.py_func, self._cache_folder)
         thresholds = gc.get_threshold()
         gc.set_threshold(_OBJECTS_PER_COLLECTION)
         try:

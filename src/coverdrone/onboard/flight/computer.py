@@ -31,6 +31,7 @@ from coverdrone.onboard.flight.terrain import terrain_params
 from coverdrone.onboard.flight.travel import TRAVEL, travel_params
 from coverdrone.onboard.flight.turning import TURNING, turning_params
 from coverdrone.onboard.flight.watchdog import HITS_KEPT, WATCHDOG, watchdog_params
+from coverdrone.onboard.flight.wedges import SPARE_CELLS
 from coverdrone.onboard.keeper import MapKeeper
 
 _STAGES = one_row(
@@ -110,7 +111,7 @@ class FlightComputer(MapKeeper):
             heaps=np.zeros((drones, HEAP_ENTRIES), np.int64),
             paths=np.zeros((drones, PATH_CELLS, 2), np.int32),
             usable=np.zeros((drones, len(sensors)), np.bool_),
-            wedge_cells=np.zeros((drones, self.window_side**2 // 4), np.uint32),
+            wedge_cells=np.zeros((drones, self.window_side**2 // 4 + SPARE_CELLS), np.uint32),
             sums=np.zeros((drones, *[sums_side(int(params["features"]["footprint_cells"][0]))] * 2), np.int32),
             sectors=np.zeros((drones, 3, 2 * SECTORS), SECTOR),
         )

@@ -251,8 +251,10 @@ def _judge_echo(
         return
     east_m, north_m = centre_of(column), centre_of(row)
     echoes = found // _ECHO
-    has_room = echoes > _MOST_ECHOES or _has_room(layer, place, east_m, north_m, found & _CLOSE != 0)
-    if _is_beside_opaque(layer, at) or not has_room:
+    is_close = found & _CLOSE != 0
+    if _is_beside_opaque(layer, at) or not (
+        echoes > _MOST_ECHOES or _has_room(layer, place, east_m, north_m, is_close)
+    ):
         set_flags(chart, at, 0, GLASS)
     elif is_mapped or _is_clear_round(window, motion.x_m + x_m, motion.y_m + y_m):
         set_flags(chart, at, GLASS * is_seen_closely(evidence), 0)

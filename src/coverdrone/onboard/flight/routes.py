@@ -66,21 +66,22 @@ class Router(NamedTuple):
 
 @inlined
 def push(heap: NDArray[np.int64], size: int, entry: int) -> None:
-    while size and heap[(size - 1) >> 1] > entry:
-        heap[size], size = heap[(size - 1) >> 1], (size - 1) >> 1
-    heap[size] = entry
+    while size and heap[np.uint64((size - 1) >> 1)] > entry:
+        heap[np.uint64(size)] = heap[np.uint64((size - 1) >> 1)]
+        size = (size - 1) >> 1
+    heap[np.uint64(size)] = entry
 
 
 @inlined
 def pop(heap: NDArray[np.int64], size: int) -> int:
-    """`size` is what will be left."""
+    """`size` is what will be left. The hole sinks with no branch to mispredict, and the last entry fills it."""
     top, last, hole = heap[0], heap[size], 0
     while 2 * hole + 1 < size:
-        child = 2 * hole + 1 + (2 * hole + 2 < size and heap[2 * hole + 2] < heap[2 * hole + 1])
-        if heap[child] >= last:
-            break
-        heap[hole], hole = heap[child], child
-    heap[hole] = last
+        child = 2 * hole + 1
+        child += heap[np.uint64(child + 1)] < heap[np.uint64(child)]
+        heap[np.uint64(hole)] = heap[np.uint64(child)]
+        hole = child
+    push(heap, hole, last)
     return int(top)
 
 
@@ -170,9 +171,12 @@ def _expand(router: Router, entry: int) -> bool:
             route.best, route.goal_column, route.goal_row = worth, column, row
     for across, up in AROUND:
         side = at + up * grid.stride + across
+        step_cost = DIAGONAL_COST if across * up else STEP_COST
+        if route.base <= costs[slot(grid, side)] <= cost + step_cost:  # no toll could make this way the cheaper
+            continue
         steps = toll(cell(grid, side), near_start, route.daring)
         crowded = _CROWDING_TOLL * walls_too_near(grid, router.crowding, side)
-        total = cost + (steps + crowded) * (DIAGONAL_COST if across * up else STEP_COST)
+        total = cost + (steps + crowded) * step_cost
         if steps and route.queued < len(router.heap) and not route.base <= costs[slot(grid, side)] <= total:
             _enqueue(router, column + across, row + up, total)
     return False

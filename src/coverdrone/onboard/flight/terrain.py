@@ -124,7 +124,7 @@ def belief_in(flags: int, daring: int) -> float:
 @inlined
 def _is_promising(flags: int) -> bool:
     """Open, or unseen and clear of any known wall."""
-    return is_open(flags) or not flags & (FREE | BLOCKED | VISITED)
+    return is_open(flags) | (flags & (FREE | BLOCKED | VISITED) == 0)
 
 
 @per_drone

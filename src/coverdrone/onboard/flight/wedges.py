@@ -12,16 +12,16 @@ from coverdrone.core.range_sensor import CONE_RAYS
 from coverdrone.onboard.flight.evidence import (
     ARC,
     BAND_SHIFT,
+    CLEAR_AT,
     CLOSE_BAND,
     FINE_M,
     FIRM_AT,
     PLACE_MASK,
+    SOLID_AT,
     SURE,
     WINDOW_SIGHTS,
     Window,
     evidence_near,
-    is_clear,
-    is_seen_closely,
     is_solid,
     place_of,
 )
@@ -31,6 +31,11 @@ _CELL_BLUR_M = 0.75 * FINE_M
 _NEAR_BLUR_SHARE = 0.3  # an arc is thinner on its near side, or walls would close doors
 _EDGE_M = 0.03  # inside a cone's edge
 _GRAZING_SHARE = 0.9  # of a ray's range: beside the ray, a slanted wall is nearer
+_ROW_SHIFT, _COLUMN_MASK = 16, 0xFFFF
+
+SPARE_CELLS = 16
+"""A list of cells needs so many more than it holds. Rows are written in runs of this length, each over the excess of
+the last, since the processor would mispredict the end of every row."""
 
 
 class Aim(NamedTuple):
@@ -90,19 +95,19 @@ def _between(edge_x: float, edge_y: float, north_m: float, west_m: float, east_m
     return max(west_m, crossing_m), east_m
 
 
-@per_drone
-def list_cells(window: Window, sensor: Any, aim: Aim, bands: Bands, cells: NDArray[np.uint32]) -> int:
-    """Fill `cells` with those whose centres are in the wedge, row by row. Returns their number."""
+@inlined
+def _edges_of(sensor: Any, aim: Aim) -> tuple[float, float, float, float]:
+    """The unit vectors along a wedge's right edge and its left one."""
     cos, sin = sensor.half_cos, sensor.half_sin
-    end_m = max(bands.end_m, 0.0)
-    right_x, right_y = aim.x * cos + aim.y * sin, aim.y * cos - aim.x * sin
-    left_x, left_y = aim.x * cos - aim.y * sin, aim.y * cos + aim.x * sin
+    return aim.x * cos + aim.y * sin, aim.y * cos - aim.x * sin, aim.x * cos - aim.y * sin, aim.y * cos + aim.x * sin
+
+
+@inlined
+def _list_offsets(sensor: Any, aim: Aim, end_m: float, west: int, south: int, cells: NDArray[np.uint32]) -> int:
+    """Each cell of the wedge, as its rows north of `south` above its columns east of `west`."""
+    right_x, right_y, left_x, left_y = _edges_of(sensor, aim)
     top = 1.0 if right_x > 0 > left_x else max(right_y, left_y, 0.0)
     bottom = -1.0 if right_x < 0 < left_x else min(right_y, left_y, 0.0)
-    sure_m2 = max(bands.sure_m, 0.0) ** 2
-    probable_m2 = max(bands.probable_m, 0.0) ** 2
-    close_m2 = sensor.close_m**2
-    edge_m2 = max(bands.edge_m, 0.0) ** 2
     count = 0
     for row in range(index_of(aim.y_m + bottom * end_m, FINE_M), index_of(aim.y_m + top * end_m, FINE_M) + 1):
         north_m = (row + 0.5) * FINE_M - aim.y_m
@@ -111,19 +116,36 @@ def list_cells(window: Window, sensor: Any, aim: Aim, bands: Bands, cells: NDArr
         west_m, east_m = _between(-left_x, -left_y, north_m, west_m, east_m)
         west_m = min(west_m, end_m)
         column = index_of(aim.x_m + west_m + FINE_M / 2, FINE_M)
-        end = index_of(aim.x_m + max(east_m, west_m) + FINE_M / 2, FINE_M)
-        while column < end:
-            x_m = (column + 0.5) * FINE_M - aim.x_m
-            squared = x_m**2 + north_m**2
-            inside_m = min(north_m * right_x - x_m * right_y, x_m * left_y - north_m * left_x)
-            band = (
-                (squared >= (sure_m2 if inside_m > _EDGE_M else edge_m2))
-                + (squared >= probable_m2)
-                + CLOSE_BAND * (squared < close_m2)
-            )
-            cells[np.uint64(count)] = place_of(window, column, row) + np.uint64(band << BAND_SHIFT)
-            column += 1
-            count += 1
+        width = index_of(aim.x_m + max(east_m, west_m) + FINE_M / 2, FINE_M) - column
+        first = ((row - south) << _ROW_SHIFT) + column - west
+        for step in range((width // SPARE_CELLS + 1) * SPARE_CELLS):
+            cells[np.uint64(count + step)] = first + step
+        count += width
+    return count
+
+
+@per_drone
+def list_cells(window: Window, sensor: Any, aim: Aim, bands: Bands, cells: NDArray[np.uint32]) -> int:
+    """Fill `cells` with those whose centres are in the wedge, row by row. Returns their number."""
+    west, south = index_of(aim.x_m, FINE_M) - window.side, index_of(aim.y_m, FINE_M) - window.side
+    count = _list_offsets(sensor, aim, max(bands.end_m, 0.0), west, south, cells)
+    right_x, right_y, left_x, left_y = _edges_of(sensor, aim)
+    sure_m2 = max(bands.sure_m, 0.0) ** 2
+    probable_m2 = max(bands.probable_m, 0.0) ** 2
+    close_m2 = sensor.close_m**2
+    edge_m2 = max(bands.edge_m, 0.0) ** 2
+    for number in range(count):  # one long loop with no branch, so that it takes several cells at once
+        east, north = np.int32(cells[number] & _COLUMN_MASK), np.int32(cells[number] >> _ROW_SHIFT)
+        x_m = (west + 0.5 + east) * FINE_M - aim.x_m
+        y_m = (south + 0.5 + north) * FINE_M - aim.y_m
+        squared = x_m**2 + y_m**2
+        inside_m = min(y_m * right_x - x_m * right_y, x_m * left_y - y_m * left_x)
+        band = (
+            (squared >= (sure_m2 if inside_m > _EDGE_M else edge_m2))
+            + (squared >= probable_m2)
+            + CLOSE_BAND * (squared < close_m2)
+        )
+        cells[number] = place_of(window, west + int(east), south + int(north)) + np.uint64(band << BAND_SHIFT)
     return count
 
 
@@ -136,14 +158,25 @@ def excess_m(window: Window, sensor: Any, aim: Aim, range_m: float) -> float:
     return -math.inf
 
 
+def _findings() -> NDArray[np.uint8]:
+    """By the band and the cell's byte: a bit for each count of a `Survey` that the cell adds to."""
+    band = np.arange(2 * CLOSE_BAND)[:, None]
+    cell = np.arange(256).astype(np.int8)
+    votes, on_arc = cell >> 1, band % CLOSE_BAND == ARC
+    seen_through = (band == CLOSE_BAND + SURE) & (votes >= FIRM_AT)
+    unverified_on_arc = on_arc & ~((votes <= CLEAR_AT) & (cell & 1 != 0))
+    return np.asarray(seen_through + 2 * unverified_on_arc + 4 * (on_arc & (votes >= SOLID_AT)), np.uint8)
+
+
+_FINDINGS = _findings()
+
+
 @inlined
 def survey(window: Window, cells: NDArray[np.uint32]) -> Survey:
     seen_through = unverified_on_arc = solid_on_arc = 0
     for each in cells:
-        cell = int(window.cells[each & PLACE_MASK])
-        band = each >> BAND_SHIFT
-        on_arc = band & (CLOSE_BAND - 1) == ARC
-        seen_through += (band == CLOSE_BAND + SURE) & (cell >> 1 >= FIRM_AT)
-        unverified_on_arc += on_arc & ~(is_clear(cell) & is_seen_closely(cell))
-        solid_on_arc += on_arc & is_solid(cell)
+        found = np.int64(_FINDINGS[each >> BAND_SHIFT, np.uint8(window.cells[each & PLACE_MASK])])
+        seen_through += int(found & 1)
+        unverified_on_arc += int(found >> 1 & 1)
+        solid_on_arc += int(found >> 2)
     return Survey(seen_through, unverified_on_arc, solid_on_arc)

@@ -6,15 +6,15 @@ import pytest
 from coverdrone.core.drone import FlightDrone
 from coverdrone.onboard.flight import health
 from coverdrone.onboard.flight.sight import sight_table
-from coverdrone.onboard.flight.wedges import Survey
+from coverdrone.onboard.flight.wedges import Findings
 
 TOF, LUNA = sight_table(FlightDrone())[[0, -1]]
 # What the window held, the range, and how far that lies past a known wall.
-THROUGH_A_WALL = Survey(seen_through=10, unverified_on_arc=0, solid_on_arc=0), math.inf, math.inf
-PAST_A_WALL = Survey(seen_through=0, unverified_on_arc=10, solid_on_arc=0), 1.1, 0.3
-FROM_NOTHING = Survey(seen_through=0, unverified_on_arc=0, solid_on_arc=0), 0.5, -math.inf
-FROM_A_WALL = Survey(seen_through=0, unverified_on_arc=10, solid_on_arc=10), 0.5, 0.05
-OPEN_SPACE = Survey(seen_through=0, unverified_on_arc=0, solid_on_arc=0), math.inf, -math.inf
+THROUGH_A_WALL = Findings(seen_through=10, unverified_on_arc=0, solid_on_arc=0), math.inf, math.inf
+PAST_A_WALL = Findings(seen_through=0, unverified_on_arc=10, solid_on_arc=0), 1.1, 0.3
+FROM_NOTHING = Findings(seen_through=0, unverified_on_arc=0, solid_on_arc=0), 0.5, -math.inf
+FROM_A_WALL = Findings(seen_through=0, unverified_on_arc=10, solid_on_arc=10), 0.5, 0.05
+OPEN_SPACE = Findings(seen_through=0, unverified_on_arc=0, solid_on_arc=0), math.inf, -math.inf
 
 
 def verdict(record):

@@ -98,6 +98,7 @@ def group_label(group: str) -> str:
 _NUMBERS = {name: kind for name, kind in Sensor.__annotations__.items() if kind is not str}
 
 
-def sensor_table(sensors: Sequence[Sensor]) -> Records:
-    """A row for each sensor, for kernels."""
-    return np.array([tuple(getattr(sensor, name) for name in _NUMBERS) for sensor in sensors], record(**_NUMBERS))
+def sensor_table(sensors: Sequence[Sensor], **extras: Sequence[float]) -> Records:
+    """A row for each sensor, for kernels. `extras` are further columns."""
+    columns = [[getattr(sensor, name) for sensor in sensors] for name in _NUMBERS] + [*extras.values()]
+    return np.array([*zip(*columns, strict=True)], record(**_NUMBERS, **dict.fromkeys(extras, "f8")))

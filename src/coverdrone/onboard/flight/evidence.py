@@ -33,6 +33,11 @@ BAND_SHIFT = 16
 PLACE_MASK = (1 << BAND_SHIFT) - 1
 """A cell of a reading is one number: its band, plus `CLOSE_BAND` for a close look, above its place in the window."""
 
+_BYTES = np.arange(256).astype(np.int8)
+IS_SOLID, IS_CLEAR, IS_SEEN_CLOSELY = _BYTES >> 1 >= SOLID_AT, _BYTES >> 1 <= CLEAR_AT, _BYTES & 1 != 0
+IS_FIRM = _BYTES >> 1 >= FIRM_AT
+"""By a cell's byte. Tables made of these let a kernel count several kinds of cell with one addition."""
+
 EVIDENCE = one_row(column=0, row=0)  # the cell in the middle of the window
 
 

@@ -23,6 +23,8 @@ AHEAD_SPEED, SIDE_SPEED, IDLENESS, RECENT_PACE, HAS_ROUTE, ROUTE_LENGTH = range(
 
 _LEAST_NEW = 0.3  # of `NEAR_NEW`, for a course to be allowed
 _NEAR_CELLS, _FAR_CELLS, _DISTANT_CELLS, _RIM_CELLS = 3, 8, 30, 2
+# Of a disc's rows, by its radius and the row's distance from its middle. No sensor's sight allows a wider footprint.
+_HALF_WIDTHS = np.array([[math.isqrt(max(radius**2 - up**2, 0)) for up in range(64)] for radius in range(64)], np.uint8)
 
 
 class View(NamedTuple):
@@ -65,8 +67,8 @@ def _sum_rows(grid: Grid, middle: int, sums: NDArray[np.int32]) -> None:
 def _disc(sums: NDArray[np.int32], column: int, row: int, radius: int) -> tuple[int, int]:
     total = 0
     for up in range(-radius, radius + 1):
-        half = int(math.sqrt(radius**2 - up**2))
-        total += sums[row + up, column + half] - sums[row + up, column - half - 1]
+        half, totals = int(np.int64(_HALF_WIDTHS[np.uint64(radius), np.uint64(abs(up))])), sums[np.uint64(row + up)]
+        total += totals[np.uint64(column + half)] - totals[np.uint64(column - half - 1)]
     return total & 0xFFFF, total >> 16
 
 

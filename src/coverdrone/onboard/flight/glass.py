@@ -130,6 +130,15 @@ def _from_drone(place: Any, column: int, row: int) -> tuple[float, float]:
     return to_local(place, centre_of(column) - place.x_m, centre_of(row) - place.y_m)
 
 
+@inlined
+def _above_zero(slope: float, offset_m: float, first_m: float, last_m: float) -> tuple[float, float]:
+    """Cut a stretch to where a line is above zero."""
+    crossing_m = -offset_m / (slope + math.copysign(1e-9, slope))
+    if math.copysign(1.0, slope) > 0:
+        return max(first_m, crossing_m), last_m
+    return first_m, min(last_m, crossing_m)
+
+
 @per_drone
 def note_look(
     layer: Grid, chart: Chart, window: Window, motion: Any, place: Any, sensor: Any, aim: Aim, range_m: float
@@ -160,8 +169,13 @@ def note_look(
     west, east = index_of(min(look.x_m, end_x_m - half_m), CELL_M), index_of(max(look.x_m, end_x_m + half_m), CELL_M)
     south, north = index_of(min(look.y_m, end_y_m - half_m), CELL_M), index_of(max(look.y_m, end_y_m + half_m), CELL_M)
     for row in range(south, north + 1):
-        for column in range(west, east + 1):
-            east_m, north_m = centre_of(column) - look.x_m, centre_of(row) - look.y_m
+        # Only between the look's two edges, which is a small part of the box if the axes are slanted.
+        north_m = centre_of(row) - look.y_m
+        first_m, last_m = centre_of(west) - look.x_m, centre_of(east) - look.x_m
+        first_m, last_m = _above_zero(-y - right * x, north_m * (x - right * y) + 2 * _SLACK_M, first_m, last_m)
+        first_m, last_m = _above_zero(y + left * x, north_m * (left * y - x) + 2 * _SLACK_M, first_m, last_m)
+        for column in range(index_of(look.x_m + first_m, CELL_M), index_of(look.x_m + last_m, CELL_M) + 1):
+            east_m = centre_of(column) - look.x_m
             along_m, left_m = east_m * x + north_m * y, north_m * x - east_m * y
             if (
                 math.fabs(along_m - echo_m) < _DEPTH_M
@@ -237,7 +251,7 @@ def _run_on(sectors: Records, layer: Grid, place: Any, x_m: float, y_m: float, f
             _tell_shield(sectors, place, x_m + way * step * FINE_M * x, y_m + way * step * FINE_M * y)
 
 
-@inlined
+@per_drone
 def _judge_echo(
     sectors: Records, layer: Grid, chart: Chart, window: Window, motion: Any, place: Any, column: int, row: int
 ) -> None:
@@ -275,8 +289,8 @@ def look_for_glass(
         for column in range(middle_column - under, middle_column + under + 1):
             if (centre_of(column) - place.x_m) ** 2 + (centre_of(row) - place.y_m) ** 2 < radius_m**2:
                 _note_gap(layer, chart, row * layer.stride + column, True, _FLOWN_THROUGH)
-    for row in range(middle_row - _NEAR_CELLS, middle_row + _NEAR_CELLS + 1):
-        half = int(math.sqrt(_NEAR_CELLS**2 - (row - middle_row) ** 2))
-        for column in range(middle_column - half, middle_column + half + 1):
-            if cell(layer, row * layer.stride + column) >= _ECHO:
+    for up in range(-_NEAR_CELLS, _NEAR_CELLS + 1):
+        for across in range(-_NEAR_CELLS, _NEAR_CELLS + 1):
+            column, row = middle_column + across, middle_row + up
+            if cell(layer, row * layer.stride + column) >= _ECHO and up**2 + across**2 <= _NEAR_CELLS**2:
                 _judge_echo(sectors, layer, chart, window, motion, place, column, row)

@@ -10,7 +10,7 @@ from typing import Any
 
 from coverdrone.core.jit import Records, inlined
 from coverdrone.onboard.flight.records import one_row
-from coverdrone.onboard.flight.wedges import Survey
+from coverdrone.onboard.flight.wedges import Findings
 
 _FROZEN_REPEATS = 7  # a healthy VL53L0X can repeat itself 5 times
 _INVALID_TICKS = 4
@@ -85,7 +85,7 @@ def set_aside(health: Any) -> None:
 
 
 @inlined
-def judge_cone(health: Any, sensor: Any, found: Survey, range_m: float, excess_m: float, usual: float) -> None:
+def judge_cone(health: Any, sensor: Any, found: Findings, range_m: float, excess_m: float, usual: float) -> None:
     if found.seen_through >= SEEN_THROUGH_CELLS:
         _add_doubt(health, sensor.doubt_weight, usual)
     elif excess_m > AGREES_M:

@@ -15,7 +15,7 @@ from coverdrone.core.grid import BLOCKED, VISITED, Grid, cell, mark, slot
 from coverdrone.core.jit import Records, inlined, per_drone
 from coverdrone.core.plane import address_at, centre_of, index_of
 from coverdrone.core.units import CELL_M
-from coverdrone.onboard.flight.evidence import FINE_M, Window, evidence_at, is_clear, is_seen_closely, is_solid
+from coverdrone.onboard.flight.evidence import FINE_M, IS_CLEAR, IS_SEEN_CLOSELY, IS_SOLID, Window, evidence_at
 from coverdrone.onboard.flight.motion import to_local
 from coverdrone.onboard.flight.records import one_row
 from coverdrone.onboard.flight.sight import far_sight_m
@@ -48,6 +48,7 @@ _WALL_EXTRA_M = 0.03  # and more again beside a wall, where the last strip is no
 # A cone whose close look is longer than usual draws walls thick, over the floor at their feet. The footprint
 # is taken to be smaller by a share of that length, and twice so beside a wall, to bring the drone nearer.
 _THIN_WALLS_WITHIN_M, _THICKENING = 0.6, 0.2
+_TALLIES = (IS_SOLID + (IS_CLEAR << 4) + (IS_SEEN_CLOSELY << 8)).astype(np.uint16)
 
 MAPPING = one_row(**dict.fromkeys(BOX, 0), free_cells=0, covered_cells=0)
 
@@ -160,13 +161,14 @@ def redraw(chart: Chart, window: Window, motion: Any, place: Any) -> None:
         )
         x, y = int((motion.x_m + x_m) * (one / FINE_M)), int((motion.y_m + y_m) * (one / FINE_M))
         for at in range(row * grid.stride + middle_column - half, row * grid.stride + middle_column + half + 1):
-            solid = clear = close = 0
+            tally = 0
             for quarter in range(4):
                 east, north = quarter & 1, quarter >> 1
                 found = evidence_at(
                     window, (x + east * east_x - north * east_y) >> 20, (y + east * east_y + north * east_x) >> 20
                 )
-                solid, clear, close = solid + is_solid(found), clear + is_clear(found), close + is_seen_closely(found)
+                tally += int(np.int64(_TALLIES[np.uint8(found)]))
+            solid, clear, close = tally & 0xF, tally >> 4 & 0xF, tally >> 8
             x, y = x + 2 * east_x, y + 2 * east_y
             now, flags = (WALL if solid >= 2 else FREE if clear >= 3 else 0), cell(grid, at)
             is_kept = flags & (WALL | SEEN_CLOSELY) == WALL | SEEN_CLOSELY and close < 3

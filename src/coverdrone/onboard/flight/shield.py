@@ -94,7 +94,8 @@ def _sight_m(params: Any, motion: Any) -> float:
 @inlined
 def _note(sectors: Records, x_m: float, y_m: float, squared_m2: float, source: int) -> None:
     slope = y_m / (math.fabs(x_m) + math.fabs(y_m) + 1e-9)  # rises with the angle, and needs no arctangent
-    sector = sectors[int((slope + 1 if x_m > 0 else 3 - slope) * (SECTORS / 4)) % SECTORS]
+    number = int((slope + 1 if x_m > 0 else 3 - slope) * (SECTORS / 4))
+    sector = sectors[number if 0 <= number < SECTORS else 0]
     if squared_m2 < sector.distance_m:
         sector.x, sector.y = x_m, y_m
         sector.distance_m = squared_m2

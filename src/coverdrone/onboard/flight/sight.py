@@ -81,6 +81,10 @@ def _ring(table: Records) -> Records:
     return table.compress((table["spread_deg"] > 0) & ~table["on_servo"])
 
 
+def has_probe(table: Records) -> bool:
+    return bool((table["spread_deg"] == 0).any())
+
+
 def close_sight_m(table: Records) -> float:
     """From the body's centre."""
     return float(max((_ring(table)["mount_m"] + _ring(table)["close_m"]), default=0))

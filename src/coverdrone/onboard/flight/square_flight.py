@@ -130,11 +130,15 @@ def keep_to_the_jamb(sectors: Records, layer: Grid, grid: Grid, place: Any) -> N
 
 
 @inlined
+def _is_checked(layer: Grid, grid: Grid, at: int) -> bool:
+    return is_looked_through(layer, at) or _is_blocked(layer, grid, at)
+
+
+@inlined
 def _may_be_edge(layer: Grid, grid: Grid, pane: Aim) -> bool:
-    """Whether a pane could run on from a point, with a door between that and a wall."""
-    for ahead in range(_NARROWEST_PANE_CELLS + 1):
-        at = _address_of(grid, pane, ahead, 0)
-        if is_looked_through(layer, at) or _is_blocked(layer, grid, at):
+    """Whether a pane could run on from an unchecked point, with a door between that and a wall."""
+    for ahead in range(1, _NARROWEST_PANE_CELLS + 1):
+        if _is_checked(layer, grid, _address_of(grid, pane, ahead, 0)):
             return False
     for back in range(1, _WIDEST_DOOR_CELLS + 2):
         at = _address_of(grid, pane, -back, 0)
@@ -151,6 +155,8 @@ def _checked_steps(layer: Grid, grid: Grid, place: Any, x: float, y: float, side
         for row in range(_SHY_ROWS):
             ahead_m, left_m = _SHY_FROM_M + row * CELL_M, side * step * _SHY_STEP_M
             x_m, y_m = place.x_m + ahead_m * x - left_m * y, place.y_m + ahead_m * y + left_m * x
+            if _is_checked(layer, grid, address_at(grid, x_m, y_m)):
+                continue
             for pane in (Aim(x_m, y_m, along_x, along_y), Aim(x_m, y_m, -side * along_y, side * along_x)):
                 if _may_be_edge(layer, grid, pane):
                     return step

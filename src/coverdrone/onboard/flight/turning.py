@@ -13,7 +13,7 @@ from coverdrone.core.plane import length, wrapped_deg
 from coverdrone.core.sensors import SERVO_AHEAD_DEG
 from coverdrone.onboard.flight.estimation import spin_sign
 from coverdrone.onboard.flight.records import one_row
-from coverdrone.onboard.flight.sight import widest_gap_deg
+from coverdrone.onboard.flight.sight import has_probe, widest_gap_deg
 
 _UNWATCHED_M = 0.19  # flown while a gap passes over the course
 _FIRST_LOOKS = 3  # from every direction, before it goes anywhere
@@ -32,8 +32,8 @@ TURNING = one_row(swing=1.0, servo_deg=float(SERVO_AHEAD_DEG), servo_way=1.0, sp
 
 
 def turning_params(drone: FlightDrone, sensors: Records) -> Records:
-    gap_deg, has_probe = widest_gap_deg(sensors), bool((sensors["spread_deg"] == 0).any())
-    spin_dps = min(max(gap_deg * drone.speed_mps / _UNWATCHED_M, _PROBING_DPS * has_probe), drone.yaw_rate_dps)
+    gap_deg, probing_dps = widest_gap_deg(sensors), _PROBING_DPS * has_probe(sensors)
+    spin_dps = min(max(gap_deg * drone.speed_mps / _UNWATCHED_M, probing_dps), drone.yaw_rate_dps)
     look_deg = min(360, _FIRST_LOOKS * (gap_deg + float(sensors["spread_deg"].max())))
     return one_row(
         spin_dps=float(spin_dps),

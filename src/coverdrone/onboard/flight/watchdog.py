@@ -14,7 +14,7 @@ from coverdrone.core.drone import TICK_S, FlightDrone
 from coverdrone.core.jit import Records, inlined, per_drone
 from coverdrone.onboard.flight.health import AGREES_M, is_working, set_aside
 from coverdrone.onboard.flight.records import one_row
-from coverdrone.onboard.flight.sight import close_sight_m, far_sight_m
+from coverdrone.onboard.flight.sight import close_sight_m, far_sight_m, has_probe
 
 HITS_KEPT = 48  # a probe's, or else the ring's nearest, which is more than one turn of the body
 _SILENT_TICKS = 2  # one could be a dropout
@@ -62,11 +62,11 @@ WATCHDOG = one_row(
 
 def watchdog_params(drone: FlightDrone, sensors: Records) -> Records:
     """With no probe, silence is usual in the open. It means a fault only where even a dark wall would be heard."""
-    close_m, has_probe = close_sight_m(sensors), (sensors["spread_deg"] == 0).any()
+    close_m = close_sight_m(sensors)
     return one_row(
         close_m=close_m,
-        far_m=far_sight_m(sensors) if has_probe else close_m,
-        vanished_m=_VANISHED_M if has_probe else float(sensors["dark_reach_m"].max()),
+        far_m=far_sight_m(sensors) if has_probe(sensors) else close_m,
+        vanished_m=_VANISHED_M if has_probe(sensors) else float(sensors["dark_reach_m"].max()),
         turn_ticks=round(360 / drone.yaw_rate_dps / TICK_S),
     )
 

@@ -12,12 +12,13 @@ from coverdrone.core.range_sensor import CONE_RAYS
 from coverdrone.onboard.flight.evidence import (
     ARC,
     BAND_SHIFT,
-    CLEAR_AT,
     CLOSE_BAND,
     FINE_M,
-    FIRM_AT,
+    IS_CLEAR,
+    IS_FIRM,
+    IS_SEEN_CLOSELY,
+    IS_SOLID,
     PLACE_MASK,
-    SOLID_AT,
     SURE,
     WINDOW_SIGHTS,
     Window,
@@ -32,6 +33,7 @@ _NEAR_BLUR_SHARE = 0.3  # an arc is thinner on its near side, or walls would clo
 _EDGE_M = 0.03  # inside a cone's edge
 _GRAZING_SHARE = 0.9  # of a ray's range: beside the ray, a slanted wall is nearer
 _ROW_SHIFT, _COLUMN_MASK = 16, 0xFFFF
+_TALLY = 1 << 15  # more than the cells of any wedge
 
 SPARE_CELLS = 16
 """A list of cells needs so many more than it holds. Rows are written in runs of this length, each over the excess of
@@ -56,7 +58,7 @@ class Bands(NamedTuple):
     end_m: float
 
 
-class Survey(NamedTuple):
+class Findings(NamedTuple):
     """What the window held where a reading says something."""
 
     seen_through: int  # firm cells that the reading, from close by, says are surely clear
@@ -118,7 +120,7 @@ def _list_offsets(sensor: Any, aim: Aim, end_m: float, west: int, south: int, ce
         column = index_of(aim.x_m + west_m + FINE_M / 2, FINE_M)
         width = index_of(aim.x_m + max(east_m, west_m) + FINE_M / 2, FINE_M) - column
         first = ((row - south) << _ROW_SHIFT) + column - west
-        for step in range((width // SPARE_CELLS + 1) * SPARE_CELLS):
+        for step in range((width | SPARE_CELLS - 1) + 1):
             cells[np.uint64(count + step)] = first + step
         count += width
     return count
@@ -158,25 +160,22 @@ def excess_m(window: Window, sensor: Any, aim: Aim, range_m: float) -> float:
     return -math.inf
 
 
-def _findings() -> NDArray[np.uint8]:
-    """By the band and the cell's byte: a bit for each count of a `Survey` that the cell adds to."""
+def _tallies() -> NDArray[np.uint32]:
+    """By the band and the cell's byte: what a cell adds to each of the `Findings`, packed into one number."""
     band = np.arange(2 * CLOSE_BAND)[:, None]
-    cell = np.arange(256).astype(np.int8)
-    votes, on_arc = cell >> 1, band % CLOSE_BAND == ARC
-    seen_through = (band == CLOSE_BAND + SURE) & (votes >= FIRM_AT)
-    unverified_on_arc = on_arc & ~((votes <= CLEAR_AT) & (cell & 1 != 0))
-    return np.asarray(seen_through + 2 * unverified_on_arc + 4 * (on_arc & (votes >= SOLID_AT)), np.uint8)
+    on_arc = band % CLOSE_BAND == ARC
+    seen_through = (band == CLOSE_BAND + SURE) & IS_FIRM
+    unverified_on_arc = on_arc & ~(IS_CLEAR & IS_SEEN_CLOSELY)
+    solid_on_arc = on_arc & IS_SOLID
+    return np.asarray(seen_through + _TALLY * (unverified_on_arc + _TALLY * solid_on_arc), np.uint32)
 
 
-_FINDINGS = _findings()
+_TALLIES = _tallies()
 
 
 @inlined
-def survey(window: Window, cells: NDArray[np.uint32]) -> Survey:
-    seen_through = unverified_on_arc = solid_on_arc = 0
+def survey(window: Window, cells: NDArray[np.uint32]) -> Findings:
+    total = 0
     for each in cells:
-        found = np.int64(_FINDINGS[each >> BAND_SHIFT, np.uint8(window.cells[each & PLACE_MASK])])
-        seen_through += int(found & 1)
-        unverified_on_arc += int(found >> 1 & 1)
-        solid_on_arc += int(found >> 2)
-    return Survey(seen_through, unverified_on_arc, solid_on_arc)
+        total += int(np.int64(_TALLIES[each >> BAND_SHIFT, np.uint8(window.cells[each & PLACE_MASK])]))
+    return Findings(total % _TALLY, total // _TALLY % _TALLY, total // _TALLY // _TALLY)

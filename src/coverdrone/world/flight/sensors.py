@@ -1,6 +1,7 @@
 """What the sensors report: cones, surfaces, discs, errors, dropouts and faults."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,10 @@ from numpy.typing import NDArray
 
 from coverdrone.core.drone import TICK_S
 from coverdrone.core.grid import ONE_CELL
-from coverdrone.core.jit import inlined, per_drone
+from coverdrone.core.jit import Records, inlined, per_drone
 from coverdrone.core.plane import rotated
 from coverdrone.core.random import normal, uniform
-from coverdrone.core.range_sensor import CONE_RAYS
+from coverdrone.core.range_sensor import CONE_RAYS, Sensor, sensor_table
 from coverdrone.core.rays import first_hit, ray_along
 from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, TIME_S, X_M, Y_M
 from coverdrone.core.sensors import SERVO_AHEAD_DEG
@@ -21,6 +22,17 @@ from coverdrone.world.flight.floor import DARK_SURFACE, GLASS
 from coverdrone.world.flight.records import FlightWorld, active_fault, floor_of, is_flying, team_of
 
 _NEAREST_HIT_M = 1e-6  # keeps a ray's weight finite when its sensor touches a wall
+
+
+def sensor_specs(sensors: Sequence[Sensor]) -> Records:
+    """Their descriptions, with the angles that every reading would otherwise work out again."""
+    steps = [math.radians(sensor.cone_deg / (CONE_RAYS - 1)) for sensor in sensors]
+    extras = {
+        "step_cos": [math.cos(step) for step in steps],
+        "step_sin": [math.sin(step) for step in steps],
+        "glass_cos": [math.cos(math.radians(sensor.glass_deg)) for sensor in sensors],
+    }
+    return sensor_table(sensors, **extras)
 
 
 @inlined
@@ -49,6 +61,15 @@ def _to_nearest_disc_m(world: FlightWorld, i: int, x_m: float, y_m: float, dx: f
 
 
 @inlined
+def _is_any_disc_within(world: FlightWorld, site: int, x_m: float, y_m: float, reach_m: float) -> bool:
+    is_any = False
+    for number in range(world.sites[site].discs):
+        disc = world.discs[site, number]
+        is_any |= (disc.x_m - x_m) ** 2 + (disc.y_m - y_m) ** 2 < (reach_m + disc.radius_m + CELL_M) ** 2
+    return is_any
+
+
+@inlined
 def _true_range_m(world: FlightWorld, i: int, sensor: Any, reach_m: float) -> float:
     """The mean of the rays that hit, weighted by 1/d² as the light that they return is."""
     body, spec = world.bodies[i], world.spec[0]
@@ -62,10 +83,10 @@ def _true_range_m(world: FlightWorld, i: int, sensor: Any, reach_m: float) -> fl
     x, y = int(x_m * (ONE_CELL / CELL_M)), int(y_m * (ONE_CELL / CELL_M))
 
     dx, dy = rotated(1.0, 0.0, axis_deg - sensor.cone_deg / 2)
-    step_cos, step_sin = rotated(1.0, 0.0, sensor.cone_deg / (CONE_RAYS - 1))
-    head_on_cos = math.cos(math.radians(sensor.glass_deg)) if spec.glass_share else 0.0
+    step_cos, step_sin = sensor.step_cos, sensor.step_sin
+    head_on_cos = sensor.glass_cos if spec.glass_share else 0.0
     dark_reach_m = sensor.dark_reach_m * reach_m / sensor.reach_m
-    has_company = spec.team > 1 or world.sites[body.site].discs > 0
+    has_company = spec.team > 1 or _is_any_disc_within(world, body.site, x_m, y_m, reach_m)
     weights = total = 0.0
     is_invalid = False
     for _ in range(CONE_RAYS if sensor.cone_deg else 1):

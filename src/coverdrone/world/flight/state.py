@@ -9,7 +9,6 @@ from coverdrone.core.drone import TICK_S, FlightDrone, lag_gain
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.plane import centre_of, length
 from coverdrone.core.random import WORLD, fork_stream, normal, seed_streams, uniform
-from coverdrone.core.range_sensor import sensor_table
 from coverdrone.core.sensors import SERVO_AHEAD_DEG
 from coverdrone.core.world_settings import WorldSettings
 from coverdrone.maps.plan import FloorPlan
@@ -19,6 +18,7 @@ from coverdrone.world.flight.effects.moments import FLOOR_LAID, TAKE_OFF
 from coverdrone.world.flight.effects.people import headcount
 from coverdrone.world.flight.floor import COVERABLE, START, cover, floor_flags, ideal_s
 from coverdrone.world.flight.records import BODY, DISC, SENSOR, SITE, FlightWorld, floor_of, team_of
+from coverdrone.world.flight.sensors import sensor_specs
 from coverdrone.world.floors import draw_cell, lay_floor, pack
 
 _PLAIN_WORLD = WorldSettings()
@@ -59,7 +59,7 @@ def build_world(
         plans=plan_table,
         plan_cells=plan_cells,
         spec=spec,
-        sensor_specs=sensor_table(drone.sensor_list),
+        sensor_specs=sensor_specs(drone.sensor_list),
         fault_places=np.array(fault.strikes(drone)),
         sites=np.zeros(sites, SITE),
         site_streams=np.zeros(sites, np.uint64),

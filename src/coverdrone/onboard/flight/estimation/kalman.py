@@ -47,6 +47,8 @@ def fuse(ekf: Any, states: Indices, jacobian: Jacobian, innovation: float, noise
         ekf.mean[state] += ekf.cross_covariance[state] * scale * innovation
     for row in range(STATES):
         factor = ekf.cross_covariance[row]
+        if not factor:  # as for a slot that has never held a wall
+            continue
         for column in range(STATES):
             ekf.covariance[row, column] -= factor * ekf.cross_covariance[column]
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from coverdrone.core.drone import FlightDrone
 from coverdrone.core.jit import Records, record
 from coverdrone.core.range_sensor import sensor_table
+from coverdrone.core.rules import FIELD_EFFECTS
 
 DIRECTIONS = 3
 """How many dominant directions a building may have. Each stands for walls both along it and square to it."""
@@ -89,11 +90,13 @@ class Estimator(NamedTuple):
 def build_estimator(drone: FlightDrone, drones: int) -> Estimator:
     """Each drone needs a `reset` before its first `update`."""
     # A building does not say which rules it follows, so no error is taken to be less than the field rules'.
+    least = FIELD_EFFECTS["gyro"] | FIELD_EFFECTS["flow"]
+    errors = {key: max(value, least[f"drone.{key}"]) for key, value in drone if f"drone.{key}" in least}
     priors = {
-        "turn_scale": max(drone.gyro_scale_error, 0.005),
-        "turn_bias": math.radians(max(drone.yaw_drift_dpm, 2.0) / 60),
-        "flow_scale": max(drone.odometry_scale_error, 0.03),
-        "walk_m": max(drone.odometry_walk_m, 0.03),
+        "turn_scale": errors["gyro_scale_error"],
+        "turn_bias": math.radians(errors["yaw_drift_dpm"] / 60),
+        "flow_scale": errors["odometry_scale_error"],
+        "walk_m": errors["odometry_walk_m"],
     }
     return Estimator(
         priors=np.array([tuple(priors.values())], record(**dict.fromkeys(priors, "f8"))),

@@ -23,8 +23,8 @@ AHEAD_SPEED, SIDE_SPEED, IDLENESS, RECENT_PACE, HAS_ROUTE, ROUTE_LENGTH = range(
 
 _LEAST_NEW = 0.3  # of `NEAR_NEW`, for a course to be allowed
 _NEAR_CELLS, _FAR_CELLS, _DISTANT_CELLS, _RIM_CELLS = 3, 8, 30, 2
-# Of a disc's rows, by its radius and the row's distance from its middle. No sensor's sight allows a wider footprint.
-_HALF_WIDTHS = np.array([[math.isqrt(max(radius**2 - up**2, 0)) for up in range(64)] for radius in range(64)], np.uint8)
+# Of a disc's rows, by its radius and the row's distance from its middle. A footprint is at most 15 cells.
+_HALF_WIDTHS = np.array([[math.isqrt(max(radius**2 - up**2, 0)) for up in range(32)] for radius in range(32)], np.uint8)
 
 
 class View(NamedTuple):

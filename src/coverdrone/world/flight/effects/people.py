@@ -4,12 +4,13 @@ import math
 from typing import Any
 
 from coverdrone.core.drone import TICK_S
+from coverdrone.core.grid import cell
 from coverdrone.core.jit import inlined
-from coverdrone.core.plane import centre_of, length, rotated
+from coverdrone.core.plane import address_at, centre_of, length, rotated
 from coverdrone.core.random import uniform
 from coverdrone.core.units import CELL_M, ROUNDING
 from coverdrone.world.flight.effects.moments import TAKE_OFF, TICK
-from coverdrone.world.flight.floor import START, gap_m
+from coverdrone.world.flight.floor import ROOMY, START, gap_m
 from coverdrone.world.flight.records import FlightWorld, floor_of, is_flying, team_of
 from coverdrone.world.floors import draw_cell
 
@@ -62,7 +63,9 @@ def _walk(world: FlightWorld, site: int, person: Any) -> None:
         return
     east_m, north_m = rotated(person.speed_mps * TICK_S, 0.0, person.heading_deg)
     x_m, y_m = person.x_m + east_m, person.y_m + north_m
-    is_refused = gap_m(floor_of(world, site), x_m, y_m, _WALL_BERTH_M) < _WALL_BERTH_M - ROUNDING
+    floor = floor_of(world, site)
+    has_room = cell(floor, address_at(floor, x_m, y_m)) & ROOMY != 0 and world.spec[0].footprint_m >= _WALL_BERTH_M
+    is_refused = not has_room and gap_m(floor, x_m, y_m, _WALL_BERTH_M) < _WALL_BERTH_M - ROUNDING
     first, end = team_of(world, site)
     for i in range(first, end):
         body = world.bodies[i]

@@ -28,7 +28,7 @@ Records = NDArray[Any]
 def _cache_folder() -> Path | None:
     """Numba does not notice an edit to a callee in another file, so the folder is named after them all."""
     digest = hashlib.sha256(f"boundscheck={numba.config.BOUNDSCHECK}".encode())
-    for layer in ("core", "world", "onboard", "task"):
+    for layer in ("core", "world", "onboard", "task", "training/kernels"):
         for source in sorted((Path(__file__).parents[1] / layer).rglob("*.py")):
             digest.update(source.read_bytes())
     folder = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("coverdrone")) / digest.hexdigest()[:16]

@@ -1,28 +1,39 @@
-"""The steps a second of each environment and of its options, on small maps and a large one."""
+"""The steps a second of each environment, through each interface and with each option, on small and large maps."""
+
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
 
-from benchmarks.features import DRONES
-from benchmarks.measure import apart, rates, rounded
-from coverdrone import FloorPlan
+from benchmarks.features import DRONES, sb3_work, single_play, task_work
+from benchmarks.measure import ROOT, apart, print_rows, rates
 from coverdrone.envs import team_env
-from coverdrone.onboard.lab.memory import reveal
 
 EGO_MAPS = {"ego_maps": {"scales": 3}}
-BATCHES = [
-    ("Lab-v0", "", {}),
-    ("Lab-v0", "with ranges and pose", {"extras": ["ranges", "pose"]}),
-    ("Lab-v0", "with its map", {"extras": ["map"]}),
-    ("Lab-v0", "with egocentric maps", EGO_MAPS),
-    ("Flight-v0", "", {}),
-    ("Field-v0", "", {}),
-    ("Field-v0", "with egocentric maps", EGO_MAPS),
-    ("Field-v0", "with velocities", {"control": "velocity"}),
-    ("Field-v0", "with bare velocities", {"control": "bare-velocity"}),
-]
+PARTS = ROOT / "examples" / "parts"
+OPTIONS = {
+    "Lab-v0": {
+        "with ranges and pose": {"extras": ["ranges", "pose"]},
+        "with its map": {"extras": ["map"]},
+        "with egocentric maps": EGO_MAPS,
+        "with your own observation and reward": {
+            "parts": [str(PARTS / "surroundings.py"), str(PARTS / "retracing.py")]
+        },
+    },
+    "LabGrid-v0": {},
+    "Flight-v0": {},
+    "Field-v0": {
+        "with egocentric maps": EGO_MAPS,
+        "with velocities": {"control": "velocity"},
+        "with your own action": {"parts": str(PARTS / "in_flight.py")},
+    },
+}
 TEAM = 4
-SIDES_M = 6.4, 40, 200
+STEPS = {"lab": 80, "field": 30}  # of a whole batch
+
+
+def rules_of(id):
+    return "lab" if id.startswith("Lab") else "field"
 
 
 def play(env, batches):
@@ -34,14 +45,18 @@ def play(env, batches):
     return work
 
 
-def batch_rate(id, options, rules, maps):
-    env = gym.make_vec(f"coverdrone:{id}", DRONES[rules], maps=maps, **options)
+def batch_work(id, options, maps):
+    env = gym.make_vec(f"coverdrone:{id}", DRONES[rules_of(id)], maps=maps, **options)
     env.reset(seed=0)
     env.action_space.seed(0)
-    return rates(play(env, [env.action_space.sample() for _ in range(50)]), rounds=3)[0]
+    return play(env, [env.action_space.sample() for _ in range(STEPS[rules_of(id)])])
 
 
-def team_rate(maps):
+def lone_work(id, maps):
+    return single_play(gym.make(f"coverdrone:{id}", maps=maps), 10_000 if rules_of(id) == "lab" else 1000)
+
+
+def team_work(maps):
     env, rng = team_env("coverdrone:Field-v0", TEAM, maps=maps), np.random.default_rng(0)
 
     def work():
@@ -52,26 +67,33 @@ def team_rate(maps):
             env.step({agent: rng.integers(25) for agent in env.agents})
         return steps
 
-    return rates(work, rounds=3)[0]
+    return work
 
 
-def worst_ego_rate(side_m):
-    """Every step turns, on a floor that the drone knows all of, so that no pixel can be skipped."""
-    plan = FloorPlan.from_free("hall", np.ones((round(10 * side_m),) * 2, bool))
-    env = gym.make_vec("coverdrone:Lab-v0", 4, maps=plan, budget=10**6, **EGO_MAPS)
-    env.reset(seed=0)
-    for i in range(env.num_envs):
-        reveal(env.arena.task.computer.state, i, np.ascontiguousarray(plan.region))
-    return rates(play(env, np.full((500, env.num_envs), 4)), rounds=3)[0]
+def rate_of(make_work, maps):
+    return rates(make_work(maps), rounds=1)[0]
 
 
-def print_table(maps):
-    print("| steps/s | small | large |\n|---|--:|--:|")
-    for id, words, options in BATCHES:
-        rules = "lab" if id == "Lab-v0" else "flight"
-        figures = [rounded(apart(batch_rate, id, options, rules, each)[0]) for each in maps[rules].values()]
-        print(f"| `{id}` {words}".strip(), "|", " | ".join(figures), "|", flush=True)
-    figures = [rounded(apart(team_rate, each)[0]) for each in maps["flight"].values()]
-    print(f"| one team of {TEAM}, counting each drone's steps |", " | ".join(figures), "|\n")
-    for side_m in SIDES_M:
-        print(f"Egocentric maps of a known floor {side_m} m wide: {rounded(apart(worst_ego_rate, side_m)[0])} steps/s")
+def rows(maps):
+    def row(id, words, interface, make_work):
+        def measure(size):
+            is_refused = id == "LabGrid-v0" and size == "large"  # its grid holds 64 × 64 cells
+            return None if is_refused else apart(rate_of, make_work, maps[rules_of(id)][size])
+
+        return f"`{id}` {words}".strip(), interface, measure
+
+    for id, options in OPTIONS.items():
+        rules = rules_of(id)
+        yield row(id, "", "`gym.make`", partial(lone_work, id))
+        for words, each in ({"": {}} | options).items():
+            yield row(id, words, "`gym.make_vec`", partial(batch_work, id, each))
+        if options:
+            yield row(id, "", "`sb3_vec_env`", partial(sb3_work, rules, steps=STEPS[rules]))
+            yield row(id, "", "Python, with no adapter", partial(task_work, rules, steps=STEPS[rules]))
+    yield row("Field-v0", f"as one team of {TEAM}", "`team_env`", team_work)
+
+
+def print_table(maps, only):
+    for rules in "lab", "field":  # so that no row waits for a compilation
+        apart(rate_of, partial(task_work, rules, steps=1), maps[rules]["small"])
+    print_rows(("steps/s", "through"), {"small": ["small"], "large": ["large"]}, rows(maps), only)

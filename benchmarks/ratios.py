@@ -1,5 +1,7 @@
 """coverdrone beside its peers. The two sides of a ratio take turns in one process."""
 
+from importlib.util import find_spec
+
 import gymnasium as gym
 import numpy as np
 
@@ -8,6 +10,8 @@ from benchmarks.features import single_play, single_work, task_work, vector_work
 from benchmarks.measure import ROOT, apart, rates, rounded
 from benchmarks.plain_env import PlainLabEnv
 
+RECIPE = "network-only"  # `default`'s network and PPO settings, without the search that it is flown with
+SINGLE_PRECISION = {"ppo.precision": "float32"}
 GPU_DRONES = 32_768
 OWN_PARTS = {
     "an action, an observation and a reward": ["moves.py:stop_short", "surroundings.py", "retracing.py"],
@@ -71,12 +75,27 @@ def products_work(trainer, updates):
     return work
 
 
-def default_training():
+def training():
+    """Rates by name. Those in bfloat16 are there only on a processor that is quick in it."""
     from benchmarks.sb3_peers import learning_work, recipe_on_sb3
+    from coverdrone.core.device import CPU
+    from coverdrone.training.ppo import is_quick_in_bfloat16
 
-    trainer, peers = new_trainer("default"), [recipe_on_sb3("default", halved) for halved in (True, False)]
-    works = training_work(trainer, 10), *(learning_work(peer, 10) for peer in peers), products_work(trainer, 10)
-    return rates(*works, rounds=9)
+    trainers = {"float32": new_trainer(RECIPE, **SINGLE_PRECISION)}
+    if is_quick_in_bfloat16(CPU):
+        trainers["bfloat16"] = new_trainer(RECIPE)
+    works = {}
+    for precision, trainer in trainers.items():
+        works["ours", precision] = training_work(trainer, 10)
+        works["sb3", precision] = learning_work(recipe_on_sb3(RECIPE, halved=precision == "bfloat16"), 10)
+        works["products", precision] = products_work(trainer, 10)
+    return dict(zip(works, rates(*works.values(), rounds=9), strict=True))
+
+
+def puffer_training():
+    from benchmarks.puffer_peer import learning_work
+
+    return rates(training_work(new_trainer(RECIPE, **SINGLE_PRECISION), 10), learning_work(RECIPE, 10), rounds=9)
 
 
 def training_with_parts():
@@ -104,10 +123,17 @@ def print_table(maps):
     row("steps/s: one `LabGrid-v0`, against the same", grid, plain)
     one, two = apart(threads, maps["lab"]["small"])[0]
     row("steps/s: the simulator on two threads, against one", two, one)
-    ours, halved, plain, products = apart(default_training)[0]
-    row("training steps/s: `default`, against Stable-Baselines3 with our simulator and network", ours, plain)
-    row("training steps/s: the same, with that network in our precision too", ours, halved)
-    row("training steps/s: `default`, against its matrix products alone", ours, products)
+    rate = apart(training)[0]
+    best = "bfloat16" if ("ours", "bfloat16") in rate else "float32"
+    against_sb3 = "against Stable-Baselines3 with our simulator and network"
+    row(f"training steps/s: `{RECIPE}` in {best}, {against_sb3}", rate["ours", best], rate["sb3", "float32"])
+    if best == "bfloat16":
+        row("training steps/s: the same, with the peer in bfloat16 too", rate["ours", best], rate["sb3", best])
+    no_choice = "" if best == "bfloat16" else " (the same run: this processor has none)"
+    row(f"training steps/s: the same with no bfloat16{no_choice}", rate["ours", "float32"], rate["sb3", "float32"])
+    row(f"training steps/s: `{RECIPE}`, against its matrix products alone", rate["ours", best], rate["products", best])
+    if find_spec("pufferlib"):
+        row(f"training steps/s: `{RECIPE}`, against PufferLib, both in float32", *apart(puffer_training)[0])
     without, *with_parts = apart(training_with_parts)[0]
     for parts, rate in zip(OWN_PARTS, with_parts, strict=True):
         row(f"training steps/s: `network-only` with your own parts ({parts}), against it alone", rate, without)
@@ -138,7 +164,7 @@ def gpu_simulator(maps):
 def gpu_training():
     import torch
 
-    trainer = new_trainer("default", "cuda", **{"ppo.drones": GPU_DRONES, "ppo.minibatch": 4 * GPU_DRONES})
+    trainer = new_trainer(RECIPE, "cuda", **{"ppo.drones": GPU_DRONES, "ppo.minibatch": 4 * GPU_DRONES})
     (rate,), (free, total) = rates(training_work(trainer, 5)), torch.cuda.mem_get_info()
     return rate, (total - free) / 1e9
 

@@ -4,6 +4,7 @@ Training stops short at its heads, and leaves the rest to `kernels`.
 """
 
 from itertools import pairwise
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -72,7 +73,7 @@ class Network(nn.Module):
         logits, weights, value = heads.split([self.logits.out_features, self.scored_sweeps.features, 1], dim=1)
         if self.sweeps is not None:
             logits = self._score_sweeps(logits, weights, observations)
-        return masked.py_func(logits, mask), value.squeeze(1), state.clone()  # an output of its own, even if unused
+        return masked(logits, mask), value.squeeze(1), state.clone()  # an output of its own, even if unused
 
     def with_weights_fixed(self) -> Think:
         """(observations, state) → (heads, state), for as long as the weights stay as they are."""
@@ -106,7 +107,8 @@ class Network(nn.Module):
 
     def _last_layer(self) -> tuple[Tensor, Tensor]:
         """One weight and bias for all the heads that follow the actor: each alone is too narrow to be efficient."""
-        layers = [self.logits, *(self.sweeps.values() if self.sweeps else []), *([] if self.critic else [self.value])]
+        sweep_weights = [cast(nn.Linear, self.sweeps["weights"])] if self.sweeps else []
+        layers = [self.logits, *sweep_weights, *([] if self.critic else [self.value])]
         return torch.cat([layer.weight for layer in layers]), torch.cat([layer.bias for layer in layers])
 
     def _heads(self, encoded: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
@@ -119,7 +121,7 @@ class Network(nn.Module):
         first_choice, directions, first_feature, count = self.scored_sweeps
         features = observations[:, first_feature : first_feature + count * directions].float()
         before, sweeps, after = logits.tensor_split([first_choice, first_choice + directions], dim=1)
-        sweeps = scored.py_func(sweeps, weights.split(1, dim=1), features.split(directions, dim=1), 1)
+        sweeps = scored(sweeps, weights.split(1, dim=1), features.split(directions, dim=1), 1)
         return torch.cat([before, sweeps, after], dim=1)
 
 

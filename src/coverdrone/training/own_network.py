@@ -38,7 +38,7 @@ class OwnNetwork(nn.Module):
 
     def forward(self, observations: Tensor, mask: Tensor, state: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         heads = self.replay(observations, state, state)
-        return masked.py_func(heads[:, :VALUE], mask), heads[:, VALUE], state.clone()
+        return masked(heads[:, :VALUE], mask), heads[:, VALUE], state.clone()
 
     def with_weights_fixed(self) -> Think:
         return lambda observations, state: (self.replay(observations, state, state), state)

@@ -48,7 +48,7 @@ def _categorical_gradients(
         for choice in range(len(logits)):
             negative_entropy += probs[choice] * share * (logits[choice] - log_total)
         log_ratio = logits[kept.choices[row]] - log_total - kept.log_probs[row]
-        of_log_prob = np.float32(ppo_loss(batch, objective, i, log_ratio, negative_entropy))
+        of_log_prob = np.float32(ppo_loss(batch, objective, i, log_ratio, float(negative_entropy)))
         # Through the softmax: d log p(choice) = onehot − p, and d Σ p log p = p log p − p Σ p log p.
         for choice in range(len(logits)):
             surprise = logits[choice] - log_total - negative_entropy

@@ -1,7 +1,7 @@
 """A network's *heads*, and the logits that they stand for.
 
 A row of heads is the actor's outputs, then a weight for each feature of a sweep if sweeps are scored, then the value.
-`scored` and `masked` take numbers in a kernel, and whole tensors in the graph of a policy file.
+Scoring and masking are written once, for numbers in a kernel and for whole tensors in the graph of a policy file.
 """
 
 from typing import Any, NamedTuple
@@ -24,16 +24,18 @@ class Sweeps(NamedTuple):
     features: int = 0
 
 
-@inlined
 def scored(logit: Any, weights: Any, features: Any, spacing: int) -> Any:
     for number in range(len(weights)):
         logit = logit + weights[number] * features[number * spacing]
     return logit
 
 
-@inlined
 def masked(logit: Any, is_allowed: Any) -> Any:
     return logit + ~is_allowed * _FORBIDDEN_LOGIT
+
+
+_scored = inlined(scored)
+_masked = inlined(masked)
 
 
 @inlined
@@ -42,9 +44,9 @@ def write_logits(heads: Floats, observation: Floats, mask: Any, sweeps: Sweeps) 
     logits, weights = heads[: len(mask)], heads[len(mask) : VALUE]
     scores, features = logits[sweeps.first_choice :], observation[sweeps.first_feature :]
     for direction in range(sweeps.directions):
-        scores[direction] = scored(scores[direction], weights, features[direction:], sweeps.directions)
+        scores[direction] = _scored(scores[direction], weights, features[direction:], sweeps.directions)
     for choice in range(len(mask)):
-        logits[choice] = masked(logits[choice], mask[choice])
+        logits[choice] = _masked(logits[choice], mask[choice])
 
 
 @inlined

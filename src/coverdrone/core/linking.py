@@ -54,6 +54,12 @@ class _Whole(_Library):
                 if function.name.startswith(_OURS) and b"alwaysinline" not in b"".join(function.attributes):
                     function.add_function_attribute("noinline")
         optimiser, builder = self.codegen._module_pass_manager()
+        # Most of Numba's code only moves values about. Dropping that first keeps a build with NUMBA_OPT=0 small too.
+        pruner = llvm.create_new_module_pass_manager()
+        pruner.add_sroa_pass()
+        pruner.add_instruction_combine_pass()
+        pruner.add_dead_arg_elimination_pass()
+        pruner.run(self._final_module, builder)
         optimiser.run(self._final_module, builder)
 
     def _finalize_specific(self) -> None:

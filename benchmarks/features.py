@@ -128,5 +128,6 @@ def print_table(maps, only):
     columns = {f"{rules}, {size}": (rules, path) for rules in IDS for size, path in maps[rules].items()}
     for rules in IDS:  # so that no row waits for a compilation
         command("train", "--rules", rules, "--steps", 1)
-        start_up("command", rules, maps[rules]["small"])
+        for words in "eval", "show":
+            command(words, "default", "--rules", rules, "--budget", 1)
     print_rows(("feature", "through", "unit"), columns, rows(), only)

@@ -53,7 +53,7 @@ def test_every_kernel_that_training_launches_compiles_to_ptx(recipe, monkeypatch
 def test_so_do_the_planners(monkeypatch):
     @numba.njit
     def plan(state, beams, options, i, end):
-        planned_options(state, beams, options, options, i, end)
+        planned_options(state, beams, None, options, options, i, end)
         options[i] = greedy_option(state, i)
 
     settings = load_pilot("lookahead").settings

@@ -10,7 +10,7 @@ from coverdrone.maps.plan import FloorPlan
 
 Kind = Literal[
     "open", "obstacles", "corridors", "rooms", "scanned", "home", "furnished",
-    "posts", "legs", "passages", "hall", "offices",
+    "posts", "legs", "passages", "hall", "offices", "storey",
 ]  # fmt: skip
 Cells = NDArray[np.bool_]
 
@@ -184,6 +184,12 @@ def _offices(rng: np.random.Generator, rows: int, columns: int) -> Cells:
     return _ragged(free, rng)
 
 
+def _storey(rng: np.random.Generator, rows: int, columns: int) -> Cells:
+    """A scanned, furnished or plain home, nearly twice as wide as the plans that it is mixed with."""
+    generate = (_scanned, _scanned, _furnished, _home)[rng.integers(4)]
+    return generate(rng, rows * 7 // 4, columns * 7 // 4)
+
+
 _GENERATORS: dict[Kind, Callable[[np.random.Generator, int, int], Cells]] = {
     "open": _open,
     "obstacles": _obstacles,
@@ -197,6 +203,7 @@ _GENERATORS: dict[Kind, Callable[[np.random.Generator, int, int], Cells]] = {
     "passages": _passages,
     "hall": _hall,
     "offices": _offices,
+    "storey": _storey,
 }
 
 _LAB: list[Kind] = ["obstacles", "corridors", "obstacles", "open", "obstacles"]

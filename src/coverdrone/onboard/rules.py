@@ -13,9 +13,11 @@ from coverdrone.onboard.lab import options as lab_options
 from coverdrone.onboard.lab import settings as lab
 from coverdrone.onboard.lab.computer import LabComputer
 from coverdrone.onboard.lab.features import SWEEP_FEATURES, feature_sizes
+from coverdrone.onboard.lab.foresight import untrained_weights
 from coverdrone.onboard.lab.observation import layout
 from coverdrone.onboard.lab.regions import REGION_FEATURES
 from coverdrone.onboard.lab.settings import LabSettings
+from coverdrone.onboard.lab.walls import Floats
 
 AnySettings = LabSettings | FlightSettings
 AnyComputer = LabComputer | FlightComputer
@@ -39,6 +41,7 @@ class Onboard(NamedTuple):
     blocks: Callable[[Any], dict[str, slice]]
     choices: Callable[[Any], list[int]]
     fan: Callable[[Any], Fan]
+    search_weights: Callable[[Any], dict[str, Floats]]  # untrained. There are none where the search learns nothing
 
 
 def _lab_blocks(settings: LabSettings) -> dict[str, slice]:
@@ -59,6 +62,10 @@ def _lab_fan(settings: LabSettings) -> Fan:
     return Fan(block, SWEEP_FEATURES, headings, choices(settings).index(SWEEP))
 
 
+def _lab_search_weights(settings: LabSettings) -> dict[str, Floats]:
+    return untrained_weights() if settings.lookahead.foresight else {}
+
+
 def _flight_choices(settings: FlightSettings) -> list[int]:
     if is_continuous(settings):
         return [FIRST_VELOCITY] * GAUSSIAN_OUTPUTS
@@ -71,9 +78,17 @@ def _flight_fan(settings: FlightSettings) -> Fan:
 
 
 ONBOARD = {
-    "lab": Onboard(LabSettings, LabComputer, lab.VERSIONS, _lab_blocks, lab_options.choices, _lab_fan),
+    "lab": Onboard(
+        LabSettings, LabComputer, lab.VERSIONS, _lab_blocks, lab_options.choices, _lab_fan, _lab_search_weights
+    ),
     "flight": Onboard(
-        FlightSettings, FlightComputer, flight.VERSIONS, FlightSettings.blocks, _flight_choices, _flight_fan
+        FlightSettings,
+        FlightComputer,
+        flight.VERSIONS,
+        FlightSettings.blocks,
+        _flight_choices,
+        _flight_fan,
+        lambda _: {},
     ),
 }
 VERSIONS = {family: onboard.versions for family, onboard in ONBOARD.items()}
@@ -107,6 +122,10 @@ def choices(settings: AnySettings) -> list[int]:
 def shape_of(settings: AnySettings) -> tuple[int, int]:
     """How many numbers a network is given, and how many choices it has."""
     return max((block.stop for block in channel_blocks(settings).values()), default=0), len(choices(settings))
+
+
+def untrained_search_weights(settings: AnySettings) -> dict[str, Floats]:
+    return ONBOARD[settings.rules].search_weights(settings)
 
 
 def fan_of(settings: AnySettings) -> Fan:

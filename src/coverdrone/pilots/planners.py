@@ -13,9 +13,11 @@ from coverdrone.core.random import PILOT, Streams, seed_streams
 from coverdrone.onboard.flight.velocity import AXES, sample_velocities
 from coverdrone.onboard.lab.cells import CLOSED_SIDES, SEEN
 from coverdrone.onboard.lab.computer import LabComputer
+from coverdrone.onboard.lab.foresight import Foresight, build_foresight, untrained_weights
 from coverdrone.onboard.lab.greedy import greedy_options
 from coverdrone.onboard.lab.lookahead import Beams, build_beams, planned_options
 from coverdrone.onboard.lab.settings import LabSettings, Lookahead
+from coverdrone.onboard.lab.walls import Floats
 from coverdrone.onboard.sampling import sample_range
 from coverdrone.pilots.pilot import Decide, Pilot
 
@@ -51,7 +53,7 @@ class LookaheadPilot(Pilot[LabSettings]):
     def take_control(self, computer: LabComputer, seeds: Sequence[int]) -> Decide:
         if not self.settings.lookahead.width:
             raise InputError(f"{self.name} is nothing but a search, so its lookahead.width must be at least 1")
-        return looking_ahead(computer, build_beams(self.settings, len(seeds)))
+        return looking_ahead(computer, build_beams(self.settings, len(seeds)), foresight_of(self.settings, len(seeds)))
 
 
 class SearchPilot(LookaheadPilot):
@@ -92,12 +94,16 @@ def _draw(
     return choices
 
 
-def looking_ahead(computer: LabComputer, beams: Beams) -> Decide:
+def foresight_of(settings: LabSettings, drones: int, weights: dict[str, Floats] | None = None) -> Foresight | None:
+    return build_foresight(weights or untrained_weights(), drones) if settings.lookahead.foresight else None
+
+
+def looking_ahead(computer: LabComputer, beams: Beams, foresight: Foresight | None = None) -> Decide:
     options = np.zeros(len(beams.cursors), np.int64)
-    run = CPU.prepare(planned_options, len(options), computer.state, beams, options, options)
+    run = CPU.prepare(planned_options, len(options), computer.state, beams, foresight, options, options)
 
     def decide(flying: NDArray[np.int64]) -> NDArray[np.int64]:
-        run(computer.state, beams, np.ascontiguousarray(flying, np.int64), options)
+        run(computer.state, beams, foresight, np.ascontiguousarray(flying, np.int64), options)
         return options
 
     return decide

@@ -18,7 +18,7 @@ from coverdrone.onboard.lab.options import STEPS
 from coverdrone.onboard.rules import AnyComputer, AnySettings, channel_blocks, choices, is_continuous
 from coverdrone.parts.runner import DecideWithParts, Runner
 from coverdrone.pilots.pilot import Decide, Pilot
-from coverdrone.pilots.planners import draw, draw_velocities, looking_ahead
+from coverdrone.pilots.planners import draw, draw_velocities, foresight_of, looking_ahead
 from coverdrone.pilots.policy_file import Floats
 
 _LEAST_LOGIT = -8.0
@@ -70,7 +70,7 @@ class TrainedPilot(Pilot[AnySettings]):
 
 
 class PolicyPilot(TrainedPilot):
-    """Samples the network's choice or, with a lookahead, searches with the network's advice."""
+    """Samples the network's choice or, with a lookahead, searches with its advice and any foresight."""
 
     def __init__(self, name: str, file: Policy) -> None:
         super().__init__(name, file.settings)
@@ -92,8 +92,10 @@ class PolicyPilot(TrainedPilot):
             return lambda flying: velocity_options(draw_velocities(think(flying), streams, flying), np)
         if not isinstance(computer, LabComputer) or not computer.settings.lookahead.width:
             return lambda flying: options[draw(think(flying), streams, flying)]
-        beams, advice = build_beams(computer.settings, len(seeds)), computer.settings.lookahead.advice
-        plan = looking_ahead(computer, beams)
+        beams = build_beams(computer.settings, len(seeds))
+        advice = computer.settings.lookahead.advice
+        foresight = foresight_of(computer.settings, len(seeds), getattr(self.file, "search_weights", None))
+        plan = looking_ahead(computer, beams, foresight)
         legs = np.flatnonzero((options >= SWEEP) | ((options >= 0) & (options < STEPS)))
 
         def search(flying: NDArray[np.int64]) -> NDArray[np.int64]:

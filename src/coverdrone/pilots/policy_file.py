@@ -1,4 +1,7 @@
-"""A policy file: one ONNX graph, (observations, mask, state) → (logits, value, state), and its record."""
+"""A policy file: one ONNX graph, (observations, mask, state) → (logits, value, state), and its record.
+
+If its search has learned weights, each array of them is one more output, a constant.
+"""
 
 import json
 from pathlib import Path
@@ -10,11 +13,13 @@ from numpy.typing import NDArray
 
 from coverdrone.core.errors import InputError
 from coverdrone.core.settings import Settings
-from coverdrone.onboard.rules import VERSIONS, parse_settings, shape_of
+from coverdrone.onboard.rules import VERSIONS, parse_settings, shape_of, untrained_search_weights
 
 FORMAT = 1
 METADATA_KEY = "coverdrone"
 INPUTS, OUTPUTS = ("observations", "mask", "state"), ("logits", "value", "next_state")
+SEARCH = "search"
+"""With a dot, it begins the name of each of a search's weights."""
 _MOST_BYTES = 500 * 2**20
 
 Floats = NDArray[np.float32]
@@ -61,16 +66,35 @@ class PolicyFile:
         if sizes != dict(zip(INPUTS, (inputs, choices, self.state_size), strict=True)):
             raise InputError(f"{path}: the graph's inputs {sizes} do not fit the settings stored with it")
         try:
-            logits, _, states = self.run(
-                np.zeros((2, inputs), np.float32),
-                np.ones((2, choices), bool),
-                np.zeros((2, self.state_size), np.float32),
-            )
+            logits, _, states = self.run(*self._blank_inputs().values())
             works = logits.shape == (2, choices) and states.shape == (2, self.state_size) and np.isfinite(logits).all()
         except Exception:
             works = False
         if not works:
             raise InputError(f"{path}: a damaged policy: its graph does not give a finite logit for each choice")
+        self.search_weights = self._read_search_weights()
+
+    def _read_search_weights(self) -> dict[str, Floats]:
+        """Kernels index them unchecked, so their shapes must be just those that the search expects."""
+        weights = untrained_search_weights(self.settings)
+        stored = {node.name for node in self._session.get_outputs()}
+        if not any(name.startswith(f"{SEARCH}.") for name in stored):
+            return weights
+        for name, untrained in weights.items():
+            output = f"{SEARCH}.{name}"
+            found = self._session.run([output], self._blank_inputs())[0] if output in stored else None
+            if not (isinstance(found, np.ndarray) and found.shape == untrained.shape and found.dtype == np.float32):
+                raise InputError(f"{self.path}: a damaged policy: {output} is not {untrained.shape} numbers")
+            if not np.isfinite(found).all():
+                raise InputError(f"{self.path}: a damaged policy: {output} is not finite")
+            untrained[...] = found
+        return weights
+
+    def _blank_inputs(self) -> dict[str, NDArray[Any]]:
+        """For two drones."""
+        inputs, choices = shape_of(self.settings)
+        states = np.zeros((2, self.state_size), np.float32)
+        return dict(zip(INPUTS, (np.zeros((2, inputs), np.float32), np.ones((2, choices), bool), states), strict=True))
 
     def run(self, observations: Floats, masks: NDArray[np.bool_], states: Floats) -> tuple[Floats, Floats, Floats]:
         logits, values, states = self._session.run(

@@ -11,7 +11,7 @@ from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.onboard.lab.observation import GRID_SIDE
 from coverdrone.onboard.lab.settings import LabSettings
-from coverdrone.onboard.rules import AnySettings, fan_of, is_continuous, shape_of
+from coverdrone.onboard.rules import AnySettings, fan_of, is_continuous, shape_of, untrained_search_weights
 from coverdrone.task.flight import MANOEUVRE_NAMES, FlightReward
 from coverdrone.task.lab_rewards import RENAMED_TERMS, Reward
 from coverdrone.world.faults import Fault
@@ -87,10 +87,20 @@ class Ppo(Settings):
     precision: Literal["auto", "float32"] = "auto"
 
 
+class Search(Settings):
+    """How the search's weights are trained. A generation is `pairs` of flights, and one step of the weights."""
+
+    every_steps: int = Field(default=0, ge=0)
+    pairs: int = Field(default=24, ge=1, le=1024)
+    learning_rate: float = Field(default=1, ge=0, le=100)
+    width: int = Field(default=2, ge=1, le=512)
+
+
 class _Training(Settings):
     maps: Maps = Maps()
     network: Network = Network()
     ppo: Ppo = Ppo()
+    search: Search = Search()
 
     @property
     def sequence_steps(self) -> int:
@@ -105,6 +115,12 @@ class _Training(Settings):
     @model_validator(mode="after")
     def _names_a_fault(self) -> Self:
         _ = self.fault
+        return self
+
+    @model_validator(mode="after")
+    def _has_a_search_to_train(self) -> Self:
+        if self.search.every_steps and not untrained_search_weights(cast(AnySettings, self)):
+            raise ValueError("search.every_steps trains the search's weights, so it needs lookahead.foresight = true")
         return self
 
     def require_start(self, plan: FloorPlan) -> None:

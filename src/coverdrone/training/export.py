@@ -20,7 +20,7 @@ from coverdrone.core.jit import CACHE_FOLDER
 from coverdrone.onboard.rules import channel_blocks, choices, shape_of
 from coverdrone.parts.definition import line_of
 from coverdrone.parts.files import definition_of
-from coverdrone.pilots.policy_file import INPUTS, METADATA_KEY, OUTPUTS, Floats, PolicyFile, PolicyRecord
+from coverdrone.pilots.policy_file import INPUTS, METADATA_KEY, OUTPUTS, SEARCH, Floats, PolicyFile, PolicyRecord
 from coverdrone.training import network
 from coverdrone.training.config import Config, parse_config
 
@@ -29,14 +29,22 @@ if TYPE_CHECKING:
 
 Weights = dict[str, Floats]
 
+_FLOAT32 = 1  # ONNX's code for the type
 _last_own_graph: dict[str, bytes] = {}
 
 
-def export(weights: Weights, record: PolicyRecord, path: Path) -> None:
+def export(weights: Weights, record: PolicyRecord, path: Path, search_weights: Weights | None = None) -> None:
     model = _model_type().FromString(_graph(parse_config(record.config, str(path)), record.seed))
     slots = {each.name: each for each in model.graph.initializer}
     for name, values in weights.items():
         slots[name].raw_data = values.astype("<f4").tobytes()
+    for name, values in (search_weights or {}).items():
+        constant = model.graph.initializer.add(name=f"{SEARCH}.{name}", dims=values.shape, data_type=_FLOAT32)
+        constant.raw_data = values.astype("<f4").tobytes()
+        output = model.graph.output.add(name=constant.name).type.tensor_type
+        output.elem_type = _FLOAT32
+        for size in values.shape:
+            output.shape.dim.add(dim_value=size)
     model.metadata_props.add(key=METADATA_KEY, value=record.to_json())
     write_atomically(path, model.SerializeToString())
 

@@ -23,11 +23,11 @@ from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.rules import VERSIONS
 from coverdrone.parts.files import definition_of
 from coverdrone.pilots.load import POLICY_FILE_NAME
-from coverdrone.pilots.policy_file import PolicyFile, PolicyRecord
+from coverdrone.pilots.policy_file import SEARCH, PolicyFile, PolicyRecord
 from coverdrone.training.checkpoint import CHECKPOINT_FILE_NAME, Checkpoint, maps_checksum
 from coverdrone.training.config import Config, parse_config
 from coverdrone.training.curves import Metrics, curve_writer
-from coverdrone.training.journal import group
+from coverdrone.training.journal import Arrays, group
 from coverdrone.training.map_pool import training_maps
 from coverdrone.training.recipes import CONFIG_FORMAT
 
@@ -95,6 +95,7 @@ class Run:
         require_extra("train", "training")
         from coverdrone.training.export import read_weights, require_exportable
         from coverdrone.training.ppo import Trainer
+        from coverdrone.training.search import SearchTrainer
 
         self.record, stored = (start.record, start.arrays) if isinstance(start, Checkpoint) else (start, None)
         self.config = parse_config(self.record.config, "the run's settings")
@@ -103,7 +104,8 @@ class Run:
         self._maps_checksum = maps_checksum(plans)
         if isinstance(start, Checkpoint) and start.maps_checksum != self._maps_checksum:
             raise InputError("the maps have changed since this run was begun, so it cannot be resumed")
-        self._trainer = Trainer(self.config, plans, self.record.seed, device, stored)
+        trainer = SearchTrainer if self.config.search.every_steps else Trainer
+        self._trainer = trainer(self.config, plans, self.record.seed, device, stored)
         require_exportable(self.config, self.record.seed)
         if weights:
             self._trainer.take_weights(weights)
@@ -194,19 +196,21 @@ class Run:
         return began + max(_CHECKPOINT_S, (time.perf_counter() - began) / _CHECKPOINT_SHARE)
 
     def _export(self, path: Path) -> None:
-        from coverdrone.training.export import export
-
-        export(group(self._trainer.arrays(), "network"), self.record, path)
+        _export(self._trainer.arrays(), self.record, path)
 
     def _diverged(self, out: Path) -> InputError:
-        from coverdrone.training.export import export
-
         good = Checkpoint.read(out)
-        export(group(good.arrays, "network"), good.record, out / LAST_GOOD_FILE_NAME)
+        _export(good.arrays, good.record, out / LAST_GOOD_FILE_NAME)
         return InputError(
             f"the loss stopped being finite at step {self._trainer.steps:,}: lower ppo.learning_rate or a reward, "
             f"and start from step {good.record.steps:,} with --init {shlex.quote(str(out / LAST_GOOD_FILE_NAME))}"
         )
+
+
+def _export(arrays: Arrays, record: PolicyRecord, path: Path) -> None:
+    from coverdrone.training.export import export
+
+    export(group(arrays, "network"), record, path, group(arrays, SEARCH))
 
 
 def source_commit() -> str:

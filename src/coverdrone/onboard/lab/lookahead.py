@@ -3,7 +3,8 @@
 Legs take different numbers of ticks, so there is a beam for each tick, and only plans of equal length
 compete. A node is a plan's last leg, and points to its parent. The beams are expanded in order of their tick: each
 node is extended by every leg, and the result enters a later beam if it beats a node there. A plan is tried by closing
-its cells on the map itself, which an undo list puts back afterwards.
+its cells on the map itself, which an undo list puts back afterwards. With `foresight`, legs are forecast by learned
+weights. Where that is `None`, Numba compiles none of its code.
 """
 
 import math
@@ -12,18 +13,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from coverdrone.core.grid import FRACTION_BITS, ONE_CELL, UNIT_X, UNIT_Y, VISITED, Grid, address, cell, slot
+from coverdrone.core.grid import FRACTION_BITS, ONE_CELL, UNIT_X, UNIT_Y, VISITED, Grid, address, cell, mark, slot
 from coverdrone.core.jit import Records, inlined, over_drones, record
-from coverdrone.onboard.lab.cells import CLOSED, close, reopen
+from coverdrone.onboard.lab.cells import CLOSED, GUESSED, close, reopen
 from coverdrone.onboard.lab.controller import is_stalled
+from coverdrone.onboard.lab.foresight import Foresight, Outlook, Sweep, Terms, foresee
 from coverdrone.onboard.lab.options import STEPS, TRAVEL, forecast, nth_leg, worth
 from coverdrone.onboard.lab.settings import LabSettings
-from coverdrone.onboard.lab.state import LabState, map_of
+from coverdrone.onboard.lab.state import TRUSTED, LabState, map_of
+from coverdrone.onboard.lab.worth import appraise
 
 _NODE = record(
     x="i8",
     y="i8",
     score="f4",
+    survival="f4",  # the chance that no unseen wall has cut the plan short
     parent="i4",
     child="i4",
     closed_until="i4",  # the length of the undo list while this node is tried, or else −1
@@ -40,6 +44,8 @@ _HASH_COLUMN, _HASH_ROW, _HASH_HEADING = 40_503, 26_317, 15_485  # odd multiplie
 _SAME_PLACE = ONE_CELL // 2  # two plans that end this close, on one heading, have much the same future
 _AS_PLANNED = ONE_CELL // 100  # a leg that ends further than this from its forecast has met something unforeseen
 _OPEN_CELLS_PER_TICK = 3  # above this pace the floor begins to count as open space, and at one more it wholly does
+_AGE_PER_TICK = 2  # the later in a plan that a wall would be met, the older its prediction may be
+_FRESH_PLAN_PACE = 1.3  # what the plan that replaces one cut short is forecast to be worth, over the pace so far
 
 
 class Beams(NamedTuple):
@@ -50,6 +56,7 @@ class Beams(NamedTuple):
     cursors: NDArray[np.int64]  # the node that each drone was last sent to
     advice: NDArray[np.float32]  # (drones, legs): added to the score of a plan that begins with that leg
     discounts: NDArray[np.float64]
+    discounted_ticks: NDArray[np.float64]  # their running sum
     places: int
     commit_ticks: int
     most_unseen: int
@@ -61,6 +68,7 @@ class Beams(NamedTuple):
 def build_beams(settings: LabSettings, drones: int) -> Beams:
     search = settings.lookahead
     ticks = search.horizon_ticks + 1
+    discounts = np.power(search.discount, np.arange(ticks), dtype=np.float64)
     return Beams(
         nodes=np.zeros((drones, ticks * (search.width + 1)), _NODE),
         thresholds=np.zeros((drones, ticks, max(search.width // _BUCKET_NODES, 1)), np.float32),
@@ -68,7 +76,8 @@ def build_beams(settings: LabSettings, drones: int) -> Beams:
         kept=np.zeros((drones, ticks), np.int16),
         cursors=np.zeros(drones, np.int64),
         advice=np.zeros((drones, STEPS + settings.lab.headings), np.float32),
-        discounts=np.power(search.discount, np.arange(ticks), dtype=np.float64),
+        discounts=discounts,
+        discounted_ticks=np.cumsum(discounts),
         places=search.width + 1,
         commit_ticks=search.commit_ticks,
         most_unseen=search.unseen_cells,
@@ -95,6 +104,23 @@ def _link_to(nodes: Records, target: int) -> int:
 
 
 @inlined
+def _visit(grid: Grid, at: int) -> None:
+    """Foresight may plan through a guessed wall, which its neighbours already count as a closed side."""
+    if cell(grid, at) & GUESSED:
+        mark(grid, at, VISITED, 0)
+    else:
+        close(grid, at, VISITED)
+
+
+@inlined
+def _unvisit(grid: Grid, at: int) -> None:
+    if cell(grid, at) & GUESSED:
+        mark(grid, at, 0, VISITED)
+    else:
+        reopen(grid, at)
+
+
+@inlined
 def _try_instead(grid: Grid, nodes: Records, undo: NDArray[np.int32], tried: int, target: int) -> None:
     """Change the map from one plan's to another's. Plans mostly share their beginnings."""
     fork = _link_to(nodes, target)
@@ -104,7 +130,7 @@ def _try_instead(grid: Grid, nodes: Records, undo: NDArray[np.int32], tried: int
         tried = nodes[tried].parent
     while closed > nodes[fork].closed_until:
         closed -= 1
-        reopen(grid, undo[closed])
+        _unvisit(grid, undo[closed])
     while fork != target:
         x, y = nodes[fork].x, nodes[fork].y
         fork = nodes[fork].child
@@ -113,7 +139,7 @@ def _try_instead(grid: Grid, nodes: Records, undo: NDArray[np.int32], tried: int
             x, y = x + unit_x, y + unit_y
             at = address(grid, x, y)
             if not cell(grid, at) & CLOSED:
-                close(grid, at, VISITED)
+                _visit(grid, at)
                 undo[closed] = slot(grid, at)
                 closed += 1
         nodes[fork].closed_until = closed
@@ -149,13 +175,24 @@ def _rival(bucket: Records, x: int, y: int, heading_deg: int) -> tuple[int, floa
 
 
 @inlined
-def _extend(grid: Grid, params: Any, beams: Beams, i: int, parent: int, tidiness: float, kept_option: int) -> None:
+def _has_exact_map(state: LabState, i: int) -> bool:
+    """Foresight is trained on maps of exact ranges, so it is set aside on any other."""
+    return bool(state.drones[i].trust == TRUSTED and state.params[0].may_doubt)
+
+
+@inlined
+def _extend(
+    state: LabState, beams: Beams, foresight: Foresight | None, i: int, parent: int, tidiness: float, kept_option: int
+) -> None:
     """Offer each leg from `parent` to the beam of the tick at which it ends."""
+    drone, grid, params = state.drones[i], map_of(state, i), state.params[0]
     nodes, thresholds = beams.nodes[i], beams.thresholds[i]
     places = beams.places
     start = nodes[parent]
     tick = parent // places
     most_unseen = beams.most_unseen - start.unseen_cells
+    terms = Terms(tidiness, beams.unseen_worth, drone.ticks, max(drone.ticks - _AGE_PER_TICK * tick, 1))
+    pace_if_cut_short = (1 - start.survival) * _FRESH_PLAN_PACE * drone.lasting_pace
     buckets = thresholds.shape[1]
     bucket_size = (places - 1) // buckets
     west, south = nodes[_ROOT].x >> FRACTION_BITS, nodes[_ROOT].y >> FRACTION_BITS
@@ -165,8 +202,13 @@ def _extend(grid: Grid, params: Any, beams: Beams, i: int, parent: int, tidiness
         direction_deg = start.heading_deg + leg.bearing_deg
         if end_tick >= len(thresholds):
             continue
-        ahead = forecast(grid, start.x, start.y, direction_deg, leg.most_moves, most_unseen)
-        score = start.score + beams.discounts[end_tick] * worth(ahead, tidiness, beams.unseen_worth)
+        if foresight is not None and _has_exact_map(state, i):
+            ahead = foresee(grid, foresight, i, start, Sweep(direction_deg, leg.most_moves, most_unseen), terms)
+        else:
+            plain = forecast(grid, start.x, start.y, direction_deg, leg.most_moves, most_unseen)
+            ahead = Outlook(plain.moves, plain.unseen_cells, worth(plain, tidiness, beams.unseen_worth), 1.0)
+        score = start.score + beams.discounts[end_tick] * start.survival * ahead.worth
+        score += pace_if_cut_short * (beams.discounted_ticks[end_tick] - beams.discounted_ticks[tick])
         if parent == _ROOT:
             score += beams.advice[i, number]
         x, y = start.x + ahead.moves * UNIT_X[direction_deg], start.y + ahead.moves * UNIT_Y[direction_deg]
@@ -181,6 +223,7 @@ def _extend(grid: Grid, params: Any, beams: Beams, i: int, parent: int, tidiness
         if score > node.score:
             node.x, node.y, node.heading_deg = x, y, heading_deg
             node.score = score
+            node.survival = start.survival * ahead.survival
             node.parent = parent
             node.option, node.direction_deg, node.moves = leg.option, direction_deg, ahead.moves
             node.unseen_cells = start.unseen_cells + ahead.unseen_cells
@@ -206,16 +249,19 @@ def _clear(beams: Beams, i: int, drone: Any) -> None:
     root = nodes[_ROOT]
     root.x, root.y, root.heading_deg = drone.x, drone.y, drone.heading_deg
     root.score = root.closed_until = root.unseen_cells = 0
+    root.survival = 1
 
 
 @inlined
-def _plan(state: LabState, beams: Beams, i: int) -> bool:
+def _plan(state: LabState, beams: Beams, foresight: Foresight | None, i: int) -> bool:
     """Search, and chain the best plan from the root. Returns whether it covers anything."""
     drone, grid, nodes = state.drones[i], map_of(state, i), beams.nodes[i]
     _clear(beams, i, drone)
     # In open space, where a tick covers several cells, a detour for a stray one costs far more.
     openness = min(max(drone.lasting_pace - _OPEN_CELLS_PER_TICK, 0.0), 1.0)
     tidiness = beams.tidiness + beams.open_tidiness * openness
+    if foresight is not None and _has_exact_map(state, i):
+        appraise(grid, drone, openness, foresight.cell_weights[i], foresight.style_weights[i], foresight.appraisals[i])
     tried = _ROOT
     best, best_score = _ROOT, -math.inf
     kept_legs = 0
@@ -230,14 +276,14 @@ def _plan(state: LabState, beams: Beams, i: int) -> bool:
         if number == _ROOT or (number + 1) % beams.places == 0:
             kept_option = beams.kept[i, kept_legs]
             kept_legs += 1
-        _extend(grid, state.params[0], beams, i, number, tidiness, kept_option)
+        _extend(state, beams, foresight, i, number, tidiness, kept_option)
     _try_instead(grid, nodes, beams.undo[i], tried, _ROOT)
     _link_to(nodes, best)
     return best != _ROOT
 
 
 @inlined
-def _planned_option(state: LabState, beams: Beams, i: int) -> int:
+def _planned_option(state: LabState, beams: Beams, foresight: Foresight | None, i: int) -> int:
     """The next leg of the plan. It is made again once it is old, or a leg ends somewhere unforeseen."""
     drone, nodes, cursor = state.drones[i], beams.nodes[i], beams.cursors[i]
     if is_stalled(state, i):
@@ -250,15 +296,21 @@ def _planned_option(state: LabState, beams: Beams, i: int) -> int:
     ):
         cursor = nodes[cursor].child
     else:
-        cursor = nodes[_ROOT].child if _plan(state, beams, i) else _ROOT
+        cursor = nodes[_ROOT].child if _plan(state, beams, foresight, i) else _ROOT
     beams.cursors[i] = cursor
     return TRAVEL if cursor == _ROOT else int(nodes[cursor].option)
 
 
 @over_drones
 def planned_options(
-    state: LabState, beams: Beams, flying: NDArray[np.int64], options: NDArray[np.int64], first: int, end: int
+    state: LabState,
+    beams: Beams,
+    foresight: Foresight | None,
+    flying: NDArray[np.int64],
+    options: NDArray[np.int64],
+    first: int,
+    end: int,
 ) -> None:
     """For that share of the drones that are still `flying`."""
     for i in flying[first * len(flying) // len(options) : end * len(flying) // len(options)]:
-        options[i] = _planned_option(state, beams, i)
+        options[i] = _planned_option(state, beams, foresight, i)

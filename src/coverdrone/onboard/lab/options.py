@@ -34,7 +34,7 @@ _ENDS = _TOP << _MOVES | _TOP << _UNSEEN | 1 << _WALL
 # A cell with no closed side adds four edges, or two if it is entered squarely from the last one. This is the
 # mean of that for each direction, as tidiness; each closed side then adds one.
 _COS, _SIN = np.abs(UNIT_X / ONE_CELL), np.abs(UNIT_Y / ONE_CELL)
-_BASE_TIDINESS = ((_COS + _SIN - 2 * _COS * _SIN) / (_COS + _SIN - _COS * _SIN) - 2).astype(np.float32)
+BASE_TIDINESS = ((_COS + _SIN - 2 * _COS * _SIN) / (_COS + _SIN - _COS * _SIN) - 2).astype(np.float32)
 
 
 class Leg(NamedTuple):
@@ -92,7 +92,7 @@ def is_useless(grid: Grid, drone: Any, params: Any, option: int) -> bool:
 
 
 @inlined
-def _squeezes(grid: Grid, last: int, at: int, unit_x: int) -> bool:
+def squeezes(grid: Grid, last: int, at: int, unit_x: int) -> bool:
     """Whether the move goes diagonally between two blocked cells, which the rules refuse."""
     across = 1 if unit_x > 0 else -1
     return abs(at - last - across) == grid.stride and cell(grid, last + across) & cell(grid, at - across) & BLOCKED != 0
@@ -112,13 +112,13 @@ def forecast(grid: Grid, x: int, y: int, direction_deg: int, most_moves: int, mo
         tally = _TALLY[np.uint64(flags | VISITED if at == last else flags)]
         total += tally
         if total & (_ENDS | 1 << _PINCH):
-            if total & _ENDS or _squeezes(grid, last, at, unit_x):
+            if total & _ENDS or squeezes(grid, last, at, unit_x):
                 break
             total -= 1 << _PINCH
         last = at
     total -= start + tally
     new_cells = total & _FIELD
-    tidiness = np.float32(total >> _SIDES & _FIELD) + np.float32(new_cells) * _BASE_TIDINESS[direction]
+    tidiness = np.float32(total >> _SIDES & _FIELD) + np.float32(new_cells) * BASE_TIDINESS[direction]
     return Forecast(total >> _MOVES & _FIELD, new_cells, total >> _UNSEEN, float(tidiness))
 
 

@@ -54,6 +54,7 @@ class Lookahead(Settings):
     unseen_worth: float = Field(default=1.3, ge=0, le=10)
     unseen_cells: int = Field(default=100, ge=0, le=1000)
     advice: float = Field(default=0, ge=0, le=1000)
+    foresight: bool = False
 
 
 class LabSettings(WithParts):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from coverdrone.core.errors import InputError
 from coverdrone.onboard.adapter import DUE, POINT, begin_actions, follow_points
@@ -12,6 +12,8 @@ from coverdrone.onboard.flight.control import GO_TO, TRAVEL
 from coverdrone.onboard.flight.features import NEAR_NEW
 from coverdrone.onboard.flight.lookahead import build_sweeps, plan_sweeps
 from coverdrone.onboard.flight.settings import COURSE_FEATURES, COURSES, FlightSettings
+from coverdrone.onboard.flight.state import FlightState
+from coverdrone.onboard.flight.sweep_weights import UNTRAINED
 from coverdrone.onboard.lab.computer import LabComputer
 from coverdrone.onboard.lab.settings import LabSettings
 from coverdrone.pilots.pilot import Decide, Pilot
@@ -21,34 +23,50 @@ _WEIGHTS = np.array([1, 1.85, -1.25, -0.15, -0.45, -0.26], np.float32)
 _STRAIGHT_ON = 0.21 * np.cos(np.linspace(0, 2 * np.pi, COURSES, endpoint=False))
 _LEAST_NEW = 0.54  # of `NEAR_NEW`: with less on every course, travelling pays better
 
+SWEEPING = {"beam_width": 6, "decision_ticks": 3, "patience_ticks": 27}
+"""A search may plan to cross covered floor, so it needs longer than a greedy pilot before it is made to travel."""
+
+
+def _greedy_options(state: FlightState, least_new: ArrayLike) -> NDArray[np.int64]:
+    features = state.observations[:, : len(COURSE_FEATURES) * COURSES].reshape(len(state.masks), -1, COURSES)
+    worthwhile = state.masks[:, :COURSES] & (features[:, NEAR_NEW] > least_new)
+    worth = np.where(worthwhile, (features * _WEIGHTS[:, None]).sum(axis=1) + _STRAIGHT_ON, -np.inf)
+    return np.where(worthwhile.any(axis=1), worth.argmax(axis=1), TRAVEL)
+
+
+def sweeping(computer: FlightComputer, weights: NDArray[np.float32]) -> Decide:
+    """The first course of the best sweep that a search finds. With none it is greedy, which takes it into nooks.
+
+    `weights` are those of `sweep_weights`: one row, or one for each drone.
+    """
+    options = np.zeros(len(computer.permitted), np.int64)
+    weights = np.broadcast_to(weights, (len(options), len(UNTRAINED)))
+    sweeps = build_sweeps(float(computer.layout["footprint_m"][0]), computer.settings.beam_width, weights)
+    least_new = sweeps.weights["least_greedy_gain"][:, None]
+
+    def decide(flying: NDArray[np.int64]) -> NDArray[np.int64]:
+        plan_sweeps(computer.state, sweeps, computer.permitted, np.ascontiguousarray(flying), options)
+        if TRAVEL not in options[flying]:
+            return options
+        return np.where(options == TRAVEL, _greedy_options(computer.state, least_new), options)
+
+    return decide
+
 
 class FlightFrontier(Pilot[FlightSettings]):
     """The course that covers most along the edge of what is covered, or else the route to open floor."""
 
     def take_control(self, computer: FlightComputer, seeds: Sequence[int]) -> Decide:
-        def decide(flying: NDArray[np.int64]) -> NDArray[np.int64]:
-            state = computer.state
-            features = state.observations[:, : len(COURSE_FEATURES) * COURSES].reshape(len(seeds), -1, COURSES)
-            worthwhile = state.masks[:, :COURSES] & (features[:, NEAR_NEW] > _LEAST_NEW)
-            worth = np.where(worthwhile, (features * _WEIGHTS[:, None]).sum(axis=1) + _STRAIGHT_ON, -np.inf)
-            return np.where(worthwhile.any(axis=1), worth.argmax(axis=1), TRAVEL)
-
-        return decide
+        return lambda flying: _greedy_options(computer.state, _LEAST_NEW)
 
 
-class FlightLookahead(FlightFrontier):
-    """The first course of the best sweep that a search finds. With none it is greedy, which takes it into nooks."""
+class FlightLookahead(Pilot[FlightSettings]):
+    """The search for a sweep, untrained."""
 
     def take_control(self, computer: FlightComputer, seeds: Sequence[int]) -> Decide:
-        sweeps = build_sweeps(computer.settings.drone, float(computer.layout["footprint_m"][0]))
-        options = np.zeros(len(seeds), np.int64)
-        greedy = super().take_control(computer, seeds)
-
-        def decide(flying: NDArray[np.int64]) -> NDArray[np.int64]:
-            plan_sweeps(computer.state, sweeps, computer.permitted, np.ascontiguousarray(flying), options)
-            return np.where(options == TRAVEL, greedy(flying), options)
-
-        return decide
+        if not self.settings.beam_width:
+            raise InputError(f"{self.name} is nothing but a search, so its beam_width must be at least 1")
+        return sweeping(computer, UNTRAINED)
 
 
 class AdaptedPilot(Pilot[FlightSettings]):

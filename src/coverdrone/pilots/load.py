@@ -6,12 +6,11 @@ from typing import Any
 from coverdrone.core.errors import InputError
 from coverdrone.core.notices import notify
 from coverdrone.core.rules import Rules
-from coverdrone.onboard.flight.lookahead import SWEEP_SETTINGS
 from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, Actions, LabSettings, Lookahead
 from coverdrone.onboard.rules import AnySettings
 from coverdrone.parts.files import Files, require_supplied, supply
-from coverdrone.pilots.flight import AdaptedPilot, FlightFrontier, FlightLookahead
+from coverdrone.pilots.flight import SWEEPING, AdaptedPilot, FlightFrontier, FlightLookahead
 from coverdrone.pilots.lawnmower import Lawnmower
 from coverdrone.pilots.own import OwnPilot
 from coverdrone.pilots.pilot import Pilot
@@ -43,7 +42,7 @@ _NAMED: dict[str, dict[str, Path | tuple[type[Pilot[Any]], AnySettings]]] = {
     "flight": {
         "default": _SHIPPED / "flight.onnx",
         "frontier": (FlightFrontier, FlightSettings()),
-        "lookahead": (FlightLookahead, FlightSettings().changed(SWEEP_SETTINGS)),
+        "lookahead": (FlightLookahead, FlightSettings().changed(SWEEPING)),
     },
 }
 

@@ -1,7 +1,8 @@
 """The floor round a drone as bits, a row of cells to a word, so that laying a footprint is a few operations a row.
 
-A *board* is the map round the drone. A *patch* is a smaller part of it, one word wide, and a *stamp* is the cells under
-one footprint. Columns and rows are the board's.
+A *board* is 64 × 64 cells, each of which is `scale` × `scale` cells of the map, so that any drone's footprint is much
+the same size on it. A *layer* is one bit for each of them, and a *stamp* is the cells under one footprint. The *core*
+is the open floor that lies two cells or more inside its outline. Scraps have none.
 """
 
 import math
@@ -12,36 +13,60 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from coverdrone.core.grid import BLOCKED, VISITED, Grid, cell
-from coverdrone.core.jit import inlined
+from coverdrone.core.jit import inlined, per_drone
 from coverdrone.onboard.flight.mapping import FREE, OBSTACLE, is_open
 
 Words = NDArray[np.int64]
 
-_WORD_BITS = 64
-SIDE = 3 * _WORD_BITS
-MIDDLE = SIDE // 2
-PATCH_MIDDLE = 31  # its middle row, and the middle bit of each row
-_STAMP_MIDDLE = 16  # a bit
-MOST_RADIUS_CELLS = 14
+SIDE = 64
+OPEN, CORE, NEAR_WALLS, _WALLS = range(4)
+"""The layers. Unseen floor counts as open."""
+MOST_RADIUS_CELLS = 5.6
+_CORE_CELLS = 2
+_HALF = 8  # of a stamp, whose outermost rows and columns are always empty
+_STAMP_ROWS = 2 * _HALF + 1
+MARGIN = _HALF + 2
+"""A stamp's middle must be so far inside the board."""
 _SUBCELLS = 4  # a footprint is drawn for so many places across a cell
 _SIDEWAYS_CELLS = 2  # for each row, that a line of sight may go round a wall's end
+BLOCK_CELLS, _AROUND_BLOCKS = 4, 3  # openness is measured for each block, over so many to each side of it
+_WINDOW = (1 << _STAMP_ROWS + 2) - 1  # a stamp's row, with a cell to each side
 
 
 class Board(NamedTuple):
-    open_floor: Words  # (rows, words); unseen floor counts
-    walls: Words
-    discs: Words  # (subcell's row, subcell's column, a stamp's rows)
-    sights: Words  # for each cell: a stamp of what no wall hides from it, and then the filling that this is for
+    layers: Words  # (layers, rows)
+    openness: NDArray[np.float64]  # (blocks, blocks): the open share of the floor round each, less a half
+    sights: Words  # (rows, columns, a stamp of what no wall hides from that cell, then the filling that this is for)
     fillings: Words  # one number
+    scale: int
+
+
+class Bite(NamedTuple):
+    """What a stamp takes from a layer, and what the rest gains by that."""
+
+    cells: int
+    outline_cells: float
+    pieces: int  # less holes: Euler's characteristic
 
 
 def build_board(radius_cells: float) -> Board:
-    cells = np.arange(-math.floor(radius_cells + 0.5), math.floor(radius_cells + 0.5) + 1)
+    """For a footprint of so many cells of the map."""
+    return Board(
+        layers=np.zeros((_WALLS + 1, SIDE), np.int64),
+        openness=np.zeros((SIDE // BLOCK_CELLS, SIDE // BLOCK_CELLS)),
+        sights=np.zeros((SIDE, SIDE, _STAMP_ROWS + 1), np.int64),
+        fillings=np.zeros(1, np.int64),
+        scale=math.ceil(radius_cells / MOST_RADIUS_CELLS),
+    )
+
+
+def draw_discs(radius_cells: float) -> Words:
+    """(a subcell's row, its column, `OPEN` or `CORE`, a stamp's rows). The core loses a wider disc than the floor."""
+    cells = np.arange(-_HALF, _HALF + 1)
     apart = cells - ((np.arange(_SUBCELLS) + 0.5) / _SUBCELLS - 0.5)[:, None]
-    inside = apart[:, None, :, None] ** 2 + apart[None, :, None, :] ** 2 <= radius_cells**2
-    open_floor, walls = np.zeros((2, SIDE, SIDE // _WORD_BITS + 1), np.int64)
-    discs = (inside << (cells + _STAMP_MIDDLE)).sum(axis=3)
-    return Board(open_floor, walls, discs, np.zeros((SIDE**2, len(cells) + 1), np.int64), np.zeros(1, np.int64))
+    distances = np.hypot(apart[:, None, None, :, None], apart[None, :, None, None, :])
+    radii = min(radius_cells, MOST_RADIUS_CELLS) + np.array([0, _CORE_CELLS])
+    return np.asarray(((distances <= radii[:, None, None]) << (cells + _HALF)).sum(axis=-1))
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -50,28 +75,52 @@ def _count_bits(_: Any, word: Any) -> Any:
 
 
 @inlined
-def _bits_from(row: Words, first: int) -> int:
-    """The 63 bits of a board's row that begin there."""
-    shift, last = np.uint64(first % _WORD_BITS), np.uint64(_WORD_BITS - 1)
-    low, high = np.uint64(row[first // _WORD_BITS]), np.uint64(row[first // _WORD_BITS + 1])
-    return int(np.int64((low >> shift) | (high << np.uint64(1) << (last - shift))) & (2**63 - 1))
+def _read_row(board: Board, grid: Grid, first: int, row: int) -> None:
+    open_floor = near_walls = walls = 0
+    for column in range(SIDE):
+        at = first + column * board.scale
+        flags = crossed = cell(grid, at)
+        for step in range(1, board.scale):  # a thin wall may run between two samples
+            crossed |= cell(grid, at + step) | cell(grid, at + step * grid.stride)
+        open_floor |= (is_open(flags) | (flags & (FREE | BLOCKED | VISITED) == 0)) << column
+        near_walls |= (flags & BLOCKED != 0) << column
+        walls |= (crossed & OBSTACLE != 0) << column
+    board.layers[OPEN, row] = open_floor
+    board.layers[NEAR_WALLS, row] = near_walls
+    board.layers[_WALLS, row] = walls
 
 
 @inlined
-def fill(board: Board, grid: Grid, corner: int, reach: int) -> None:
-    """So far round its middle, from the map. `corner` is the address of the board's own."""
+def _find_core(open_floor: Words, core: Words) -> None:
+    """Erosion by a square of 5 × 5 without its corners."""
+    for row in range(_CORE_CELLS, SIDE - _CORE_CELLS):
+        three = open_floor[row - 1] & open_floor[row] & open_floor[row + 1]
+        five = three & open_floor[row - 2] & open_floor[row + 2]
+        core[row] = five & five << 1 & five >> 1 & three << 2 & three >> 2
+
+
+@inlined
+def _measure_openness(board: Board) -> None:
+    """From every other row. What lies past the board counts as closed."""
+    side = (2 * _AROUND_BLOCKS + 1) * BLOCK_CELLS
+    for up in range(MARGIN // BLOCK_CELLS, (SIDE - MARGIN) // BLOCK_CELLS + 1):
+        for across in range(MARGIN // BLOCK_CELLS, (SIDE - MARGIN) // BLOCK_CELLS + 1):
+            west, south = (across - _AROUND_BLOCKS) * BLOCK_CELLS, (up - _AROUND_BLOCKS) * BLOCK_CELLS
+            columns = ((1 << side + min(west, 0)) - 1) << max(west, 0)
+            cells = 0
+            for row in range(max(south, 0), min(south + side, SIDE), 2):
+                cells += _count_bits(board.layers[OPEN, row] & columns)
+            board.openness[up, across] = 2 * cells / side**2 - 0.5
+
+
+@per_drone
+def fill(board: Board, grid: Grid, corner: int) -> None:
+    """From the map. `corner` is the address of the board's own."""
     board.fillings[0] += 1
-    for row in range(MIDDLE - reach, MIDDLE + reach):
-        for word in range(SIDE // _WORD_BITS):
-            open_floor = walls = 0
-            for bit in range(
-                max(MIDDLE - reach - word * _WORD_BITS, 0), min(MIDDLE + reach - word * _WORD_BITS, _WORD_BITS)
-            ):
-                flags = cell(grid, corner + row * grid.stride + word * _WORD_BITS + bit)
-                open_floor |= (is_open(flags) | (flags & (FREE | BLOCKED | VISITED) == 0)) << bit
-                walls |= (flags & OBSTACLE != 0) << bit
-            board.open_floor[row, word] = open_floor
-            board.walls[row, word] = walls
+    for row in range(SIDE):
+        _read_row(board, grid, corner + row * board.scale * grid.stride, row)
+    _find_core(board.layers[OPEN], board.layers[CORE])
+    _measure_openness(board)
 
 
 @inlined
@@ -82,58 +131,71 @@ def _spread(seeds: int, free: int, cells: int) -> int:
     return seeds
 
 
-@inlined
-def _find_sight(board: Board, column: int, row: int, sight: Words) -> None:
+@per_drone
+def _find_sight(walls: Words, column: int, row: int, sight: Words) -> None:
     """Near enough: its rows are filled outward from the middle one."""
-    half = len(sight) // 2 - 1
-    sight[half] = _spread(1 << _STAMP_MIDDLE, ~_bits_from(board.walls[row], column - _STAMP_MIDDLE), half)
+    sight[_HALF] = _spread(1 << _HALF, ~(walls[row] >> column - _HALF), _HALF)
     for way in (-1, 1):
-        for away in range(1, half + 1):
-            free = ~_bits_from(board.walls[row + way * away], column - _STAMP_MIDDLE)
-            sight[half + way * away] = _spread(sight[half + way * (away - 1)] & free, free, _SIDEWAYS_CELLS)
+        for away in range(1, _HALF + 1):
+            free = ~(walls[row + way * away] >> column - _HALF)
+            sight[_HALF + way * away] = _spread(sight[_HALF + way * (away - 1)] & free, free, _SIDEWAYS_CELLS)
+
+
+def blank_stamps() -> Words:
+    """One for `OPEN` and one for `CORE`."""
+    return np.zeros((2, _STAMP_ROWS), np.int64)
 
 
 @inlined
-def lay_stamp(board: Board, x: float, y: float, stamp: Words) -> None:
+def lay_stamps(board: Board, discs: Words, x: float, y: float, stamps: Words) -> None:
     column, row = int(x), int(y)
-    disc, sight = (
-        board.discs[int((y - row) * _SUBCELLS), int((x - column) * _SUBCELLS)],
-        board.sights[row * SIDE + column],
-    )
-    if sight[-1] != board.fillings[0]:
-        sight[-1] = board.fillings[0]
-        _find_sight(board, column, row, sight)
-    for line in range(len(stamp)):
-        stamp[line] = disc[line] & sight[line]
+    sight = board.sights[row, column]
+    if sight[_STAMP_ROWS] != board.fillings[0]:
+        sight[_STAMP_ROWS] = board.fillings[0]
+        _find_sight(board.layers[_WALLS], column, row, sight)
+    disc = discs[int((y - row) * _SUBCELLS), int((x - column) * _SUBCELLS)]
+    for layer in (OPEN, CORE):
+        for line in range(_STAMP_ROWS):
+            stamps[layer, line] = disc[layer, line] & sight[line]
 
 
 @inlined
-def cut_patch(board: Board, column: int, row: int, reach: int, patch: Words) -> None:
-    for up in range(-reach, reach + 1):
-        patch[PATCH_MIDDLE + up] = _bits_from(board.open_floor[row + up], column - PATCH_MIDDLE)
+def wipe_stamp(layer: Words, stamp: Words, column: int, row: int) -> None:
+    for line in range(_STAMP_ROWS):
+        layer[row - _HALF + line] &= ~(stamp[line] << column - _HALF)
 
 
 @inlined
-def wipe_stamp(patch: Words, reach: int, stamp: Words, across: int, up: int) -> None:
-    """Its middle is so far from the patch's."""
-    half, shift = len(stamp) // 2, across + PATCH_MIDDLE - _STAMP_MIDDLE
-    for line in range(max(-half, -reach - up), min(half, reach - up) + 1 if abs(across) <= reach + half else -half):
-        bits = stamp[half + line]
-        patch[PATCH_MIDDLE + up + line] &= ~(bits << shift if shift >= 0 else bits >> -shift)
+def count_under(layer: Words, other: Words, stamp: Words, column: int, row: int) -> int:
+    """The cells of both layers."""
+    cells = 0
+    for line in range(1, _STAMP_ROWS - 1):
+        cells += _count_bits((layer[row - _HALF + line] & other[row - _HALF + line]) >> column - _HALF & stamp[line])
+    return cells
 
 
 @inlined
-def try_stamp(patch: Words, stamp: Words, across: int, up: int) -> tuple[int, int]:
-    """The open cells under it, and the edges that covering them would add to the open floor's outline."""
-    first, shift = PATCH_MIDDLE + up - len(stamp) // 2, across + PATCH_MIDDLE - _STAMP_MIDDLE
-    cells = open_sides = shared_sides = taken_below = 0
-    for line in range(len(stamp)):
-        row = patch[first + line]
-        taken = row & (stamp[line] << shift)
-        cells += _count_bits(taken)
-        open_sides += _count_bits(taken & row << 1) + _count_bits(taken & row >> 1)
-        open_sides += _count_bits(taken & patch[first + line - 1]) + _count_bits(taken & patch[first + line + 1])
-        shared_sides += 2 * (_count_bits(taken & taken << 1) + _count_bits(taken & taken_below))
-        taken_below = taken
-    # A side joins the outline if the cell beyond it stays open, and leaves it if that was closed already.
-    return cells, (open_sides - shared_sides) - (4 * cells - open_sides)
+def _lost(after_and_before: int) -> int:
+    """The bits that are set in a word's high half, and no longer in its low half."""
+    return (after_and_before ^ after_and_before >> 32) & _WINDOW
+
+
+@inlined
+def try_stamp(layer: Words, stamp: Words, column: int, row: int) -> Bite:
+    """It counts the cells, pairs and squares of four that would be lost, of which outline and pieces are sums."""
+    shift = column - _HALF - 1
+    cells = straight_pairs = diagonal_pairs = squares = 0
+    below = layer[row - _HALF] >> shift & _WINDOW
+    below |= below << 32
+    for line in range(1, _STAMP_ROWS):
+        before = layer[row - _HALF + line] >> shift & _WINDOW
+        both = before << 32 | before & ~(stamp[line] << 1)
+        upright = both & below
+        cells += _count_bits(_lost(both))
+        straight_pairs += _count_bits(_lost(both & both >> 1) | _lost(upright) << 32)
+        diagonal_pairs += _count_bits(_lost(both & below >> 1) | _lost(below & both >> 1) << 32)
+        squares += _count_bits(_lost(upright & upright >> 1))
+        below = both
+    # After Crofton's formula, by which an outline is nearly as long whichever way the map's axes lie.
+    outline_cells = (straight_pairs - 2 * cells) + (diagonal_pairs - 2 * cells) / math.sqrt(2)
+    return Bite(cells, outline_cells, straight_pairs - cells - squares)

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from coverdrone.core.drone import FlightDrone
 from coverdrone.core.part_settings import WithParts
@@ -40,6 +40,7 @@ class FlightSettings(WithParts):
     fence: Fence | None = None
     ego_maps: EgoMaps = EgoMaps()
     control: Literal["course", "velocity", "bare-velocity"] = Field(default="course", description="what a policy picks")
+    beam_width: int = Field(default=0, ge=0, le=64, description="of the search for a sweep, which 0 switches off")
     decision_ticks: int = Field(default=4, ge=1, le=10)
     patience_ticks: int = Field(default=14, ge=1)
 
@@ -47,6 +48,12 @@ class FlightSettings(WithParts):
     @classmethod
     def _are_known(cls, effects: Any) -> tuple[str, ...]:
         return effect_names(effects)
+
+    @model_validator(mode="after")
+    def _has_courses_to_search(self) -> Self:
+        if self.beam_width and (self.control != "course" or self.own("action")):
+            raise ValueError("the search picks only courses: for other actions, set beam_width = 0")
+        return self
 
     def changed(self, changes: dict[str, Any], source: str = "--set") -> Self:
         """A change of `effects` comes first, so that the other changes have the last word."""

@@ -227,6 +227,24 @@ def _list_limits(sectors: Records, params: Any, motion: Any, margin_m: float) ->
 
 
 @per_drone
+def foresee_limits(sectors: Records, params: Any, motion: Any, copy: Records) -> int:
+    """For a planner, before `shielded`. They are worked out in the copy. Returns how many there are."""
+    for kind in (UNCLEAR, UNVERIFIED):
+        for number in range(SECTORS):
+            copy[kind, number] = sectors[kind, number]
+    return _list_limits(copy, params, motion, params.margin_m)
+
+
+@inlined
+def foreseen_excess_mps(copy: Records, count: int, x_mps: float, y_mps: float) -> float:
+    """By how much a velocity would break the worst of those limits."""
+    excess_mps = 0.0
+    for number in range(count):
+        excess_mps = max(excess_mps, _excess_mps(copy[_LIMITS, number], x_mps, y_mps))
+    return excess_mps
+
+
+@per_drone
 def shielded(
     shield: Any, params: Any, sectors: Records, motion: Any, x_mps: float, y_mps: float, squeezing: bool, swerves: bool
 ) -> tuple[float, float]:

@@ -48,20 +48,34 @@ def _is_looked_through_near(layer: Grid, x_m: float, y_m: float) -> bool:
     return False
 
 
+@inlined
+def is_slanted(place: Any, east: float, north: float) -> bool:
+    """Whether the building's axes are known, and a course follows neither."""
+    x, y, _ = nearest_axis(place, east, north)
+    return 0 < x * east + y * north < _SQUARE_COS
+
+
+@per_drone
+def is_blind(layer: Grid, place: Any, x_m: float, y_m: float, east: float, north: float) -> bool:
+    """Whether a slanted course from this stopping point would soon sweep space that no head-on look has crossed."""
+    x, y, _ = nearest_axis(place, east, north)
+    x_m, y_m = x_m + _AHEAD_M * east, y_m + _AHEAD_M * north
+    aside_m = math.copysign(_ASIDE_M, x * north - y * east)  # away from the axis
+    return not (
+        _is_looked_through_near(layer, x_m, y_m)
+        and _is_looked_through_near(layer, x_m - aside_m * north, y_m + aside_m * east)
+    )
+
+
 @per_drone
 def forbid_blind_courses(mask: NDArray[np.bool_], layer: Grid, place: Any, course: int, is_first_look: bool) -> None:
     """Until the axes are found, it waits for the first look round, and then does without."""
     for turns in range(COURSES):
         east, north = course_direction(course + turns)
-        x, y, _ = nearest_axis(place, east, north)
-        if not (x or y):
+        if not (place.axis_x or place.axis_y):
             mask[turns] &= not is_first_look
-        elif mask[turns] and x * east + y * north < _SQUARE_COS:
-            x_m, y_m = place.stop_x_m + _AHEAD_M * east, place.stop_y_m + _AHEAD_M * north
-            aside_m = math.copysign(_ASIDE_M, x * north - y * east)  # away from the axis
-            mask[turns] = _is_looked_through_near(layer, x_m, y_m) and _is_looked_through_near(
-                layer, x_m - aside_m * north, y_m + aside_m * east
-            )
+        elif mask[turns] and is_slanted(place, east, north):
+            mask[turns] = not is_blind(layer, place, place.stop_x_m, place.stop_y_m, east, north)
 
 
 @inlined

@@ -13,10 +13,9 @@ from coverdrone.core.errors import InputError
 from coverdrone.core.reading import RANGES_M, Reading
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.flight.control import TRAVEL
-from coverdrone.onboard.flight.lookahead import SWEEP_SETTINGS
 from coverdrone.onboard.flight.mission import LANDING, enter
 from coverdrone.onboard.flight.settings import FlightSettings
-from coverdrone.pilots.flight import FlightLookahead
+from coverdrone.pilots.flight import SWEEPING, FlightLookahead
 from coverdrone.pilots.pilot import Decide, Pilot
 from coverdrone.pilots.team.atlas import Atlas
 from coverdrone.pilots.team.brief import Brief, Mark, check_marks
@@ -53,7 +52,7 @@ def _computers(settings: FlightSettings, atlas: Atlas, zones: Zones, marks: Sequ
 @cache
 def _rehearse_kernels() -> None:
     """Two drones hover side by side in a bare room until they have called every kernel, so that none compiles aloft."""
-    settings, marks = FlightSettings(), [(1.0, 2.0, 0.0), (2.0, 2.0, 0.0)]
+    settings, marks = FlightSettings().changed(SWEEPING), [(1.0, 2.0, 0.0), (2.0, 2.0, 0.0)]
     atlas, zones = _chart(Brief(FloorPlan.from_free("room", np.ones((40, 40), bool))), None, marks, settings)
     team = _computers(settings, atlas, zones, marks)
     team[0].state.readings[0, RANGES_M:] = math.inf
@@ -114,7 +113,7 @@ class Team:
         if not isinstance(settings, FlightSettings):
             raise InputError(f"{pilot.name} is loaded for the lab rules, and a job is flown under the field rules")
         if pilot.name == "default":
-            pilot = FlightLookahead(pilot.name, settings).with_settings(SWEEP_SETTINGS)
+            pilot = FlightLookahead(pilot.name, settings).with_settings(SWEEPING)
             settings = pilot.settings
         check_marks(brief, marks, settings.drone)
         if len(marks) > 1 and not pilot.flies_batches:

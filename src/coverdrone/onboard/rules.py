@@ -8,6 +8,7 @@ from coverdrone.core.rules import Rules
 from coverdrone.onboard.flight import settings as flight
 from coverdrone.onboard.flight.computer import FlightComputer
 from coverdrone.onboard.flight.settings import FlightSettings
+from coverdrone.onboard.flight.sweep_weights import UNTRAINED
 from coverdrone.onboard.flight.velocity import FIRST_VELOCITY, GAUSSIAN_OUTPUTS
 from coverdrone.onboard.lab import options as lab_options
 from coverdrone.onboard.lab import settings as lab
@@ -77,6 +78,10 @@ def _flight_fan(settings: FlightSettings) -> Fan:
     return Fan(slice(0, features * flight.COURSES), features, flight.COURSES, 0)
 
 
+def _flight_search_weights(settings: FlightSettings) -> dict[str, Floats]:
+    return {"sweeps": UNTRAINED.copy()} if settings.beam_width else {}
+
+
 ONBOARD = {
     "lab": Onboard(
         LabSettings, LabComputer, lab.VERSIONS, _lab_blocks, lab_options.choices, _lab_fan, _lab_search_weights
@@ -88,7 +93,7 @@ ONBOARD = {
         FlightSettings.blocks,
         _flight_choices,
         _flight_fan,
-        lambda _: {},
+        _flight_search_weights,
     ),
 }
 VERSIONS = {family: onboard.versions for family, onboard in ONBOARD.items()}

@@ -10,20 +10,23 @@ from numpy.typing import NDArray
 from coverdrone.core.actions import SWEEP
 from coverdrone.core.errors import InputError
 from coverdrone.core.random import PILOT, seed_streams
+from coverdrone.onboard.flight.computer import FlightComputer
 from coverdrone.onboard.flight.settings import FlightSettings
+from coverdrone.onboard.flight.sweep_weights import UNTRAINED
 from coverdrone.onboard.flight.velocity import GAUSSIAN_OUTPUTS, velocity_options
 from coverdrone.onboard.lab.computer import LabComputer
 from coverdrone.onboard.lab.lookahead import build_beams
 from coverdrone.onboard.lab.options import STEPS
 from coverdrone.onboard.rules import AnyComputer, AnySettings, channel_blocks, choices, is_continuous
 from coverdrone.parts.runner import DecideWithParts, Runner
+from coverdrone.pilots.flight import sweeping
 from coverdrone.pilots.pilot import Decide, Pilot
 from coverdrone.pilots.planners import draw, draw_velocities, foresight_of, looking_ahead
 from coverdrone.pilots.policy_file import Floats
 
 _LEAST_LOGIT = -8.0
 _BUILD = ("radius_m", "footprint_m", "speed_mps", "faces_course", "sensor_layout")
-"""What a flight policy is trained for. Errors, lag and battery may differ."""
+"""What a flight network is trained for. Errors, lag and battery may differ, and a search flies any drone."""
 
 
 class Policy(Protocol):
@@ -57,11 +60,11 @@ class TrainedPilot(Pilot[AnySettings]):
             raise InputError(
                 f"{self.name}: those settings change what its network sees or chooses, so it must be retrained"
             )
-        for key in _BUILD if isinstance(trained, FlightSettings) else ():
+        for key in _BUILD if isinstance(pilot.settings, FlightSettings) and not pilot.settings.beam_width else ():
             if (was := getattr(trained.drone, key)) != (now := getattr(pilot.settings.drone, key)):
                 part = key.replace("_layout", "s")
                 raise InputError(
-                    f"{self.name} was trained for a drone with {part} {was}, not {now}: train one, or fly frontier"
+                    f"{self.name} was trained for a drone with {part} {was}, not {now}: train one, or fly default"
                 )
         return pilot
 
@@ -78,6 +81,8 @@ class PolicyPilot(TrainedPilot):
         self.run = file.run
 
     def decider(self, computer: AnyComputer, seeds: Sequence[int]) -> Decide:
+        if isinstance(computer, FlightComputer) and computer.settings.beam_width:
+            return sweeping(computer, getattr(self.file, "search_weights", {}).get("sweeps", UNTRAINED))
         streams, states = seed_streams(PILOT, seeds), np.zeros((len(seeds), self.file.state_size), np.float32)
         options = computer.state.options
         unmasked = np.ones((len(seeds), GAUSSIAN_OUTPUTS), np.bool_) if is_continuous(self.settings) else None

@@ -120,7 +120,9 @@ class _Training(Settings):
     @model_validator(mode="after")
     def _has_a_search_to_train(self) -> Self:
         if self.search.every_steps and not untrained_search_weights(cast(AnySettings, self)):
-            raise ValueError("search.every_steps trains the search's weights, so it needs lookahead.foresight = true")
+            raise ValueError(
+                "search.every_steps trains the search's weights, so it needs lookahead.foresight or a beam_width"
+            )
         return self
 
     def require_start(self, plan: FloorPlan) -> None:

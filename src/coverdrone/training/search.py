@@ -14,6 +14,7 @@ from coverdrone.training.foresight import ForesightLearner
 from coverdrone.training.journal import Arrays, group
 from coverdrone.training.map_pool import MapPool
 from coverdrone.training.ppo import Trainer
+from coverdrone.training.sweeps import SweepLearner
 
 
 class SearchLearner(Protocol):
@@ -23,7 +24,7 @@ class SearchLearner(Protocol):
         """Fly one generation and learn from it. Returns metrics."""
 
 
-_LEARNERS: dict[str, Callable[[Any, MapPool, int], SearchLearner]] = {"lab": ForesightLearner}
+_LEARNERS: dict[str, Callable[[Any, MapPool, int], SearchLearner]] = {"lab": ForesightLearner, "flight": SweepLearner}
 """For each family of rules, made from the config, the maps and the seed."""
 
 

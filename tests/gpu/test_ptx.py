@@ -8,6 +8,9 @@ import pytest
 
 from coverdrone import load_pilot
 from coverdrone.core.device import Device
+from coverdrone.onboard.flight.computer import FlightComputer
+from coverdrone.onboard.flight.lookahead import build_sweeps, plan_sweeps
+from coverdrone.onboard.flight.sweep_weights import UNTRAINED
 from coverdrone.onboard.lab.computer import LabComputer
 from coverdrone.onboard.lab.greedy import greedy_option
 from coverdrone.onboard.lab.lookahead import build_beams, planned_options
@@ -48,6 +51,17 @@ def test_every_kernel_that_training_launches_compiles_to_ptx(recipe, monkeypatch
     assert len(launched) == 3
     for kernel, arguments in launched.items():
         assert_compiles(kernel, arguments, monkeypatch)
+
+
+@pytest.mark.slow
+def test_so_does_the_search_for_a_sweep(monkeypatch):
+    @numba.njit
+    def plan(state, sweeps, permitted, options, i, end):
+        plan_sweeps(state, sweeps, permitted, options, options)
+
+    computer = FlightComputer(load_pilot("lookahead", "field").settings, 1)
+    arguments = computer.state, build_sweeps(0.5, 6, UNTRAINED[None]), computer.permitted, np.zeros(1, np.int64)
+    assert_compiles(plan, arguments, monkeypatch)
 
 
 def test_so_do_the_planners(monkeypatch):

@@ -14,7 +14,10 @@ import coverdrone
 from coverdrone import FloorPlan, InputError, Reading, Setpoint, load_pilot
 from coverdrone.core.device import Device, Launch
 from coverdrone.core.rules import FIELD_EFFECTS
-from coverdrone.task.batch import RESET
+from coverdrone.onboard.flight.sweep_weights import UNTRAINED
+from coverdrone.pilots.flight import sweeping
+from coverdrone.task.batch import RESET, EpisodeConfig
+from coverdrone.task.flight import FlightTask
 
 ODD = [math.nan, math.inf, -math.inf, -1, 0, -0.0, 1e-300, 0.05, 0.31, 1.2, 8, 1e3, 1e18, -1e18, 1e308]
 IDS = ["coverdrone:Lab-v0", "coverdrone:LabGrid-v0", "coverdrone:Flight-v0"]
@@ -180,8 +183,21 @@ def test_any_reading_gives_a_command_or_an_input_error(name, rules, seed):
 def test_whole_missions_under_the_field_rules_stay_in_bounds(drone, fault):
     settings = {"world.glass_share": 0.5, "fence.radius_m": 4}
     options = {"drone": drone, "fault": fault, "maps": "validation-homes:2", "episodes": 1, "budget": 500}
-    (flown,) = coverdrone.evaluate("frontier", rules="field", settings=settings, **options)
+    (flown,) = coverdrone.evaluate("default", rules="field", settings=settings, **options)
     assert flown["flights"] == 2
+
+
+@pytest.mark.parametrize("footprint_m", [0.3, 0.5, 0.7, 3])
+def test_any_weights_keep_the_search_for_a_sweep_in_bounds(footprint_m):
+    rng = np.random.default_rng(0)
+    drone = {"drone.footprint_m": footprint_m, "drone.tof_reach_m": 4, "beam_width": int(rng.integers(1, 9))}
+    settings, plans = load_pilot("lookahead", "field", settings=drone).settings, coverdrone.load_maps("homes/home-a")
+    task = FlightTask(settings, plans, range(8), EpisodeConfig(120))
+    weights = rng.choice([0, 1e-9, 0.4, -1, 1, 3e38, -3e38], (task.drones, len(UNTRAINED)))
+    decide = sweeping(task.computer, weights.astype(np.float32))
+    while len(flying := np.flatnonzero(~task.episodes["ended"])):
+        task.step(decide(flying))
+    assert not task.world.bodies["crashed"].any()
 
 
 def test_any_setpoint_can_be_scored():

@@ -57,11 +57,11 @@ def test_one_pilot_flies_under_both_rules_and_keeps_what_is_its_own():
 
 
 @pytest.mark.parametrize("name", ["crazyflie", "lidar"])
-def test_default_flies_a_drone_that_its_policy_does_not_fit_as_frontier(name, capsys):
+def test_default_flies_any_drone_with_its_own_policy(name, capsys):
     pilot = load_pilot("default", "field", drone=name)
-    assert "flies as frontier" in capsys.readouterr().err
-    frontier = load_pilot("frontier", "field", drone=name)
-    assert (type(pilot), pilot.settings) == (type(frontier), frontier.settings)
+    assert not capsys.readouterr().err
+    assert pilot.file.content == load_pilot("default", "field").file.content
+    assert pilot.settings.drone == load_pilot("frontier", "field", drone=name).settings.drone
     with pytest.raises(InputError, match="no such setting"):
         load_pilot("default", "field", drone=name, settings={"drone.wings": 2})
 

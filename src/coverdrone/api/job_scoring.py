@@ -115,11 +115,7 @@ def _prepared(
     if options.rules == "lab":
         raise InputError("a job is flown under the field rules or the flight rules")
     options = replace(options, rules=options.rules or "field")
-    from coverdrone.pilots.team.team import DEFAULT_IN_A_TEAM
-
-    loaded = options.pilots([DEFAULT_IN_A_TEAM if each == "default" else each for each in pilots], settings)
-    for asked, pilot in zip(pilots, loaded, strict=True):
-        pilot.name = "default" if asked == "default" else pilot.name
+    loaded = options.pilots(pilots, settings)
     battery_s = loaded[0].settings.drone.endurance_s or _USUAL_BATTERY_S if job.battery is None else job.battery
     loaded = [pilot.with_settings({"drone.endurance_s": battery_s}) for pilot in loaded]
     maps, most_maps = ([FIELD.shown_map], 1) if is_shown else ([], None)

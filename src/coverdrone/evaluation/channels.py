@@ -39,7 +39,7 @@ class ChannelAnalysis:
 
 
 def analyze_channels(pilot: Pilot[Any], trial: Trial, muted_value: float) -> ChannelAnalysis:
-    if isinstance(pilot, PolicyPilot):
+    if isinstance(pilot, PolicyPilot) and not getattr(pilot.settings, "beam_width", 0):  # or no network decides
         tap = _Tap(pilot.file)
         tapped = copy.copy(pilot)
         tapped.run = tap.run

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from coverdrone.core.errors import InputError
-from coverdrone.core.notices import notify
 from coverdrone.core.rules import Rules
 from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.onboard.lab.settings import NOTHING_OBSERVED, Actions, LabSettings, Lookahead
@@ -70,19 +69,7 @@ def load_pilot(
     changes = asked.changes(drone, settings)
     if pilot.settings.rules != asked.family:
         return _adapted(pilot, asked, changes)
-    try:
-        return pilot.with_settings(changes)
-    except InputError as misfit:
-        if not (asked.flies and isinstance(name, str) and name == "default"):
-            raise
-        stand_in = FlightFrontier(name, FlightSettings()).with_settings(changes)  # which refuses a bad setting too
-        notify(f"default flies as frontier, since its policy does not fit. {misfit}")
-        return stand_in
-
-
-def stands_in(pilot: Pilot[Any]) -> bool:
-    """Whether this is `default`, flying as `frontier` for want of a policy that fits its drone."""
-    return pilot.name == "default" and type(pilot) is FlightFrontier
+    return pilot.with_settings(changes)
 
 
 def _adapted(pilot: Pilot[Any], rules: Rules, changes: dict[str, Any]) -> Pilot[Any]:

@@ -9,7 +9,6 @@ from coverdrone.evaluation.budget import Budget
 from coverdrone.evaluation.score import Outcomes, Score
 from coverdrone.evaluation.statistics import Estimate, median, share_over_maps, verdict
 from coverdrone.evaluation.trial import Trial
-from coverdrone.pilots.load import stands_in
 from coverdrone.pilots.pilot import Pilot
 from coverdrone.reports.flights import (
     FLIGHT_COLUMNS,
@@ -102,15 +101,11 @@ def _margins_table(scored: Scored, trial: Trial) -> Table:
         "Margins",
         {"pilot": ""} | {heading: spec for heading, (spec, _, _) in figures[0].items()},
         [
-            [scored_label(pilot), *(cell for _, cell, _ in each.values())]
+            [pilot_label(pilot), *(cell for _, cell, _ in each.values())]
             for (pilot, _), each in zip(scored, figures, strict=True)
         ],
         " ".join(meaning for _, _, meaning in figures[0].values() if meaning),
     )
-
-
-def scored_label(pilot: Pilot[Any]) -> str:
-    return pilot_label(pilot) + " (as frontier)" * stands_in(pilot)
 
 
 def eval_tables(scored: Scored, trial: Trial) -> list[Table]:
@@ -125,7 +120,7 @@ def eval_tables(scored: Scored, trial: Trial) -> list[Table]:
 
 def _maps_table(scored: Scored, trial: Trial) -> Table:
     rows: list[list[Cell]] = [
-        [plan.name, scored_label(pilot), *_row(score, trial, slice(number, number + 1))]
+        [plan.name, pilot_label(pilot), *_row(score, trial, slice(number, number + 1))]
         for number, plan in enumerate(trial.plans)
         for pilot, score in scored
     ]
@@ -134,7 +129,7 @@ def _maps_table(scored: Scored, trial: Trial) -> Table:
 
 def coverage_table(scored: Scored, trial: Trial) -> Table:
     columns, meaning = _columns(trial)
-    rows: list[list[Cell]] = [[scored_label(pilot), *_row(score, trial, slice(None))] for pilot, score in scored]
+    rows: list[list[Cell]] = [[pilot_label(pilot), *_row(score, trial, slice(None))] for pilot, score in scored]
     note = f"{trial_note(trial)} Intervals are 95%. {meaning}"
     return Table("overall", "Coverage", {"pilot": ""} | columns, rows, note)
 
@@ -148,7 +143,7 @@ def _seen(score: Score, trial: Trial, maps: slice) -> list[Estimate]:
 
 def _seen_table(scored: Scored, trial: Trial) -> Table:
     rows: list[list[Cell]] = [
-        [scored_label(pilot), *(share.scaled(100) for share in _seen(score, trial, slice(None)))]
+        [pilot_label(pilot), *(share.scaled(100) for share in _seen(score, trial, slice(None)))]
         for pilot, score in scored
     ]
     return Table("seen", "Floor seen", {"pilot": ""} | percent_columns(trial), rows, SEEN_NOTE)
@@ -198,7 +193,7 @@ def score_json(scored: Scored, trial: Trial) -> list[dict[str, Any]]:
         {"pilot": pilot.name, "known_map": pilot.knows_map, "exempt_from_turning": pilot.turns_for_free}
         | ({"label": pilot.label} if pilot.label else {})
         | {"rules": trial.rules.name}
-        | ({"effects": list(trial.effects), "as_frontier": stands_in(pilot)} if trial.rules.flies else {})
+        | ({"effects": list(trial.effects)} if trial.rules.flies else {})
         | _summary(score, trial, slice(None))
         | {"maps": [_map_json(score, trial, number) for number in range(len(trial.plans))]}
         for pilot, score in scored

@@ -26,7 +26,6 @@ from coverdrone.pilots.load import load_pilot
 from coverdrone.pilots.pilot import Pilot
 from coverdrone.pilots.team.brief import Brief, Corners, Mark, check_marks
 from coverdrone.pilots.team.survey import Survey
-from coverdrone.pilots.team.team import DEFAULT_IN_A_TEAM
 
 _DESCRIPTION = "job.toml"
 _PLAN = "plan.npz"
@@ -170,12 +169,7 @@ class Job:
 
     def load_pilot(self, pilot: Any, settings: dict[str, Any] | None = None) -> Pilot[Any]:
         """Under the field rules, on the job's drone."""
-        changes = body_changes(self.drone) | flatten(settings or {})
-        if pilot != "default":
-            return load_pilot(pilot, "field", settings=changes)
-        loaded = load_pilot(DEFAULT_IN_A_TEAM, "field", settings=changes)
-        loaded.name = "default"
-        return loaded
+        return load_pilot(pilot, "field", settings=body_changes(self.drone) | flatten(settings or {}))
 
     def checked_marks(self, marks: Sequence[Sequence[float]] | None, drones: int | None = None) -> tuple[Mark, ...]:
         """By default the usual ones, or the first few of them. With no plan, a lone drone needs none."""

@@ -1,17 +1,15 @@
 """What a sortie's pilots knew when it ended, from its logs."""
 
 from dataclasses import replace
-from typing import Any
 
 from coverdrone.core.errors import InputError
-from coverdrone.missions.flight_log import FlightLog, logged_pilot
+from coverdrone.missions.flight_log import logged_pilot
 from coverdrone.missions.job.bounds import judged
 from coverdrone.missions.job.history import Sortie
 from coverdrone.missions.job.sortie import MemberPilot
-from coverdrone.pilots.pilot import Pilot
 from coverdrone.pilots.team.brief import Brief
 from coverdrone.pilots.team.survey import Survey
-from coverdrone.pilots.team.team import DEFAULT_IN_A_TEAM, Team
+from coverdrone.pilots.team.team import Team
 
 
 def flown_again(sortie: Sortie, todays: Brief, before: Survey | None) -> Survey | None:
@@ -22,7 +20,8 @@ def flown_again(sortie: Sortie, todays: Brief, before: Survey | None) -> Survey 
     first = sortie.flights[0].log
     part = sortie.flights[0].part
     brief = replace(todays, cover=part.cover, keep_out=part.keep_out)
-    pilot = _pilot_of(first)
+    # A log cannot hold a user's own pilot, and the readings say where that one went.
+    pilot = logged_pilot(first, None if first.header.holds_pilot else "frontier")
     team = Team(pilot.with_settings({"fence": first.header.fence}), brief, before, sortie.marks)
     members = [MemberPilot(member, mark) for member, mark in zip(team.pilots, sortie.marks, strict=True)]
     seeds = {flight.drone: flight.log.header.seed for flight in sortie.flights}
@@ -37,12 +36,3 @@ def flown_again(sortie: Sortie, todays: Brief, before: Survey | None) -> Survey 
         member.misfit()  # some come to light only when they are asked for
     survey = judged(team.survey(), brief, sortie.marks, first.header.fence)
     return replace(survey, is_done=survey.is_done and brief == todays)
-
-
-def _pilot_of(log: FlightLog) -> Pilot[Any]:
-    """A log cannot hold a user's own pilot, and the readings say where that one went."""
-    if log.header.pilot != "default":
-        return logged_pilot(log, None if log.header.holds_pilot else "frontier")
-    pilot = logged_pilot(log, DEFAULT_IN_A_TEAM)
-    pilot.name = "default"
-    return pilot

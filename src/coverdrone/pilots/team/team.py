@@ -26,9 +26,6 @@ from coverdrone.pilots.team.prior import draw_plan
 from coverdrone.pilots.team.survey import Survey
 from coverdrone.pilots.team.zones import Zones
 
-DEFAULT_IN_A_TEAM = "lookahead"
-"""What `default` means in a job. It needs no policy, so any drone will do."""
-
 _REHEARSED_TICKS = 45  # past the first look round
 _LEAST_GAIN_M2 = 1.0  # a whole sortie that covers less is the last
 
@@ -112,9 +109,6 @@ class Team:
         settings = pilot.settings
         if not isinstance(settings, FlightSettings):
             raise InputError(f"{pilot.name} is loaded for the lab rules, and a job is flown under the field rules")
-        if pilot.name == "default":
-            pilot = FlightLookahead(pilot.name, settings).with_settings(SWEEPING)
-            settings = pilot.settings
         check_marks(brief, marks, settings.drone)
         if len(marks) > 1 and not pilot.flies_batches:
             raise InputError(f"{pilot.name} is one object, so it can fly only one drone of a job")

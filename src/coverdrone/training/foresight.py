@@ -20,7 +20,7 @@ from coverdrone.pilots.planners import looking_ahead
 from coverdrone.task.batch import EpisodeConfig
 from coverdrone.task.lab import LabTask
 from coverdrone.training.config import LabConfig
-from coverdrone.training.evolution import ascent, mirrored_nudges
+from coverdrone.training.evolution import ascent, mirrored_flights, mirrored_nudges
 from coverdrone.training.map_pool import MapPool
 from coverdrone.world.floors import plan_shape
 from coverdrone.world.lab import LabWorld, floor_of
@@ -34,7 +34,6 @@ _WALL_LEARNING_RATE = 0.03
 _DENSE_SHARE = 0.1  # of that rate, for the weights that every example moves
 _MOST_EXAMPLES = 400_000  # of a generation
 _ONE_EXAMPLE_IN = 13  # predictions, since neighbours are much alike. It is odd, so that no column is always passed over
-_TRAINING_SEEDS = 1 << 192  # above those of PPO, and of any scored episode
 
 
 @per_drone
@@ -103,7 +102,7 @@ class ForesightLearner:
 
     def learn(self, progress: float, rng: np.random.Generator) -> dict[str, float]:
         search = self._config.search
-        task = self._mirrored_flights(progress, rng)
+        task = self._generation(progress, rng)
         foresight = build_foresight(self.weights, task.drones)
         nudges = {
             name: mirrored_nudges(np.broadcast_to(spreads, self.weights[name].shape), search.pairs, rng)
@@ -119,15 +118,13 @@ class ForesightLearner:
         loss = fit_walls(foresight.walls, examples, _WALL_LEARNING_RATE * annealing, np.zeros(UNITS, np.float32))
         return {"search/wall_loss": loss, "search/cells_per_tick": float(paces.mean())}
 
-    def _mirrored_flights(self, progress: float, rng: np.random.Generator) -> LabTask:
+    def _generation(self, progress: float, rng: np.random.Generator) -> LabTask:
         """A small map is flown for the first budget that it is scored at, and a larger one to 95%."""
-        pairs, probs = self._config.search.pairs, self._pool.probs(progress)
-        plans = [self._pool.plans[each] for each in rng.choice(len(probs), pairs, p=probs / probs.sum())]
-        seeds = [_TRAINING_SEEDS + each for each in rng.integers(2**62, size=pairs).tolist()]
+        plans, plan_numbers, seeds = mirrored_flights(self._pool, progress, self._config.search.pairs, rng)
         most_ticks = self._config.episodes.ticks
         ticks = [min(most_ticks, _SMALL_TICKS) if plan.free.size <= _SMALL_CELLS else most_ticks for plan in plans]
-        episodes = EpisodeConfig(ticks * 2, [*range(pairs)] * 2, stop_coverage=_STOP_COVERAGE)
-        return LabTask(self._settings, plans, seeds * 2, episodes)
+        episodes = EpisodeConfig(ticks * 2, plan_numbers, stop_coverage=_STOP_COVERAGE)
+        return LabTask(self._settings, plans, seeds, episodes)
 
 
 def _fly(task: LabTask, foresight: Foresight) -> NDArray[np.int16]:

@@ -38,7 +38,7 @@ def test_a_pace_is_the_time_to_a_milestone_over_its_ideal_time():
 
 
 def test_the_weights_move_to_where_the_pace_is_best(monkeypatch):
-    best = UNTRAINED + SPREADS * np.resize([2, -2, 0], len(SPREADS))
+    best = UNTRAINED + SPREADS * np.resize([1, -1, 0], len(SPREADS))
 
     def made_up_paces(task, weights):
         return np.exp(0.002 * np.square((weights - best) / SPREADS).sum(axis=1, keepdims=True))
@@ -47,7 +47,7 @@ def test_the_weights_move_to_where_the_pace_is_best(monkeypatch):
         sweeps, "FlightTask", lambda *_: SimpleNamespace(world=SimpleNamespace(bodies=np.zeros(1, BODY)))
     )
     monkeypatch.setattr(sweeps, "fly_for_paces", made_up_paces)
-    config = resolve("sweeps", rules="flight")
+    config = resolve("sweeps", {"search.learning_rate": 1.5}, "flight")
     learner, rng = sweeps.SweepLearner(config, MapPool([box(34, 34)], config, 0), 0), np.random.default_rng(0)
     for progress in np.linspace(0, 1, 40):
         learner.learn(progress, rng)

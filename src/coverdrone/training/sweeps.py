@@ -15,8 +15,7 @@ from coverdrone.training.map_pool import MapPool
 
 _MILESTONES = np.array([0.86, 0.88, 0.9, 0.92])  # the pace to one coverage alone is noisier, and leaves no margin
 _MOST_IDEAL_TIMES = 2.2  # a flight that takes longer is mostly stuck behind a narrow door, which teaches nothing
-_NUDGE_SHARE = 0.7  # of each weight's spread
-_MOST_LOG_RATIO = 0.18  # of a pair's paces. More than that is luck, such as a door that one of them missed
+_MOST_LOG_RATIO = 0.2  # of a pair's paces. More than that is luck, such as a door that one of them missed
 
 
 class SweepLearner:
@@ -37,7 +36,7 @@ class SweepLearner:
             most_ideal_times=_MOST_IDEAL_TIMES,
         )
         task = FlightTask(self._settings, plans, seeds, episodes)
-        nudges = mirrored_nudges(_NUDGE_SHARE * SPREADS.astype(float), search.pairs, rng)
+        nudges = mirrored_nudges(SPREADS.astype(float), search.pairs, rng)
         log_paces = np.log(fly_for_paces(task, self.weights["sweeps"] + nudges)).mean(axis=1)
         self.weights["sweeps"] += search.learning_rate * (1 - progress) * ascent(nudges, -log_paces, _MOST_LOG_RATIO)
         return {

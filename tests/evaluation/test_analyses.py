@@ -42,7 +42,8 @@ def test_sensitivity_is_the_slope_of_the_probabilities():
 
 @pytest.mark.parametrize("muted_value", [0, math.nan])
 def test_muting_reaches_what_is_derived_from_a_channel(muted_value):
-    pilot = load_pilot("default", settings={"lookahead.width": 0})
+    # After its usual two scans, the TF-Luna would look along tof1 and make it redundant.
+    pilot = load_pilot("default", settings={"lookahead.width": 0, "actions.opening_scans": 1})
     use = analyze_channels(pilot, Trial(validation_maps("rooms", 4), 3, [Budget(1500)]), muted_value)
     assert list(use.changes)[:3] == ["visited map", "all ranges", "all ToF"]
     assert len(use.changes) == 11

@@ -35,7 +35,8 @@ def test_default_flown_through_act_from_a_shifted_origin_scores_what_eval_report
 
 
 @pytest.mark.parametrize(
-    ("name", "settings"), [("frontier", {}), ("lookahead", {}), ("random", {}), ("default", {"lookahead.width": 0})]
+    ("name", "settings"),
+    [("frontier", {}), ("lookahead", {}), ("random", {}), ("default", {}), ("default", {"lookahead.width": 0})],
 )
 def test_act_takes_the_very_actions_of_the_batch_while_the_map_grows(name, settings):
     pilot = load_pilot(name, settings=settings)

@@ -20,16 +20,16 @@ SHIPPED = Path(coverdrone.__file__).parent / "pilots/shipped/default.onnx"
 STORED_RUN = Path(__file__).parents[1] / "stored/run-format-1"
 
 
-@pytest.mark.parametrize("rules", ["lab", "flight"])
-def test_default_is_small_and_comes_from_its_recipe(rules):
+@pytest.mark.parametrize(("rules", "recipe"), [("lab", "foresight"), ("flight", "default")])
+def test_default_is_small_and_comes_from_its_recipe(rules, recipe):
     record, path = load_pilot("default", rules).file.record, SHIPPED.with_stem("default" if rules == "lab" else rules)
     assert path.stat().st_size < 2_000_000
     words = record.command.split()
-    assert words[:3] == ["coverdrone", "train", "default"]
+    assert words[:3] == ["coverdrone", "train", recipe]
     changes = parse_changes([word for word in words if "=" in word])
     assert set(changes) <= {"ppo.steps"}
     trained_under = words[words.index("--rules") + 1] if "--rules" in words else "lab"
-    assert config_type(record.config).parse(record.config, "default") == resolve("default", changes, trained_under)
+    assert config_type(record.config).parse(record.config, "default") == resolve(recipe, changes, trained_under)
     assert re.fullmatch("[0-9a-f]{40}", record.commit)
     assert b"site-packages" not in path.read_bytes()
 

@@ -7,6 +7,7 @@ from coverdrone import InputError, load_pilot, train
 from coverdrone.core.grid import BLOCKED, Grid
 from coverdrone.evaluation.budget import Budget
 from coverdrone.evaluation.episodes import fly, start
+from coverdrone.evaluation.score import score
 from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.generate import validation_maps
 from coverdrone.onboard.lab.cells import SEEN
@@ -106,7 +107,7 @@ def test_damaged_weights_of_the_search_are_refused(trained, damage, tmp_path):
 
 
 def test_planning_through_guessed_walls_leaves_the_map_as_it_was():
-    pilot = load_pilot("default", settings={"lookahead.foresight": True})
+    pilot = load_pilot("default")
     task = start(pilot, Trial(validation_maps("rooms", 2)), [(0, 0), (1, 0)])
     decide = pilot.take_control(task.computer, [0, 1])
     for _ in range(80):
@@ -116,8 +117,13 @@ def test_planning_through_guessed_walls_leaves_the_map_as_it_was():
         task.step(options)
 
 
-def test_foresight_is_set_aside_once_ranges_are_doubted(trained):
+def test_default_flies_as_the_planner_once_ranges_are_doubted():
     trial = Trial(validation_maps("rooms", 1), 1, [Budget(200)], noise=1)
-    pilots = [load_pilot(trained, settings={"lookahead.foresight": is_on}) for is_on in (True, False)]
-    with_it, without = (next(fly(pilot, trial)).log["action"].tolist() for pilot in pilots)
-    assert with_it == without
+    trained, planner = (next(fly(load_pilot(name), trial)).log["action"].tolist() for name in ("default", "lookahead"))
+    assert trained == planner
+
+
+def test_the_shipped_foresight_covers_more_than_the_untrained():
+    trial = Trial(validation_maps("all", 16), 1, [Budget(700)])
+    untrained = load_pilot("lookahead", settings={"lookahead.foresight": True, "lookahead.width": 2})
+    assert score(load_pilot("default"), trial).coverage.mean() > score(untrained, trial).coverage.mean() + 0.005

@@ -68,10 +68,11 @@ def test_each_idea_changes_what_is_learned(name):
 def test_network_only_flies_without_the_lookahead_and_advice_reaches_the_search():
     flights = [
         actions_flown(load_pilot("default", settings=settings))[0]
-        for settings in ({}, read_recipe("network-only").settings, {"lookahead.advice": 0})
+        for settings in ({}, read_recipe("network-only").settings, {"lookahead.advice": 0.5})
     ]
     assert flights[1] != flights[0] != flights[2]
-    assert flights[2] == actions_flown(load_pilot("lookahead"))[0]
+    plain = load_pilot("default", settings={"lookahead.foresight": False, "lookahead.width": 6})
+    assert actions_flown(plain)[0] == actions_flown(load_pilot("lookahead"))[0]
 
 
 @pytest.mark.parametrize("name", ["recurrent", "frontier-map"])

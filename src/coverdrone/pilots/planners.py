@@ -17,10 +17,12 @@ from coverdrone.onboard.lab.foresight import Foresight, build_foresight, untrain
 from coverdrone.onboard.lab.greedy import greedy_options
 from coverdrone.onboard.lab.lookahead import Beams, build_beams, planned_options
 from coverdrone.onboard.lab.settings import LabSettings, Lookahead
+from coverdrone.onboard.lab.state import TRUSTED
 from coverdrone.onboard.lab.walls import Floats
 from coverdrone.onboard.sampling import sample_range
 from coverdrone.pilots.pilot import Decide, Pilot
 
+_FORESIGHT_COST = 3  # times as long as a search of the same width takes without it
 _HALL_CELLS_PER_WALL = 7  # a plan with more free cells than this for each one beside a wall is a hall
 _IN_HALLS = Lookahead(width=60, horizon_ticks=120, commit_ticks=30, discount=0.997, tidiness=0.03)
 
@@ -53,7 +55,7 @@ class LookaheadPilot(Pilot[LabSettings]):
     def take_control(self, computer: LabComputer, seeds: Sequence[int]) -> Decide:
         if not self.settings.lookahead.width:
             raise InputError(f"{self.name} is nothing but a search, so its lookahead.width must be at least 1")
-        return looking_ahead(computer, build_beams(self.settings, len(seeds)), foresight_of(self.settings, len(seeds)))
+        return searching(computer, build_beams(self.settings, len(seeds)))
 
 
 class SearchPilot(LookaheadPilot):
@@ -94,8 +96,26 @@ def _draw(
     return choices
 
 
-def foresight_of(settings: LabSettings, drones: int, weights: dict[str, Floats] | None = None) -> Foresight | None:
-    return build_foresight(weights or untrained_weights(), drones) if settings.lookahead.foresight else None
+def searching(computer: LabComputer, beams: Beams, weights: dict[str, Floats] | None = None) -> Decide:
+    """The lookahead, with foresight if its settings ask for it.
+
+    Foresight is trained on maps of exact ranges. On any other, the time that it would take goes to a wider search.
+    """
+    settings, drones = computer.settings, len(beams.cursors)
+    if not settings.lookahead.foresight:
+        return looking_ahead(computer, beams)
+    foreseeing = looking_ahead(computer, beams, build_foresight(weights or untrained_weights(), drones))
+    wider = settings.lookahead.model_copy(update={"width": _FORESIGHT_COST * settings.lookahead.width})
+    wider_beams = build_beams(settings.model_copy(update={"lookahead": wider}), drones)
+    plain = looking_ahead(computer, wider_beams._replace(advice=beams.advice))
+
+    def decide(flying: NDArray[np.int64]) -> NDArray[np.int64]:
+        is_exact = (computer.state.drones["trust"] == TRUSTED) & computer.state.params["may_doubt"]
+        if is_exact.all():
+            return foreseeing(flying)
+        return np.where(is_exact, foreseeing(flying[is_exact[flying]]), plain(flying[~is_exact[flying]]))
+
+    return decide
 
 
 def looking_ahead(computer: LabComputer, beams: Beams, foresight: Foresight | None = None) -> Decide:

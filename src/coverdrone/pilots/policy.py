@@ -21,7 +21,7 @@ from coverdrone.onboard.rules import AnyComputer, AnySettings, channel_blocks, c
 from coverdrone.parts.runner import DecideWithParts, Runner
 from coverdrone.pilots.flight import sweeping
 from coverdrone.pilots.pilot import Decide, Pilot
-from coverdrone.pilots.planners import draw, draw_velocities, foresight_of, looking_ahead
+from coverdrone.pilots.planners import draw, draw_velocities, searching
 from coverdrone.pilots.policy_file import Floats
 
 _LEAST_LOGIT = -8.0
@@ -99,8 +99,7 @@ class PolicyPilot(TrainedPilot):
             return lambda flying: options[draw(think(flying), streams, flying)]
         beams = build_beams(computer.settings, len(seeds))
         advice = computer.settings.lookahead.advice
-        foresight = foresight_of(computer.settings, len(seeds), getattr(self.file, "search_weights", None))
-        plan = looking_ahead(computer, beams, foresight)
+        plan = searching(computer, beams, getattr(self.file, "search_weights", None))
         legs = np.flatnonzero((options >= SWEEP) | ((options >= 0) & (options < STEPS)))
 
         def search(flying: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -20,7 +20,7 @@ from coverdrone.onboard.lab.controller import is_stalled
 from coverdrone.onboard.lab.foresight import Foresight, Outlook, Sweep, Terms, foresee
 from coverdrone.onboard.lab.options import STEPS, TRAVEL, forecast, nth_leg, worth
 from coverdrone.onboard.lab.settings import LabSettings
-from coverdrone.onboard.lab.state import TRUSTED, LabState, map_of
+from coverdrone.onboard.lab.state import LabState, map_of
 from coverdrone.onboard.lab.worth import appraise
 
 _NODE = record(
@@ -175,12 +175,6 @@ def _rival(bucket: Records, x: int, y: int, heading_deg: int) -> tuple[int, floa
 
 
 @inlined
-def _has_exact_map(state: LabState, i: int) -> bool:
-    """Foresight is trained on maps of exact ranges, so it is set aside on any other."""
-    return bool(state.drones[i].trust == TRUSTED and state.params[0].may_doubt)
-
-
-@inlined
 def _extend(
     state: LabState, beams: Beams, foresight: Foresight | None, i: int, parent: int, tidiness: float, kept_option: int
 ) -> None:
@@ -202,7 +196,7 @@ def _extend(
         direction_deg = start.heading_deg + leg.bearing_deg
         if end_tick >= len(thresholds):
             continue
-        if foresight is not None and _has_exact_map(state, i):
+        if foresight is not None:
             ahead = foresee(grid, foresight, i, start, Sweep(direction_deg, leg.most_moves, most_unseen), terms)
         else:
             plain = forecast(grid, start.x, start.y, direction_deg, leg.most_moves, most_unseen)
@@ -260,7 +254,7 @@ def _plan(state: LabState, beams: Beams, foresight: Foresight | None, i: int) ->
     # In open space, where a tick covers several cells, a detour for a stray one costs far more.
     openness = min(max(drone.lasting_pace - _OPEN_CELLS_PER_TICK, 0.0), 1.0)
     tidiness = beams.tidiness + beams.open_tidiness * openness
-    if foresight is not None and _has_exact_map(state, i):
+    if foresight is not None:
         appraise(grid, drone, openness, foresight.cell_weights[i], foresight.style_weights[i], foresight.appraisals[i])
     tried = _ROOT
     best, best_score = _ROOT, -math.inf

@@ -109,7 +109,8 @@ def _follow_range(grid: Grid, drone: Any, ray: Any, range_m: float) -> bool:
     x, y = drone.x, drone.y
     unit_x, unit_y = ray.unit_x, ray.unit_y
     end_x, end_y = x + int(unit_x * cells), y + int(unit_y * cells)
-    _widen(drone, end_x, end_y)
+    nudge_x, nudge_y = _SLACK if unit_x > 0 else -_SLACK, _SLACK if unit_y > 0 else -_SLACK
+    _widen(drone, end_x + nudge_x, end_y + nudge_y)  # a range ends on a face, where rounding would choose the cell
     all_seen, any_flags = SEEN, 0
     cells_left = cells - _SHORT_OF_THE_END_CELLS
     while cells_left >= 1:  # a counted loop would be unrolled, and its remainder mispredicted
@@ -121,7 +122,6 @@ def _follow_range(grid: Grid, drone: Any, ray: Any, range_m: float) -> bool:
     drone.has_news |= not all_seen
     could_be_exact = not any_flags & BLOCKED
     if range_m <= ray.reach_m:
-        nudge_x, nudge_y = _SLACK if unit_x > 0 else -_SLACK, _SLACK if unit_y > 0 else -_SLACK
         at = address(grid, end_x + nudge_x, end_y + nudge_y)
         if not cell(grid, at) & CLOSED:
             # A range that ends on no face, or on a corner, does not say which cell is blocked.

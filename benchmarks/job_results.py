@@ -1,6 +1,6 @@
 """Print the tables of docs/job-results.md.
 
-python benchmarks/job_results.py ROS_MAPS [--only plan|no-plan|teams|hospital|drones|misfits] [--jobs 10] [--seed 0]
+python benchmarks/job_results.py ROS_MAPS [--only plan|no-plan|teams|hospital|drones|misfits] [--jobs 10]
 
 The public ROS maps are not shipped. The folder needs a subfolder for each.
 """
@@ -21,17 +21,17 @@ from coverdrone.reports.job_scores import JobFigures, JobScore
 BUILDINGS = ("ipa_apartment", "aws_small_house", "aws_bookstore", "mh_amcl_lab", "turtlebot3_world")  # largest first
 
 
-def job_pilot(battery_s=240, drone=None):
-    return load_pilot("default", "field", drone=drone, settings={"drone.endurance_s": battery_s})
+def job_pilot(battery_s=240, drone=None, name="default"):
+    return load_pilot(name, "field", drone=drone, settings={"drone.endurance_s": battery_s})
 
 
 def score(options, plans, has_plan=True, drones=1, jobs=None, **pilot):
-    flier, figures = job_pilot(**pilot), {}
+    flier, figures = job_pilot(name=options.pilot, **pilot), {}
     for number, plan in enumerate(plans):
         brief, first = Brief(outdated(plan) if has_plan else None), options.seed + 1000 * number
         seeds = range(first, first + (jobs or options.jobs))
         figures[plan.name] = [JobFigures.of(simulate_job(flier, plan, brief, None, drones, seed)) for seed in seeds]
-    return JobScore("default", has_plan, drones, flier.settings.drone.endurance_s, figures)
+    return JobScore(options.pilot, has_plan, drones, flier.settings.drone.endurance_s, figures)
 
 
 def print_row(case, figures):
@@ -118,6 +118,7 @@ if __name__ == "__main__":
     parser.add_argument("ros_maps", type=Path)
     parser.add_argument("--only", choices=tables)
     parser.add_argument("--jobs", type=int, default=10, help="on each building")
+    parser.add_argument("--pilot", default="default")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     for name in [options.only] if options.only else tables:

@@ -11,6 +11,7 @@ from coverdrone import InputError, Reading, load_pilot
 from coverdrone.evaluation.jobs import outdated, simulate_job
 from coverdrone.maps.plan import FloorPlan, Frame
 from coverdrone.onboard.flight.mission import RETURNING, enter
+from coverdrone.pilots.team import localiser
 from coverdrone.pilots.team.brief import Brief
 from coverdrone.pilots.team.computer import TeamComputer
 from coverdrone.pilots.team.team import Team
@@ -173,3 +174,14 @@ def test_a_half_flat_battery_does_not_finish_a_job():
 def test_a_bad_mark_is_refused(marks, cause):
     with pytest.raises(InputError, match=cause):
         Team(pilot(240), Brief(flat()), None, marks)
+
+
+@pytest.mark.parametrize(("sigma_deg", "turn_deg"), [(7, -12), (2.5, 0)])
+def test_walls_square_a_heading_up_only_within_its_doubt(sigma_deg, turn_deg, monkeypatch):
+    (member,) = Team(pilot(120), Brief(), None, [MARK]).pilots
+    member.act(Reading([math.inf] * 7, 90, 0, 0, 0, 0))
+    found = member.computer.localiser
+    found._covariance[2, 2] = math.radians(sigma_deg) ** 2
+    monkeypatch.setattr(localiser, "first_axis", lambda *_: (math.cos(math.radians(12)), math.sin(math.radians(12))))
+    found._square_up()
+    assert member.job_pose[2] == pytest.approx(MARK[2] + turn_deg)

@@ -42,7 +42,7 @@ _SEARCH_STEPS = np.array([0.12, 0.12, math.radians(2.5)])  # a sigma of more tha
 _SEARCH_SIGMAS = 2.2
 _SETTLING_MATCHES = 16  # in which the SLAM learns the ranges' age, and the mark's true place is found
 
-_SNAP = math.radians(14)  # with nothing known in sight, walls this near to the building's axes are taken to follow them
+_SNAP_SIGMAS = 2.0  # walls that are this near to the building's axes, by the heading's doubt, are taken to follow them
 _SNAPPED = math.radians(1.5)
 _STRETCH_MATCHES, _MOST_STRETCHES = 40, 1000
 _TALLY_WITHIN_M = 4.0
@@ -149,14 +149,15 @@ class Localiser:
         self._covariance = np.diag(_WHEN_LOST**2)
 
     def _square_up(self) -> None:
-        """With no known surface in sight, turn so that the walls follow the atlas's axes, if that is a small turn."""
+        """Turn so that the walls follow the atlas's axes, unless a match with known surfaces has ruled that out."""
         atlas = self._atlas
         axis = complex(*first_axis(self._ekf, self._computer.state.estimator.walls[0], 0.0, 0.0))
         if not axis:
             return
         # Marks are usually measured along the walls. With a plan whose walls agree on no axis, that tells nothing.
         skew = cmath.phase(((atlas.axis or 1) / axis) ** 4) / 4
-        if (atlas.axis or not atlas.plan_box) and self._covariance[2, 2] > _SNAPPED**2 and abs(skew) < _SNAP:
+        sigma = math.sqrt(self._covariance[2, 2])
+        if (atlas.axis or not atlas.plan_box) and sigma > _SNAPPED and abs(skew) < _SNAP_SIGMAS * sigma:
             turn = Rigid.about(self.mark.shift_m, 0j, skew)
             self._move(turn)
             move_scan(self._hits[: self._taken], turn)

@@ -25,7 +25,7 @@ from coverdrone.training.map_pool import MapPool
 from coverdrone.world.floors import plan_shape
 from coverdrone.world.lab import LabWorld, floor_of
 
-_SMALL_CELLS, _SMALL_TICKS = 72**2, 1000
+_SMALL_CELLS, _SMALL_TICKS = 72**2, 1000  # a plan about as large as the lab's, and its first scored budget
 _STOP_COVERAGE = 0.95
 _SPREADS = {"cells": np.array([0.13]), "style": np.array([[0.06], [0.1], [0.25], [0.5], [0.025]])}
 """Of the nudges to each weight. Together they slow a flight by about as much as luck does."""

@@ -25,7 +25,7 @@ _BLOCK_CELLS = 1 << _BLOCK_BITS
 _BLOCKS_ACROSS = 64  # they wrap round, which only a plan that strays 12.8 m would notice
 _REACH_BLOCKS = 18  # from the drone. Further off, a cell has its plain worth
 _SUMS_ACROSS = 2 * _REACH_BLOCKS + 2
-_LASTS_TICKS = 24
+_LASTS_TICKS = 24  # about three plans: the floor changes slowly at these scales
 
 # The style adds to the lookahead's tidiness, to the worth of cells that are swept square to the grid, and to the score
 # of a unit move, of a sweep and of each move in either.

@@ -1,6 +1,6 @@
 """Print the tables of docs/flight.md.
 
-python benchmarks/flight_results.py [--only TABLE] [--ros-maps FOLDER] [--seeds RUN RUN]
+python benchmarks/flight_results.py [--only TABLE] [--ros-maps FOLDER] [--seeds RUN RUN RUN]
 
 The public ROS maps are not shipped. Their rows are left out unless a folder has one subfolder for each.
 """
@@ -57,13 +57,12 @@ def print_row(case, *parts, whole=True, planner=None):
 
 
 def compare(options, flights, **asked):
-    planner = fly(flights, "lookahead", **asked)
+    planner = fly(flights, **asked)
     row = partial(print_row, whole=asked["rules"] == "field", planner=planner)
-    row("`default`", fly(flights, **asked))
-    for number, run in enumerate(options.seeds, 1):
-        row(f"the same recipe, another seed ({number})", fly(flights // 2, run, **asked))
-    row("`lookahead`, which is `default` untrained", planner)
+    row("`default`", planner)
     row("`frontier`", fly(flights, "frontier", **asked))
+    for seed, run in enumerate(options.seeds):
+        row(f"`sweeps`, seed {seed}", fly(flights // (2 if seed else 1), run, **asked))
 
 
 def homes(options):

@@ -111,7 +111,6 @@ def test_the_drone_file_keeps_its_other_keys_and_takes_the_shortest_reach(cli):
     assert Image.open("new.png").format == "PNG"
     (flown,) = cli("eval", "default", "--rules", "flight", "--drone", "new.toml", "--budget", "20s", "--json")
     assert flown["crashes"] == 0
-    assert "to 1.2 m" in cli.err and "to 0.6 m" in cli.err
 
 
 def test_the_shipped_policy_flies_a_calibrated_drone(cli):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from coverdrone.core.errors import InputError
 from coverdrone.onboard.adapter import DUE, POINT, begin_actions, follow_points
@@ -27,7 +27,7 @@ SWEEPING = {"beam_width": 6, "decision_ticks": 3, "patience_ticks": 27}
 """A search may plan to cross covered floor, so it needs longer than a greedy pilot before it is made to travel."""
 
 
-def _greedy_options(state: FlightState, least_new: ArrayLike) -> NDArray[np.int64]:
+def _greedy_options(state: FlightState, least_new: float | NDArray[np.float32]) -> NDArray[np.int64]:
     features = state.observations[:, : len(COURSE_FEATURES) * COURSES].reshape(len(state.masks), -1, COURSES)
     worthwhile = state.masks[:, :COURSES] & (features[:, NEAR_NEW] > least_new)
     worth = np.where(worthwhile, (features * _WEIGHTS[:, None]).sum(axis=1) + _STRAIGHT_ON, -np.inf)

@@ -21,6 +21,7 @@ from coverdrone.world.faults import SENSOR_KINDS, Fault
 
 BUILDINGS = ("aws_small_house", "aws_bookstore", "ipa_apartment", "mh_amcl_lab", "turtlebot3_world")
 LARGE_BUILDINGS = ("aws_hospital", "willow_garage", "mit_stata_basement")
+NETWORK = load_pilot("default", "flight").file.path  # named by its file, it flies with no search
 
 
 def fly(flights, pilot="default", maps=("homes",), rules="field", effects=None, fault="none", seed=0, **changes):
@@ -78,7 +79,7 @@ def buildings(options):
 
 def effects(options):
     for effect in FIELD_EFFECTS:
-        print_row(f"`{effect}`", fly(100, effects=effect))
+        print_row(f"`{effect}`", fly(200, NETWORK, effects=effect))
 
 
 def drones(options):
@@ -93,14 +94,13 @@ def faults(options):
     each = [f"{kind}:{sensor}" for kind in SENSOR_KINDS for sensor in [*(f"tof{n}" for n in range(6)), "luna"]]
     print_row("one faulty sensor", *(fly(25, fault=fault, seed=seed) for seed, fault in enumerate(each, 1)))
     for fault in (f"{kind}:{where}" for kind in SENSOR_KINDS for where in ("tof", "all")):
-        print_row(f"`{fault}`", fly(200, rules="flight", fault=fault), whole=False)
+        print_row(f"`{fault}`", fly(200, NETWORK, rules="flight", fault=fault), whole=False)
 
 
 def flight(options):
     compare(options, 600, rules="flight")
     for fault in "noisy:all", "drift", "harsh":
-        print_row(f"`{fault}`", fly(100, rules="flight", fault=fault), whole=False)
-    print_row("`lab-default`", fly(25, "lab-default", rules="flight"), whole=False)
+        print_row(f"`{fault}`", fly(200, NETWORK, rules="flight", fault=fault), whole=False)
 
 
 if __name__ == "__main__":

@@ -45,6 +45,7 @@ def simulate(fence=WIDE, fault=Fault(), ticks=3000):
     pilot = load_pilot("default", "flight")
     task = start(pilot, Trial([ELL], 1, [Budget(ticks)], drone=pilot.settings.drone, fault=fault), [(0, 0)])
     body, row, shielded = task.world.bodies[0], task.computer.state.readings[0], ShieldedPilot(pilot, fence, 0)
+    body["fault_tick"] = 100  # well before the flight ends
     origin, turn = complex(body["x_m"], body["y_m"]), np.exp(-1j * np.radians(body["heading_deg"]))
     flown, path = [], []
     while len(flown) < ticks and not body["landing_ticks"]:
@@ -258,7 +259,9 @@ def test_a_log_from_other_onboard_code_is_reported_on_but_its_commands_are_not_c
     log = logged(other, Path("other.jsonl"), versions={"flight memory": 99}, policy="unreadable here")
     results = cli("replay", log, "--json")
     # The map is then drawn beside another pilot's wishes, which changes a cell or two.
-    assert results["flight"] == [pytest.approx(same["flight"][0] | {"commands": "not checked"}, rel=0.01)]
+    (figures,), (checked,) = results["flight"], same["flight"]
+    assert (figures.pop("pilot"), figures.pop("commands")) == ("default", "not checked")
+    assert figures == pytest.approx({name: checked[name] for name in checked.keys() - {"pilot", "commands"}}, rel=0.01)
     assert "other onboard code (flight memory)" in results["summary"][0]
 
 

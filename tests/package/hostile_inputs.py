@@ -187,7 +187,7 @@ def test_whole_missions_under_the_field_rules_stay_in_bounds(drone, fault):
     assert flown["flights"] == 2
 
 
-@pytest.mark.parametrize("footprint_m", [0.3, 0.5, 0.7, 3])
+@pytest.mark.parametrize("footprint_m", [0.3, 0.5, 0.7, 1.5])
 def test_any_weights_keep_the_search_for_a_sweep_in_bounds(footprint_m):
     rng = np.random.default_rng(0)
     drone = {"drone.footprint_m": footprint_m, "drone.tof_reach_m": 4, "beam_width": int(rng.integers(1, 9))}

@@ -22,7 +22,7 @@ from coverdrone.onboard.lab.walls import Floats
 from coverdrone.onboard.sampling import sample_range
 from coverdrone.pilots.pilot import Decide, Pilot
 
-_FORESIGHT_COST = 3  # times as long as a search of the same width takes without it
+_FORESIGHT_COST = 2  # times as long as a search of the same width takes without it
 _HALL_CELLS_PER_WALL = 7  # a plan with more free cells than this for each one beside a wall is a hall
 _IN_HALLS = Lookahead(width=60, horizon_ticks=120, commit_ticks=30, discount=0.997, tidiness=0.03)
 

@@ -100,6 +100,8 @@ class PolicyPilot(TrainedPilot):
         beams = build_beams(computer.settings, len(seeds))
         advice = computer.settings.lookahead.advice
         plan = searching(computer, beams, getattr(self.file, "search_weights", None))
+        if not advice:
+            return plan
         legs = np.flatnonzero((options >= SWEEP) | ((options >= 0) & (options < STEPS)))
 
         def search(flying: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -27,7 +27,7 @@ from coverdrone.world.lab import LabWorld, floor_of
 
 _SMALL_CELLS, _SMALL_TICKS = 72**2, 1000  # a plan about as large as the lab's, and its first scored budget
 _STOP_COVERAGE = 0.95
-_SPREADS = {"cells": np.array([0.13]), "style": np.array([[0.06], [0.1], [0.25], [0.5], [0.025]])}
+_SPREADS = {"cells": np.array([0.08]), "style": np.array([[0.09], [0.14], [0.1], [0.35], [0.6], [0.04], [0.008]])}
 """Of the nudges to each weight. Together they slow a flight by about as much as luck does."""
 _EMBEDDING_SPREAD = 0.1
 _WALL_LEARNING_RATE = 0.03

@@ -16,6 +16,7 @@ from coverdrone.onboard.lab.options import BASE_TIDINESS, squeezes
 from coverdrone.onboard.lab.walls import PATTERNS, UNITS, Floats, WallNetwork, describe, untrained_walls, wall_prob
 from coverdrone.onboard.lab.worth import (
     APPRAISAL,
+    IF_DIAGONAL,
     IF_SQUARE,
     IF_STEP,
     IF_SWEEP,
@@ -28,8 +29,8 @@ from coverdrone.onboard.lab.worth import (
 
 _PREDICTION = record(column="i4", row="i4", tick="i4", survival="i4")
 _PREDICTIONS_ACROSS = 64  # they wrap round, and a cell takes over the place of any other
-_LIKELY = 0.5  # a sweep is forecast to end before a cell that is more likely a wall than this
-_RISK = 0.6  # of a cell's chance counts: the cells of one obstacle are not so many separate chances
+_LIKELY = 0.45  # a sweep is forecast to end before a cell whose chance of being a wall is above this
+_RISK = 0.7  # of a cell's chance counts: the cells of one obstacle are not so many separate chances
 _SURVIVAL_BITS = 10  # within a leg it is a fixed-point number
 _CERTAIN = 1 << _SURVIVAL_BITS
 _LEAST_SURVIVAL = round(0.22 * _CERTAIN)  # a sweep is forecast no further once it has probably ended
@@ -39,6 +40,7 @@ _SIDES, _UNSEEN = 21, 42
 _FIELD = (1 << _SIDES) - 1
 _FLAGS = np.arange(256)
 _TALLY = np.where(_FLAGS & CLOSED, 0, 1 | (_FLAGS & CLOSED_SIDES) << _SIDES | (_FLAGS & SEEN == 0) << _UNSEEN)
+_IS_SQUARE, _IS_DIAGONAL = (np.arange(len(UNIT_X)) % 90 == askew_deg for askew_deg in (0, 45))
 
 
 class Foresight(NamedTuple):
@@ -136,7 +138,8 @@ def foresee(grid: Grid, foresight: Foresight, i: int, start: Any, sweep: Sweep, 
         moves += 1
     cells, sides, unseen = total & _FIELD, total >> _SIDES & _FIELD, total >> _UNSEEN
     style = appraisal.style
-    worth = cells + (terms.unseen_worth - 1) * unseen + style[IF_SQUARE] * cells * ((unit_x == 0) | (unit_y == 0))
+    worth = cells + (terms.unseen_worth - 1) * unseen
+    worth += cells * (style[IF_SQUARE] * _IS_SQUARE[direction] + style[IF_DIAGONAL] * _IS_DIAGONAL[direction])
     worth += max(terms.tidiness + style[TIDINESS], 0.0) * (sides + cells * BASE_TIDINESS[direction])
     bonus = style[IF_STEP if sweep.most_moves == 1 else IF_SWEEP] + style[PER_MOVE] * moves
     return Outlook(moves, unseen_cells, worth / PLAIN_WORTH + bonus, survival / _CERTAIN)

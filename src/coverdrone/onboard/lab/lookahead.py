@@ -21,7 +21,7 @@ from coverdrone.onboard.lab.foresight import Foresight, Outlook, Sweep, Terms, f
 from coverdrone.onboard.lab.options import STEPS, TRAVEL, forecast, nth_leg, worth
 from coverdrone.onboard.lab.settings import LabSettings
 from coverdrone.onboard.lab.state import LabState, map_of
-from coverdrone.onboard.lab.worth import appraise
+from coverdrone.onboard.lab.worth import HASTE, appraise
 
 _NODE = record(
     x="i8",
@@ -45,6 +45,7 @@ _SAME_PLACE = ONE_CELL // 2  # two plans that end this close, on one heading, ha
 _AS_PLANNED = ONE_CELL // 100  # a leg that ends further than this from its forecast has met something unforeseen
 _OPEN_CELLS_PER_TICK = 3  # above this pace the floor begins to count as open space, and at one more it wholly does
 _AGE_PER_TICK = 2  # the later in a plan that a wall would be met, the older its prediction may be
+_LEAST_HASTE = -0.5  # over a whole plan, whose end then counts twice as much
 _FRESH_PLAN_PACE = 1.3  # what the plan that replaces one cut short is forecast to be worth, over the pace so far
 
 
@@ -187,6 +188,9 @@ def _extend(
     most_unseen = beams.most_unseen - start.unseen_cells
     terms = Terms(tidiness, beams.unseen_worth, drone.ticks, max(drone.ticks - _AGE_PER_TICK * tick, 1))
     pace_if_cut_short = (1 - start.survival) * _FRESH_PLAN_PACE * drone.lasting_pace
+    haste = 0.0
+    if foresight is not None:
+        haste = max(foresight.appraisals[i].style[HASTE], _LEAST_HASTE / len(thresholds))
     buckets = thresholds.shape[1]
     bucket_size = (places - 1) // buckets
     west, south = nodes[_ROOT].x >> FRACTION_BITS, nodes[_ROOT].y >> FRACTION_BITS
@@ -201,8 +205,9 @@ def _extend(
         else:
             plain = forecast(grid, start.x, start.y, direction_deg, leg.most_moves, most_unseen)
             ahead = Outlook(plain.moves, plain.unseen_cells, worth(plain, tidiness, beams.unseen_worth), 1.0)
-        score = start.score + beams.discounts[end_tick] * start.survival * ahead.worth
-        score += pace_if_cut_short * (beams.discounted_ticks[end_tick] - beams.discounted_ticks[tick])
+        gain = beams.discounts[end_tick] * start.survival * ahead.worth
+        gain += pace_if_cut_short * (beams.discounted_ticks[end_tick] - beams.discounted_ticks[tick])
+        score = start.score + gain / (1 + haste * end_tick)
         if parent == _ROOT:
             score += beams.advice[i, number]
         x, y = start.x + ahead.moves * UNIT_X[direction_deg], start.y + ahead.moves * UNIT_Y[direction_deg]
@@ -255,7 +260,7 @@ def _plan(state: LabState, beams: Beams, foresight: Foresight | None, i: int) ->
     openness = min(max(drone.lasting_pace - _OPEN_CELLS_PER_TICK, 0.0), 1.0)
     tidiness = beams.tidiness + beams.open_tidiness * openness
     if foresight is not None:
-        appraise(grid, drone, openness, foresight.cell_weights[i], foresight.style_weights[i], foresight.appraisals[i])
+        appraise(grid, drone, foresight.cell_weights[i], foresight.style_weights[i], foresight.appraisals[i])
     tried = _ROOT
     best, best_score = _ROOT, -math.inf
     kept_legs = 0

@@ -2,7 +2,8 @@
 
 A new cell's *worth* depends on the floor around it, and is the same over a block of cells. The blocks are laid out from
 where the drone was when they were appraised, so a shift of the whole map changes nothing. The *style* is what else a
-leg scores, and depends on the drone's situation: its pace, and how much floor and wall lie within reach.
+leg scores. It is a blend of four, for a slow or a quick pace on a floor that is fresh or nearly done. Small rooms and
+halls call for opposite styles, and this way each is learned from the flights that need it.
 """
 
 import math
@@ -27,10 +28,12 @@ _REACH_BLOCKS = 18  # from the drone. Further off, a cell has its plain worth
 _SUMS_ACROSS = 2 * _REACH_BLOCKS + 2
 _LASTS_TICKS = 24  # about three plans: the floor changes slowly at these scales
 
-# The style adds to the lookahead's tidiness, to the worth of cells that are swept square to the grid, and to the score
-# of a unit move, of a sweep and of each move in either.
-TIDINESS, IF_SQUARE, IF_STEP, IF_SWEEP, PER_MOVE, _STYLE_TERMS = range(6)
-_SITUATION_FEATURES = 5
+# The style adds to the lookahead's tidiness, to the worth of cells that are swept square or diagonal to the grid, and to
+# the score of a unit move, of a sweep and of each move in either. Its haste discounts each tick of a plan further.
+TIDINESS, IF_SQUARE, IF_DIAGONAL, IF_STEP, IF_SWEEP, PER_MOVE, HASTE, _STYLE_TERMS = range(8)
+_SITUATIONS = 4
+_SLOW_TO_QUICK = 2.5, 4.0  # new cells a tick
+_FRESH_TO_DONE = 0.65, 0.9  # the visited share of the floor that is known within reach
 
 APPRAISAL = record(
     x="i8",  # the corner of the first block
@@ -50,12 +53,11 @@ _TALLY = np.select([_FLAGS & VISITED > 0, _FLAGS & OBSTACLE > 0, _FLAGS & SEEN >
 _RADII_BLOCKS = (7, 3, 1, 0)  # of the squares around a block that it is judged by
 _FEATURES = 3
 _LEAST_SHARE = 0.04  # added before a logarithm, so that a stray cell or two is no great contrast
-_USUAL_LOG_OPEN, _USUAL_WALLS, _USUAL_CELLS_PER_TICK = -1.3, 0.4, 2.5  # about the middle of a flight
 _WALL_SCALE, _UNSEEN_SCALE = 3, 1.5  # which make the three vary about as much
 
 
 def untrained_worth() -> dict[str, Floats]:
-    shapes = {"cells": (len(_RADII_BLOCKS), _FEATURES), "style": (_STYLE_TERMS, _SITUATION_FEATURES)}
+    shapes = {"cells": (len(_RADII_BLOCKS), _FEATURES), "style": (_STYLE_TERMS, _SITUATIONS)}
     return {name: np.zeros(shape, np.float32) for name, shape in shapes.items()}
 
 
@@ -84,10 +86,16 @@ def _sum_up(grid: Grid, corner: int, rows: int, columns: int, sums: NDArray[np.i
 
 
 @inlined
+def _unpacked(counts: int) -> tuple[int, int, int]:
+    """The visited cells, the walls and the open cells."""
+    return counts & _COUNT, counts >> _COUNT_BITS & _COUNT, counts >> 2 * _COUNT_BITS
+
+
+@inlined
 def _features(sums: NDArray[np.int64], south: int, north: int, west: int, east: int) -> Features:
     """Of a box of blocks, from the shares of it that are open floor, wall and unseen."""
     counts = sums[north, east] - sums[south, east] - sums[north, west] + sums[south, west]
-    visited, walls, open_cells = counts & _COUNT, counts >> _COUNT_BITS & _COUNT, counts >> 2 * _COUNT_BITS
+    visited, walls, open_cells = _unpacked(counts)
     each = 1 / ((north - south) * (east - west) * _BLOCK_CELLS**2)
     unseen_share = 1 - (visited + walls + open_cells) * each
     log_open = math.log(open_cells * each + _LEAST_SHARE)
@@ -110,19 +118,24 @@ def _log_worth(sums: NDArray[np.int64], rows: int, columns: int, row: int, colum
 
 
 @inlined
-def _set_style(style: Floats, weights: Floats, drone: Any, window: Features, openness: float) -> None:
-    log_pace = 2 * math.log((1 + drone.lasting_pace) / (1 + _USUAL_CELLS_PER_TICK))
-    situation = 1.0, window[0] - _USUAL_LOG_OPEN, 4 * (window[1] - _USUAL_WALLS), log_pace, openness
+def _share_of_the_way(value: float, ends: tuple[float, float]) -> float:
+    return min(max((value - ends[0]) / (ends[1] - ends[0]), 0.0), 1.0)
+
+
+@inlined
+def _blend_style(style: Floats, weights: Floats, pace: float, counts: int) -> None:
+    visited, _, open_cells = _unpacked(counts)
+    quick = _share_of_the_way(pace, _SLOW_TO_QUICK)
+    done = _share_of_the_way(visited / max(visited + open_cells, 1), _FRESH_TO_DONE)
+    shares = (1 - quick) * (1 - done), quick * (1 - done), (1 - quick) * done, quick * done
     for term in range(_STYLE_TERMS):
         style[term] = 0
-        for feature in range(_SITUATION_FEATURES):
-            style[term] += weights[term, feature] * situation[feature]
+        for situation in range(_SITUATIONS):
+            style[term] += weights[term, situation] * shares[situation]
 
 
 @per_drone
-def appraise(
-    grid: Grid, drone: Any, openness: float, cell_weights: Floats, style_weights: Floats, appraisal: Any
-) -> None:
+def appraise(grid: Grid, drone: Any, cell_weights: Floats, style_weights: Floats, appraisal: Any) -> None:
     """Unless the last appraisal still holds."""
     if drone.ticks < appraisal.expiry_tick:
         return
@@ -134,7 +147,7 @@ def appraise(
     rows = (min(drone.north, y + _REACH_BLOCKS * _BLOCK_CELLS) - south >> _BLOCK_BITS) + 1
     appraisal.x, appraisal.y = west << FRACTION_BITS, south << FRACTION_BITS
     _sum_up(grid, south * grid.stride + west, rows, columns, appraisal.sums)
-    _set_style(appraisal.style, style_weights, drone, _features(appraisal.sums, 0, rows, 0, columns), openness)
+    _blend_style(appraisal.style, style_weights, drone.lasting_pace, appraisal.sums[rows, columns])
     for block in range(_BLOCKS_ACROSS**2):
         appraisal.worth[block] = PLAIN_WORTH
     for row in range(rows):

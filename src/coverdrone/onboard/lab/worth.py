@@ -28,8 +28,8 @@ _REACH_BLOCKS = 18  # from the drone. Further off, a cell has its plain worth
 _SUMS_ACROSS = 2 * _REACH_BLOCKS + 2
 _LASTS_TICKS = 24  # about three plans: the floor changes slowly at these scales
 
-# The style adds to the lookahead's tidiness, to the worth of cells that are swept square or diagonal to the grid, and to
-# the score of a unit move, of a sweep and of each move in either. Its haste discounts each tick of a plan further.
+# The style adds to the lookahead's tidiness, to the worth of cells that are swept square or diagonal to the grid, and
+# to the score of a unit move, of a sweep and of each move in either. Its haste discounts each tick of a plan further.
 TIDINESS, IF_SQUARE, IF_DIAGONAL, IF_STEP, IF_SWEEP, PER_MOVE, HASTE, _STYLE_TERMS = range(8)
 _SITUATIONS = 4
 _SLOW_TO_QUICK = 2.5, 4.0  # new cells a tick

@@ -1,17 +1,24 @@
 """The geometry under a job's pilots, each part against a calculation of its own."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
+from scipy import ndimage
 from scipy.sparse.csgraph import dijkstra
 
+from coverdrone.core.grid import VISITED
 from coverdrone.core.rigid import Rigid
 from coverdrone.maps.plan import FloorPlan, Frame
+from coverdrone.onboard.flight.mapping import FREE, WALL
 from coverdrone.onboard.flight.settings import FlightSettings
-from coverdrone.onboard.team.distances import measure_ways
 from coverdrone.onboard.team.surfaces import HIT, count_piercing, fit_scan
+from coverdrone.pilots.team import chores, ways
 from coverdrone.pilots.team.atlas import Atlas
+from coverdrone.pilots.team.box import Box
 from coverdrone.pilots.team.localiser import move_scan
 from coverdrone.pilots.team.prior import draw_plan
+from coverdrone.pilots.team.zones import Zones
 
 MARKS = [(2.0, 1.5, 0.0)]
 
@@ -58,15 +65,41 @@ def test_only_hits_well_past_a_wall_pierce_it():
     assert count_piercing(atlas.planned_walls, scan) == 7
 
 
+def done(chore):
+    """Its result, and its spells."""
+    spells = []
+    try:
+        while True:
+            spells.append(next(chore))
+    except StopIteration as end:
+        return end.value, spells
+
+
+def test_a_tick_does_a_bounded_part_of_a_chore():
+    spells = iter([chores.BLOCKS_A_SPELL] * 10)
+    assert [chores.work_on(spells) for _ in range(3)] == [False, False, True]
+
+
+def test_the_covered_share_is_the_same_band_by_band(monkeypatch):
+    flags = np.random.default_rng(0).choice([WALL, FREE, FREE | VISITED], (60, 45), p=[0.35, 0.64, 0.01])
+    zones = Zones.__new__(Zones)
+    zones._atlas = SimpleNamespace(flags=flags)
+    near = ndimage.binary_dilation(flags & VISITED > 0, iterations=5, mask=flags & FREE > 0)
+    monkeypatch.setattr(chores, "BLOCKS_A_SPELL", 45)
+    share, spells = done(zones.covered_share(Box(0, 0, 45, 60), np.ones((20, 15), bool)))
+    assert share == np.count_nonzero(flags & VISITED) / near.sum() and len(spells) == 7
+
+
 @pytest.mark.parametrize("seed", range(5))
-def test_the_cheapest_ways_are_scipys(seed):
+def test_the_cheapest_ways_are_scipys(seed, monkeypatch):
+    monkeypatch.setattr(ways, "BLOCKS_A_SPELL", 20)
     tolls = np.pad(np.random.default_rng(seed).choice([1, 1, 8], (9, 12)), 1).astype(np.int32)
     rows, columns = np.indices(tolls.shape).reshape(2, -1)
     up, across = abs(rows[:, None] - rows), abs(columns[:, None] - columns)
     steps = np.where(np.maximum(up, across) == 1, np.where(up * across, 7, 5), 0)
     expected = dijkstra(steps * tolls.ravel(), indices=3 * tolls.shape[1] + 4).reshape(tolls.shape)
-    costs, lengths_m = np.full(tolls.shape, 1 << 36), np.zeros(tolls.shape, np.float32)
-    measure_ways(tolls, 4, 3, costs, np.empty(2 * tolls.size, np.int64), lengths_m)
+    (lengths_m, costs), spells = done(ways.ways_from(tolls, 3, 4))
+    assert len(spells) > 5 and max(spells) == 20
     assert np.array_equal(costs[tolls > 0], expected[tolls > 0])
     straight_m = 0.3 * np.hypot(rows - 3, columns - 4).reshape(tolls.shape)
     assert (lengths_m >= 0.98 * straight_m)[tolls > 0].all()

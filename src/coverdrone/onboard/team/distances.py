@@ -44,21 +44,21 @@ def read_blocks(
 
 
 @per_drone
-def measure_ways(
+def extend_ways(
     tolls: NDArray[np.int32],
-    start_column: int,
-    start_row: int,
     costs: NDArray[np.int64],
-    heap: NDArray[np.int64],
     lengths_m: NDArray[np.float32],
-) -> None:
-    """Dijkstra's search: the length of the cheapest way to each block. `costs` start high; the rim's tolls are 0."""
+    heap: NDArray[np.int64],
+    queued: int,
+    most_blocks: int,
+) -> int:
+    """Go on with Dijkstra's search for the length of the cheapest way to each block. Returns how many are then queued.
+
+    An entry of the heap is a block's cost above its flat index. `costs` start high, and the rim's tolls are 0.
+    """
     columns = tolls.shape[1]
-    costs[start_row, start_column] = 0
-    lengths_m[start_row, start_column] = 0.0
-    heap[0] = start_row * columns + start_column
-    queued = 1
-    while queued:
+    while queued and most_blocks:
+        most_blocks -= 1
         queued -= 1
         entry = pop(heap, queued)
         row, column = divmod(entry & ((1 << _INDEX_BITS) - 1), columns)
@@ -75,3 +75,4 @@ def measure_ways(
                 lengths_m[row + up, column + across] = lengths_m[row, column] + step * (BLOCK_M / STEP_COST)
                 push(heap, queued, cost << _INDEX_BITS | (row + up) * columns + column + across)
                 queued += 1
+    return queued

@@ -106,6 +106,8 @@ class TeamComputer(FlightComputer):
         lay_by_m = self.traffic.keep_apart([other.traffic for other in aloft])
         if not self.has_left:
             self.dispatcher.steer(is_due, [other.dispatcher for other in aloft if silences[other] < _ABSENT_TICKS])
+        if not self.dispatcher.ways and not self.has_left:  # its first measurement of a large building
+            return self._look_round()
         if lay_by_m is None:
             self.state.masks[:, :COURSES] &= self.permitted
             return is_due

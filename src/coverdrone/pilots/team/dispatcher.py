@@ -2,7 +2,8 @@
 
 Every few seconds a drone measures the way from itself and from its mark to each block of the building. It then shuns
 what is outside the zones, what this battery is too short for, and what a teammate is nearer to. The pilot still chooses
-its own courses, and routes still pick their own goals, among what is left.
+its own courses, and routes still pick their own goals, among what is left. In a large building that takes many ticks,
+through which the last measurement stands.
 """
 
 import math
@@ -17,6 +18,7 @@ from coverdrone.onboard.flight.mission import BATTERY, DONE, EXPLORING, RETURNIN
 from coverdrone.onboard.flight.routes import SHUNNED
 from coverdrone.onboard.team.distances import BLOCK_M
 from coverdrone.pilots.team.atlas import Atlas
+from coverdrone.pilots.team.chores import Chore, work_on
 from coverdrone.pilots.team.patience import Patience
 from coverdrone.pilots.team.stages import course_directions, point_of
 from coverdrone.pilots.team.ways import Ways, measure
@@ -52,6 +54,7 @@ class Dispatcher:
         self._team_home_mps = self._home_mps * (_TEAM_SHARE if atlas.plan else _NO_PLAN_TEAM_SHARE)
         self._battery_s = drone.endurance_s or math.inf
         self._stale_ticks = 0
+        self._refresh: Chore[None] | None = None
         self._was_exploring = True
         self._spare_s = math.inf
         self._is_cut_short = self._has_work = False  # whether this battery rules out some goals, and leaves some
@@ -73,16 +76,18 @@ class Dispatcher:
         self._home_mps = self._team_home_mps if teammates else self._home_mps
         has_just_finished = self._was_exploring and mission["ending"] == DONE
         self._was_exploring = self.is_exploring
-        if not (has_just_finished or (is_due and self.is_exploring)):
+        if not (has_just_finished or self.is_exploring):
             return
-        place_m = point_of(self._own["place"])
-        left_s = self._left_s(airborne_s)
         refresh_ticks = _HURRIED_REFRESH_TICKS if self._spare_s < _HURRIED_S else _REFRESH_TICKS
-        if not self.ways or has_just_finished or self._stale_ticks >= refresh_ticks:
-            self._stale_ticks = 0
-            self.ways = measure(self._atlas, self._computer.state, place_m, point_of(mission, "home_"))
-            self._share_out(self.ways, place_m, left_s, teammates)
-        self._spare_s = left_s - self.ways.retraced_m[self.ways.block_at(place_m)] / self._home_mps
+        is_stale = not self.ways or (is_due and self._stale_ticks >= refresh_ticks)
+        if has_just_finished or (is_stale and not self._refresh):
+            self._stale_ticks, self._refresh = 0, self._measure_and_share_out(teammates)
+        if self._refresh and work_on(self._refresh):
+            self._refresh = None
+        if not (self.ways and (is_due or has_just_finished)):
+            return
+        way_home_m = self.ways.retraced_m[self.ways.block_at(point_of(self._own["place"]))]
+        self._spare_s = self._left_s() - way_home_m / self._home_mps
         if has_just_finished and (self._is_cut_short or self._spare_s < _SECOND_LOOKS_SHARE * airborne_s):
             mission["ending"] = BATTERY
         if self._spare_s < 0 or (self._is_cut_short and not self._has_work):
@@ -90,30 +95,35 @@ class Dispatcher:
         ahead_m = point_of(self._own["place"], "stop_") + _LOOK_AHEAD_M * course_directions(self._own)
         self._computer.permitted[0] &= self._wanted[self.ways.blocks_at(ahead_m)]
 
-    def _left_s(self, airborne_s: float) -> float:
+    def _left_s(self) -> float:
         """To be home in."""
+        airborne_s = float(self._own["motion"]["airborne_s"])
         full_s, told_s = self._battery_s - airborne_s, float(self._mission["time_left_s"])
         self.had_full_battery &= told_s >= full_s - _RESERVE_S
         return min(full_s, told_s) - _RESERVE_S - _RESERVE_SHARE * airborne_s
 
-    def _share_out(self, ways: Ways, place_m: complex, left_s: float, teammates: Sequence["Dispatcher"]) -> None:
-        is_in_reach, is_feasible = self._judge_trips(ways, place_m, left_s)
+    def _measure_and_share_out(self, teammates: Sequence["Dispatcher"]) -> Chore[None]:
+        place_m, home_m = point_of(self._own["place"]), point_of(self._mission, "home_")
+        ways = yield from measure(self._atlas, self._computer.state, place_m, home_m)
+        is_in_reach, is_feasible = self._judge_trips(ways, place_m, self._left_s())
         is_open = is_in_reach & ways.is_joined & (ways.appeals > 0)
-        self._wanted = is_in_reach & self._zones.wanted_blocks(ways.box)
+        wanted = is_in_reach & self._zones.wanted_blocks(ways.box)
         favour = np.ones(is_open.shape, np.float32)
-        if not (is_open & self._wanted).any() and (unfound_m := self._zones.unfound_m()):
-            self._wanted = is_in_reach  # with no plan, the way to a zone has to be explored
+        if not (is_open & wanted).any() and (unfound_m := self._zones.unfound_m()):
+            wanted = is_in_reach  # with no plan, the way to a zone has to be explored
             favour /= (np.min([abs(ways.centres_m - each_m) for each_m in unfound_m], axis=0) + _SOFTNESS_M) ** 2
-        goals = is_open & self._wanted
-        shut_rooms = _shut_rooms(ways, self._wanted)
-        self.patience.renew(ways, self._wanted, goals, shut_rooms)
+        goals = is_open & wanted
+        shut_rooms = _shut_rooms(ways, wanted)
+        yield wanted.size
+        yield from self.patience.renew(ways, wanted, goals, shut_rooms)
         if not self.patience.is_much_left and shut_rooms.any():
             goals |= shut_rooms
             favour[~ways.is_joined & ~shut_rooms] *= _FURNITURE_FAVOUR
+        self.ways, self._wanted = ways, wanted
         self._is_cut_short = bool((goals & ~is_feasible).any())
         self._has_work = bool((goals & is_feasible).any())
 
-        favour *= self._wanted & is_feasible
+        favour *= wanted & is_feasible
         for other in teammates:
             if other.is_exploring and other.ways and other.ways.box == ways.box:
                 favour *= np.minimum((other.ways.from_here_m + _SOFTNESS_M) / (ways.from_here_m + _SOFTNESS_M), 1) ** 2

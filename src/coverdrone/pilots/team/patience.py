@@ -11,6 +11,7 @@ import numpy as np
 from coverdrone.core.numeric import Mask
 from coverdrone.onboard.flight.state import FlightState
 from coverdrone.onboard.team.distances import BLOCK_M
+from coverdrone.pilots.team.chores import Chore
 from coverdrone.pilots.team.ways import Ways
 from coverdrone.pilots.team.zones import Zones
 
@@ -32,10 +33,10 @@ class Patience:
         self._nearest_m = math.inf  # to a goal, since it last covered floor
         self.is_much_left = True
 
-    def renew(self, ways: Ways, wanted: Mask, goals: Mask, shut_rooms: Mask) -> None:
+    def renew(self, ways: Ways, wanted: Mask, goals: Mask, shut_rooms: Mask) -> Chore[None]:
         large = goals & (ways.appeals >= self._limits["large_appeal"])
         is_wide_open = np.count_nonzero(large) * BLOCK_M**2 > _MUCH_M2
-        is_mopping_up = not is_wide_open and self._zones.covered_share(ways.box, wanted) < _ENOUGH
+        is_mopping_up = not is_wide_open and (yield from self._zones.covered_share(ways.box, wanted)) < _ENOUGH
         self.is_much_left = bool(is_wide_open or (is_mopping_up and goals.any()))
         self._terrain["least_open"] = _SCRAP_OPEN if is_mopping_up else self._least_open
         aims = large if is_wide_open else goals if self.is_much_left else shut_rooms

@@ -7,11 +7,12 @@ from numpy.typing import NDArray
 
 from coverdrone.core.grid import Grid
 from coverdrone.core.numeric import Mask
-from coverdrone.onboard.flight.routes import STEP_COST
+from coverdrone.onboard.flight.routes import BLOCK_CELLS, STEP_COST
 from coverdrone.onboard.flight.state import FlightState
-from coverdrone.onboard.team.distances import BLOCK_M, SHUT_TOLL, measure_ways, read_blocks
+from coverdrone.onboard.team.distances import BLOCK_M, SHUT_TOLL, extend_ways, read_blocks
 from coverdrone.pilots.team.atlas import Atlas
 from coverdrone.pilots.team.box import BLOCK_MIDDLES, Box
+from coverdrone.pilots.team.chores import BLOCKS_A_SPELL, Chore, bands
 from coverdrone.pilots.team.stages import Points
 
 Float32s = NDArray[np.float32]
@@ -44,15 +45,19 @@ class Ways(NamedTuple):
         return blocks.imag.astype(int) % rows, blocks.real.astype(int) % columns
 
 
-def measure(atlas: Atlas, state: FlightState, place_m: complex, home_m: complex) -> Ways:
+def measure(atlas: Atlas, state: FlightState, place_m: complex, home_m: complex) -> Chore[Ways]:
     box = atlas.box
     shape = atlas.flags[box.blocks].shape
     kinds, appeals = np.empty(shape, np.uint8), np.empty(shape, np.float32)
-    read_blocks(Grid(atlas.maps[0], atlas.stride), state.params[0]["terrain"], box.west, box.south, kinds, appeals)
+    grid, terrain = Grid(atlas.maps[0], atlas.stride), state.params[0]["terrain"]
+    for rows in bands(shape):
+        read_blocks(grid, terrain, box.west, box.south + BLOCK_CELLS * rows.start, kinds[rows], appeals[rows])
+        yield kinds[rows].size
     here, home = _block_at(box, shape, place_m), _block_at(box, shape, home_m)
-    from_here_m, costs = _from_block(_ANY_FLOOR[kinds], *here)
+    from_here_m, costs = yield from ways_from(_ANY_FLOOR[kinds], *here)
     is_joined = costs < from_here_m * (STEP_COST / BLOCK_M) + SHUT_TOLL
-    from_home_m, retraced_m = (_from_block(tolls[kinds], *home)[0] for tolls in (_ANY_FLOOR, _RETRACING))
+    from_home_m, _ = yield from ways_from(_ANY_FLOOR[kinds], *home)
+    retraced_m, _ = yield from ways_from(_RETRACING[kinds], *home)
     return Ways(box, appeals, from_here_m, is_joined, from_home_m, retraced_m)
 
 
@@ -62,8 +67,14 @@ def _block_at(box: Box, shape: tuple[int, ...], place_m: complex) -> tuple[int, 
     return min(max(int(block.imag), 1), shape[0] - 2), min(max(int(block.real), 1), shape[1] - 2)
 
 
-def _from_block(tolls: NDArray[np.int32], row: int, column: int) -> tuple[Float32s, NDArray[np.int64]]:
+def ways_from(tolls: NDArray[np.int32], row: int, column: int) -> Chore[tuple[Float32s, NDArray[np.int64]]]:
+    """The length and the cost of the cheapest way from one block to each."""
     tolls[[0, -1]] = tolls[:, [0, -1]] = 0
     costs, lengths_m = np.full(tolls.shape, _FAR), np.full(tolls.shape, _FAR, np.float32)
-    measure_ways(tolls, column, row, costs, np.empty(2 * tolls.size, np.int64), lengths_m)
+    costs[row, column] = lengths_m[row, column] = 0
+    heap, queued = np.empty(2 * tolls.size, np.int64), 1
+    heap[0] = row * tolls.shape[1] + column
+    while queued:
+        queued = extend_ways(tolls, costs, lengths_m, heap, queued, BLOCKS_A_SPELL)
+        yield min(tolls.size, BLOCKS_A_SPELL)
     return lengths_m, costs

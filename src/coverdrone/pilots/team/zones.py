@@ -11,12 +11,14 @@ from coverdrone.onboard.flight.routes import BLOCK_CELLS
 from coverdrone.pilots.team.atlas import Atlas
 from coverdrone.pilots.team.box import BLOCK_MIDDLES, Box
 from coverdrone.pilots.team.brief import Brief, Corners
+from coverdrone.pilots.team.chores import Chore, bands
 
 # Each zone is taken to be so much wider, for the doubt in the pose.
 _KEEP_OUT_M, _COVER_M = 0.15, 0.1
 _EDGE_M = 1.0
 _PLAN_SLACK_CELLS = 3  # a real room may be a little larger than it is drawn
 _SCRAP_CELLS = 5  # from covered floor
+_SCRAP_BLOCKS = -(-_SCRAP_CELLS // BLOCK_CELLS)
 
 
 class Zones:
@@ -66,10 +68,18 @@ class Zones:
         ]
         return [complex(box.centres_m[inside].mean()) for box, inside in unfound if inside.any()]
 
-    def covered_share(self, box: Box, blocks: Mask) -> float:
+    def covered_share(self, box: Box, blocks: Mask) -> Chore[float]:
         """Of the floor in these blocks that is covered, or is a scrap beside covered floor."""
-        flags = self._atlas.flags[box.cells]
-        floor = (flags & (FREE | OBSTACLE) == FREE) & blocks.repeat(BLOCK_CELLS, 0).repeat(BLOCK_CELLS, 1)
-        covered = floor & (flags & VISITED > 0)
-        near = ndimage.binary_dilation(covered, iterations=_SCRAP_CELLS, mask=floor)
-        return int(covered.sum()) / max(int(near.sum()), 1)
+        covered_cells = near_cells = 0
+        for rows in bands(blocks.shape):
+            first, end = max(rows.start - _SCRAP_BLOCKS, 0), rows.stop + _SCRAP_BLOCKS
+            flags = self._atlas.flags[box.cells][BLOCK_CELLS * first : BLOCK_CELLS * end]
+            floor = flags & (FREE | OBSTACLE) == FREE
+            floor &= blocks[first:end].repeat(BLOCK_CELLS, 0).repeat(BLOCK_CELLS, 1)
+            covered = floor & (flags & VISITED > 0)
+            near = ndimage.binary_dilation(covered, iterations=_SCRAP_CELLS, mask=floor)
+            own_rows = slice(BLOCK_CELLS * (rows.start - first), BLOCK_CELLS * (rows.stop - first))
+            covered_cells += int(covered[own_rows].sum())
+            near_cells += int(near[own_rows].sum())
+            yield blocks[rows].size
+        return covered_cells / max(near_cells, 1)

@@ -58,7 +58,8 @@ def test_the_errors_that_estimation_has_learned_are_taken_out_of_the_odometry():
     assert follower.vector("{}_m") == pytest.approx(true_m)
     assert follower.motion["heading_deg"] == pytest.approx(true_deg % 360)
     assert follower.vector("sensed_{}_m") == pytest.approx(true_m - 0.4 * 0.05)
-    assert follower.motion["sensed_heading_deg"] == pytest.approx(true_deg % 360 - 90 * 0.05)
+    assert follower.motion["sensed_sin"] == pytest.approx(np.sin(np.radians(true_deg - 90 * 0.05)))
+    assert follower.motion["sensed_cos"] == pytest.approx(np.cos(np.radians(true_deg - 90 * 0.05)))
 
 
 def test_the_maps_frame_moves_with_the_estimate_and_the_local_one_does_not():

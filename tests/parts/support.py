@@ -37,6 +37,7 @@ class Fickle:
 
     def __init__(self, config):
         self.settings = parse_settings(config.rules, config.model_dump(), "test")
+        self.search_weights = {}
         inputs, choices = shape_of(config)
         self.weights = np.random.default_rng(0).normal(size=(inputs, choices))
         self.liking = 3 * (np.arange(choices) >= choices - len(config.own("action")))

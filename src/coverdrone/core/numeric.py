@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float64]
+Float32s = NDArray[np.float32]
 
 EIGHT_CONNECTED = np.ones((3, 3), bool)
 """For SciPy's morphology: a cell and all that touch it, if only at a corner."""

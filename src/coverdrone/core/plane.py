@@ -9,7 +9,12 @@ from coverdrone.core.units import CELL_M
 
 @inlined
 def rotated(x: float, y: float, angle_deg: float) -> tuple[float, float]:
-    cos, sin = math.cos(math.radians(angle_deg)), math.sin(math.radians(angle_deg))
+    return turned(x, y, math.cos(math.radians(angle_deg)), math.sin(math.radians(angle_deg)))
+
+
+@inlined
+def turned(x: float, y: float, cos: float, sin: float) -> tuple[float, float]:
+    """By an angle whose cosine and sine are at hand."""
     return x * cos - y * sin, x * sin + y * cos
 
 

@@ -1,12 +1,15 @@
 """A range sensor as data: where it sits and points, how far and how well it sees, and what hides from it."""
 
+import math
 from collections.abc import Sequence
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from coverdrone.core.jit import Records, record
+from coverdrone.core.jit import Records, inlined, record
+from coverdrone.core.plane import rotated, turned
+from coverdrone.core.sensors import SERVO_AHEAD_DEG
 from coverdrone.core.settings import Settings
 
 Spread = Annotated[float, Field(ge=0, le=1)]
@@ -100,5 +103,14 @@ _NUMBERS = {name: kind for name, kind in Sensor.__annotations__.items() if kind 
 
 def sensor_table(sensors: Sequence[Sensor], **extras: Sequence[float]) -> Records:
     """A row for each sensor, for kernels. `extras` are further columns."""
+    angles = [math.radians(sensor.angle_deg) for sensor in sensors]
+    extras |= {"angle_cos": [*map(math.cos, angles)], "angle_sin": [*map(math.sin, angles)]}
     columns = [[getattr(sensor, name) for sensor in sensors] for name in _NUMBERS] + [*extras.values()]
     return np.array([*zip(*columns, strict=True)], record(**_NUMBERS, **dict.fromkeys(extras, "f8")))
+
+
+@inlined
+def axis_of(sensor: Any, heading_cos: float, heading_sin: float, servo_deg: float) -> tuple[float, float]:
+    """The unit vector that a row of that table points along."""
+    x, y = turned(sensor.angle_cos, sensor.angle_sin, heading_cos, heading_sin)
+    return rotated(x, y, servo_deg - SERVO_AHEAD_DEG) if sensor.on_servo else (x, y)

@@ -7,10 +7,11 @@ import numpy as np
 from gymnasium.spaces import Box
 from numpy.typing import NDArray
 
+from coverdrone.core.numeric import Floats
 from coverdrone.core.reading import RANGES_M, SERVO_DEG
 from coverdrone.core.units import CELL_M
 from coverdrone.onboard.lab.observation import INVALID
-from coverdrone.onboard.lookup import Floats, Ints
+from coverdrone.onboard.lookup import Ints
 from coverdrone.onboard.rules import AnyComputer, AnySettings
 from coverdrone.parts.bridges import BRIDGES, FREE, VISITED, WALL, Bridge
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coverdrone.core.errors import InputError
+from coverdrone.core.numeric import Float32s
 from coverdrone.envs.spaces import Observer
 from coverdrone.onboard.rules import AnySettings
-from coverdrone.pilots.policy_file import Floats
 
 _NEVER = -1e4
 
@@ -45,7 +45,7 @@ class Sb3Policy:
         squashed = np.tanh(_draw_normal(means, log_stds.exp(), rngs)).reshape(-1, *space.shape)
         return np.asarray(self._policy.unscale_action(squashed), space.dtype)
 
-    def logits(self, seen: Any, masks: NDArray[np.bool_]) -> Floats:
+    def logits(self, seen: Any, masks: NDArray[np.bool_]) -> Float32s:
         """Of a plain choice among options."""
         if self.samples:
             return _array(self._distribution(seen, masks).logits)
@@ -79,7 +79,7 @@ def _draw_normal(means: Any, stds: Any, rngs: Sequence[np.random.Generator]) -> 
     return np.asarray(_array(means) + _array(stds) * [rng.standard_normal(means.shape[1]) for rng in rngs])
 
 
-def _array(tensor: Any) -> Floats:
+def _array(tensor: Any) -> Float32s:
     return np.asarray(tensor.detach().cpu().numpy())
 
 
@@ -90,9 +90,12 @@ class AsPolicyFile:
 
     def __init__(self, policy: Sb3Policy, settings: AnySettings) -> None:
         self.settings = settings
+        self.search_weights: dict[str, Float32s] = {}
         self._policy = policy
         self._observe = Observer(settings)
 
-    def run(self, observations: Floats, masks: NDArray[np.bool_], states: Floats) -> tuple[Floats, Floats, Floats]:
+    def run(
+        self, observations: Float32s, masks: NDArray[np.bool_], states: Float32s
+    ) -> tuple[Float32s, Float32s, Float32s]:
         logits = self._policy.logits(self._observe(observations), masks)
         return np.ascontiguousarray(logits, np.float32), np.zeros(len(masks), np.float32), states

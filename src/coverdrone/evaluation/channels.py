@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from coverdrone.core.drone import FlightDrone
+from coverdrone.core.numeric import Float32s
 from coverdrone.core.range_sensor import group_label, names_by_group
 from coverdrone.evaluation.faults import MOST_SENSORS_APART
 from coverdrone.evaluation.score import Score, score
@@ -18,7 +19,6 @@ from coverdrone.onboard.rules import AnySettings, channel_blocks, shape_of
 from coverdrone.pilots.own import OwnPilot
 from coverdrone.pilots.pilot import Pilot
 from coverdrone.pilots.policy import Policy, PolicyPilot
-from coverdrone.pilots.policy_file import Floats
 from coverdrone.task.batch import Muting
 
 NUDGE = 0.01  # of an input, whose scale is about 1
@@ -26,7 +26,7 @@ BREAKING_LOSS = 0.2  # of coverage: muting that costs this much is said to break
 _MOST_MOMENTS = 512
 _MOST_NUDGES = 150_000  # runs of the network, which keeps the analysis of a large grid to seconds
 
-Moment = tuple[Floats, NDArray[np.bool_], Floats]
+Moment = tuple[Float32s, NDArray[np.bool_], Float32s]
 """What the network was given for one decision: observation, mask and state."""
 
 
@@ -35,20 +35,21 @@ class ChannelAnalysis:
     pilot: Pilot[Any]
     unmuted: Score
     changes: dict[str, list[Estimate]]  # in coverage, by what was muted and then by budget
-    sensitivity: dict[str, Floats]  # by channel and then by element; empty for a pilot with no network
+    sensitivity: dict[str, Float32s]  # by channel and then by element; empty where no network decides
 
 
 def analyze_channels(pilot: Pilot[Any], trial: Trial, muted_value: float) -> ChannelAnalysis:
-    if isinstance(pilot, PolicyPilot) and not getattr(pilot.settings, "beam_width", 0):  # or no network decides
+    by_channel = {}
+    if isinstance(pilot, PolicyPilot):
         tap = _Tap(pilot.file)
         tapped = copy.copy(pilot)
         tapped.run = tap.run
         unmuted = score(tapped, trial)
-        by_element = sensitivity(pilot.file, tap.moments)
-        by_channel = {name: by_element[block] for name, block in channel_blocks(pilot.settings).items()}
+        if tap.moments:  # a search may never ask its network
+            by_element = sensitivity(pilot.file, tap.moments)
+            by_channel = {name: by_element[block] for name, block in channel_blocks(pilot.settings).items()}
     else:
         unmuted = score(pilot, trial)
-        by_channel = {}
     changes = {}
     for name, channels in mutes(pilot.settings).items():
         if isinstance(pilot, OwnPilot) and "visited" in channels:  # whatever map it keeps is out of our reach
@@ -76,7 +77,7 @@ def muting_verdict(change: Estimate) -> str:
     return "breaks the pilot" if word == "worse" and change.value < -BREAKING_LOSS else word
 
 
-def sensitivity(file: Policy, moments: list[Moment]) -> Floats:
+def sensitivity(file: Policy, moments: list[Moment]) -> Float32s:
     """For each input, the share of probability that moves between choices, per unit of nudge."""
     if not moments:
         return np.zeros(shape_of(file.settings)[0], np.float32)
@@ -103,7 +104,9 @@ class _Tap:
         self._every = 1
         self.moments: list[Moment] = []
 
-    def run(self, observations: Floats, masks: NDArray[np.bool_], states: Floats) -> tuple[Floats, Floats, Floats]:
+    def run(
+        self, observations: Float32s, masks: NDArray[np.bool_], states: Float32s
+    ) -> tuple[Float32s, Float32s, Float32s]:
         if self._calls % self._every == 0:
             drone = len(self.moments) % len(observations)
             self.moments.append((observations[drone].copy(), masks[drone].copy(), states[drone].copy()))

@@ -10,7 +10,7 @@ from coverdrone.maps.plan import FloorPlan
 
 Kind = Literal[
     "open", "obstacles", "corridors", "rooms", "scanned", "home", "furnished",
-    "posts", "legs", "passages", "hall", "offices", "storey",
+    "posts", "legs", "passages", "hall", "offices", "storey", "apartment",
 ]  # fmt: skip
 Cells = NDArray[np.bool_]
 
@@ -53,18 +53,20 @@ def _corridors(rng: np.random.Generator, rows: int, columns: int) -> Cells:
     return free
 
 
-def _divide(room: Cells, rng: np.random.Generator, narrowest: int, door: tuple[int, int], wall: int) -> None:
-    """Cut a view of the plan in two with a wall that has a door, then cut the halves."""
+def _divide(
+    room: Cells, rng: np.random.Generator, narrowest: int, door: tuple[int, int], wall: int, spared: float = 0.25
+) -> None:
+    """Cut a view of the plan in two with a wall that has a door, then cut the halves. Some small ones are `spared`."""
     room = room if room.shape[0] * rng.uniform(0.8, 1.25) > room.shape[1] else room.T
     length, width = room.shape
-    if length <= 2 * narrowest + wall or (length < 4 * narrowest and rng.random() < 0.25):
+    if length <= 2 * narrowest + wall or (length < 4 * narrowest and rng.random() < spared):
         return
     y = rng.integers(narrowest, length - narrowest - wall + 1)
     door_cells = min(rng.integers(*door), width)
     x = rng.integers(width - door_cells + 1)
     room[y : y + wall, :x] = room[y : y + wall, x + door_cells :] = False
     for half in room[:y], room[y + wall :]:
-        _divide(half, rng, narrowest, door, wall)
+        _divide(half, rng, narrowest, door, wall, spared)
 
 
 def _rooms(rng: np.random.Generator, rows: int, columns: int) -> Cells:
@@ -98,12 +100,13 @@ def _ragged(free: Cells, rng: np.random.Generator) -> Cells:
     return free & (ndimage.binary_erosion(free) | (rng.random(free.shape) > rng.uniform(0, 0.3)))
 
 
-def _flat(rng: np.random.Generator, rows: int, columns: int) -> Cells:
+def _flat(rng: np.random.Generator, rows: int, columns: int, has_large_rooms: bool = True) -> Cells:
     from scipy import ndimage
 
     while True:  # until no wall runs into a door
         free = _box(rows, columns)
-        _divide(free[1:-1, 1:-1], rng, narrowest=int(rng.integers(18, 30)), door=(8, 12), wall=1)
+        narrowest = int(rng.integers(18, 30 if has_large_rooms else 24))
+        _divide(free[1:-1, 1:-1], rng, narrowest, door=(8, 12), wall=1, spared=0.25 * has_large_rooms)
         if ndimage.label(ndimage.minimum_filter(free, 7))[1] <= 1:
             break
     for _ in range(round(rng.uniform(2, 7) * free.size / 10_000)):
@@ -120,6 +123,11 @@ def _askew(free: Cells, rng: np.random.Generator) -> Cells:
 def _home(rng: np.random.Generator, rows: int, columns: int) -> Cells:
     """A flat with thin walls, doors that a drone fits through and a little furniture, often askew."""
     return _askew(_flat(rng, rows, columns), rng)
+
+
+def _apartment(rng: np.random.Generator, rows: int, columns: int) -> Cells:
+    """A home of small rooms alone, whose doors decide the way round it."""
+    return _askew(_flat(rng, rows, columns, has_large_rooms=False), rng)
 
 
 def _furnished(rng: np.random.Generator, rows: int, columns: int) -> Cells:
@@ -204,6 +212,7 @@ _GENERATORS: dict[Kind, Callable[[np.random.Generator, int, int], Cells]] = {
     "hall": _hall,
     "offices": _offices,
     "storey": _storey,
+    "apartment": _apartment,
 }
 
 _LAB: list[Kind] = ["obstacles", "corridors", "obstacles", "open", "obstacles"]
@@ -219,6 +228,7 @@ VALIDATION_SETS: dict[str, tuple[list[Kind], tuple[int, int], int]] = {
     "legs": (["legs"], (45, 85), 4),
     "passages": (["passages"], (300, 600), 5),
     "halls": (["hall"], (150, 250), 6),
+    "apartments": (["apartment"], (60, 105), 8),
     "offices": (["offices"], (500, 1000), 7),
 }
 

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from coverdrone.core.grid import FRACTION_BITS, ONE_CELL, UNIT_X, UNIT_Y, Grid, cell, is_refused
 from coverdrone.core.jit import Records, inlined, per_drone
+from coverdrone.core.numeric import Floats
 from coverdrone.core.units import CELL_M
 
-Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
 _FARTHEST_CELLS = 1e9  # which still fits in fixed point

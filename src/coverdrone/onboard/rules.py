@@ -4,9 +4,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from coverdrone.core.actions import SWEEP
+from coverdrone.core.numeric import Float32s
 from coverdrone.core.rules import Rules
 from coverdrone.onboard.flight import settings as flight
 from coverdrone.onboard.flight.computer import FlightComputer
+from coverdrone.onboard.flight.panes import untrained_panes
 from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.onboard.flight.sweep_weights import UNTRAINED
 from coverdrone.onboard.flight.velocity import FIRST_VELOCITY, GAUSSIAN_OUTPUTS
@@ -18,7 +20,6 @@ from coverdrone.onboard.lab.foresight import untrained_weights
 from coverdrone.onboard.lab.observation import layout
 from coverdrone.onboard.lab.regions import REGION_FEATURES
 from coverdrone.onboard.lab.settings import LabSettings
-from coverdrone.onboard.lab.walls import Floats
 
 AnySettings = LabSettings | FlightSettings
 AnyComputer = LabComputer | FlightComputer
@@ -42,7 +43,7 @@ class Onboard(NamedTuple):
     blocks: Callable[[Any], dict[str, slice]]
     choices: Callable[[Any], list[int]]
     fan: Callable[[Any], Fan]
-    search_weights: Callable[[Any], dict[str, Floats]]  # untrained. There are none where the search learns nothing
+    search_weights: Callable[[Any], dict[str, Float32s]]  # untrained. There are none where the search learns nothing
 
 
 def _lab_blocks(settings: LabSettings) -> dict[str, slice]:
@@ -63,7 +64,7 @@ def _lab_fan(settings: LabSettings) -> Fan:
     return Fan(block, SWEEP_FEATURES, headings, choices(settings).index(SWEEP))
 
 
-def _lab_search_weights(settings: LabSettings) -> dict[str, Floats]:
+def _lab_search_weights(settings: LabSettings) -> dict[str, Float32s]:
     return untrained_weights() if settings.lookahead.foresight else {}
 
 
@@ -78,8 +79,8 @@ def _flight_fan(settings: FlightSettings) -> Fan:
     return Fan(slice(0, features * flight.COURSES), features, flight.COURSES, 0)
 
 
-def _flight_search_weights(settings: FlightSettings) -> dict[str, Floats]:
-    return {"sweeps": UNTRAINED.copy()} if settings.beam_width else {}
+def _flight_search_weights(settings: FlightSettings) -> dict[str, Float32s]:
+    return {"sweeps": UNTRAINED.copy()} | untrained_panes() if settings.beam_width else {}
 
 
 ONBOARD = {
@@ -129,7 +130,7 @@ def shape_of(settings: AnySettings) -> tuple[int, int]:
     return max((block.stop for block in channel_blocks(settings).values()), default=0), len(choices(settings))
 
 
-def untrained_search_weights(settings: AnySettings) -> dict[str, Floats]:
+def untrained_search_weights(settings: AnySettings) -> dict[str, Float32s]:
     return ONBOARD[settings.rules].search_weights(settings)
 
 

@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from coverdrone.core import grid
 from coverdrone.core.actions import SWEEP, Move
+from coverdrone.core.numeric import Floats
 from coverdrone.core.reading import HEADING_DEG, X_M, Y_M, Setpoint
 from coverdrone.onboard.flight import control, mapping
 from coverdrone.onboard.flight.mission import EXPLORING
 from coverdrone.onboard.flight.settings import COURSES
 from coverdrone.onboard.lab import cells, options
 from coverdrone.onboard.lab.controller import encode_moves
-from coverdrone.onboard.lookup import Floats, Ints, look_up_cells
+from coverdrone.onboard.lookup import Ints, look_up_cells
 
 UNKNOWN, FREE, VISITED, WALL = range(4)
 """What a drone's own map says of a cell. A `FREE` cell has been seen, and is still to be covered."""

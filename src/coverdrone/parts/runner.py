@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coverdrone.core.errors import one_line
+from coverdrone.core.numeric import Floats
 from coverdrone.core.part_settings import FIRST_OWN_OPTION
-from coverdrone.onboard.lookup import Floats, Ints
+from coverdrone.onboard.lookup import Ints
 from coverdrone.onboard.rules import AnyComputer, channel_blocks, choices
 from coverdrone.parts.bridges import BRIDGES, Bridge
 from coverdrone.parts.definition import Definition

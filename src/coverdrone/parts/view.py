@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from coverdrone.core.numeric import Floats
 from coverdrone.core.reading import RANGES_M, SERVO_DEG
 from coverdrone.core.units import CELL_M
-from coverdrone.onboard.lookup import Floats, Ints, measure_room
+from coverdrone.onboard.lookup import Ints, measure_room
 from coverdrone.parts.bridges import Bridge
 
 NOTES = 16

@@ -10,7 +10,7 @@ from coverdrone.onboard.adapter import DUE, POINT, begin_actions, follow_points
 from coverdrone.onboard.flight.computer import FlightComputer
 from coverdrone.onboard.flight.control import GO_TO, TRAVEL
 from coverdrone.onboard.flight.features import NEAR_NEW
-from coverdrone.onboard.flight.lookahead import build_sweeps, plan_sweeps
+from coverdrone.onboard.flight.lookahead import build_search, plan_sweeps
 from coverdrone.onboard.flight.settings import COURSE_FEATURES, COURSES, FlightSettings
 from coverdrone.onboard.flight.state import FlightState
 from coverdrone.onboard.flight.sweep_weights import UNTRAINED
@@ -41,11 +41,11 @@ def sweeping(computer: FlightComputer, weights: NDArray[np.float32]) -> Decide:
     """
     options = np.zeros(len(computer.permitted), np.int64)
     weights = np.broadcast_to(weights, (len(options), len(UNTRAINED)))
-    sweeps = build_sweeps(float(computer.layout["footprint_m"][0]), computer.settings.beam_width, weights)
-    least_new = sweeps.weights["least_greedy_gain"][:, None]
+    search = build_search(float(computer.layout["footprint_m"][0]), computer.settings.beam_width, weights)
+    least_new = search.weights["least_greedy_gain"][:, None]
 
     def decide(flying: NDArray[np.int64]) -> NDArray[np.int64]:
-        plan_sweeps(computer.state, sweeps, computer.permitted, np.ascontiguousarray(flying), options)
+        plan_sweeps(computer.state, search, computer.permitted, np.ascontiguousarray(flying), options)
         if TRAVEL not in options[flying]:
             return options
         return np.where(options == TRAVEL, _greedy_options(computer.state, least_new), options)

@@ -99,9 +99,7 @@ def find_pilot(name: Any, rules: str | Rules | None) -> Pilot[Any]:
     path = found / POLICY_FILE_NAME if found.is_dir() else found
     if not path.is_file():
         raise InputError(f"no pilot {str(path)!r}: give a policy file, module:name or one of {', '.join(named)}")
-    pilot = PolicyPilot(str(name), PolicyFile(path))
-    # No policy flies better than the untrained search, so the flight `default` has that switched on.
-    return pilot.with_settings(SWEEPING) if found is _NAMED["flight"]["default"] else pilot
+    return PolicyPilot(str(name), PolicyFile(path))
 
 
 def _own(name: str, agent: Any, rules: Rules) -> Pilot[Any]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from coverdrone.core.actions import ACTION_NAMES
 from coverdrone.core.device import CPU
 from coverdrone.core.errors import InputError
+from coverdrone.core.numeric import Float32s
 from coverdrone.core.random import PILOT, Streams, seed_streams
 from coverdrone.onboard.flight.velocity import AXES, sample_velocities
 from coverdrone.onboard.lab.cells import CLOSED_SIDES, SEEN
@@ -18,7 +19,6 @@ from coverdrone.onboard.lab.greedy import greedy_options
 from coverdrone.onboard.lab.lookahead import Beams, build_beams, planned_options
 from coverdrone.onboard.lab.settings import LabSettings, Lookahead
 from coverdrone.onboard.lab.state import TRUSTED
-from coverdrone.onboard.lab.walls import Floats
 from coverdrone.onboard.sampling import sample_range
 from coverdrone.pilots.pilot import Decide, Pilot
 
@@ -55,7 +55,7 @@ class LookaheadPilot(Pilot[LabSettings]):
     def take_control(self, computer: LabComputer, seeds: Sequence[int]) -> Decide:
         if not self.settings.lookahead.width:
             raise InputError(f"{self.name} is nothing but a search, so its lookahead.width must be at least 1")
-        return searching(computer, build_beams(self.settings, len(seeds)))
+        return searching(computer, build_beams(self.settings, len(seeds)), untrained_weights())
 
 
 class SearchPilot(LookaheadPilot):
@@ -96,7 +96,7 @@ def _draw(
     return choices
 
 
-def searching(computer: LabComputer, beams: Beams, weights: dict[str, Floats] | None = None) -> Decide:
+def searching(computer: LabComputer, beams: Beams, weights: dict[str, Float32s]) -> Decide:
     """The lookahead, with foresight if its settings ask for it.
 
     Foresight is trained on maps of exact ranges. On any other, the time that it would take goes to a wider search.
@@ -104,7 +104,7 @@ def searching(computer: LabComputer, beams: Beams, weights: dict[str, Floats] | 
     settings, drones = computer.settings, len(beams.cursors)
     if not settings.lookahead.foresight:
         return looking_ahead(computer, beams)
-    foreseeing = looking_ahead(computer, beams, build_foresight(weights or untrained_weights(), drones))
+    foreseeing = looking_ahead(computer, beams, build_foresight(weights, drones))
     wider = settings.lookahead.model_copy(update={"width": _FORESIGHT_COST * settings.lookahead.width})
     wider_beams = build_beams(settings.model_copy(update={"lookahead": wider}), drones)
     plain = looking_ahead(computer, wider_beams._replace(advice=beams.advice))

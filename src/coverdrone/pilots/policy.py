@@ -9,23 +9,31 @@ from numpy.typing import NDArray
 
 from coverdrone.core.actions import SWEEP
 from coverdrone.core.errors import InputError
+from coverdrone.core.numeric import Float32s
 from coverdrone.core.random import PILOT, seed_streams
 from coverdrone.onboard.flight.computer import FlightComputer
 from coverdrone.onboard.flight.settings import FlightSettings
-from coverdrone.onboard.flight.sweep_weights import UNTRAINED
 from coverdrone.onboard.flight.velocity import GAUSSIAN_OUTPUTS, velocity_options
 from coverdrone.onboard.lab.computer import LabComputer
 from coverdrone.onboard.lab.lookahead import build_beams
 from coverdrone.onboard.lab.options import STEPS
-from coverdrone.onboard.rules import AnyComputer, AnySettings, channel_blocks, choices, is_continuous
+from coverdrone.onboard.rules import (
+    AnyComputer,
+    AnySettings,
+    channel_blocks,
+    choices,
+    is_continuous,
+    untrained_search_weights,
+)
 from coverdrone.parts.runner import DecideWithParts, Runner
 from coverdrone.pilots.flight import sweeping
 from coverdrone.pilots.pilot import Decide, Pilot
 from coverdrone.pilots.planners import draw, draw_velocities, searching
-from coverdrone.pilots.policy_file import Floats
 
 _LEAST_LOGIT = -8.0
-_BUILD = ("radius_m", "footprint_m", "speed_mps", "faces_course", "sensor_layout")
+_SIGHT = ("faces_course", "sensor_layout")
+"""What the foresight of panes is trained for. Any other drone takes the hand-written care."""
+_BUILD = ("radius_m", "footprint_m", "speed_mps", *_SIGHT)
 """What a flight network is trained for. Errors, lag and battery may differ, and a search flies any drone."""
 
 
@@ -34,8 +42,11 @@ class Policy(Protocol):
 
     settings: AnySettings
     state_size: int
+    search_weights: dict[str, Float32s]
 
-    def run(self, observations: Floats, masks: NDArray[np.bool_], states: Floats) -> tuple[Floats, Floats, Floats]: ...
+    def run(
+        self, observations: Float32s, masks: NDArray[np.bool_], states: Float32s
+    ) -> tuple[Float32s, Float32s, Float32s]: ...
 
 
 class TrainedPilot(Pilot[AnySettings]):
@@ -81,13 +92,16 @@ class PolicyPilot(TrainedPilot):
         self.run = file.run
 
     def decider(self, computer: AnyComputer, seeds: Sequence[int]) -> Decide:
+        weights = untrained_search_weights(computer.settings) | self.file.search_weights
         if isinstance(computer, FlightComputer) and computer.settings.beam_width:
-            return sweeping(computer, getattr(self.file, "search_weights", {}).get("sweeps", UNTRAINED))
+            if all(getattr(computer.settings.drone, key) == getattr(self._trained.drone, key) for key in _SIGHT):
+                computer.foresee_panes_with(weights)
+            return sweeping(computer, weights["sweeps"])
         streams, states = seed_streams(PILOT, seeds), np.zeros((len(seeds), self.file.state_size), np.float32)
         options = computer.state.options
         unmasked = np.ones((len(seeds), GAUSSIAN_OUTPUTS), np.bool_) if is_continuous(self.settings) else None
 
-        def think(flying: NDArray[np.int64]) -> Floats:
+        def think(flying: NDArray[np.int64]) -> Float32s:
             seen = computer.state
             masks = seen.masks if unmasked is None else unmasked
             logits, _, states[flying] = self.run(seen.observations[flying], masks[flying], states[flying])
@@ -99,7 +113,7 @@ class PolicyPilot(TrainedPilot):
             return lambda flying: options[draw(think(flying), streams, flying)]
         beams = build_beams(computer.settings, len(seeds))
         advice = computer.settings.lookahead.advice
-        plan = searching(computer, beams, getattr(self.file, "search_weights", None))
+        plan = searching(computer, beams, weights)
         if not advice:
             return plan
         legs = np.flatnonzero((options >= SWEEP) | ((options >= 0) & (options < STEPS)))

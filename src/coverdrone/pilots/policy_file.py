@@ -12,6 +12,7 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from coverdrone.core.errors import InputError
+from coverdrone.core.numeric import Float32s
 from coverdrone.core.settings import Settings
 from coverdrone.onboard.rules import VERSIONS, parse_settings, shape_of, untrained_search_weights
 
@@ -21,8 +22,6 @@ INPUTS, OUTPUTS = ("observations", "mask", "state"), ("logits", "value", "next_s
 SEARCH = "search"
 """With a dot, it begins the name of each of a search's weights."""
 _MOST_BYTES = 500 * 2**20
-
-Floats = NDArray[np.float32]
 
 
 class PolicyRecord(Settings):
@@ -74,7 +73,7 @@ class PolicyFile:
             raise InputError(f"{path}: a damaged policy: its graph does not give a finite logit for each choice")
         self.search_weights = self._read_search_weights()
 
-    def _read_search_weights(self) -> dict[str, Floats]:
+    def _read_search_weights(self) -> dict[str, Float32s]:
         """Kernels index them unchecked, so their shapes must be just those that the search expects."""
         weights = untrained_search_weights(self.settings)
         stored = {node.name for node in self._session.get_outputs()}
@@ -96,7 +95,9 @@ class PolicyFile:
         states = np.zeros((2, self.state_size), np.float32)
         return dict(zip(INPUTS, (np.zeros((2, inputs), np.float32), np.ones((2, choices), bool), states), strict=True))
 
-    def run(self, observations: Floats, masks: NDArray[np.bool_], states: Floats) -> tuple[Floats, Floats, Floats]:
+    def run(
+        self, observations: Float32s, masks: NDArray[np.bool_], states: Float32s
+    ) -> tuple[Float32s, Float32s, Float32s]:
         logits, values, states = self._session.run(
             OUTPUTS, dict(zip(INPUTS, (observations, masks, states), strict=True))
         )

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from coverdrone.core.device import CPU, Device, Kernel
 from coverdrone.core.errors import InputError
 from coverdrone.core.jit import Records, inlined, record
+from coverdrone.core.numeric import Float32s
 from coverdrone.core.random import Streams
 from coverdrone.core.reading import RANGES_M, SERVO_DEG
 from coverdrone.core.settings import Settings
@@ -19,7 +20,6 @@ from coverdrone.task.seen import Seen, build_seen
 from coverdrone.world.floors import draw_plan
 
 Options = NDArray[np.int64]
-Floats = NDArray[np.float32]
 
 MOST_IDEAL_TIMES = 4
 DRAW_A_PLAN = -1
@@ -71,8 +71,8 @@ class EpisodeConfig:
 class TaskState(NamedTuple):
     episodes: Records
     plan_probs: NDArray[np.float64]  # cumulative
-    weights: Floats  # of the reward terms
-    outcomes: Floats
+    weights: Float32s  # of the reward terms
+    outcomes: Float32s
     logs: Records  # (drones, ticks), with no columns if nothing is logged
     trails: Records  # (drones, ticks + 1) of `POSE`, with no columns unless flights are logged
     mutes: Records
@@ -86,8 +86,8 @@ class Step(NamedTuple):
     """An option for each drone, and arrays to copy the results to. Those may be empty."""
 
     options: Options
-    observations: Floats
-    columns: Floats  # the outcomes, transposed
+    observations: Float32s
+    columns: Float32s  # the outcomes, transposed
 
 
 @inlined
@@ -113,7 +113,7 @@ def clear_outcome(task: TaskState, i: int) -> None:
 
 
 @inlined
-def hand_over(task: TaskState, i: int, observations: Floats, step: Step) -> None:
+def hand_over(task: TaskState, i: int, observations: Float32s, step: Step) -> None:
     """Total the reward, and make the copies while this core still has the originals."""
     reward = np.float32(0)
     for term in range(len(task.weights)):
@@ -211,14 +211,14 @@ class Task(ABC):
         cumulative = np.cumsum(np.broadcast_to(probs, len(self.plans)), dtype=np.float64)
         self.state = self.state._replace(plan_probs=self.device.place(cumulative))
 
-    def advance(self, options: Options, *copies: Floats) -> None:
+    def advance(self, options: Options, *copies: Float32s) -> None:
         """Give each drone an option, `RESET` or `WAIT`. `copies` are the two of a `Step`, which the caller may keep.
 
         Nothing is checked, so the options can stay on a GPU.
         """
         (self.parts or self.run_kernel)(options, *copies)
 
-    def run_kernel(self, options: Options, *copies: Floats) -> None:
+    def run_kernel(self, options: Options, *copies: Float32s) -> None:
         self._run(self.world, self.computer.state, self.state, Step(options, *(copies or self._no_copies)))
         if self.computer.may_grow:
             self.computer.make_room()
@@ -243,7 +243,7 @@ class Task(ABC):
         return self.device.fetch(self.state.episodes)
 
     @property
-    def rewards(self) -> Floats:
+    def rewards(self) -> Float32s:
         return self.state.outcomes[:, REWARD]
 
     @property

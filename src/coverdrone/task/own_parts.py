@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 
 from coverdrone.core.grid import ONE_CELL
 from coverdrone.core.jit import per_drone
+from coverdrone.core.numeric import Float32s
 from coverdrone.core.part_settings import FIRST_OWN_OPTION
 from coverdrone.core.units import CELL_M
 from coverdrone.parts.files import definition_of
 from coverdrone.parts.runner import Runner
 from coverdrone.parts.view import Drones, keep_notes
-from coverdrone.task.batch import COVERAGE, OPTION_TICKS, RESET, REWARD, TERMINATED, TERMS, WAIT, Floats, Options, Task
+from coverdrone.task.batch import COVERAGE, OPTION_TICKS, RESET, REWARD, TERMINATED, TERMS, WAIT, Options, Task
 from coverdrone.task.lab import LabTask
 
 Reals = NDArray[np.float64]
@@ -53,7 +54,7 @@ class Step:
         return (self._task.world.bodies["visited"] - self._before[0])[self._rows]  # type: ignore[no-any-return]
 
     @property
-    def coverage(self) -> Floats:
+    def coverage(self) -> Float32s:
         """After it, from 0 to 1."""
         return self._column(COVERAGE)
 
@@ -69,7 +70,7 @@ class Step:
         north = (y - self._before[2]) * unit_m
         return np.sqrt(east**2 + north**2)[self._rows]  # type: ignore[no-any-return]
 
-    def term(self, name: str) -> Floats:
+    def term(self, name: str) -> Float32s:
         """A shipped term before it is weighed. In training, each tick's share is discounted to the first."""
         names = self._task.reward_names[: -len(self._task.computer.settings.own("reward"))]
         if name not in names:
@@ -83,12 +84,12 @@ class Step:
             raise ValueError(f"no action {name!r} of your own is in use")
         return self._options[self._rows] == FIRST_OWN_OPTION + names.index(name)  # type: ignore[no-any-return]
 
-    def _column(self, column: int) -> Floats:
+    def _column(self, column: int) -> Float32s:
         return self._task.state.outcomes[:, column][self._rows]
 
 
 @per_drone
-def _add_earlier(outcomes: Floats, earlier: Floats, rows: Options, weights: Floats, discount: float) -> None:
+def _add_earlier(outcomes: Float32s, earlier: Float32s, rows: Options, weights: Float32s, discount: float) -> None:
     """Make each row's outcome that of its whole action so far."""
     for number in range(len(rows)):
         outcome, before = outcomes[rows[number]], earlier[number]
@@ -116,7 +117,7 @@ class PartsLoop:
         )
         self._runner.observe(np.arange(task.drones))
 
-    def __call__(self, chosen: Options, *copies: Floats) -> None:
+    def __call__(self, chosen: Options, *copies: Float32s) -> None:
         task = self._task
         resets = (chosen == RESET).nonzero()[0]
         self._runner.notes[resets] = self._reward_notes[resets] = 0

@@ -8,8 +8,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from coverdrone.core.numeric import Float32s
 from coverdrone.maps.plan import FloorPlan
-from coverdrone.pilots.policy_file import Floats
 from coverdrone.training.map_pool import MapPool
 
 _MOST_MARGIN = 2.5  # in root mean squares, so that one unlucky flight does not decide a step
@@ -26,13 +26,13 @@ def mirrored_flights(
     return plans, [*range(pairs)] * 2, seeds * 2
 
 
-def mirrored_nudges(spreads: NDArray[np.float64], pairs: int, rng: np.random.Generator) -> Floats:
+def mirrored_nudges(spreads: NDArray[np.float64], pairs: int, rng: np.random.Generator) -> Float32s:
     """(2 × pairs, *weights): drone `i`'s is the opposite of drone `pairs + i`'s."""
     nudges = rng.normal(0, spreads, (pairs, *spreads.shape)).astype(np.float32)
     return np.concatenate([nudges, -nudges])
 
 
-def ascent(nudges: Floats, fitness: NDArray[np.float64], most_margin: float = math.inf) -> Floats:
+def ascent(nudges: Float32s, fitness: NDArray[np.float64], most_margin: float = math.inf) -> Float32s:
     """The mean of the nudges, each weighed by how far it beat its opposite. The fitness's units do not matter."""
     first, second = np.split(fitness, 2)
     margins = np.clip(first - second, -most_margin, most_margin)

@@ -17,17 +17,18 @@ import torch
 from coverdrone.core.errors import InputError
 from coverdrone.core.files import write_atomically
 from coverdrone.core.jit import CACHE_FOLDER
+from coverdrone.core.numeric import Float32s
 from coverdrone.onboard.rules import channel_blocks, choices, shape_of
 from coverdrone.parts.definition import line_of
 from coverdrone.parts.files import definition_of
-from coverdrone.pilots.policy_file import INPUTS, METADATA_KEY, OUTPUTS, SEARCH, Floats, PolicyFile, PolicyRecord
+from coverdrone.pilots.policy_file import INPUTS, METADATA_KEY, OUTPUTS, SEARCH, PolicyFile, PolicyRecord
 from coverdrone.training import network
 from coverdrone.training.config import Config, parse_config
 
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-Weights = dict[str, Floats]
+Weights = dict[str, Float32s]
 
 _FLOAT32 = 1  # ONNX's code for the type
 _last_own_graph: dict[str, bytes] = {}

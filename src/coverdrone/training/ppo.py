@@ -9,10 +9,10 @@ from torch import Tensor
 
 from coverdrone.core.device import CPU, Device
 from coverdrone.core.errors import InputError
+from coverdrone.core.numeric import Float32s
 from coverdrone.core.random import PILOT, seed_streams
 from coverdrone.maps.plan import FloorPlan
 from coverdrone.onboard.rules import is_continuous, shape_of
-from coverdrone.pilots.policy_file import Floats
 from coverdrone.task.batch import COVERAGE, EPISODE_TICKS, OPTION_TICKS, REWARD, TERMINATED, TERMS, TRUNCATED
 from coverdrone.training.config import Config
 from coverdrone.training.curiosity import Curiosity
@@ -134,7 +134,7 @@ class Trainer:
             raise FloatingPointError
         return metrics
 
-    def _update(self, targets: Floats, annealing: float, rng: np.random.Generator) -> dict[str, float]:
+    def _update(self, targets: Float32s, annealing: float, rng: np.random.Generator) -> dict[str, float]:
         """Epochs of shuffled minibatches. `targets` has each step's advantage, its return and whether it was flown."""
         ppo = self.config.ppo
         learning_rate = ppo.learning_rate * annealing
@@ -153,7 +153,7 @@ class Trainer:
         metrics = {f"train/{name}": mean for name, mean in zip(LOSSES, means, strict=True)}
         return metrics | {"train/learning_rate": learning_rate}
 
-    def _rollout_metrics(self, columns: Floats, ended: NDArray[np.bool_]) -> dict[str, float]:
+    def _rollout_metrics(self, columns: Float32s, ended: NDArray[np.bool_]) -> dict[str, float]:
         finished = []
         for step_rewards, step_ended in zip(columns[REWARD], ended, strict=True):
             self.episode_rewards += step_rewards

@@ -7,10 +7,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from coverdrone.core.numeric import Float32s
 from coverdrone.core.random import Streams
 from coverdrone.onboard.flight.velocity import AXES, velocity_options
 from coverdrone.onboard.rules import is_continuous, shape_of
-from coverdrone.pilots.policy_file import Floats
 from coverdrone.task.batch import RESET, TERMINATED, TRUNCATED, Task
 from coverdrone.training.devices import as_tensor
 from coverdrone.training.kernels.distributions import CATEGORICAL, GAUSSIAN
@@ -89,13 +89,13 @@ class Rollout:
 
 
 def estimate_advantages(
-    rewards: Floats,
-    values: Floats,
-    next_values: Floats,
-    discounts: Floats,
+    rewards: Float32s,
+    values: Float32s,
+    next_values: Float32s,
+    discounts: Float32s,
     ended: NDArray[np.bool_],
     gae_lambda: float,
-) -> Floats:
+) -> Float32s:
     """Generalised advantage estimation (Schulman et al., arXiv 1506.02438), with each decision's own discount."""
     advantages = rewards + discounts * next_values - values  # the TD errors, until the loop has added what follows
     carried = gae_lambda * discounts * ~ended
@@ -111,12 +111,12 @@ class RewardScaler:
         self.returns = np.zeros(drones)
         self.moments = np.zeros(3)  # the count, the sum and the sum of squares
 
-    def __call__(self, rewards: Floats, discounts: Floats, ended: NDArray[np.bool_]) -> Floats:
+    def __call__(self, rewards: Float32s, discounts: Float32s, ended: NDArray[np.bool_]) -> Float32s:
         returns = np.empty(rewards.shape)
         for step in range(len(rewards)):
             returns[step] = self.returns * discounts[step] + rewards[step]
             self.returns[:] = returns[step] * ~ended[step]
         self.moments += returns.size, returns.sum(), np.square(returns).sum()
         _, mean, mean_square = self.moments / self.moments[0]
-        scaled: Floats = rewards / np.float32(np.sqrt(max(mean_square - mean**2, 1e-8)))
+        scaled: Float32s = rewards / np.float32(np.sqrt(max(mean_square - mean**2, 1e-8)))
         return scaled.clip(-_MOST_SCALED_REWARD, _MOST_SCALED_REWARD)

@@ -1,8 +1,7 @@
 """The floor round a drone as bits, a row of cells to a word, so that laying a footprint is a few operations a row.
 
 A *board* is 64 × 64 cells, each of which is `scale` × `scale` cells of the map, so that any drone's footprint is much
-the same size on it. A *layer* is one bit for each of them, and a *stamp* is the cells under one footprint. The *core*
-is the open floor that lies two cells or more inside its outline. Scraps have none.
+the same size on it. A *layer* is one bit for each of them, and a *stamp* is the cells under one footprint.
 """
 
 import math
@@ -12,30 +11,28 @@ import numpy as np
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from coverdrone.core.grid import BLOCKED, VISITED, Grid, cell
+from coverdrone.core.grid import BLOCKED, Grid, cell
 from coverdrone.core.jit import inlined, per_drone
-from coverdrone.onboard.flight.mapping import FREE, OBSTACLE, is_open
+from coverdrone.onboard.flight.mapping import OBSTACLE
+from coverdrone.onboard.flight.terrain import is_promising
 
 Words = NDArray[np.int64]
 
 SIDE = 64
-OPEN, CORE, NEAR_WALLS, _WALLS = range(4)
+OPEN, NEAR_WALLS, _WALLS = range(3)
 """The layers. Unseen floor counts as open."""
 MOST_RADIUS_CELLS = 5.6
-_CORE_CELLS = 2
-_HALF = 8  # of a stamp, whose outermost rows and columns are always empty
+_HALF = 6  # of a stamp, whose outermost rows and columns are always empty
 _STAMP_ROWS = 2 * _HALF + 1
 MARGIN = _HALF + 2
 """A stamp's middle must be so far inside the board."""
 _SUBCELLS = 4  # a footprint is drawn for so many places across a cell
 _SIDEWAYS_CELLS = 2  # for each row, that a line of sight may go round a wall's end
-BLOCK_CELLS, _AROUND_BLOCKS = 4, 3  # openness is measured for each block, over so many to each side of it
 _WINDOW = (1 << _STAMP_ROWS + 2) - 1  # a stamp's row, with a cell to each side
 
 
 class Board(NamedTuple):
     layers: Words  # (layers, rows)
-    openness: NDArray[np.float64]  # (blocks, blocks): the open share of the floor round each, less a half
     sights: Words  # (rows, columns, a stamp of what no wall hides from that cell, then the filling that this is for)
     fillings: Words  # one number
     scale: int
@@ -53,7 +50,6 @@ def build_board(radius_cells: float) -> Board:
     """For a footprint of so many cells of the map."""
     return Board(
         layers=np.zeros((_WALLS + 1, SIDE), np.int64),
-        openness=np.zeros((SIDE // BLOCK_CELLS, SIDE // BLOCK_CELLS)),
         sights=np.zeros((SIDE, SIDE, _STAMP_ROWS + 1), np.int64),
         fillings=np.zeros(1, np.int64),
         scale=math.ceil(radius_cells / MOST_RADIUS_CELLS),
@@ -61,12 +57,11 @@ def build_board(radius_cells: float) -> Board:
 
 
 def draw_discs(radius_cells: float) -> Words:
-    """(a subcell's row, its column, `OPEN` or `CORE`, a stamp's rows). The core loses a wider disc than the floor."""
+    """(a subcell's row, its column, a stamp's rows)."""
     cells = np.arange(-_HALF, _HALF + 1)
     apart = cells - ((np.arange(_SUBCELLS) + 0.5) / _SUBCELLS - 0.5)[:, None]
-    distances = np.hypot(apart[:, None, None, :, None], apart[None, :, None, None, :])
-    radii = min(radius_cells, MOST_RADIUS_CELLS) + np.array([0, _CORE_CELLS])
-    return np.asarray(((distances <= radii[:, None, None]) << (cells + _HALF)).sum(axis=-1))
+    distances = np.hypot(apart[:, None, :, None], apart[None, :, None, :])
+    return np.asarray(((distances <= radius_cells) << (cells + _HALF)).sum(axis=-1))
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -82,35 +77,12 @@ def _read_row(board: Board, grid: Grid, first: int, row: int) -> None:
         flags = crossed = cell(grid, at)
         for step in range(1, board.scale):  # a thin wall may run between two samples
             crossed |= cell(grid, at + step) | cell(grid, at + step * grid.stride)
-        open_floor |= (is_open(flags) | (flags & (FREE | BLOCKED | VISITED) == 0)) << column
+        open_floor |= is_promising(flags) << column
         near_walls |= (flags & BLOCKED != 0) << column
         walls |= (crossed & OBSTACLE != 0) << column
     board.layers[OPEN, row] = open_floor
     board.layers[NEAR_WALLS, row] = near_walls
     board.layers[_WALLS, row] = walls
-
-
-@inlined
-def _find_core(open_floor: Words, core: Words) -> None:
-    """Erosion by a square of 5 × 5 without its corners."""
-    for row in range(_CORE_CELLS, SIDE - _CORE_CELLS):
-        three = open_floor[row - 1] & open_floor[row] & open_floor[row + 1]
-        five = three & open_floor[row - 2] & open_floor[row + 2]
-        core[row] = five & five << 1 & five >> 1 & three << 2 & three >> 2
-
-
-@inlined
-def _measure_openness(board: Board) -> None:
-    """From every other row. What lies past the board counts as closed."""
-    side = (2 * _AROUND_BLOCKS + 1) * BLOCK_CELLS
-    for up in range(MARGIN // BLOCK_CELLS, (SIDE - MARGIN) // BLOCK_CELLS + 1):
-        for across in range(MARGIN // BLOCK_CELLS, (SIDE - MARGIN) // BLOCK_CELLS + 1):
-            west, south = (across - _AROUND_BLOCKS) * BLOCK_CELLS, (up - _AROUND_BLOCKS) * BLOCK_CELLS
-            columns = ((1 << side + min(west, 0)) - 1) << max(west, 0)
-            cells = 0
-            for row in range(max(south, 0), min(south + side, SIDE), 2):
-                cells += _count_bits(board.layers[OPEN, row] & columns)
-            board.openness[up, across] = 2 * cells / side**2 - 0.5
 
 
 @per_drone
@@ -119,8 +91,18 @@ def fill(board: Board, grid: Grid, corner: int) -> None:
     board.fillings[0] += 1
     for row in range(SIDE):
         _read_row(board, grid, corner + row * board.scale * grid.stride, row)
-    _find_core(board.layers[OPEN], board.layers[CORE])
-    _measure_openness(board)
+
+
+@inlined
+def way_to_open_floor(board: Board) -> tuple[float, float]:
+    """East and north: the first moment of the open floor about the middle, which is 1 long if one half is open."""
+    east = north = 0.0
+    for row in range(SIDE):
+        for first in range(0, SIDE, 8):
+            cells = _count_bits(board.layers[OPEN, row] >> first & 0xFF)
+            east += cells * (first + 4 - SIDE / 2)
+            north += cells * (row + 0.5 - SIDE / 2)
+    return east / (SIDE**3 / 8), north / (SIDE**3 / 8)
 
 
 @inlined
@@ -141,22 +123,20 @@ def _find_sight(walls: Words, column: int, row: int, sight: Words) -> None:
             sight[_HALF + way * away] = _spread(sight[_HALF + way * (away - 1)] & free, free, _SIDEWAYS_CELLS)
 
 
-def blank_stamps() -> Words:
-    """One for `OPEN` and one for `CORE`."""
-    return np.zeros((2, _STAMP_ROWS), np.int64)
+def blank_stamp() -> Words:
+    return np.zeros(_STAMP_ROWS, np.int64)
 
 
 @inlined
-def lay_stamps(board: Board, discs: Words, x: float, y: float, stamps: Words) -> None:
+def lay_stamp(board: Board, discs: Words, x: float, y: float, stamp: Words) -> None:
     column, row = int(x), int(y)
     sight = board.sights[row, column]
     if sight[_STAMP_ROWS] != board.fillings[0]:
         sight[_STAMP_ROWS] = board.fillings[0]
         _find_sight(board.layers[_WALLS], column, row, sight)
     disc = discs[int((y - row) * _SUBCELLS), int((x - column) * _SUBCELLS)]
-    for layer in (OPEN, CORE):
-        for line in range(_STAMP_ROWS):
-            stamps[layer, line] = disc[layer, line] & sight[line]
+    for line in range(_STAMP_ROWS):
+        stamp[line] = disc[line] & sight[line]
 
 
 @inlined

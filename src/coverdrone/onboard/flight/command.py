@@ -18,6 +18,7 @@ from coverdrone.onboard.flight.control import (
     SHIELDED_SETPOINT,
     TRAVEL,
     acting_heading_deg,
+    eased,
     head_for,
     is_finite,
     own_wish,
@@ -110,7 +111,7 @@ def _wish(state: FlightState, i: int) -> tuple[float, float]:
         return control.east_mps, control.north_mps
     east, north = course_direction(control.course)
     east, north = squared_up(own.place, east, north)
-    return east * params.control.speed_mps, north * params.control.speed_mps
+    return eased(params.control, own.place, east, north)
 
 
 @per_drone
@@ -136,7 +137,8 @@ def command(state: FlightState, i: int, option: int) -> None:
             x_mps = y_mps = 0.0
     else:
         east_mps, north_mps = _wish(state, i)
-        east_mps, north_mps = shy_of_edges(glass_of(state, i), map_of(state, i), place, east_mps, north_mps)
+        if not state.panes.is_trained:
+            east_mps, north_mps = shy_of_edges(glass_of(state, i), map_of(state, i), place, east_mps, north_mps)
         x_mps, y_mps = to_local(place, east_mps, north_mps)
         yaw_dps = 0.0
         x_mps, y_mps = clipped(x_mps, y_mps, facing_speed_mps(own.turning, params.turning, motion, x_mps, y_mps))

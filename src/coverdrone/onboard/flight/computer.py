@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coverdrone.core.jit import Records
+from coverdrone.core.numeric import Float32s
 from coverdrone.core.reading import LAND, RANGES_M, Setpoint
 from coverdrone.core.units import CELL_M
 from coverdrone.onboard.flight.command import command
@@ -20,6 +21,7 @@ from coverdrone.onboard.flight.health import HEALTH, why_set_aside
 from coverdrone.onboard.flight.mapping import FREE, MAPPING, WALL, mapping_params, planned_footprint_m
 from coverdrone.onboard.flight.mission import ENDINGS, MISSION, PHASES, mission_params
 from coverdrone.onboard.flight.motion import MOTION, PLACE, motion_params
+from coverdrone.onboard.flight.panes import build_panes, untrained_panes
 from coverdrone.onboard.flight.perceive import perceive, restart
 from coverdrone.onboard.flight.records import one_row
 from coverdrone.onboard.flight.routes import HEAP_ENTRIES, PATH_CELLS, ROUTE
@@ -94,6 +96,7 @@ class FlightComputer(MapKeeper):
             transitions=transitions(),
             fence_sides=fence_sides(settings.fence),
             options=np.arange(COURSES + 1, dtype=np.int64),
+            panes=build_panes(untrained_panes(), drones),
             readings=np.zeros((drones, RANGES_M + len(sensors))),
             setpoints=np.zeros((drones, LAND + 1)),
             observations=np.zeros((drones, max(block.stop for block in settings.blocks().values())), np.float32),
@@ -132,6 +135,10 @@ class FlightComputer(MapKeeper):
         motion, place = self.state.stages[0]["motion"], self.state.stages[0]["place"]
         step_m = math.hypot(x_m - motion["odometry_x_m"], y_m - motion["odometry_y_m"]) * motion["started"]
         return super().span_with(place["x_m"], place["y_m"]) + int(step_m / CELL_M)
+
+    def foresee_panes_with(self, weights: dict[str, Float32s]) -> None:
+        """In place of the hand-written care at a pane's edge, if they have been trained enough."""
+        self.state = self.state._replace(panes=build_panes(weights, len(self.permitted)))
 
     def restart(self, i: int) -> None:
         restart(self.state, i)

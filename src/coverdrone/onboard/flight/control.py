@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from coverdrone.core.drone import TICK_S, FlightDrone, lag_gain
 from coverdrone.core.jit import Records, inlined
-from coverdrone.core.plane import clipped, rotated
+from coverdrone.core.plane import clipped, length, rotated
 from coverdrone.core.reading import FORWARD_MPS, LEFT_MPS
 from coverdrone.onboard.flight.records import one_row
 from coverdrone.onboard.flight.settings import COURSES, FlightSettings
@@ -26,6 +26,8 @@ SHIELDED_SETPOINT, RAW_SETPOINT = GO_TO + 1, GO_TO + 2
 
 _USUAL_MPS = 0.5  # the benchmark drone's. A faster one decides sooner, or it would fly past what it has to cover.
 _ARRIVAL_S = 2 * TICK_S  # in which the stopping point is to reach a point
+_EASING = 0.3
+_REVERSING_SHARE = -0.4  # of full speed along a new course: with less, the quickest turn is through a halt
 
 CONTROL = one_row(
     option=0,
@@ -66,6 +68,16 @@ def head_for(control: Any, params: Any, place: Any, x_m: float, y_m: float) -> t
     east_m, north_m = x_m - place.stop_x_m, y_m - place.stop_y_m
     take_course(control, east_m, north_m)
     return clipped(east_m / _ARRIVAL_S, north_m / _ARRIVAL_S, params.speed_mps)
+
+
+@inlined
+def eased(params: Any, place: Any, east: float, north: float) -> tuple[float, float]:
+    """Full speed on a course, leaning toward the way that the body is going. A sudden turn would cost it speed."""
+    east_mps, north_mps = east * params.speed_mps, north * params.speed_mps
+    if east * place.x_mps + north * place.y_mps > _REVERSING_SHARE * params.speed_mps:
+        east_mps, north_mps = east_mps + _EASING * place.x_mps, north_mps + _EASING * place.y_mps
+    scale = params.speed_mps / length(east_mps, north_mps)
+    return east_mps * scale, north_mps * scale
 
 
 @inlined

@@ -64,6 +64,21 @@ def is_looked_through(layer: Grid, at: int) -> bool:
     return cell(layer, at) < 0
 
 
+@inlined
+def is_surely_open(layer: Grid, at: int) -> bool:
+    return (cell(layer, at) < 0) & (cell(layer, at) & (_CLOSE | _OPAQUE) == _CLOSE)
+
+
+@inlined
+def is_flown_through(layer: Grid, at: int) -> bool:
+    return cell(layer, at) // _ECHO == _FLOWN_THROUGH
+
+
+@inlined
+def has_echoed(layer: Grid, at: int) -> bool:
+    return cell(layer, at) >= _ECHO
+
+
 def are_surely_open(cells: NDArray[np.int8]) -> NDArray[np.bool_]:
     """From Python: which cells of the layer a close look has passed through, and no ray has hit."""
     return np.asarray((cells < 0) & (cells & (_CLOSE | _OPAQUE) == _CLOSE))
@@ -125,7 +140,7 @@ def _are_arcs_clear(window: Window, sensor: Any, aim: Aim, range_m: float, depth
 
 
 @inlined
-def _from_drone(place: Any, column: int, row: int) -> tuple[float, float]:
+def from_drone(place: Any, column: int, row: int) -> tuple[float, float]:
     """To a cell of the map, in the local frame."""
     return to_local(place, centre_of(column) - place.x_m, centre_of(row) - place.y_m)
 
@@ -181,13 +196,13 @@ def note_look(
                 math.fabs(along_m - echo_m) < _DEPTH_M
                 and right * along_m - _SLACK_M < left_m < left * along_m + _SLACK_M
             ):
-                x_m, y_m = _from_drone(place, column, row)
+                x_m, y_m = from_drone(place, column, row)
                 if is_from_open_space or not is_clear(evidence_near(window, motion.x_m + x_m, motion.y_m + y_m)):
                     _note_echo(layer, row * layer.stride + column, range_m < sensor.close_m, is_second, most_echoes)
             elif along_m < clear_m and max(right, -surely) * along_m < left_m < min(left, surely) * along_m:
                 at = row * layer.stride + column
                 # A look along a pane may pass just beside it.
-                if cell(layer, at) < _ECHO or (cell(layer, at) & _FACES_SECOND_AXIS != 0) == is_second:
+                if not has_echoed(layer, at) or (cell(layer, at) & _FACES_SECOND_AXIS != 0) == is_second:
                     _note_gap(layer, chart, at, along_m < sensor.close_m, _LOOKED_THROUGH)
 
 
@@ -257,7 +272,7 @@ def _judge_echo(
 ) -> None:
     """Whether a cell that has echoed is glass. Once it is seen through from close by, it is no dark wall."""
     at = row * layer.stride + column
-    x_m, y_m = _from_drone(place, column, row)
+    x_m, y_m = from_drone(place, column, row)
     found = cell(layer, at)
     is_mapped = cell(chart.grid, at) & GLASS != 0
     evidence = evidence_near(window, motion.x_m + x_m, motion.y_m + y_m)
@@ -292,5 +307,5 @@ def look_for_glass(
     for up in range(-_NEAR_CELLS, _NEAR_CELLS + 1):
         for across in range(-_NEAR_CELLS, _NEAR_CELLS + 1):
             column, row = middle_column + across, middle_row + up
-            if cell(layer, row * layer.stride + column) >= _ECHO and up**2 + across**2 <= _NEAR_CELLS**2:
+            if has_echoed(layer, row * layer.stride + column) and up**2 + across**2 <= _NEAR_CELLS**2:
                 _judge_echo(sectors, layer, chart, window, motion, place, column, row)

@@ -127,12 +127,6 @@ def walls_too_near(grid: Grid, crowding: NDArray[np.uint16], at: int) -> int:
 
 
 @inlined
-def walls_near(grid: Grid, crowding: NDArray[np.uint16], at: int) -> int:
-    """Those that make a cell `TIGHT`, but leave room for the body."""
-    return int(crowding[slot(grid, at)]) % _TOO_NEAR
-
-
-@inlined
 def stalls_at(flags: int) -> int:
     return flags >> STALL_SHIFT
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from coverdrone.core.drone import TICK_S, FlightDrone, lag_gain
 from coverdrone.core.jit import Records, inlined, per_drone
-from coverdrone.core.plane import clipped, length, rotated, wrapped_deg
+from coverdrone.core.plane import clipped, length, rotated, turned, wrapped_deg
 from coverdrone.core.reading import HEADING_DEG, TIME_S, X_M, Y_M
 from coverdrone.onboard.flight.records import one_row
 
@@ -51,7 +51,8 @@ MOTION = one_row(
     # Where the body was when the ranges were measured.
     sensed_x_m=0.0,
     sensed_y_m=0.0,
-    sensed_heading_deg=0.0,
+    sensed_cos=1.0,  # of its heading
+    sensed_sin=0.0,
 )
 
 
@@ -117,7 +118,8 @@ def take_odometry(motion: Any, params: Any, reading: NDArray[Any], estimate: Any
     motion.coast_y_m = motion.y_mps * body_s + motion.tilt_y_mps * tilt_s + motion.acting_y_mps * TICK_S
     motion.sensed_x_m = motion.x_m - motion.x_mps * estimate.range_age_s
     motion.sensed_y_m = motion.y_m - motion.y_mps * estimate.range_age_s
-    motion.sensed_heading_deg = motion.heading_deg - motion.yaw_rate_dps * estimate.range_age_s
+    sensed_deg = motion.heading_deg - motion.yaw_rate_dps * estimate.range_age_s
+    motion.sensed_cos, motion.sensed_sin = rotated(1.0, 0.0, sensed_deg)
 
 
 # The same motion in the *map's frame*, which is the pose estimate's and may jump.
@@ -138,12 +140,12 @@ PLACE = one_row(
 @inlined
 def to_map(place: Any, x: float, y: float) -> tuple[float, float]:
     """A vector of the local frame, turned into the map's."""
-    return x * place.cos - y * place.sin, x * place.sin + y * place.cos
+    return turned(x, y, place.cos, place.sin)
 
 
 @inlined
 def to_local(place: Any, x: float, y: float) -> tuple[float, float]:
-    return x * place.cos + y * place.sin, y * place.cos - x * place.sin
+    return turned(x, y, place.cos, -place.sin)
 
 
 @inlined

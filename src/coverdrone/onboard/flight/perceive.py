@@ -7,6 +7,9 @@ Only this file and `command` see all of a drone's state. Each stage is handed wh
 
 import math
 
+import numpy as np
+from numpy.typing import NDArray
+
 from coverdrone.core.grid import ONE_CELL
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.plane import index_of
@@ -32,6 +35,7 @@ from coverdrone.onboard.flight.mission import (
     supervise,
 )
 from coverdrone.onboard.flight.motion import locate, take_odometry
+from coverdrone.onboard.flight.panes import foresee_panes
 from coverdrone.onboard.flight.ranging import aim_of, screen_ranges, take_ranges
 from coverdrone.onboard.flight.routes import CELLS_A_TICK
 from coverdrone.onboard.flight.settings import COURSES, FEATURES
@@ -134,7 +138,10 @@ def perceive(state: FlightState, i: int) -> bool:
 
     look_round(state.sectors[i], params.shield, window, motion)
     look_for_glass(state.sectors[i], glass_of(state, i), chart, params.shield.radius_m, window, motion, place)
-    keep_to_the_jamb(state.sectors[i], glass_of(state, i), chart.grid, place)
+    if state.panes.is_trained:
+        foresee_panes(state.sectors[i], state.panes, i, glass_of(state, i), chart.grid, place, params.shield.reach_m)
+    else:
+        keep_to_the_jamb(state.sectors[i], glass_of(state, i), chart.grid, place)
     if params.fence_radius_m:
         look_for_fence(state.sectors[i], params.shield, chart.grid, motion, place)
 
@@ -152,14 +159,21 @@ def may_choose(state: FlightState, i: int) -> bool:
     return bool(mission.phase == EXPLORING and mission.idle_ticks < state.params[0].control.patience_ticks)
 
 
+@inlined
+def forbid_unchecked_courses(state: FlightState, i: int, mask: NDArray[np.bool_]) -> None:
+    """Those on which the drone could meet glass that it has not looked for."""
+    own = state.stages[i]
+    is_first_look = own.motion.airborne_s < state.params[0].turning.first_look_s
+    forbid_blind_courses(mask, glass_of(state, i), own.place, own.control.course, is_first_look)
+
+
 @per_drone
 def observe(state: FlightState, i: int) -> None:
     own = state.stages[i]
     params = state.params[0].features
     view = view_of(state, i)
     observe_courses(view, params, map_of(state, i), own.place, own.control.course, may_choose(state, i))
-    is_first_look = own.motion.airborne_s < state.params[0].turning.first_look_s
-    forbid_blind_courses(view.mask, glass_of(state, i), own.place, own.control.course, is_first_look)
+    forbid_unchecked_courses(state, i, view.mask)
     observe_motion(view, params, own.place, own.control.course, own.mission, own.route.path_cells)
     x, y = index_of(own.place.x_m, CELL_M / ONE_CELL), index_of(own.place.y_m, CELL_M / ONE_CELL)
     course_deg = own.control.course * (360 // COURSES)

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coverdrone.core.jit import Records, inlined, per_drone
-from coverdrone.core.plane import rotated
+from coverdrone.core.range_sensor import axis_of
 from coverdrone.core.reading import RANGES_M, SERVO_DEG
-from coverdrone.core.sensors import SERVO_AHEAD_DEG
 from coverdrone.onboard.flight.evidence import FINE_M, Window, weigh_cells, weigh_hit
 from coverdrone.onboard.flight.health import (
     SEEN_THROUGH_CELLS,
@@ -37,8 +36,7 @@ class Ranging(NamedTuple):
 
 @inlined
 def aim_of(sensor: Any, motion: Any, servo_deg: float) -> Aim:
-    turned_deg = servo_deg - SERVO_AHEAD_DEG if sensor.on_servo else 0.0
-    x, y = rotated(1.0, 0.0, motion.sensed_heading_deg + sensor.angle_deg + turned_deg)
+    x, y = axis_of(sensor, motion.sensed_cos, motion.sensed_sin, servo_deg)
     return Aim(motion.sensed_x_m + sensor.mount_m * x, motion.sensed_y_m + sensor.mount_m * y, x, y)
 
 

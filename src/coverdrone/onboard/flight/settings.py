@@ -12,7 +12,7 @@ from coverdrone.core.world_settings import WorldSettings
 from coverdrone.core.zones import Fence
 from coverdrone.onboard.ego_maps import EgoMaps
 
-VERSIONS = {"flight memory": 3, "flight observation": 1, "flight controller": 3}
+VERSIONS = {"flight memory": 3, "flight observation": 1, "flight controller": 4}
 """Raised whenever the same readings would give other setpoints. A log repeats only under the versions that flew it."""
 COURSES = 24
 COURSE_FEATURES = ("near_new", "near_edges", "near_rim", "far_new", "length", "distant_new")

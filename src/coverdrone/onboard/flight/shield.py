@@ -25,6 +25,7 @@ from coverdrone.onboard.flight.settings import Shield
 SECTORS = 24
 _CLOSING_S = 0.22  # the stopping point may use up its room in no less than this
 _UNSEEN_S_PER_MPS = 0.2  # the same toward unseen space, whose edge moves on, for each m/s of full speed
+_FACED_COAST_SHARE = 0.7  # of the way to the coast's nearest point. The whole way is no quicker, and passes closer
 _PROJECTIONS = 8
 _SLACK_MPS = 0.005  # by which a limit may be missed
 
@@ -75,20 +76,16 @@ def _extra_margin_m(drone: FlightDrone) -> float:
 
 def shield_params(drone: FlightDrone, settings: Shield) -> Records:
     extra_m = max(_extra_margin_m(drone), _SAVED_SHARE * (_USUAL_RADIUS_M - drone.radius_m))
+    margin_m, comfort_m = settings.margin_m + extra_m, settings.comfort_m + extra_m
     return one_row(
         radius_m=float(drone.radius_m),
         speed_mps=float(drone.speed_mps),
-        margin_m=settings.margin_m + extra_m,
-        comfort_m=settings.comfort_m + extra_m,
+        margin_m=margin_m,
+        comfort_m=comfort_m,
+        # Nothing further from the coast can limit the velocity.
+        reach_m=drone.radius_m + max(margin_m + drone.speed_mps * _CLOSING_S, comfort_m),
         unseen_closing_s=min(max(drone.speed_mps * _UNSEEN_S_PER_MPS, TICK_S), _CLOSING_S),
     )
-
-
-@inlined
-def _sight_m(params: Any, motion: Any) -> float:
-    """Nothing further away can limit the velocity."""
-    room_m = max(params.margin_m + params.speed_mps * _CLOSING_S, params.comfort_m)
-    return float(params.radius_m + room_m + length(motion.coast_x_m, motion.coast_y_m))
 
 
 @inlined
@@ -105,17 +102,21 @@ def _note(sectors: Records, x_m: float, y_m: float, squared_m2: float, source: i
 @per_drone
 def look_round(sectors: Records, params: Any, window: Window, motion: Any) -> None:
     """Find the nearest unclear and unverified cells. Until `shielded`, a sector holds metres and their square."""
-    sight_m = min(_sight_m(params, motion), (window.side // 2 - 2) * FINE_M)
+    half_coast_m, window_m = length(motion.coast_x_m, motion.coast_y_m) / 2, (window.side // 2 - 2) * FINE_M
+    sight_m = params.reach_m + half_coast_m
+    middle_x_m, middle_y_m = motion.x_m + motion.coast_x_m / 2, motion.y_m + motion.coast_y_m / 2
+    if sight_m + half_coast_m > window_m:
+        middle_x_m, middle_y_m, sight_m = motion.x_m, motion.y_m, window_m
     for kind in (UNCLEAR, UNVERIFIED):
         for number in range(SECTORS):
             sector = sectors[kind, number]
             sector.x, sector.y = 0.0, 0.0
             sector.distance_m = math.inf
             sector.source = _UNSEEN
-    for row in range(index_of(motion.y_m - sight_m, FINE_M), index_of(motion.y_m + sight_m, FINE_M) + 1):
+    for row in range(index_of(middle_y_m - sight_m, FINE_M), index_of(middle_y_m + sight_m, FINE_M) + 1):
         y_m = (row + 0.5) * FINE_M - motion.y_m
-        half_m = math.sqrt(max(sight_m**2 - y_m**2, 0.0))
-        for column in range(index_of(motion.x_m - half_m, FINE_M), index_of(motion.x_m + half_m, FINE_M) + 1):
+        half_m = math.sqrt(max(sight_m**2 - ((row + 0.5) * FINE_M - middle_y_m) ** 2, 0.0))
+        for column in range(index_of(middle_x_m - half_m, FINE_M), index_of(middle_x_m + half_m, FINE_M) + 1):
             found = evidence_at(window, column, row)
             if not (is_clear(found) & is_seen_closely(found)):
                 x_m = (column + 0.5) * FINE_M - motion.x_m
@@ -134,7 +135,7 @@ def note_obstacle(sectors: Records, x_m: float, y_m: float) -> None:
 
 @per_drone
 def look_for_fence(sectors: Records, params: Any, grid: Grid, motion: Any, place: Any) -> None:
-    sight_m = _sight_m(params, motion)
+    sight_m = params.reach_m + length(motion.coast_x_m, motion.coast_y_m)
     for row in range(index_of(place.y_m - sight_m, CELL_M), index_of(place.y_m + sight_m, CELL_M) + 1):
         for column in range(index_of(place.x_m - sight_m, CELL_M), index_of(place.x_m + sight_m, CELL_M) + 1):
             if cell(grid, row * grid.stride + column) & FENCED:
@@ -143,10 +144,15 @@ def look_for_fence(sectors: Records, params: Any, grid: Grid, motion: Any, place
 
 
 @inlined
-def _face(sector: Any, motion: Any) -> float:
-    """Make a sector's direction a unit vector. Returns how far the body would coast that way."""
+def _normalise(sector: Any) -> None:
+    """Make its direction a unit vector, and its distance metres."""
     sector.distance_m = math.sqrt(sector.distance_m) + 1e-9
     sector.x, sector.y = sector.x / sector.distance_m, sector.y / sector.distance_m
+
+
+@inlined
+def _coast_m(sector: Any, motion: Any) -> float:
+    """How far the body would coast that way."""
     return float(sector.x * motion.coast_x_m + sector.y * motion.coast_y_m)
 
 
@@ -204,44 +210,44 @@ def _swerve(limits: Records, speed_mps: float, motion: Any, x_mps: float, y_mps:
 
 
 @inlined
-def _list_limits(sectors: Records, params: Any, motion: Any, margin_m: float) -> int:
-    """Returns how many there are."""
-    limits = sectors[_LIMITS]
-    count = 0
-    for kind in (UNCLEAR, UNVERIFIED):
-        for number in range(SECTORS):
-            sector = sectors[kind, number]
-            if sector.distance_m == math.inf:
-                continue
-            coast_m = _face(sector, motion)
-            gap_m = sector.distance_m - params.radius_m
-            if kind == UNVERIFIED:
-                braked_m = _BRAKED_SHARE * coast_m
-                sector.limit_mps = _limit_mps(gap_m, _UNVERIFIED_MARGIN_SHARE * margin_m, braked_m, _BRAKING_S)
-            else:
-                closing_s = params.unseen_closing_s if sector.source == _UNSEEN else _CLOSING_S
-                sector.limit_mps = _limit_mps(gap_m, margin_m, coast_m, closing_s)
-            limits[count] = sector
-            count += 1
-    return count
+def _lay_along_coast(limit: Any, motion: Any, least_m: float) -> None:
+    """Turn a half-plane to face the coast, so that the drone does not brake for a jamb that it will pass.
 
-
-@per_drone
-def foresee_limits(sectors: Records, params: Any, motion: Any, copy: Records) -> int:
-    """For a planner, before `shielded`. They are worked out in the copy. Returns how many there are."""
-    for kind in (UNCLEAR, UNVERIFIED):
-        for number in range(SECTORS):
-            copy[kind, number] = sectors[kind, number]
-    return _list_limits(copy, params, motion, params.margin_m)
+    Any half-plane that has the obstacle on its edge is safe, provided that the body is `least_m` inside it.
+    """
+    x_m, y_m = limit.x * limit.distance_m, limit.y * limit.distance_m
+    coast_x_m, coast_y_m = motion.coast_x_m, motion.coast_y_m
+    nearest = (x_m * coast_x_m + y_m * coast_y_m) / (coast_x_m**2 + coast_y_m**2 + 1e-9)
+    share = _FACED_COAST_SHARE * min(max(nearest, 0.0), 1.0)
+    x, y = x_m - share * coast_x_m, y_m - share * coast_y_m
+    apart_m = length(x, y) + 1e-9
+    if (x * x_m + y * y_m) / apart_m > least_m:
+        limit.x, limit.y = x / apart_m, y / apart_m
+        limit.distance_m = limit.x * x_m + limit.y * y_m
 
 
 @inlined
-def foreseen_excess_mps(copy: Records, count: int, x_mps: float, y_mps: float) -> float:
-    """By how much a velocity would break the worst of those limits."""
-    excess_mps = 0.0
-    for number in range(count):
-        excess_mps = max(excess_mps, _excess_mps(copy[_LIMITS, number], x_mps, y_mps))
-    return excess_mps
+def _list_limits(sectors: Records, params: Any, motion: Any, margin_m: float) -> int:
+    """Returns how many there are."""
+    count = 0
+    for kind in (UNCLEAR, UNVERIFIED):
+        for number in range(SECTORS):
+            if sectors[kind, number].distance_m == math.inf:
+                continue
+            _normalise(sectors[kind, number])
+            sectors[_LIMITS, count] = sectors[kind, number]
+            limit = sectors[_LIMITS, count]
+            count += 1
+            if kind == UNCLEAR:
+                _lay_along_coast(limit, motion, params.radius_m + margin_m)
+            gap_m, coast_m = limit.distance_m - params.radius_m, _coast_m(limit, motion)
+            if kind == UNVERIFIED:
+                braked_m = _BRAKED_SHARE * coast_m
+                limit.limit_mps = _limit_mps(gap_m, _UNVERIFIED_MARGIN_SHARE * margin_m, braked_m, _BRAKING_S)
+            else:
+                closing_s = params.unseen_closing_s if limit.source == _UNSEEN else _CLOSING_S
+                limit.limit_mps = _limit_mps(gap_m, margin_m, coast_m, closing_s)
+    return count
 
 
 @per_drone
@@ -262,7 +268,7 @@ def shielded(
             shield.least_gap_m = min(shield.least_gap_m, gap_m)
             retreat_mps = max(margin_m - gap_m, 0.0) * is_wall * _RETREAT_PER_S
             back_x_mps, back_y_mps = back_x_mps - retreat_mps * sector.x, back_y_mps - retreat_mps * sector.y
-            coast_m = sector.x * motion.coast_x_m + sector.y * motion.coast_y_m
+            coast_m = _coast_m(sector, motion)
             lean = max(comfort_m - gap_m + _ANTICIPATION * coast_m, 0.0) * (1.0 if is_wall else _UNSEEN_LEAN)
             lean_x, lean_y = lean_x - lean**2 * sector.x, lean_y - lean**2 * sector.y
             total_lean += lean

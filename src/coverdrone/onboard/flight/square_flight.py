@@ -25,7 +25,7 @@ from coverdrone.onboard.flight.shield import note_obstacle
 from coverdrone.onboard.flight.wedges import Aim
 
 _SQUARE_COS = math.cos(math.radians(180 / COURSES + 0.1))  # one course is always this near to each axis
-_AHEAD_M, _ASIDE_M = 0.55, 0.25  # of the stopping point: the front corner of what a course soon sweeps
+_AHEAD_M, _ASIDE_M = 0.45, 0.25  # of the stopping point: the front corner of what a course soon sweeps
 
 _FIRST_ROW, _LAST_ROW = 2, 7  # of the cells ahead, in which an opening is looked for
 _NEAREST_JAMB_CELLS, _THICKEST_JAMB_CELLS = 4, 4
@@ -55,8 +55,8 @@ def is_slanted(place: Any, east: float, north: float) -> bool:
     return 0 < x * east + y * north < _SQUARE_COS
 
 
-@per_drone
-def is_blind(layer: Grid, place: Any, x_m: float, y_m: float, east: float, north: float) -> bool:
+@inlined
+def _is_blind(layer: Grid, place: Any, x_m: float, y_m: float, east: float, north: float) -> bool:
     """Whether a slanted course from this stopping point would soon sweep space that no head-on look has crossed."""
     x, y, _ = nearest_axis(place, east, north)
     x_m, y_m = x_m + _AHEAD_M * east, y_m + _AHEAD_M * north
@@ -75,7 +75,7 @@ def forbid_blind_courses(mask: NDArray[np.bool_], layer: Grid, place: Any, cours
         if not (place.axis_x or place.axis_y):
             mask[turns] &= not is_first_look
         elif mask[turns] and is_slanted(place, east, north):
-            mask[turns] = not is_blind(layer, place, place.stop_x_m, place.stop_y_m, east, north)
+            mask[turns] = not _is_blind(layer, place, place.stop_x_m, place.stop_y_m, east, north)
 
 
 @inlined
@@ -86,14 +86,14 @@ def squared_up(place: Any, east: float, north: float) -> tuple[float, float]:
 
 
 @inlined
-def _address_of(grid: Grid, path: Aim, ahead: int, left: int) -> int:
+def address_along(grid: Grid, path: Aim, ahead: int, left: int) -> int:
     """So many cells along a path and to its left."""
     x, y = ahead * path.x - left * path.y, ahead * path.y + left * path.x
     return address_at(grid, path.x_m + CELL_M * x, path.y_m + CELL_M * y)
 
 
 @inlined
-def _is_blocked(layer: Grid, grid: Grid, at: int) -> bool:
+def is_blocked(layer: Grid, grid: Grid, at: int) -> bool:
     return is_opaque(layer, at) or cell(grid, at) & WALL != 0
 
 
@@ -101,12 +101,14 @@ def _is_blocked(layer: Grid, grid: Grid, at: int) -> bool:
 def _cells_to_jamb(layer: Grid, grid: Grid, path: Aim, ahead: int, side: int) -> int:
     """Across to the first thing on one side, if that is opaque and stands out from what comes before it. Or else 0."""
     for jamb in range(_NEAREST_JAMB_CELLS, _WIDEST_DOOR_CELLS):
-        at = _address_of(grid, path, ahead, side * jamb)
-        if _is_blocked(layer, grid, at):
+        at = address_along(grid, path, ahead, side * jamb)
+        if is_blocked(layer, grid, at):
             for across in range(jamb - 1, jamb + 2):
-                if _is_blocked(layer, grid, _address_of(grid, path, ahead - _THICKEST_JAMB_CELLS, side * across)):
+                if is_blocked(layer, grid, address_along(grid, path, ahead - _THICKEST_JAMB_CELLS, side * across)):
                     return 0
-            return jamb * (is_opaque(layer, at) or is_opaque(layer, _address_of(grid, path, ahead, side * (jamb + 1))))
+            return jamb * (
+                is_opaque(layer, at) or is_opaque(layer, address_along(grid, path, ahead, side * (jamb + 1)))
+            )
     return 0
 
 
@@ -114,10 +116,10 @@ def _cells_to_jamb(layer: Grid, grid: Grid, path: Aim, ahead: int, side: int) ->
 def _cells_to_unchecked_edge(layer: Grid, path: Aim, ahead: int, side: int, first: int) -> int:
     """Across to where a pane could begin that no look has crossed, if that is in the body's way. Or else −1."""
     edge = first
-    while edge < _NEAREST_JAMB_CELLS and is_looked_through(layer, _address_of(layer, path, ahead, side * edge)):
+    while edge < _NEAREST_JAMB_CELLS and is_looked_through(layer, address_along(layer, path, ahead, side * edge)):
         edge += 1
     for across in range(edge, edge + _NARROWEST_PANE_CELLS):
-        at = _address_of(layer, path, ahead, side * across)
+        at = address_along(layer, path, ahead, side * across)
         if edge >= _NEAREST_JAMB_CELLS or is_opaque(layer, at) or is_looked_through(layer, at):
             return -1
     return edge
@@ -145,18 +147,18 @@ def keep_to_the_jamb(sectors: Records, layer: Grid, grid: Grid, place: Any) -> N
 
 @inlined
 def _is_checked(layer: Grid, grid: Grid, at: int) -> bool:
-    return is_looked_through(layer, at) or _is_blocked(layer, grid, at)
+    return is_looked_through(layer, at) or is_blocked(layer, grid, at)
 
 
 @inlined
 def _may_be_edge(layer: Grid, grid: Grid, pane: Aim) -> bool:
     """Whether a pane could run on from an unchecked point, with a door between that and a wall."""
     for ahead in range(1, _NARROWEST_PANE_CELLS + 1):
-        if _is_checked(layer, grid, _address_of(grid, pane, ahead, 0)):
+        if _is_checked(layer, grid, address_along(grid, pane, ahead, 0)):
             return False
     for back in range(1, _WIDEST_DOOR_CELLS + 2):
-        at = _address_of(grid, pane, -back, 0)
-        if _is_blocked(layer, grid, at) or cell(grid, at) & GLASS:
+        at = address_along(grid, pane, -back, 0)
+        if is_blocked(layer, grid, at) or cell(grid, at) & GLASS:
             return back >= _NARROWEST_DOOR_CELLS
     return False
 

@@ -11,6 +11,7 @@ from coverdrone.onboard.flight.estimation import Estimator
 from coverdrone.onboard.flight.evidence import Window
 from coverdrone.onboard.flight.features import View
 from coverdrone.onboard.flight.mapping import Chart
+from coverdrone.onboard.flight.panes import Panes
 from coverdrone.onboard.flight.ranging import Ranging
 from coverdrone.onboard.flight.routes import Router
 
@@ -23,6 +24,7 @@ class FlightState(NamedTuple):
     transitions: NDArray[np.int8]
     fence_sides: NDArray[np.float64]
     options: NDArray[np.int64]
+    panes: Panes
     # What comes in and goes out, with a row for each drone.
     readings: NDArray[np.float64]
     setpoints: NDArray[np.float64]

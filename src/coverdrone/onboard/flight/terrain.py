@@ -46,7 +46,7 @@ _HOPELESS_SHARE = 0.75  # of the body's radius: with a wall so near, not even a 
 _HALF_DOOR_M = 0.32  # a narrower gap between struck walls, with no ray through it, is most likely wall too
 _GUESS_SHARE = 0.2  # of its appeal, for a goal past a wall that no ray has been through
 # The share of a goal's cells that must be open, and the appeal of a large place. Both rise between these footprints.
-_FOOTPRINT_CELLS, _LEAST_OPEN, _LARGE_APPEAL = (5, 8), (0.36, 0.75), (0.6, 0.8)
+_FOOTPRINT_CELLS, _LEAST_OPEN, _LARGE_APPEAL = (5, 8), (0.26, 0.75), (0.6, 0.8)
 _MOST_GOAL_CELLS = 3  # a goal of any wider radius could reach through a thin wall
 
 
@@ -122,7 +122,7 @@ def belief_in(flags: int, daring: int) -> float:
 
 
 @inlined
-def _is_promising(flags: int) -> bool:
+def is_promising(flags: int) -> bool:
     """Open, or unseen and clear of any known wall."""
     return is_open(flags) | (flags & (FREE | BLOCKED | VISITED) == 0)
 
@@ -134,11 +134,11 @@ def appeal(grid: Grid, at: int, params: Any) -> float:
     for up in range(-inner, inner + 1):
         for across in range(-inner, inner + 1):
             if up**2 + across**2 <= inner**2:
-                open_cells += _is_promising(cell(grid, at + up * grid.stride + across))
+                open_cells += is_promising(cell(grid, at + up * grid.stride + across))
                 cells += 1
     if open_cells < params.least_open * cells:
         return 0.0
     beyond = 0
     for across, up in AROUND:
-        beyond += _is_promising(cell(grid, at + (up * grid.stride + across) * (inner + 2 + 2 * (across * up == 0))))
+        beyond += is_promising(cell(grid, at + (up * grid.stride + across) * (inner + 2 + 2 * (across * up == 0))))
     return float(open_cells / cells * (2 + beyond) / (2 + len(AROUND)))

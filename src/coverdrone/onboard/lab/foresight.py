@@ -7,13 +7,13 @@ short. What it covers counts only that much.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from coverdrone.core.grid import BLOCKED, FRACTION_BITS, UNIT_X, UNIT_Y, VISITED, Grid, address, cell
 from coverdrone.core.jit import Records, inlined, record
+from coverdrone.core.numeric import Float32s
 from coverdrone.onboard.lab.cells import CLOSED, CLOSED_SIDES, PINCHED, SEEN
 from coverdrone.onboard.lab.options import BASE_TIDINESS, squeezes
-from coverdrone.onboard.lab.walls import PATTERNS, UNITS, Floats, WallNetwork, describe, untrained_walls, wall_prob
+from coverdrone.onboard.lab.walls import describe, untrained_walls
 from coverdrone.onboard.lab.worth import (
     APPRAISAL,
     IF_DIAGONAL,
@@ -26,6 +26,7 @@ from coverdrone.onboard.lab.worth import (
     block_of,
     untrained_worth,
 )
+from coverdrone.onboard.patterns import PATTERNS, UNITS, PatternNetwork, Rows, network_in, predict
 
 _PREDICTION = record(column="i4", row="i4", tick="i4", survival="i4")
 _PREDICTIONS_ACROSS = 64  # they wrap round, and a cell takes over the place of any other
@@ -44,15 +45,15 @@ _IS_SQUARE, _IS_DIAGONAL = (np.arange(len(UNIT_X)) % 90 == askew_deg for askew_d
 
 
 class Foresight(NamedTuple):
-    walls: WallNetwork
+    walls: PatternNetwork
     # In training, each drone tries weights of its own.
-    cell_weights: Floats
-    style_weights: Floats
+    cell_weights: Float32s
+    style_weights: Float32s
     predictions: Records  # (drones, places): the latest that were asked for
     appraisals: Records
     # Each drone's room to work in.
-    rows: NDArray[np.int16]
-    hidden: Floats
+    rows: Rows
+    hidden: Float32s
 
 
 class Sweep(NamedTuple):
@@ -77,14 +78,14 @@ class Outlook(NamedTuple):
     survival: float
 
 
-def untrained_weights() -> dict[str, Floats]:
+def untrained_weights() -> dict[str, Float32s]:
     """By the names that a policy file keeps them under. They make the hand-made guesses, and value all cells alike."""
     return untrained_walls()._asdict() | untrained_worth()
 
 
-def build_foresight(weights: dict[str, Floats], drones: int) -> Foresight:
+def build_foresight(weights: dict[str, Float32s], drones: int) -> Foresight:
     return Foresight(
-        walls=WallNetwork(*(weights[name] for name in WallNetwork._fields)),
+        walls=network_in(weights),
         cell_weights=np.tile(weights["cells"], (drones, 1, 1)),
         style_weights=np.tile(weights["style"], (drones, 1, 1)),
         predictions=np.zeros((drones, _PREDICTIONS_ACROSS**2), _PREDICTION),
@@ -102,7 +103,7 @@ def _predicted(grid: Grid, foresight: Foresight, i: int, x: int, y: int, tick: i
     kept = foresight.predictions[i][np.uint64(place)]
     if (kept.tick < oldest_tick) | (kept.column != column) | (kept.row != row):
         describe(grid, address(grid, x, y), foresight.rows[i])
-        prob = wall_prob(foresight.walls, foresight.rows[i], foresight.hidden[i])
+        prob = predict(foresight.walls, foresight.rows[i], foresight.hidden[i])
         kept.survival = 0 if prob > _LIKELY else round((1 - _RISK * prob) * _CERTAIN)
         kept.column, kept.row = column, row
         kept.tick = tick

@@ -1,23 +1,13 @@
-"""Predict the unseen: how likely a cell is to be a wall, from the known cells around it.
-
-The network's first layer is a sum of embeddings, one for each of a few patterns on the map. That takes no
-multiplication, so a search can afford to ask about a thousand cells.
-"""
-
-import math
-from typing import NamedTuple
+"""Predict the unseen: the patterns by which a network judges how likely a cell is to be a wall."""
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numpy.typing import NDArray
 
 from coverdrone.core.grid import BLOCKED, Grid, cell
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.onboard.lab.cells import GUESSED, SEEN
+from coverdrone.onboard.patterns import PATTERNS, PatternNetwork, Rows, untrained_network
 
-Floats = NDArray[np.float32]
-
-UNITS = 16
 _PRIOR_PROBS = np.array([0.04, 0.7])  # before training: of an unseen cell, and of one where a wall is guessed to run on
 
 # An arm is the cells east, north, west or south of the one asked about. Its walls and its floor are each a row of bits.
@@ -39,18 +29,10 @@ _ACROSS, _ALONG, _RUNNING_ON, _WALL_KINDS = range(4)  # how an arm's nearest wal
 _PATTERN_SIZES = [_BINS**2 * _WALL_KINDS] * 4 + [_BINS**2] * 2 + [_STATES**4] * 2
 _FIRST_LINE, _FIRST_RING = 4, 6
 _FIRST_ROWS = np.cumsum([0, *_PATTERN_SIZES])
-PATTERNS = len(_PATTERN_SIZES)
 
 
-class WallNetwork(NamedTuple):
-    embeddings: Floats  # (every value of every pattern, units)
-    output: Floats  # (units,)
-    biases: Floats  # of the logit, without and with a guess
-
-
-def untrained_walls() -> WallNetwork:
-    logits = np.log(_PRIOR_PROBS / (1 - _PRIOR_PROBS)).astype(np.float32)
-    return WallNetwork(np.zeros((_FIRST_ROWS[-1], UNITS), np.float32), np.zeros(UNITS, np.float32), logits)
+def untrained_walls() -> PatternNetwork:
+    return untrained_network(_FIRST_ROWS[-1], _PRIOR_PROBS)
 
 
 @inlined
@@ -71,7 +53,7 @@ def _arm(grid: Grid, at: int, step: int, aside: int) -> tuple[int, int]:
 
 
 @per_drone
-def describe(grid: Grid, at: int, rows: NDArray[np.int16]) -> None:
+def describe(grid: Grid, at: int, rows: Rows) -> None:
     """Write each pattern's row of the embeddings, and last whether the cell is guessed to be a wall."""
     for axis in range(2):
         step = grid.stride if axis else 1
@@ -88,16 +70,3 @@ def describe(grid: Grid, at: int, rows: NDArray[np.int16]) -> None:
     for pattern in range(PATTERNS):
         rows[pattern] += _FIRST_ROWS[pattern]
     rows[PATTERNS] = cell(grid, at) & GUESSED > 0
-
-
-@per_drone
-def wall_prob(network: WallNetwork, rows: NDArray[np.int16], hidden: Floats) -> float:
-    """Of a cell that `describe` has written `rows` for. The activations are left in `hidden`."""
-    logit = network.biases[rows[PATTERNS]]
-    for unit in range(UNITS):
-        total = np.float32(0)
-        for pattern in range(PATTERNS):
-            total += network.embeddings[np.uint64(rows[pattern]), unit]
-        hidden[unit] = max(total, np.float32(0))
-        logit += network.output[unit] * hidden[unit]
-    return 1 / (1 + math.exp(-logit))

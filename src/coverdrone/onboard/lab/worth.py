@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from coverdrone.core.grid import FRACTION_BITS, VISITED, Grid, cell
 from coverdrone.core.jit import inlined, per_drone, record
+from coverdrone.core.numeric import Float32s
 from coverdrone.onboard.lab.cells import OBSTACLE, SEEN
-from coverdrone.onboard.lab.walls import Floats
 
 Features = tuple[float, float, float]
 
@@ -56,7 +56,7 @@ _LEAST_SHARE = 0.04  # added before a logarithm, so that a stray cell or two is 
 _WALL_SCALE, _UNSEEN_SCALE = 3, 1.5  # which make the three vary about as much
 
 
-def untrained_worth() -> dict[str, Floats]:
+def untrained_worth() -> dict[str, Float32s]:
     shapes = {"cells": (len(_RADII_BLOCKS), _FEATURES), "style": (_STYLE_TERMS, _SITUATIONS)}
     return {name: np.zeros(shape, np.float32) for name, shape in shapes.items()}
 
@@ -103,7 +103,7 @@ def _features(sums: NDArray[np.int64], south: int, north: int, west: int, east: 
 
 
 @inlined
-def _log_worth(sums: NDArray[np.int64], rows: int, columns: int, row: int, column: int, weights: Floats) -> float:
+def _log_worth(sums: NDArray[np.int64], rows: int, columns: int, row: int, column: int, weights: Float32s) -> float:
     """Each square's features count by their contrast with the next larger one's, which are quicker to learn from."""
     log_worth = 0.0
     outer = _features(sums, 0, rows, 0, columns)
@@ -123,7 +123,7 @@ def _share_of_the_way(value: float, ends: tuple[float, float]) -> float:
 
 
 @inlined
-def _blend_style(style: Floats, weights: Floats, pace: float, counts: int) -> None:
+def _blend_style(style: Float32s, weights: Float32s, pace: float, counts: int) -> None:
     visited, _, open_cells = _unpacked(counts)
     quick = _share_of_the_way(pace, _SLOW_TO_QUICK)
     done = _share_of_the_way(visited / max(visited + open_cells, 1), _FRESH_TO_DONE)
@@ -135,7 +135,7 @@ def _blend_style(style: Floats, weights: Floats, pace: float, counts: int) -> No
 
 
 @per_drone
-def appraise(grid: Grid, drone: Any, cell_weights: Floats, style_weights: Floats, appraisal: Any) -> None:
+def appraise(grid: Grid, drone: Any, cell_weights: Float32s, style_weights: Float32s, appraisal: Any) -> None:
     """Unless the last appraisal still holds."""
     if drone.ticks < appraisal.expiry_tick:
         return

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coverdrone.core.grid import Grid
-from coverdrone.core.numeric import Mask
+from coverdrone.core.numeric import Float32s, Mask
 from coverdrone.onboard.flight.routes import BLOCK_CELLS, STEP_COST
 from coverdrone.onboard.flight.state import FlightState
 from coverdrone.onboard.team.distances import BLOCK_M, SHUT_TOLL, extend_ways, read_blocks
@@ -14,8 +14,6 @@ from coverdrone.pilots.team.atlas import Atlas
 from coverdrone.pilots.team.box import BLOCK_MIDDLES, Box
 from coverdrone.pilots.team.chores import BLOCKS_A_SPELL, Chore, bands
 from coverdrone.pilots.team.stages import Points
-
-Float32s = NDArray[np.float32]
 
 # The toll of each kind of block.
 _ANY_FLOOR = np.array([SHUT_TOLL, 1, 1], np.int32)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from coverdrone.core.jit import inlined
-from coverdrone.pilots.policy_file import Floats
+from coverdrone.core.numeric import Float32s
 
 VALUE = -1
 _FORBIDDEN_LOGIT = -1e4  # finite, so that a masked choice's p log p is 0 and not nan
@@ -39,7 +39,7 @@ _masked = inlined(masked)
 
 
 @inlined
-def write_logits(heads: Floats, observation: Floats, mask: Any, sweeps: Sweeps) -> None:
+def write_logits(heads: Float32s, observation: Float32s, mask: Any, sweeps: Sweeps) -> None:
     """They take the place of the outputs."""
     logits, weights = heads[: len(mask)], heads[len(mask) : VALUE]
     scores, features = logits[sweeps.first_choice :], observation[sweeps.first_feature :]
@@ -50,7 +50,7 @@ def write_logits(heads: Floats, observation: Floats, mask: Any, sweeps: Sweeps) 
 
 
 @inlined
-def write_weight_gradients(gradients: Floats, observation: Floats, sweeps: Sweeps) -> None:
+def write_weight_gradients(gradients: Float32s, observation: Float32s, sweeps: Sweeps) -> None:
     """The chain rule through `scored`. `gradients` is laid out as the heads, and has those of the logits already."""
     of_scores, of_weights = gradients[sweeps.first_choice :], gradients[VALUE - sweeps.features :]
     for number in range(sweeps.features):

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coverdrone.core.jit import inlined
-from coverdrone.pilots.policy_file import Floats
+from coverdrone.core.numeric import Float32s
 from coverdrone.training.kernels.heads import VALUE
 
 ADVANTAGE, RETURN, FLOWN = range(3)
@@ -23,11 +23,11 @@ _POLICY_LOSS, _VALUE_LOSS, _ENTROPY_LOSS, _APPROX_KL, _CLIP_FRACTION = range(len
 
 class Minibatch(NamedTuple):
     rows: NDArray[np.int64]  # of the experience
-    observations: Floats
-    targets: Floats
-    heads: Floats
-    gradients: Floats  # of the loss, with respect to the heads
-    losses: Floats
+    observations: Float32s
+    targets: Float32s
+    heads: Float32s
+    gradients: Float32s  # of the loss, with respect to the heads
+    losses: Float32s
 
 
 class Objective(NamedTuple):

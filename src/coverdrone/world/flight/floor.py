@@ -11,6 +11,7 @@ from coverdrone.core.drone import FlightDrone
 from coverdrone.core.errors import InputError
 from coverdrone.core.grid import BLOCKED, ONE_CELL, VISITED, Grid, cell, mark
 from coverdrone.core.jit import inlined, per_drone
+from coverdrone.core.numeric import Floats, Mask
 from coverdrone.core.plane import address_at, centre_of, index_of, length
 from coverdrone.core.rays import cast_ray, ray_along
 from coverdrone.core.units import CELL_M, ROUNDING
@@ -29,8 +30,6 @@ ROUTE_MARGIN_M = 0.1
 START_MARGIN_M = 0.3
 _KNOWN: WeakKeyDictionary[FloorPlan, dict[tuple[float, float], Cells]] = WeakKeyDictionary()
 
-Mask = NDArray[np.bool_]
-Floats = NDArray[np.float64]
 Pose = tuple[float, float, float]
 """x_m, y_m and heading_deg."""
 

@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 from coverdrone.core.drone import TICK_S
 from coverdrone.core.grid import ONE_CELL
 from coverdrone.core.jit import Records, inlined, per_drone
-from coverdrone.core.plane import rotated
+from coverdrone.core.plane import rotated, turned
 from coverdrone.core.random import normal, uniform
-from coverdrone.core.range_sensor import CONE_RAYS, Sensor, sensor_table
+from coverdrone.core.range_sensor import CONE_RAYS, Sensor, axis_of, sensor_table
 from coverdrone.core.rays import first_hit, ray_along
 from coverdrone.core.reading import HEADING_DEG, RANGES_M, SERVO_DEG, TIME_S, X_M, Y_M
-from coverdrone.core.sensors import SERVO_AHEAD_DEG
 from coverdrone.core.units import CELL_M
 from coverdrone.world.faults import HARSH, HARSH_REACH_M, NOISY, NONE, WORSE, faulty_range_m
 from coverdrone.world.flight.floor import DARK_SURFACE, GLASS
@@ -28,6 +27,8 @@ def sensor_specs(sensors: Sequence[Sensor]) -> Records:
     """Their descriptions, with the angles that every reading would otherwise work out again."""
     steps = [math.radians(sensor.cone_deg / (CONE_RAYS - 1)) for sensor in sensors]
     extras = {
+        "edge_cos": [math.cos(math.radians(sensor.cone_deg / 2)) for sensor in sensors],
+        "edge_sin": [math.sin(math.radians(sensor.cone_deg / 2)) for sensor in sensors],
         "step_cos": [math.cos(step) for step in steps],
         "step_sin": [math.sin(step) for step in steps],
         "glass_cos": [math.cos(math.radians(sensor.glass_deg)) for sensor in sensors],
@@ -70,20 +71,17 @@ def _is_any_disc_within(world: FlightWorld, site: int, x_m: float, y_m: float, r
 
 
 @inlined
-def _true_range_m(world: FlightWorld, i: int, sensor: Any, reach_m: float) -> float:
+def _true_range_m(world: FlightWorld, i: int, sensor: Any, heading: tuple[float, float], reach_m: float) -> float:
     """The mean of the rays that hit, weighted by 1/d² as the light that they return is."""
     body, spec = world.bodies[i], world.spec[0]
     floor = floor_of(world, body.site)
-    # A velocity holds for a whole tick, so going back along it interpolates between the last two poses.
-    axis_deg = body.heading_deg - body.yaw_rate_dps * body.range_age_s + sensor.angle_deg
-    axis_deg += (body.servo_deg - SERVO_AHEAD_DEG) * sensor.on_servo
-    east_m, north_m = rotated(sensor.mount_m, 0.0, axis_deg)
+    axis_x, axis_y = axis_of(sensor, heading[0], heading[1], body.servo_deg)
+    east_m, north_m = sensor.mount_m * axis_x, sensor.mount_m * axis_y
     x_m = body.x_m - (body.east_mps + body.draught_east_mps) * body.range_age_s + east_m
     y_m = body.y_m - (body.north_mps + body.draught_north_mps) * body.range_age_s + north_m
     x, y = int(x_m * (ONE_CELL / CELL_M)), int(y_m * (ONE_CELL / CELL_M))
 
-    dx, dy = rotated(1.0, 0.0, axis_deg - sensor.cone_deg / 2)
-    step_cos, step_sin = sensor.step_cos, sensor.step_sin
+    dx, dy = turned(axis_x, axis_y, sensor.edge_cos, -sensor.edge_sin)
     head_on_cos = sensor.glass_cos if spec.glass_share else 0.0
     dark_reach_m = sensor.dark_reach_m * reach_m / sensor.reach_m
     has_company = spec.team > 1 or _is_any_disc_within(world, body.site, x_m, y_m, reach_m)
@@ -101,7 +99,7 @@ def _true_range_m(world: FlightWorld, i: int, sensor: Any, reach_m: float) -> fl
         nearness = 1 / max(hit_m, _NEAREST_HIT_M)
         weights += nearness**2
         total += nearness
-        dx, dy = dx * step_cos - dy * step_sin, dx * step_sin + dy * step_cos
+        dx, dy = turned(dx, dy, sensor.step_cos, sensor.step_sin)
     if not weights:
         return math.nan if is_invalid else math.inf
     return math.nan if total / weights < sensor.blind_m else total / weights
@@ -121,11 +119,13 @@ def sense(world: FlightWorld, i: int, reading: NDArray[np.float64]) -> None:
     reading[HEADING_DEG] = (body.heading_deg + body.odometry_turn_deg) % 360 % 360
     reading[SERVO_DEG] = body.servo_deg
     reading[TIME_S] = body.tick * TICK_S
+    # A velocity holds for a whole tick, so going back along it interpolates between the last two poses.
+    heading = rotated(1.0, 0.0, body.heading_deg - body.yaw_rate_dps * body.range_age_s)
     for number in range(len(world.sensor_specs)):
         sensor, spec = world.sensors[i, number], world.sensor_specs[number]
         own_fault = fault if sensor.struck else NONE
         noise = normal(world.streams, i) * (WORSE if own_fault == NOISY else 1)
-        range_m = _true_range_m(world, i, spec, reach_now_m(spec, fault))
+        range_m = _true_range_m(world, i, spec, heading, reach_now_m(spec, fault))
         if math.isfinite(range_m):
             noise_m = noise * (spec.noise_m + spec.noise_share * range_m)
             range_m = max(sensor.scale * range_m + sensor.offset_m + noise_m, 0.0)

@@ -26,20 +26,16 @@ def default_with_only(*trained):
     return pilot
 
 
-def searching(name, width, commit_ticks):
-    return load_pilot(name, settings={"lookahead.width": width, "lookahead.commit_ticks": commit_ticks})
-
-
 def pilots(policies):
+    """The first is the best planner, given as long for a decision as `default` takes."""
+    wider = {"lookahead.width": 12, "lookahead.commit_ticks": 4}
     return {
-        "`lookahead`": load_pilot("lookahead"),
-        "`lookahead`, width 3, planning every 2 ticks": searching("lookahead", 3, 2),
+        "`lookahead`, given the same time": load_pilot("lookahead", settings=wider),
         "`default`": load_pilot("default"),
-        **{str(policy): searching(policy, 2, 8) for policy in policies},
+        **{str(policy): load_pilot(policy) for policy in policies},
         "`default`, untrained": default_with_only(),
         "`default`, with only its walls trained": default_with_only("embeddings", "output", "biases"),
-        "`lookahead`, width 8, planning every 2 ticks": searching("lookahead", 8, 2),
-        "`default`, width 4, planning every 4 ticks": searching("default", 4, 4),
+        "`lookahead`": load_pilot("lookahead"),
     }
 
 
@@ -61,8 +57,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ros_maps", type=Path, help="a folder with a folder for each of the five buildings")
     parser.add_argument("policies", nargs="*", help="other runs of the recipe `foresight`")
-    parser.add_argument("--episodes", type=int, default=30, help="on each map of a suite, and a third on a building")
-    parser.add_argument("--only", default="", help="the rows with this in their name, and `lookahead`")
+    parser.add_argument("--episodes", type=int, default=60, help="on each map of a suite, and a third on a building")
+    parser.add_argument("--only", default="", help="the rows with this in their name, and the first")
     options = parser.parse_args()
     suites = [Trial(load_maps([name]), options.episodes, [Budget(1000)]) for name in ("rooms", "lab")]
     plans = load_maps([str(next((options.ros_maps / name).glob("*.yaml"))) for name in BUILDINGS])

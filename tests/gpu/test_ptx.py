@@ -9,9 +9,10 @@ import pytest
 from coverdrone import load_pilot
 from coverdrone.core.device import Device
 from coverdrone.onboard.flight.computer import FlightComputer
-from coverdrone.onboard.flight.lookahead import build_sweeps, plan_sweeps
+from coverdrone.onboard.flight.lookahead import build_search, plan_sweeps
 from coverdrone.onboard.flight.sweep_weights import UNTRAINED
 from coverdrone.onboard.lab.computer import LabComputer
+from coverdrone.onboard.lab.foresight import build_foresight, untrained_weights
 from coverdrone.onboard.lab.greedy import greedy_option
 from coverdrone.onboard.lab.lookahead import build_beams, planned_options
 from coverdrone.training.ppo import Trainer
@@ -60,8 +61,19 @@ def test_so_does_the_search_for_a_sweep(monkeypatch):
         plan_sweeps(state, sweeps, permitted, options, options)
 
     computer = FlightComputer(load_pilot("lookahead", "field").settings, 1)
-    arguments = computer.state, build_sweeps(0.5, 6, UNTRAINED[None]), computer.permitted, np.zeros(1, np.int64)
+    arguments = computer.state, build_search(0.5, 6, UNTRAINED[None]), computer.permitted, np.zeros(1, np.int64)
     assert_compiles(plan, arguments, monkeypatch)
+
+
+@pytest.mark.slow
+def test_so_does_the_lab_search_with_foresight(monkeypatch):
+    @numba.njit
+    def plan(state, beams, foresight, options, i, end):
+        planned_options(state, beams, foresight, options, options, i, end)
+
+    settings = load_pilot("default").settings
+    searching = build_beams(settings, 1), build_foresight(untrained_weights(), 1)
+    assert_compiles(plan, (LabComputer(settings, 1).state, *searching, np.zeros(1, np.int64)), monkeypatch)
 
 
 def test_so_do_the_planners(monkeypatch):

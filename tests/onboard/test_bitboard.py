@@ -6,7 +6,7 @@ from scipy import ndimage
 
 from coverdrone.core.grid import BLOCKED, VISITED, Grid
 from coverdrone.onboard.flight import bitboard
-from coverdrone.onboard.flight.bitboard import CORE, MARGIN, NEAR_WALLS, OPEN, SIDE
+from coverdrone.onboard.flight.bitboard import MARGIN, NEAR_WALLS, OPEN, SIDE
 from coverdrone.onboard.flight.mapping import FREE, WALL
 
 RADIUS, MIDDLE = 5.35, SIDE // 2
@@ -33,31 +33,30 @@ def pieces_less_holes(is_open):
     return ndimage.label(is_open)[1] - ndimage.label(~np.pad(is_open, 1), np.ones((3, 3)))[1]
 
 
-def disc(x, y, radius=RADIUS):
+def disc(x, y):
     rows, columns = np.indices((SIDE, SIDE)) + 0.5
-    return np.hypot(columns - x, rows - y) <= radius
+    return np.hypot(columns - x, rows - y) <= RADIUS
 
 
-def stamps_at(board, x, y):
-    stamps = bitboard.blank_stamps()
-    bitboard.lay_stamps(board, bitboard.draw_discs(RADIUS), x, y, stamps)
-    return stamps
+def stamp_at(board, x, y):
+    stamp = bitboard.blank_stamp()
+    bitboard.lay_stamp(board, bitboard.draw_discs(RADIUS), x, y, stamp)
+    return stamp
 
 
 @pytest.mark.parametrize("seed", range(20))
-@pytest.mark.parametrize(("layer", "radius"), [(OPEN, RADIUS), (CORE, RADIUS + 2)])
-def test_a_stamp_takes_the_cells_outline_and_pieces_that_plain_arrays_count(seed, layer, radius):
+def test_a_stamp_takes_the_cells_outline_and_pieces_that_plain_arrays_count(seed):
     rng = np.random.default_rng(seed)
     is_open, near_walls = rng.random((2, SIDE, SIDE)) < rng.choice([0.5, 0.95, 1])
     board = filled(FREE | np.where(is_open, 0, VISITED) | np.where(near_walls, BLOCKED, 0))
     later = rng.choice([MARGIN, *rng.integers(MARGIN, SIDE - MARGIN, 2), SIDE - MARGIN - 1], 2)
     earlier = np.clip(later + rng.integers(-9, 10, 2), MARGIN, SIDE - MARGIN - 1)
     subcell = (rng.integers(4, size=2) + 0.5) / 4
-    bits, stamp = board.layers[layer].copy(), stamps_at(board, *later + subcell)[layer]
-    before = unpacked(bits) & ~disc(*earlier + subcell, radius)
-    after = before & ~disc(*later + subcell, radius)
+    bits, stamp = board.layers[OPEN].copy(), stamp_at(board, *later + subcell)
+    before = unpacked(bits) & ~disc(*earlier + subcell)
+    after = before & ~disc(*later + subcell)
 
-    bitboard.wipe_stamp(bits, stamps_at(board, *earlier + subcell)[layer], *earlier)
+    bitboard.wipe_stamp(bits, stamp_at(board, *earlier + subcell), *earlier)
     bite = bitboard.try_stamp(bits, stamp, *later)
     assert bite.cells == before.sum() - after.sum()
     assert bite.outline_cells == pytest.approx(outline(after) - outline(before))
@@ -65,12 +64,13 @@ def test_a_stamp_takes_the_cells_outline_and_pieces_that_plain_arrays_count(seed
     assert bitboard.count_under(bits, board.layers[NEAR_WALLS], stamp, *later) == (before & ~after & near_walls).sum()
 
 
-def test_unseen_floor_is_open_and_the_core_is_the_open_floor_eroded():
-    flags = np.random.default_rng(0).choice([0, FREE, FREE | VISITED, BLOCKED], (SIDE, SIDE), p=[0.5, 0.47, 0.02, 0.01])
-    layers, is_open, inner = filled(flags).layers, np.isin(flags, (0, FREE)), np.s_[2:-2, 2:-2]
-    assert (unpacked(layers[OPEN]) == is_open).all()
-    eroded = ndimage.binary_erosion(is_open, np.hypot(*np.mgrid[-2:3, -2:3]) < 2.5)
-    assert (unpacked(layers[CORE]) == eroded)[inner].all() and 0.2 < eroded.mean() < 0.8
+def test_unseen_floor_is_open_and_the_way_to_open_floor_is_its_first_moment():
+    flags = np.random.default_rng(0).choice([0, FREE, FREE | VISITED, BLOCKED], (SIDE, SIDE))
+    flags[:24], flags[:, 48:] = FREE | VISITED, BLOCKED
+    board, is_open = filled(flags), np.isin(flags, (0, FREE))
+    assert (unpacked(board.layers[OPEN]) == is_open).all()
+    north, east = (np.argwhere(is_open) + 0.5 - MIDDLE).sum(axis=0) / (SIDE**2 / 2 * SIDE / 4)
+    assert bitboard.way_to_open_floor(board) == pytest.approx((east, north), abs=0.01)
 
 
 @pytest.mark.parametrize("scale", [1, 2, 3])
@@ -80,5 +80,5 @@ def test_a_stamp_does_not_reach_through_a_thin_wall(axis, scale):
     flags.swapaxes(0, axis)[(MIDDLE + 4) * scale - 1] = WALL  # between the samples of a coarse board
     near_side = np.indices((SIDE, SIDE))[axis] < MIDDLE + 3
     place = MIDDLE + 0.375
-    taken = sum(int(line).bit_count() for line in stamps_at(filled(flags), place, place)[OPEN])
+    taken = sum(int(line).bit_count() for line in stamp_at(filled(flags), place, place))
     assert taken == (disc(place, place) & near_side).sum() < disc(place, place).sum()

@@ -204,7 +204,7 @@ def test_nonsense_readings_give_finite_setpoints_within_the_limits_and_then_a_la
 def test_a_policy_refuses_a_drone_that_it_does_not_fit_and_one_can_be_trained_for_it(cli):
     Path("four.toml").write_text(FOUR_TOF)
     with pytest.raises(InputError, match=r"sensors tof at 0, 60, .*not tof at 0, 90, "):
-        load_pilot(load_pilot("default", "flight").file.path, "flight", drone="four.toml")
+        load_pilot("default", "flight", drone="four.toml", settings={"beam_width": 0})
     cli("train", "--rules", "flight", "--drone", "four.toml", "--out", "four", *TINY_ARGUMENTS)
     assert (
         load_pilot("four", "flight", drone="four.toml").act(Reading((math.inf,) * 4, 90, 0, 0, 0, 0)).yaw_rate_dps == 90

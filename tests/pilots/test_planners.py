@@ -47,9 +47,10 @@ def test_more_foresight_covers_more():
     assert coverage == sorted(set(coverage))
 
 
-def test_planning_leaves_the_map_as_it_was():
-    pilot = load_pilot("lookahead")
-    task = start(pilot, Trial([speckled(3), box(30, 30)]), [(0, 0), (1, 0)])
+@pytest.mark.parametrize("name", ["lookahead", "default"])  # which plans through guessed walls
+def test_planning_leaves_the_map_as_it_was(name):
+    pilot = load_pilot(name)
+    task = start(pilot, Trial([speckled(3), *validation_maps("rooms", 1)]), [(0, 0), (1, 0)])
     decide = pilot.take_control(task.computer, [0, 1])
     for _ in range(80):
         before = task.computer.state.maps.copy()

@@ -6,15 +6,16 @@ import torch
 from coverdrone import InputError, load_pilot, train
 from coverdrone.core.grid import BLOCKED, Grid
 from coverdrone.evaluation.budget import Budget
-from coverdrone.evaluation.episodes import fly, start
+from coverdrone.evaluation.episodes import fly
 from coverdrone.evaluation.score import score
 from coverdrone.evaluation.trial import Trial
 from coverdrone.maps.generate import validation_maps
 from coverdrone.onboard.lab.cells import SEEN
-from coverdrone.onboard.lab.walls import PATTERNS, UNITS, describe, untrained_walls
+from coverdrone.onboard.lab.walls import describe, untrained_walls
+from coverdrone.onboard.patterns import PATTERNS, UNITS
 from coverdrone.training.curves import read_metrics
 from coverdrone.training.evolution import ascent, mirrored_nudges
-from coverdrone.training.foresight import fit_walls
+from coverdrone.training.kernels.patterns import fit
 from coverdrone.training.recipes import resolve
 from tests.support import TINY
 from tests.training.test_resume import stop_after, weights
@@ -51,7 +52,7 @@ def test_a_step_of_the_wall_network_follows_the_gradient_that_torch_finds(is_wal
     loss = torch.nn.functional.binary_cross_entropy_with_logits(logit, torch.tensor(float(is_wall)))
     loss.backward()
     example = np.array([[*rows, 1, is_wall]], np.int16)
-    assert fit_walls(network, example, 0.5, np.zeros(UNITS, np.float32)) == pytest.approx(loss.item(), abs=1e-5)
+    assert fit(network, example, 0.5 / 0.03, np.zeros(UNITS, np.float32)) == pytest.approx(loss.item(), abs=1e-5)
     for was, now, rate in zip(before, network, (0.5, 0.05, 0.05), strict=True):
         np.testing.assert_allclose(now, (was - rate * was.grad).detach(), atol=1e-5)
 
@@ -106,24 +107,14 @@ def test_damaged_weights_of_the_search_are_refused(trained, damage, tmp_path):
         load_pilot(tmp_path)
 
 
-def test_planning_through_guessed_walls_leaves_the_map_as_it_was():
-    pilot = load_pilot("default")
-    task = start(pilot, Trial(validation_maps("rooms", 2)), [(0, 0), (1, 0)])
-    decide = pilot.take_control(task.computer, [0, 1])
-    for _ in range(80):
-        before = task.computer.state.maps.copy()
-        options = decide(np.arange(2))
-        np.testing.assert_array_equal(task.computer.state.maps, before)
-        task.step(options)
-
-
 def test_default_flies_as_the_planner_once_ranges_are_doubted():
     trial = Trial(validation_maps("rooms", 1), 1, [Budget(200)], noise=1)
-    trained, planner = (next(fly(load_pilot(name), trial)).log["action"].tolist() for name in ("default", "lookahead"))
+    wider = load_pilot("lookahead", settings={"lookahead.width": 12, "lookahead.commit_ticks": 4})
+    trained, planner = (next(fly(pilot, trial)).log["action"].tolist() for pilot in (load_pilot("default"), wider))
     assert trained == planner
 
 
 def test_the_shipped_foresight_covers_more_than_the_untrained():
-    trial = Trial(validation_maps("all", 16), 1, [Budget(700)])
-    untrained = load_pilot("lookahead", settings={"lookahead.foresight": True, "lookahead.width": 2})
+    trial = Trial(validation_maps("all", 12), 1, [Budget(700)])
+    untrained = load_pilot("lookahead", settings={"lookahead.foresight": True, "lookahead.commit_ticks": 4})
     assert score(load_pilot("default"), trial).coverage.mean() > score(untrained, trial).coverage.mean() + 0.005

@@ -7,10 +7,12 @@ import pytest
 
 import coverdrone
 from coverdrone import InputError, load_pilot
+from coverdrone.onboard.flight.computer import FlightComputer
 from coverdrone.onboard.flight.sweep_weights import SPREADS, UNTRAINED
 from coverdrone.task.batch import EpisodeConfig
 from coverdrone.task.flight import FlightTask
 from coverdrone.training import sweeps
+from coverdrone.training.kernels.patterns import room_for_examples
 from coverdrone.training.map_pool import MapPool
 from coverdrone.training.recipes import resolve
 from coverdrone.world.flight.records import BODY
@@ -29,7 +31,8 @@ def test_a_pace_is_the_time_to_a_milestone_over_its_ideal_time():
     episodes = EpisodeConfig([1000, 60], 0, stop_coverage=0.92, log=True)
     task = FlightTask(settings, [box(36, 36)], [0, 0], episodes)
     first_cells = task.world.bodies["visited"][0]
-    paces = sweeps.fly_for_paces(task, UNTRAINED)
+    paces, examples = sweeps.fly_generation(task, UNTRAINED)
+    assert not len(examples)  # there is no glass here
     coverage = (first_cells + task.state.logs[0]["new_cells"].cumsum()) / task.goal_cells[0]
     ideal_s = task.goal_cells[0] * 0.01 / (1.0 * 0.5)
     seconds_to_90 = 0.1 * (np.argmax(coverage >= 0.9) + 1)
@@ -41,13 +44,13 @@ def test_the_weights_move_to_where_the_pace_is_best(monkeypatch):
     best = UNTRAINED + SPREADS * np.resize([1, -1, 0], len(SPREADS))
 
     def made_up_paces(task, weights):
-        return np.exp(0.002 * np.square((weights - best) / SPREADS).sum(axis=1, keepdims=True))
+        paces = np.exp(0.002 * np.square((weights - best) / SPREADS).sum(axis=1, keepdims=True))
+        return paces, room_for_examples()[:0]
 
-    monkeypatch.setattr(
-        sweeps, "FlightTask", lambda *_: SimpleNamespace(world=SimpleNamespace(bodies=np.zeros(1, BODY)))
-    )
-    monkeypatch.setattr(sweeps, "fly_for_paces", made_up_paces)
     config = resolve("sweeps", {"search.learning_rate": 1.5}, "flight")
+    unflown = SimpleNamespace(world=SimpleNamespace(bodies=np.zeros(1, BODY)), computer=FlightComputer(config, 1))
+    monkeypatch.setattr(sweeps, "FlightTask", lambda *_: unflown)
+    monkeypatch.setattr(sweeps, "fly_generation", made_up_paces)
     learner, rng = sweeps.SweepLearner(config, MapPool([box(34, 34)], config, 0), 0), np.random.default_rng(0)
     for progress in np.linspace(0, 1, 40):
         learner.learn(progress, rng)

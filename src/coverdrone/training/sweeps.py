@@ -56,7 +56,7 @@ class SweepLearner:
         log_paces = np.log(paces).mean(axis=1)
         self.weights["sweeps"] += search.learning_rate * annealing * ascent(nudges, -log_paces, _MOST_LOG_RATIO)
         panes = task.computer.state.panes
-        losses = [fit(panes.network, _reoriented(examples, rng), annealing, panes.hidden[0]) for _ in range(_PASSES)]
+        losses = [fit(panes.network, reoriented(examples, rng), annealing, panes.hidden[0]) for _ in range(_PASSES)]
         self.weights["glass_examples"] += np.count_nonzero(examples[:, -1])
         return {
             "search/pace": float(np.exp(np.median(log_paces))),
@@ -84,7 +84,7 @@ def fly_generation(task: FlightTask, weights: Float32s) -> tuple[NDArray[np.floa
     return np.where(np.isfinite(paces), paces, missed_paces), examples[:count]
 
 
-def _reoriented(examples: Rows, rng: np.random.Generator) -> Rows:
+def reoriented(examples: Rows, rng: np.random.Generator) -> Rows:
     """Shuffled, and each with its arms turned and perhaps mirrored, since any of the axes could have been the first."""
     examples, column = rng.permutation(examples), (len(examples), 1)
     arms = (rng.integers(ARMS, size=column) + rng.choice([-1, 1], column) * np.arange(ARMS)) % ARMS

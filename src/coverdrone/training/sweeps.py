@@ -35,9 +35,11 @@ class SweepLearner:
         self._config = config
         self._pool = pool
         flown_with = config.model_dump(include=set(FlightSettings.model_fields) - {"parts", "ego_maps"})
+        settings = FlightSettings.parse(flown_with, "the recipe")
         changes = {"beam_width": config.search.width, "world.glass_share": _GLASS_SHARE}
-        self._settings = FlightSettings.parse(flown_with, "the recipe").changed(changes, "search.width")
-        self.weights = untrained_search_weights(self._settings)
+        # A pilot is not told how hard its world is, so half of the generations have no effect but glass.
+        self._worlds = [settings.changed(changes | effects, "search.width") for effects in ({}, {"effects": []})]
+        self.weights = untrained_search_weights(self._worlds[0])
         randomise(network_in(self.weights), seed)
 
     def learn(self, progress: float, rng: np.random.Generator) -> dict[str, float]:
@@ -49,7 +51,7 @@ class SweepLearner:
             stop_coverage=_MILESTONES[-1],
             most_ideal_times=_MOST_IDEAL_TIMES,
         )
-        task = FlightTask(self._settings, plans, seeds, episodes)
+        task = FlightTask(self._worlds[rng.integers(len(self._worlds))], plans, seeds, episodes)
         task.computer.foresee_panes_with(self.weights)
         nudges = mirrored_nudges(SPREADS.astype(float), search.pairs, rng)
         paces, examples = fly_generation(task, self.weights["sweeps"] + nudges)

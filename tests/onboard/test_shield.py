@@ -115,15 +115,6 @@ def test_swerving_slides_along_a_wall_at_speed():
     assert 1.2 * slid_m(False) < slid_m(True) < 0.5 * 4
 
 
-def test_it_hardly_slows_for_a_jamb_that_it_will_pass():
-    jambs = (abs(CENTRES.real - 4.5) < 0.05) & (abs(CENTRES.imag - MIDDLE.imag) > 0.35)
-    rig, speeds_mps = Rig(FlightDrone(), np.where(jambs, SOLID, CLEAR)), []
-    for _ in range(45):
-        rig.fly(0.5 + 0j)
-        speeds_mps.append(abs(rig.body.velocity))
-    assert min(speeds_mps[15:]) > 0.43
-
-
 def test_it_backs_out_of_the_margin():
     rig = Rig(FlightDrone(), np.where(CENTRES.real > 3.4, SOLID, CLEAR))
     assert rig.gap_m(rig.body.place) == pytest.approx(0)

@@ -25,7 +25,6 @@ from coverdrone.onboard.flight.settings import Shield
 SECTORS = 24
 _CLOSING_S = 0.22  # the stopping point may use up its room in no less than this
 _UNSEEN_S_PER_MPS = 0.2  # the same toward unseen space, whose edge moves on, for each m/s of full speed
-_FACED_COAST_SHARE = 0.7  # of the way to the coast's nearest point. The whole way is no quicker, and passes closer
 _PROJECTIONS = 8
 _SLACK_MPS = 0.005  # by which a limit may be missed
 
@@ -210,43 +209,24 @@ def _swerve(limits: Records, speed_mps: float, motion: Any, x_mps: float, y_mps:
 
 
 @inlined
-def _lay_along_coast(limit: Any, motion: Any, least_m: float) -> None:
-    """Turn a half-plane to face the coast, so that the drone does not brake for a jamb that it will pass.
-
-    Any half-plane that has the obstacle on its edge is safe, provided that the body is `least_m` inside it.
-    """
-    x_m, y_m = limit.x * limit.distance_m, limit.y * limit.distance_m
-    coast_x_m, coast_y_m = motion.coast_x_m, motion.coast_y_m
-    nearest = (x_m * coast_x_m + y_m * coast_y_m) / (coast_x_m**2 + coast_y_m**2 + 1e-9)
-    share = _FACED_COAST_SHARE * min(max(nearest, 0.0), 1.0)
-    x, y = x_m - share * coast_x_m, y_m - share * coast_y_m
-    apart_m = length(x, y) + 1e-9
-    if (x * x_m + y * y_m) / apart_m > least_m:
-        limit.x, limit.y = x / apart_m, y / apart_m
-        limit.distance_m = limit.x * x_m + limit.y * y_m
-
-
-@inlined
 def _list_limits(sectors: Records, params: Any, motion: Any, margin_m: float) -> int:
     """Returns how many there are."""
     count = 0
     for kind in (UNCLEAR, UNVERIFIED):
         for number in range(SECTORS):
-            if sectors[kind, number].distance_m == math.inf:
+            sector = sectors[kind, number]
+            if sector.distance_m == math.inf:
                 continue
-            _normalise(sectors[kind, number])
-            sectors[_LIMITS, count] = sectors[kind, number]
-            limit = sectors[_LIMITS, count]
-            count += 1
-            if kind == UNCLEAR:
-                _lay_along_coast(limit, motion, params.radius_m + margin_m)
-            gap_m, coast_m = limit.distance_m - params.radius_m, _coast_m(limit, motion)
+            _normalise(sector)
+            gap_m, coast_m = sector.distance_m - params.radius_m, _coast_m(sector, motion)
             if kind == UNVERIFIED:
                 braked_m = _BRAKED_SHARE * coast_m
-                limit.limit_mps = _limit_mps(gap_m, _UNVERIFIED_MARGIN_SHARE * margin_m, braked_m, _BRAKING_S)
+                sector.limit_mps = _limit_mps(gap_m, _UNVERIFIED_MARGIN_SHARE * margin_m, braked_m, _BRAKING_S)
             else:
-                closing_s = params.unseen_closing_s if limit.source == _UNSEEN else _CLOSING_S
-                limit.limit_mps = _limit_mps(gap_m, margin_m, coast_m, closing_s)
+                closing_s = params.unseen_closing_s if sector.source == _UNSEEN else _CLOSING_S
+                sector.limit_mps = _limit_mps(gap_m, margin_m, coast_m, closing_s)
+            sectors[_LIMITS, count] = sector
+            count += 1
     return count
 
 

@@ -25,7 +25,7 @@ from coverdrone.onboard.flight.shield import note_obstacle
 from coverdrone.onboard.flight.wedges import Aim
 
 _SQUARE_COS = math.cos(math.radians(180 / COURSES + 0.1))  # one course is always this near to each axis
-_AHEAD_M, _ASIDE_M = 0.45, 0.25  # of the stopping point: the front corner of what a course soon sweeps
+_AHEAD_M, _ASIDE_M = 0.55, 0.25  # of the stopping point: the front corner of what a course soon sweeps
 
 _FIRST_ROW, _LAST_ROW = 2, 7  # of the cells ahead, in which an opening is looked for
 _NEAREST_JAMB_CELLS, _THICKEST_JAMB_CELLS = 4, 4
@@ -56,10 +56,10 @@ def is_slanted(place: Any, east: float, north: float) -> bool:
 
 
 @inlined
-def _is_blind(layer: Grid, place: Any, x_m: float, y_m: float, east: float, north: float) -> bool:
-    """Whether a slanted course from this stopping point would soon sweep space that no head-on look has crossed."""
+def _is_blind(layer: Grid, place: Any, east: float, north: float) -> bool:
+    """Whether a slanted course would soon sweep space that no head-on look has crossed."""
     x, y, _ = nearest_axis(place, east, north)
-    x_m, y_m = x_m + _AHEAD_M * east, y_m + _AHEAD_M * north
+    x_m, y_m = place.stop_x_m + _AHEAD_M * east, place.stop_y_m + _AHEAD_M * north
     aside_m = math.copysign(_ASIDE_M, x * north - y * east)  # away from the axis
     return not (
         _is_looked_through_near(layer, x_m, y_m)
@@ -75,7 +75,7 @@ def forbid_blind_courses(mask: NDArray[np.bool_], layer: Grid, place: Any, cours
         if not (place.axis_x or place.axis_y):
             mask[turns] &= not is_first_look
         elif mask[turns] and is_slanted(place, east, north):
-            mask[turns] = not _is_blind(layer, place, place.stop_x_m, place.stop_y_m, east, north)
+            mask[turns] = not _is_blind(layer, place, east, north)
 
 
 @inlined

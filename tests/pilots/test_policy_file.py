@@ -20,7 +20,7 @@ SHIPPED = Path(coverdrone.__file__).parent / "pilots/shipped/default.onnx"
 STORED_RUN = Path(__file__).parents[1] / "stored/run-format-1"
 
 
-@pytest.mark.parametrize(("rules", "recipe"), [("lab", "foresight"), ("flight", "default")])
+@pytest.mark.parametrize(("rules", "recipe"), [("lab", "foresight"), ("flight", "sweeps")])
 def test_default_is_small_and_comes_from_its_recipe(rules, recipe):
     record, path = load_pilot("default", rules).file.record, SHIPPED.with_stem("default" if rules == "lab" else rules)
     assert path.stat().st_size < 2_000_000

@@ -59,6 +59,6 @@ def beside(grid: Grid, at: int) -> tuple[int, int, int, int]:
 @inlined
 def is_refused(grid: Grid, x: int, y: int, direction_deg: int) -> bool:
     """Whether a unit move would land in a blocked cell, or squeeze between two that meet at a corner."""
-    to_x, to_y = x + UNIT_X[direction_deg], y + UNIT_Y[direction_deg]
+    to_x, to_y = x + UNIT_X[np.uint64(direction_deg)], y + UNIT_Y[np.uint64(direction_deg)]
     sides = cell(grid, address(grid, to_x, y)) & cell(grid, address(grid, x, to_y))
     return (cell(grid, address(grid, to_x, to_y)) | sides) & BLOCKED != 0

@@ -41,4 +41,4 @@ def ray_table(drone: LabDrone, turn_deg: int) -> Records:
 
 @inlined
 def ray_of(rays: Records, sensor: int, heading_deg: int, servo_deg: int) -> Any:
-    return rays[heading_deg + servo_deg * (sensor == rays.shape[1] - 1), sensor]
+    return rays[np.uint64(heading_deg + servo_deg * (sensor == rays.shape[1] - 1)), sensor]

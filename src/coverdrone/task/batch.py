@@ -115,14 +115,14 @@ def clear_outcome(task: TaskState, i: int) -> None:
 @inlined
 def hand_over(task: TaskState, i: int, observations: Float32s, step: Step) -> None:
     """Total the reward, and make the copies while this core still has the originals."""
-    reward = np.float32(0)
+    outcome, reward = task.outcomes[i], np.float32(0)
     for term in range(len(task.weights)):
-        reward += task.weights[term] * task.outcomes[i, TERMS + term]
-    task.outcomes[i, REWARD] = reward
+        reward += task.weights[term] * outcome[TERMS + term]
+    outcome[REWARD] = reward
     for column in range(step.observations.shape[1]):
         step.observations[i, column] = observations[i, column]
     for column in range(len(step.columns)):
-        step.columns[column, i] = task.outcomes[i, column]
+        step.columns[column, np.uint64(i)] = outcome[column]
 
 
 @inlined

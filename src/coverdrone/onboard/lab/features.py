@@ -59,6 +59,12 @@ def feature_sizes(rules: LabRules) -> dict[str, int]:
 
 
 @inlined
+def _scaled(value: float, typical: int) -> np.float32:
+    """In single precision throughout, which saves converting twice."""
+    return np.float32(value) / np.float32(typical)
+
+
+@inlined
 def _turn_sweeps(out: NDArray[np.float32], headings: int, to_the_left: bool) -> None:
     """The same forecasts as last time, one place along."""
     for feature in range(SWEEP_FEATURES):
@@ -78,13 +84,13 @@ def _turn_sweeps(out: NDArray[np.float32], headings: int, to_the_left: bool) -> 
 @inlined
 def _write_sweeps(grid: Grid, drone: Any, params: Any, out: NDArray[np.float32]) -> None:
     x, y, direction_deg = drone.x, drone.y, drone.heading_deg
-    headings = params.headings
+    headings, turn_deg, sweep_moves = params.headings, params.turn_deg, params.sweep_moves
     for turns in range(headings):
-        ahead = forecast(grid, x, y, direction_deg + turns * params.turn_deg, params.sweep_moves, _MOST_UNSEEN)
-        out[_NEW * headings + turns] = ahead.new_cells / _TYPICAL_NEW_CELLS
-        out[_UNSEEN * headings + turns] = ahead.unseen_cells / _MOST_UNSEEN
-        out[_TIDINESS * headings + turns] = ahead.tidiness / _TYPICAL_TIDINESS
-        out[_LENGTH * headings + turns] = ahead.moves / _TYPICAL_MOVES
+        ahead = forecast(grid, x, y, direction_deg + turns * turn_deg, sweep_moves, _MOST_UNSEEN)
+        out[_NEW * headings + turns] = _scaled(ahead.new_cells, _TYPICAL_NEW_CELLS)
+        out[_UNSEEN * headings + turns] = _scaled(ahead.unseen_cells, _MOST_UNSEEN)
+        out[_TIDINESS * headings + turns] = _scaled(ahead.tidiness, _TYPICAL_TIDINESS)
+        out[_LENGTH * headings + turns] = _scaled(ahead.moves, _TYPICAL_MOVES)
 
 
 @inlined
@@ -94,8 +100,8 @@ def _write_lanes(grid: Grid, drone: Any, params: Any, out: NDArray[np.float32]) 
         moves = 0 if is_refused(grid, drone.x, drone.y, side_deg) else params.sweep_moves
         x, y = drone.x + UNIT_X[side_deg], drone.y + UNIT_Y[side_deg]
         ahead = forecast(grid, x, y, drone.heading_deg + 180 * (lane >> 1), moves, _MOST_UNSEEN)
-        out[lane] = ahead.new_cells / _TYPICAL_NEW_CELLS
-        out[_LANES + lane] = ahead.tidiness / _TYPICAL_TIDINESS
+        out[lane] = _scaled(ahead.new_cells, _TYPICAL_NEW_CELLS)
+        out[_LANES + lane] = _scaled(ahead.tidiness, _TYPICAL_TIDINESS)
 
 
 @inlined

@@ -13,7 +13,7 @@ import numpy as np
 from coverdrone.core.actions import RIGHT, SCAN, STEP_BEARINGS_DEG, SWEEP, TURN_LEFT, TURN_RIGHT
 from coverdrone.core.grid import BLOCKED, ONE_CELL, UNIT_X, UNIT_Y, VISITED, Grid, address, cell, is_refused
 from coverdrone.core.jit import inlined
-from coverdrone.onboard.lab.cells import CLOSED, CLOSED_SIDES, GUESSED, PINCHED, SEEN
+from coverdrone.onboard.lab.cells import CLOSED, CLOSED_SIDES, OBSTACLE, PINCHED, SEEN
 from coverdrone.onboard.lab.settings import LabSettings
 
 TRAVEL = -1
@@ -23,13 +23,13 @@ REGIONS_ACROSS = 5
 REGIONS = REGIONS_ACROSS**2
 
 # What landing in a cell adds to each count of a `Forecast`, packed so that one addition does them all. The moves
-# and the unseen cells count up toward their top bit, so one test finds every reason to stop.
+# and the unseen cells count up toward their top bit, so one test finds either limit.
 _CELLS = np.arange(256)  # every value that a cell's flags can have
 _FIELD, _TOP = 0xFFF, 0x800  # a count's twelve bits, and the highest of them
-_SIDES, _MOVES, _UNSEEN, _WALL, _PINCH = 12, 24, 36, 48, 49  # each count's first bit; the new cells begin at 0
+_SIDES, _MOVES, _UNSEEN = 12, 24, 36  # each count's first bit; the new cells begin at 0
 _TALLY = np.where(_CELLS & CLOSED, 0, 1 | (_CELLS & CLOSED_SIDES) << _SIDES | (_CELLS & SEEN == 0) << _UNSEEN)
-_TALLY |= 1 << _MOVES | (_CELLS & (BLOCKED | GUESSED) > 0) << _WALL | (_CELLS & PINCHED > 0) << _PINCH
-_ENDS = _TOP << _MOVES | _TOP << _UNSEEN | 1 << _WALL
+_TALLY |= 1 << _MOVES
+_ENDS = _TOP << _MOVES | _TOP << _UNSEEN
 
 # A cell with no closed side adds four edges, or two if it is entered squarely from the last one. This is the
 # mean of that for each direction, as tidiness; each closed side then adds one.
@@ -109,14 +109,14 @@ def forecast(grid: Grid, x: int, y: int, direction_deg: int, most_moves: int, mo
         x, y = x + unit_x, y + unit_y
         at = address(grid, x, y)
         flags = cell(grid, at)
+        if flags & (OBSTACLE | PINCHED) and (flags & OBSTACLE or squeezes(grid, last, at, unit_x)):
+            break
         tally = _TALLY[np.uint64(flags | VISITED if at == last else flags)]
+        if total + tally & _ENDS:
+            break
         total += tally
-        if total & (_ENDS | 1 << _PINCH):
-            if total & _ENDS or squeezes(grid, last, at, unit_x):
-                break
-            total -= 1 << _PINCH
         last = at
-    total -= start + tally
+    total -= start
     new_cells = total & _FIELD
     tidiness = np.float32(total >> _SIDES & _FIELD) + np.float32(new_cells) * BASE_TIDINESS[direction]
     return Forecast(total >> _MOVES & _FIELD, new_cells, total >> _UNSEEN, float(tidiness))

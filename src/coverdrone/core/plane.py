@@ -2,9 +2,13 @@
 
 import math
 
+import numpy as np
+
 from coverdrone.core.grid import Grid
 from coverdrone.core.jit import inlined
 from coverdrone.core.units import CELL_M
+
+_HALF_WIDTHS = np.array([[math.isqrt(max(radius**2 - up**2, 0)) for up in range(32)] for radius in range(32)], np.int8)
 
 
 @inlined
@@ -21,7 +25,7 @@ def turned(x: float, y: float, cos: float, sin: float) -> tuple[float, float]:
 @inlined
 def wrapped_deg(angle_deg: float) -> float:
     """The same angle, from −180° to 180°."""
-    return (angle_deg + 180) % 360 - 180
+    return angle_deg - 360.0 * math.floor(angle_deg / 360 + 0.5)
 
 
 @inlined
@@ -43,6 +47,12 @@ def index_of(metres: float, cell_m: float) -> int:
 @inlined
 def address_at(grid: Grid, x_m: float, y_m: float) -> int:
     return index_of(y_m, CELL_M) * grid.stride + index_of(x_m, CELL_M)
+
+
+@inlined
+def half_width(radius: int, up: int) -> int:
+    """Of the row of a disc of cells that is `up` from its middle. The radius is under 32."""
+    return int(np.int64(_HALF_WIDTHS[np.uint64(radius), np.uint64(abs(up))]))
 
 
 @inlined

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from coverdrone.core.bits import SHORTEST_RING
 from coverdrone.core.grid import BLOCKED, Grid, cell, mark
 from coverdrone.core.jit import Records, inlined, record
 from coverdrone.core.random import Streams, uniform
@@ -23,7 +24,7 @@ def pack(flags: Sequence[Cells], goal_cells: Sequence[int], drones: int) -> tupl
     table["first"] = np.cumsum([0] + [layout.size for layout in layouts[:-1]])
     table["rows"], table["stride"] = np.transpose([layout.shape for layout in layouts])
     table["goal_cells"] = goal_cells
-    ring_length = 1 << int(((table["rows"] + 1) * table["stride"]).max()).bit_length()
+    ring_length = max(1 << int(((table["rows"] + 1) * table["stride"]).max()).bit_length(), SHORTEST_RING)
     return table, np.concatenate([layout.ravel() for layout in layouts]), np.zeros((drones, ring_length), np.uint8)
 
 

@@ -5,16 +5,16 @@ the same size on it. A *layer* is one bit for each of them, and a *stamp* is the
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from coverdrone.core.bits import count_bits, matches
 from coverdrone.core.grid import BLOCKED, Grid, cell
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.onboard.flight.mapping import OBSTACLE
-from coverdrone.onboard.flight.terrain import is_promising
+from coverdrone.onboard.flight.terrain import is_promising, promising_in_run
 
 Words = NDArray[np.int64]
 
@@ -64,13 +64,13 @@ def draw_discs(radius_cells: float) -> Words:
     return np.asarray(((distances <= radius_cells) << (cells + _HALF)).sum(axis=-1))
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _count_bits(_: Any, word: Any) -> Any:
-    return word(word), lambda context, builder, signature, values: builder.ctpop(values[0])
-
-
 @inlined
 def _read_row(board: Board, grid: Grid, first: int, row: int) -> None:
+    if board.scale == 1:  # as for the benchmark's drone
+        board.layers[OPEN, row] = promising_in_run(grid, first, SIDE)
+        board.layers[NEAR_WALLS, row] = matches(grid, first, SIDE, BLOCKED, BLOCKED)
+        board.layers[_WALLS, row] = ~matches(grid, first, SIDE, OBSTACLE, 0)
+        return
     open_floor = near_walls = walls = 0
     for column in range(SIDE):
         at = first + column * board.scale
@@ -99,7 +99,7 @@ def way_to_open_floor(board: Board) -> tuple[float, float]:
     east = north = 0.0
     for row in range(SIDE):
         for first in range(0, SIDE, 8):
-            cells = _count_bits(board.layers[OPEN, row] >> first & 0xFF)
+            cells = count_bits(board.layers[OPEN, row] >> first & 0xFF)
             east += cells * (first + 4 - SIDE / 2)
             north += cells * (row + 0.5 - SIDE / 2)
     return east / (SIDE**3 / 8), north / (SIDE**3 / 8)
@@ -150,7 +150,7 @@ def count_under(layer: Words, other: Words, stamp: Words, column: int, row: int)
     """The cells of both layers."""
     cells = 0
     for line in range(1, _STAMP_ROWS - 1):
-        cells += _count_bits((layer[row - _HALF + line] & other[row - _HALF + line]) >> column - _HALF & stamp[line])
+        cells += count_bits((layer[row - _HALF + line] & other[row - _HALF + line]) >> column - _HALF & stamp[line])
     return cells
 
 
@@ -171,10 +171,10 @@ def try_stamp(layer: Words, stamp: Words, column: int, row: int) -> Bite:
         before = layer[row - _HALF + line] >> shift & _WINDOW
         both = before << 32 | before & ~(stamp[line] << 1)
         upright = both & below
-        cells += _count_bits(_lost(both))
-        straight_pairs += _count_bits(_lost(both & both >> 1) | _lost(upright) << 32)
-        diagonal_pairs += _count_bits(_lost(both & below >> 1) | _lost(below & both >> 1) << 32)
-        squares += _count_bits(_lost(upright & upright >> 1))
+        cells += count_bits(_lost(both))
+        straight_pairs += count_bits(_lost(both & both >> 1) | _lost(upright) << 32)
+        diagonal_pairs += count_bits(_lost(both & below >> 1) | _lost(below & both >> 1) << 32)
+        squares += count_bits(_lost(upright & upright >> 1))
         below = both
     # After Crofton's formula, by which an outline is nearly as long whichever way the map's axes lie.
     outline_cells = (straight_pairs - 2 * cells) + (diagonal_pairs - 2 * cells) / math.sqrt(2)

@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from coverdrone.core.bits import SHORTEST_RING, matches
+from coverdrone.core.grid import Grid
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.plane import index_of
 from coverdrone.onboard.flight.records import one_row
@@ -47,7 +49,7 @@ class Window(NamedTuple):
 
 
 def window_side(sight_m: float) -> int:
-    return 1 << int(2 * WINDOW_SIGHTS * sight_m / FINE_M + 4).bit_length()
+    return max(1 << int(2 * WINDOW_SIGHTS * sight_m / FINE_M + 4).bit_length(), SHORTEST_RING)
 
 
 def _after_look(votes: int, was_close: bool, band: int, is_close: bool, explained: bool) -> tuple[int, bool]:
@@ -110,6 +112,14 @@ def is_seen_closely(cell: int) -> bool:
 
 
 @inlined
+def in_doubt_in_run(window: Window, column: int, row: int, count: int) -> int:
+    """As bits, eastward: the cells that close looks have not yet made as clear as can be."""
+    first = place_of(window, 0, row)
+    ring = Grid(window.cells[first : first + np.uint64(window.side)], 0)
+    return matches(ring, column, count, 0, 0) ^ matches(ring, column, count, -1, 2 * _MOST_CLEAR + 1)
+
+
+@inlined
 def _vote(window: Window, column: int, row: int, votes: int, close: bool) -> None:
     votes = min(max((evidence_at(window, column, row) >> 1) + votes, _MOST_CLEAR), _MOST_SOLID)
     window.cells[place_of(window, column, row)] = 2 * votes + close
@@ -142,7 +152,8 @@ def clear_under(window: Window, x_m: float, y_m: float, radius_m: float) -> None
 @inlined
 def weigh_cells(window: Window, cells: NDArray[np.uint32], table: NDArray[np.int8]) -> None:
     """Vote with one reading. `table` is one half of `transitions()`."""
-    for each in cells:
+    for number in range(len(cells)):  # Numba's iterator would multiply by a stride
+        each = cells[number]
         window.cells[each & PLACE_MASK] = table[each >> BAND_SHIFT, np.uint8(window.cells[each & PLACE_MASK])]
 
 

@@ -1,15 +1,14 @@
 """What a pilot sees: the map along each course, counted from the present one, from the stopping point."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from coverdrone.core.drone import FlightDrone
-from coverdrone.core.grid import ONE_CELL, UNIT_X, UNIT_Y, VISITED, Grid, beside, cell
+from coverdrone.core.grid import ONE_CELL, UNIT_X, UNIT_Y, VISITED, Grid, address, beside, cell
 from coverdrone.core.jit import Records, inlined, per_drone
-from coverdrone.core.plane import address_at, index_of
+from coverdrone.core.plane import half_width, index_of
 from coverdrone.core.units import CELL_M
 from coverdrone.onboard.flight.mapping import OBSTACLE, is_open, is_passable
 from coverdrone.onboard.flight.records import one_row
@@ -23,8 +22,6 @@ AHEAD_SPEED, SIDE_SPEED, IDLENESS, RECENT_PACE, HAS_ROUTE, ROUTE_LENGTH = range(
 
 _LEAST_NEW = 0.3  # of `NEAR_NEW`, for a course to be allowed
 _NEAR_CELLS, _FAR_CELLS, _DISTANT_CELLS, _RIM_CELLS = 3, 8, 30, 2
-# Of a disc's rows, by its radius and the row's distance from its middle. A footprint is at most 15 cells.
-_HALF_WIDTHS = np.array([[math.isqrt(max(radius**2 - up**2, 0)) for up in range(32)] for radius in range(32)], np.uint8)
 
 
 class View(NamedTuple):
@@ -67,14 +64,16 @@ def _sum_rows(grid: Grid, middle: int, sums: NDArray[np.int32]) -> None:
 def _disc(sums: NDArray[np.int32], column: int, row: int, radius: int) -> tuple[int, int]:
     total = 0
     for up in range(-radius, radius + 1):
-        half, totals = int(np.int64(_HALF_WIDTHS[np.uint64(radius), np.uint64(abs(up))])), sums[np.uint64(row + up)]
+        half, totals = half_width(radius, up), sums[np.uint64(row + up)]
         total += totals[np.uint64(column + half)] - totals[np.uint64(column - half - 1)]
     return total & 0xFFFF, total >> 16
 
 
 @inlined
-def _flags_along(grid: Grid, place: Any, east: float, north: float, cells: int) -> int:
-    return cell(grid, address_at(grid, place.stop_x_m + cells * CELL_M * east, place.stop_y_m + cells * CELL_M * north))
+def _flags_along(grid: Grid, x: int, y: int, course: int, cells: int) -> int:
+    """From a fixed-point position."""
+    course_deg = np.uint64(course * (360 // COURSES))
+    return cell(grid, address(grid, x + cells * UNIT_X[course_deg], y + cells * UNIT_Y[course_deg]))
 
 
 @per_drone
@@ -82,14 +81,15 @@ def observe_courses(view: View, params: Any, grid: Grid, place: Any, course: int
     """Fill in the features of each course, and allow those that have room and something to cover."""
     out, sums, radius, x_m, y_m = view.observation, view.sums, params.footprint_cells, place.stop_x_m, place.stop_y_m
     west, south = index_of(x_m, CELL_M) - len(sums) // 2, index_of(y_m, CELL_M) - len(sums) // 2
-    _sum_rows(grid, address_at(grid, x_m, y_m), sums)
+    x, y = index_of(x_m, CELL_M / ONE_CELL), index_of(y_m, CELL_M / ONE_CELL)
+    _sum_rows(grid, address(grid, x, y), sums)
     for turns in range(COURSES):
         east, north = course_direction(course + turns)
         room, distant = 1, 0
-        while room < _FAR_CELLS and is_passable(_flags_along(grid, place, east, north, room + 1)):
+        while room < _FAR_CELLS and is_passable(_flags_along(grid, x, y, course + turns, room + 1)):
             room += 1
         for step in range(2, _DISTANT_CELLS):
-            flags = _flags_along(grid, place, east, north, step)
+            flags = _flags_along(grid, x, y, course + turns, step)
             if flags & OBSTACLE:
                 break
             distant += not flags & VISITED

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from coverdrone.core.bits import matches, pop_lowest
 from coverdrone.core.grid import Grid, cell, slot
 from coverdrone.core.jit import Records, inlined, per_drone
 from coverdrone.core.plane import address_at, centre_of, index_of, length
@@ -26,6 +27,7 @@ _CLOSE = 1  # the count rests on a close look
 _FACES_SECOND_AXIS = 2
 _OPAQUE = 4  # a ray that would have passed through glass has hit it
 _ECHO = 8
+_SIGN = 128
 _LOOKED_THROUGH, _MOST_ECHOES = -3, 6  # a door's jamb echoes up to 3 times in one sweep of a cone
 _FLOWN_THROUGH = -15
 _MOST_RAY_ECHOES = 15  # a ray places its echo exactly, so a count above any cone's needs no further proof
@@ -36,7 +38,7 @@ _DEPTH_M, _SLACK_M = 0.06, 0.035  # round an echo's arc, which is enough to take
 _ARC_DEPTHS_M, _BEHIND_DEPTHS_M = (0.0, 0.08), (0.18, 0.26)  # past an echo's range
 _ARC_STEP = 0.6  # of half a cone, between five samples that reach a little past its edges
 _APART_M = 0.14  # from anything solid, which would explain the echo
-_OPAQUE_M = 0.25  # likewise from anything opaque
+_OPAQUE_CELLS = 2  # likewise from anything opaque
 _OPAQUE_WITHIN_M = 2.5  # further off, a small error of heading puts a hit in the wrong place
 _NARROWEST_M = 0.55  # of a pane, as the layer shows it, and as far as one may run on past its echoes
 _MARGIN_M = 0.05  # since a pane's edge is placed less well than a wall's
@@ -77,6 +79,12 @@ def is_flown_through(layer: Grid, at: int) -> bool:
 @inlined
 def has_echoed(layer: Grid, at: int) -> bool:
     return cell(layer, at) >= _ECHO
+
+
+@inlined
+def _echoes_in_run(layer: Grid, at: int, count: int) -> int:
+    """`has_echoed`, as bits: the count is neither negative nor 0."""
+    return matches(layer, at, count, _SIGN, 0) & ~matches(layer, at, count, -_ECHO, 0)
 
 
 def are_surely_open(cells: NDArray[np.int8]) -> NDArray[np.bool_]:
@@ -148,7 +156,7 @@ def from_drone(place: Any, column: int, row: int) -> tuple[float, float]:
 @inlined
 def _above_zero(slope: float, offset_m: float, first_m: float, last_m: float) -> tuple[float, float]:
     """Cut a stretch to where a line is above zero."""
-    crossing_m = -offset_m / (slope + math.copysign(1e-9, slope))
+    crossing_m = offset_m * (-1 / (slope + math.copysign(1e-9, slope)))
     if math.copysign(1.0, slope) > 0:
         return max(first_m, crossing_m), last_m
     return first_m, min(last_m, crossing_m)
@@ -192,14 +200,13 @@ def note_look(
         for column in range(index_of(look.x_m + first_m, CELL_M), index_of(look.x_m + last_m, CELL_M) + 1):
             east_m = centre_of(column) - look.x_m
             along_m, left_m = east_m * x + north_m * y, north_m * x - east_m * y
-            if (
-                math.fabs(along_m - echo_m) < _DEPTH_M
-                and right * along_m - _SLACK_M < left_m < left * along_m + _SLACK_M
-            ):
+            is_in_look = (right * along_m - _SLACK_M < left_m) & (left_m < left * along_m + _SLACK_M)
+            is_surely_in_look = (max(right, -surely) * along_m < left_m) & (left_m < min(left, surely) * along_m)
+            if (math.fabs(along_m - echo_m) < _DEPTH_M) & is_in_look:
                 x_m, y_m = from_drone(place, column, row)
                 if is_from_open_space or not is_clear(evidence_near(window, motion.x_m + x_m, motion.y_m + y_m)):
                     _note_echo(layer, row * layer.stride + column, range_m < sensor.close_m, is_second, most_echoes)
-            elif along_m < clear_m and max(right, -surely) * along_m < left_m < min(left, surely) * along_m:
+            elif (along_m < clear_m) & is_surely_in_look:
                 at = row * layer.stride + column
                 # A look along a pane may pass just beside it.
                 if not has_echoed(layer, at) or (cell(layer, at) & _FACES_SECOND_AXIS != 0) == is_second:
@@ -217,14 +224,11 @@ def _is_clear_round(window: Window, x_m: float, y_m: float) -> bool:
 
 @inlined
 def _is_beside_opaque(layer: Grid, at: int) -> bool:
-    for up in range(-3, 4):
-        for across in range(-3, 4):
-            if (
-                cell(layer, at + up * layer.stride + across) & _OPAQUE
-                and (up**2 + across**2) * CELL_M**2 < _OPAQUE_M**2
-            ):
-                return True
-    return False
+    opaque = 0
+    for up in range(-_OPAQUE_CELLS, _OPAQUE_CELLS + 1):
+        half = _OPAQUE_CELLS - (abs(up) == _OPAQUE_CELLS)  # a square, less its corners
+        opaque |= matches(layer, at + up * layer.stride - half, 2 * half + 1, _OPAQUE, _OPAQUE)
+    return opaque != 0
 
 
 @inlined
@@ -305,7 +309,9 @@ def look_for_glass(
             if (centre_of(column) - place.x_m) ** 2 + (centre_of(row) - place.y_m) ** 2 < radius_m**2:
                 _note_gap(layer, chart, row * layer.stride + column, True, _FLOWN_THROUGH)
     for up in range(-_NEAR_CELLS, _NEAR_CELLS + 1):
-        for across in range(-_NEAR_CELLS, _NEAR_CELLS + 1):
-            column, row = middle_column + across, middle_row + up
-            if has_echoed(layer, row * layer.stride + column) and up**2 + across**2 <= _NEAR_CELLS**2:
-                _judge_echo(sectors, layer, chart, window, motion, place, column, row)
+        row, west = middle_row + up, middle_column - _NEAR_CELLS
+        echoes = _echoes_in_run(layer, row * layer.stride + west, 2 * _NEAR_CELLS + 1)
+        while echoes:
+            east, echoes = pop_lowest(echoes)
+            if up**2 + (east - _NEAR_CELLS) ** 2 <= _NEAR_CELLS**2:
+                _judge_echo(sectors, layer, chart, window, motion, place, west + east, row)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from coverdrone.core.bits import matches, pop_lowest
 from coverdrone.core.drone import FlightDrone
 from coverdrone.core.grid import BLOCKED, VISITED, Grid, cell, mark, slot
 from coverdrone.core.jit import Records, inlined, per_drone
@@ -90,6 +91,12 @@ def is_open(flags: int) -> bool:
 
 
 @inlined
+def open_in_run(grid: Grid, at: int, count: int) -> int:
+    """`is_open`, as bits."""
+    return matches(grid, at, count, FREE | VISITED | BARRIER, FREE)
+
+
+@inlined
 def is_passable(flags: int) -> bool:
     return flags & (FREE | BLOCKED | FORBIDDEN) == FREE
 
@@ -103,15 +110,15 @@ def set_flags(chart: Chart, at: int, on: int, off: int) -> None:
     chart.mapping.free_cells += (after & (FREE | BARRIER) == FREE) - (before & (FREE | BARRIER) == FREE)
     change = (after & OBSTACLE != 0) - (before & OBSTACLE != 0)
     reach = int(params.tight_cells) if change else -1
+    tight_squared, blocked_squared = int(params.tight_cells**2), int(params.blocked_cells**2)
     for up in range(-reach, reach + 1):
         for across in range(-reach, reach + 1):
-            if up**2 + across**2 <= params.tight_cells**2:
-                near = at + up * grid.stride + across
-                weight = _TOO_NEAR if up**2 + across**2 <= params.blocked_cells**2 else 1
-                count = chart.crowding[slot(grid, near)] + change * weight
-                chart.crowding[slot(grid, near)] = count
-                mark(grid, near, 0, BLOCKED | TIGHT)
-                mark(grid, near, BLOCKED * (count >= _TOO_NEAR) | TIGHT * (count > 0), 0)
+            if up**2 + across**2 <= tight_squared:
+                near = slot(grid, at + up * grid.stride + across)
+                count = chart.crowding[near] + change * (_TOO_NEAR if up**2 + across**2 <= blocked_squared else 1)
+                chart.crowding[near] = count
+                others = grid.cells[near] & ~(BLOCKED | TIGHT)
+                grid.cells[near] = others | BLOCKED * (count >= _TOO_NEAR) | TIGHT * (count > 0)
 
 
 @inlined
@@ -197,11 +204,15 @@ def note_footprint(chart: Chart, place: Any) -> int:
     grid, x_m, y_m = chart.grid, place.x_m, place.y_m
     footprint_m = max(chart.params.footprint_m, chart.params.wall_footprint_m)
     new_cells = 0
+    west, east = index_of(x_m - footprint_m, CELL_M), index_of(x_m + footprint_m, CELL_M)
     for row in range(index_of(y_m - footprint_m, CELL_M), index_of(y_m + footprint_m, CELL_M) + 1):
-        for column in range(index_of(x_m - footprint_m, CELL_M), index_of(x_m + footprint_m, CELL_M) + 1):
-            at, east_m, north_m = row * grid.stride + column, centre_of(column) - x_m, centre_of(row) - y_m
+        open_cells = open_in_run(grid, row * grid.stride + west, east - west + 1)
+        while open_cells:
+            across, open_cells = pop_lowest(open_cells)
+            at = row * grid.stride + west + across
+            east_m, north_m = centre_of(west + across) - x_m, centre_of(row) - y_m
             reach_m = chart.params.wall_footprint_m if cell(grid, at) & BLOCKED else chart.params.footprint_m
-            if is_open(cell(grid, at)) and east_m**2 + north_m**2 <= reach_m**2:
+            if east_m**2 + north_m**2 <= reach_m**2:
                 between, steps = 0, int(footprint_m / CELL_M)
                 for step in range(steps // 3 + 1, steps):
                     between |= cell(grid, address_at(grid, x_m + step / steps * east_m, y_m + step / steps * north_m))

@@ -10,13 +10,22 @@ than its exact course may *swerve*: take a wish turned to one side, if much more
 import math
 from typing import Any
 
+from coverdrone.core.bits import LONGEST_RUN, pop_lowest
 from coverdrone.core.drone import TICK_S, FlightDrone
 from coverdrone.core.errors import InputError
 from coverdrone.core.grid import Grid, cell
 from coverdrone.core.jit import Records, inlined, per_drone, record
 from coverdrone.core.plane import centre_of, clipped, index_of, length, rotated
 from coverdrone.core.units import CELL_M
-from coverdrone.onboard.flight.evidence import FINE_M, Window, evidence_at, is_clear, is_seen_closely, is_solid
+from coverdrone.onboard.flight.evidence import (
+    FINE_M,
+    Window,
+    evidence_at,
+    in_doubt_in_run,
+    is_clear,
+    is_seen_closely,
+    is_solid,
+)
 from coverdrone.onboard.flight.mapping import FENCED
 from coverdrone.onboard.flight.motion import to_local
 from coverdrone.onboard.flight.records import one_row
@@ -115,12 +124,16 @@ def look_round(sectors: Records, params: Any, window: Window, motion: Any) -> No
     for row in range(index_of(middle_y_m - sight_m, FINE_M), index_of(middle_y_m + sight_m, FINE_M) + 1):
         y_m = (row + 0.5) * FINE_M - motion.y_m
         half_m = math.sqrt(max(sight_m**2 - ((row + 0.5) * FINE_M - middle_y_m) ** 2, 0.0))
-        for column in range(index_of(middle_x_m - half_m, FINE_M), index_of(middle_x_m + half_m, FINE_M) + 1):
-            found = evidence_at(window, column, row)
-            if not (is_clear(found) & is_seen_closely(found)):
-                x_m = (column + 0.5) * FINE_M - motion.x_m
-                source = _SOLID if is_solid(found) else _UNSEEN
-                _note(sectors[UNVERIFIED if is_clear(found) else UNCLEAR], x_m, y_m, x_m**2 + y_m**2, source)
+        west, east = index_of(middle_x_m - half_m, FINE_M), index_of(middle_x_m + half_m, FINE_M)
+        for first in range(west, east + 1, LONGEST_RUN):
+            in_doubt = in_doubt_in_run(window, first, row, min(east + 1 - first, LONGEST_RUN))
+            while in_doubt:
+                across, in_doubt = pop_lowest(in_doubt)
+                found = evidence_at(window, first + across, row)
+                if not (is_clear(found) & is_seen_closely(found)):
+                    x_m = (first + across + 0.5) * FINE_M - motion.x_m
+                    source = _SOLID if is_solid(found) else _UNSEEN
+                    _note(sectors[UNVERIFIED if is_clear(found) else UNCLEAR], x_m, y_m, x_m**2 + y_m**2, source)
 
 
 @inlined
@@ -225,7 +238,8 @@ def _list_limits(sectors: Records, params: Any, motion: Any, margin_m: float) ->
             else:
                 closing_s = params.unseen_closing_s if sector.source == _UNSEEN else _CLOSING_S
                 sector.limit_mps = _limit_mps(gap_m, margin_m, coast_m, closing_s)
-            sectors[_LIMITS, count] = sector
+            limit = sectors[_LIMITS, count]
+            limit.x, limit.y, limit.limit_mps = sector.x, sector.y, sector.limit_mps
             count += 1
     return count
 

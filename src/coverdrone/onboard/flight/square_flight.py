@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from coverdrone.core.grid import Grid, cell
 from coverdrone.core.jit import Records, inlined, per_drone
-from coverdrone.core.plane import address_at, length, rotated
+from coverdrone.core.plane import address_at, length, turned
 from coverdrone.core.units import CELL_M
 from coverdrone.onboard.flight.features import course_direction
 from coverdrone.onboard.flight.glass import is_looked_through, is_opaque, nearest_axis
@@ -187,4 +187,5 @@ def shy_of_edges(layer: Grid, grid: Grid, place: Any, x_mps: float, y_mps: float
         return x_mps, y_mps
     x, y = x_mps / speed_mps, y_mps / speed_mps
     left_steps = _checked_steps(layer, grid, place, x, y, 1) - _checked_steps(layer, grid, place, x, y, -1)
-    return rotated(x_mps, y_mps, math.degrees(math.atan(_SHY_PER_M * _SHY_STEP_M * left_steps)))
+    slope = _SHY_PER_M * _SHY_STEP_M * left_steps
+    return turned(x_mps, y_mps, 1 / length(1.0, slope), slope / length(1.0, slope))

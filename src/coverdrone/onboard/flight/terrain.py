@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from coverdrone.core.bits import count_bits, matches
 from coverdrone.core.drone import FlightDrone
 from coverdrone.core.grid import BLOCKED, VISITED, Grid, cell
 from coverdrone.core.jit import Records, inlined, per_drone
+from coverdrone.core.plane import half_width
 from coverdrone.core.units import CELL_M
 from coverdrone.onboard.flight.mapping import (
     FENCED,
@@ -25,6 +27,7 @@ from coverdrone.onboard.flight.mapping import (
     WALL,
     is_open,
     is_passable,
+    open_in_run,
     stalls_at,
 )
 from coverdrone.onboard.flight.records import one_row
@@ -127,15 +130,20 @@ def is_promising(flags: int) -> bool:
     return is_open(flags) | (flags & (FREE | BLOCKED | VISITED) == 0)
 
 
+@inlined
+def promising_in_run(grid: Grid, at: int, count: int) -> int:
+    """`is_promising`, as bits."""
+    return open_in_run(grid, at, count) | matches(grid, at, count, FREE | BLOCKED | VISITED, 0)
+
+
 @per_drone
 def appeal(grid: Grid, at: int, params: Any) -> float:
     """How much open floor lies at a place and in a ring round it, from 0 to 1. Scraps count for nothing."""
     inner, open_cells, cells = params.goal_cells, 0, 0
     for up in range(-inner, inner + 1):
-        for across in range(-inner, inner + 1):
-            if up**2 + across**2 <= inner**2:
-                open_cells += is_promising(cell(grid, at + up * grid.stride + across))
-                cells += 1
+        half = half_width(inner, up)
+        open_cells += count_bits(promising_in_run(grid, at + up * grid.stride - half, 2 * half + 1))
+        cells += 2 * half + 1
     if open_cells < params.least_open * cells:
         return 0.0
     beyond = 0

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from coverdrone.core.grid import FRACTION_BITS, ONE_CELL
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.core.plane import index_of
 from coverdrone.core.range_sensor import CONE_RAYS
@@ -22,9 +23,8 @@ from coverdrone.onboard.flight.evidence import (
     SURE,
     WINDOW_SIGHTS,
     Window,
-    evidence_near,
+    evidence_at,
     is_solid,
-    place_of,
 )
 from coverdrone.onboard.flight.sight import THINNEST_M
 
@@ -33,9 +33,10 @@ _NEAR_BLUR_SHARE = 0.3  # an arc is thinner on its near side, or walls would clo
 _EDGE_M = 0.03  # inside a cone's edge
 _GRAZING_SHARE = 0.9  # of a ray's range: beside the ray, a slanted wall is nearer
 _ROW_SHIFT, _COLUMN_MASK = 16, 0xFFFF
+_STEPS = np.arange(1024, dtype=np.uint32)  # more than the cells of any row
 _TALLY = 1 << 15  # more than the cells of any wedge
 
-SPARE_CELLS = 16
+SPARE_CELLS = 32
 """A list of cells needs so many more than it holds. Rows are written in runs of this length, each over the excess of
 the last, since the processor would mispredict the end of every row."""
 
@@ -119,11 +120,27 @@ def _list_offsets(sensor: Any, aim: Aim, end_m: float, west: int, south: int, ce
         west_m = min(west_m, end_m)
         column = index_of(aim.x_m + west_m + FINE_M / 2, FINE_M)
         width = index_of(aim.x_m + max(east_m, west_m) + FINE_M / 2, FINE_M) - column
-        first = ((row - south) << _ROW_SHIFT) + column - west
+        first = np.uint32(((row - south) << _ROW_SHIFT) + column - west)
         for step in range((width | SPARE_CELLS - 1) + 1):
-            cells[np.uint64(count + step)] = first + step
+            cells[np.uint64(count + step)] = first + _STEPS[step]
         count += width
     return count
+
+
+@inlined
+def _single(x: float, y: float) -> tuple[np.float32, np.float32]:
+    return np.float32(x), np.float32(y)
+
+
+@inlined
+def _squared_cells(length_m: float) -> np.float32:
+    cells = np.float32(max(length_m, 0.0) * (1 / FINE_M))
+    return cells * cells
+
+
+@inlined
+def _wrapped(window: Window, index: int) -> np.int32:
+    return np.int32(np.int32(index) & window.side - 1)
 
 
 @per_drone
@@ -131,31 +148,30 @@ def list_cells(window: Window, sensor: Any, aim: Aim, bands: Bands, cells: NDArr
     """Fill `cells` with those whose centres are in the wedge, row by row. Returns their number."""
     west, south = index_of(aim.x_m, FINE_M) - window.side, index_of(aim.y_m, FINE_M) - window.side
     count = _list_offsets(sensor, aim, max(bands.end_m, 0.0), west, south, cells)
-    right_x, right_y, left_x, left_y = _edges_of(sensor, aim)
-    sure_m2 = max(bands.sure_m, 0.0) ** 2
-    probable_m2 = max(bands.probable_m, 0.0) ** 2
-    close_m2 = sensor.close_m**2
-    edge_m2 = max(bands.edge_m, 0.0) ** 2
-    for number in range(count):  # one long loop with no branch, so that it takes several cells at once
+    edges = _edges_of(sensor, aim)
+    (right_x, right_y), (left_x, left_y) = _single(edges[0], edges[1]), _single(edges[2], edges[3])
+    first_x, first_y = _single(west + 0.5 - aim.x_m / FINE_M, south + 0.5 - aim.y_m / FINE_M)
+    sure, probable = _squared_cells(bands.sure_m), _squared_cells(bands.probable_m)
+    close, edge = _squared_cells(sensor.close_m), _squared_cells(bands.edge_m)
+    for number in range((count | 7) + 1):  # with no branch, and all in 32 bits, so that it takes eight cells at once
         east, north = np.int32(cells[number] & _COLUMN_MASK), np.int32(cells[number] >> _ROW_SHIFT)
-        x_m = (west + 0.5 + east) * FINE_M - aim.x_m
-        y_m = (south + 0.5 + north) * FINE_M - aim.y_m
-        squared = x_m**2 + y_m**2
-        inside_m = min(y_m * right_x - x_m * right_y, x_m * left_y - y_m * left_x)
-        band = (
-            (squared >= (sure_m2 if inside_m > _EDGE_M else edge_m2))
-            + (squared >= probable_m2)
-            + CLOSE_BAND * (squared < close_m2)
-        )
-        cells[number] = place_of(window, west + int(east), south + int(north)) + np.uint64(band << BAND_SHIFT)
+        x, y = first_x + np.float32(east), first_y + np.float32(north)
+        squared = x * x + y * y
+        is_inside = min(y * right_x - x * right_y, x * left_y - y * left_x) > np.float32(_EDGE_M / FINE_M)
+        is_unsure = (squared >= sure) | ((squared >= edge) & (not is_inside))
+        band = np.float32(is_unsure) + np.float32(squared >= probable) + np.float32(CLOSE_BAND * (squared < close))
+        place = np.int32(_wrapped(window, south + int(north)) * window.side) + _wrapped(window, west + int(east))
+        cells[number] = np.int32(place) | np.int32(np.int32(band) << BAND_SHIFT)
     return count
 
 
 @inlined
 def excess_m(window: Window, sensor: Any, aim: Aim, range_m: float) -> float:
     """How much further a range is than the first solid cell on its axis. With none up to there, it is `-inf`."""
+    x, y = index_of(aim.x_m, FINE_M / ONE_CELL), index_of(aim.y_m, FINE_M / ONE_CELL)
+    unit_x, unit_y = int(aim.x * ONE_CELL), int(aim.y * ONE_CELL)
     for step in range(1, int(min(range_m + 2 * FINE_M, sensor.sight_m - 2 * FINE_M) / FINE_M) + 1):
-        if is_solid(evidence_near(window, aim.x_m + step * FINE_M * aim.x, aim.y_m + step * FINE_M * aim.y)):
+        if is_solid(evidence_at(window, x + step * unit_x >> FRACTION_BITS, y + step * unit_y >> FRACTION_BITS)):
             return range_m - step * FINE_M
     return -math.inf
 
@@ -176,6 +192,7 @@ _TALLIES = _tallies()
 @inlined
 def survey(window: Window, cells: NDArray[np.uint32]) -> Findings:
     total = 0
-    for each in cells:
+    for number in range(len(cells)):
+        each = cells[number]
         total += int(np.int64(_TALLIES[each >> BAND_SHIFT, np.uint8(window.cells[each & PLACE_MASK])]))
     return Findings(total % _TALLY, total // _TALLY % _TALLY, total // _TALLY // _TALLY)

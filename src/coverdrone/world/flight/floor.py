@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from coverdrone.core.bits import matches, pop_lowest
 from coverdrone.core.drone import FlightDrone
 from coverdrone.core.errors import InputError
 from coverdrone.core.grid import BLOCKED, ONE_CELL, VISITED, Grid, cell, mark
@@ -67,12 +68,13 @@ def cover(floor: Grid, x_m: float, y_m: float, footprint_m: float, wanted: int) 
     """Mark the `wanted` cells in sight within the footprint. Returns their number, and the outline's growth."""
     x, y = int(x_m * (ONE_CELL / CELL_M)), int(y_m * (ONE_CELL / CELL_M))
     roomy, new_cells, outline_change = cell(floor, address_at(floor, x_m, y_m)) & ROOMY, 0, 0
+    west, east = max(index_of(x_m - footprint_m, CELL_M), 0), max(index_of(x_m + footprint_m, CELL_M), 0)
     for row in range(max(index_of(y_m - footprint_m, CELL_M), 0), index_of(y_m + footprint_m, CELL_M) + 1):
-        for column in range(max(index_of(x_m - footprint_m, CELL_M), 0), index_of(x_m + footprint_m, CELL_M) + 1):
-            at = row * floor.stride + column
-            if cell(floor, at) & (BLOCKED | VISITED | wanted) != wanted:
-                continue
-            east_m, north_m = centre_of(column) - x_m, centre_of(row) - y_m
+        uncovered = matches(floor, row * floor.stride + west, east - west + 1, BLOCKED | VISITED | wanted, wanted)
+        while uncovered:
+            across, uncovered = pop_lowest(uncovered)
+            at = row * floor.stride + west + across
+            east_m, north_m = centre_of(west + across) - x_m, centre_of(row) - y_m
             distance_m = length(east_m, north_m) + ROUNDING / 2
             if distance_m > footprint_m + ROUNDING:
                 continue

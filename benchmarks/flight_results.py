@@ -1,6 +1,6 @@
 """Print the tables of docs/flight.md.
 
-python benchmarks/flight_results.py [--only TABLE] [--ros-maps FOLDER] [--seeds RUN RUN RUN]
+python benchmarks/flight_results.py [--only TABLE] [--ros-maps FOLDER] [--seeds RUN RUN]
 
 The public ROS maps are not shipped. Their rows are left out unless a folder has one subfolder for each.
 """
@@ -21,7 +21,6 @@ from coverdrone.world.faults import SENSOR_KINDS, Fault
 
 BUILDINGS = ("aws_small_house", "aws_bookstore", "ipa_apartment", "mh_amcl_lab", "turtlebot3_world")
 LARGE_BUILDINGS = ("aws_hospital", "willow_garage", "mit_stata_basement")
-NETWORK = load_pilot("default", "flight").file.path  # named by its file, it flies with no search
 
 
 def fly(flights, pilot="default", maps=("homes",), rules="field", effects=None, fault="none", seed=0, **changes):
@@ -58,12 +57,14 @@ def print_row(case, *parts, whole=True, planner=None):
 
 
 def compare(options, flights, **asked):
-    planner = fly(flights, **asked)
+    """`lookahead` is the best planner, and also `default` untrained."""
+    planner = fly(flights, "lookahead", **asked)
     row = partial(print_row, whole=asked["rules"] == "field", planner=planner)
-    row("`default`", planner)
+    row("`default`", fly(flights, **asked))
+    row("`lookahead`", planner)
     row("`frontier`", fly(flights, "frontier", **asked))
-    for seed, run in enumerate(options.seeds):
-        row(f"`sweeps`, seed {seed}", fly(flights // (2 if seed else 1), run, **asked))
+    for seed, run in enumerate(options.seeds, 1):
+        row(f"seed {seed}", fly(flights, run, **asked))
 
 
 def homes(options):
@@ -79,7 +80,7 @@ def buildings(options):
 
 def effects(options):
     for effect in FIELD_EFFECTS:
-        print_row(f"`{effect}`", fly(200, NETWORK, effects=effect))
+        print_row(f"`{effect}`", fly(200, effects=effect))
 
 
 def drones(options):
@@ -94,13 +95,13 @@ def faults(options):
     each = [f"{kind}:{sensor}" for kind in SENSOR_KINDS for sensor in [*(f"tof{n}" for n in range(6)), "luna"]]
     print_row("one faulty sensor", *(fly(25, fault=fault, seed=seed) for seed, fault in enumerate(each, 1)))
     for fault in (f"{kind}:{where}" for kind in SENSOR_KINDS for where in ("tof", "all")):
-        print_row(f"`{fault}`", fly(200, NETWORK, rules="flight", fault=fault), whole=False)
+        print_row(f"`{fault}`", fly(200, rules="flight", fault=fault), whole=False)
 
 
 def flight(options):
     compare(options, 600, rules="flight")
     for fault in "noisy:all", "drift", "harsh":
-        print_row(f"`{fault}`", fly(200, NETWORK, rules="flight", fault=fault), whole=False)
+        print_row(f"`{fault}`", fly(200, rules="flight", fault=fault), whole=False)
 
 
 if __name__ == "__main__":
@@ -109,7 +110,7 @@ if __name__ == "__main__":
     parser.add_argument("--only", choices=tables)
     parser.add_argument("--ros-maps", type=Path)
     parser.add_argument(
-        "--seeds", nargs="*", default=[], help="runs of `coverdrone train sweeps --rules field --seed N`"
+        "--seeds", nargs="*", default=[], help="runs of `coverdrone train sweeps --rules field --seed N`, from 1"
     )
     options = parser.parse_args()
     for name in [options.only] if options.only else tables:

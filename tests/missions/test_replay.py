@@ -40,9 +40,9 @@ STORED = Path(__file__).parents[1] / "stored" / "flight-log-format-1.jsonl"
 
 
 @cache
-def simulate(fence=WIDE, fault=Fault(), ticks=3000):
-    """A flight by `default` in our simulator. True points are complex, and in the log's frame."""
-    pilot = load_pilot("default", "flight")
+def simulate(fence=WIDE, fault=Fault(), ticks=3000, name="default"):
+    """A flight in our simulator. True points are complex, and in the log's frame."""
+    pilot = load_pilot(name, "flight")
     task = start(pilot, Trial([ELL], 1, [Budget(ticks)], drone=pilot.settings.drone, fault=fault), [(0, 0)])
     body, row, shielded = task.world.bodies[0], task.computer.state.readings[0], ShieldedPilot(pilot, fence, 0)
     body["fault_tick"] = 100  # well before the flight ends
@@ -50,6 +50,8 @@ def simulate(fence=WIDE, fault=Fault(), ticks=3000):
     flown, path = [], []
     while len(flown) < ticks and not body["landing_ticks"]:
         reading = Reading.from_row(row.tolist())
+        if body["tick"] == body["fault_tick"] and np.isinf(reading.ranges_m[2]):
+            body["fault_tick"] += 1  # frozen with no echo would be the fault `clear`
         flown.append(Tick(reading, shielded.act(reading)))
         path.append((complex(body["x_m"], body["y_m"]) - origin) * turn)
         apply_setpoint(task.world, 0, np.array(astuple(flown[-1][1]), float))
@@ -135,8 +137,7 @@ def test_a_faulty_sensor_is_named_and_makes_up_no_close_approach(tmp_path, kind,
     flight = simulate(fault=Fault(kind, "tof2"))
     replayed = debrief(read_log(logged(flight, tmp_path / "log")))
     assert {outage.sensor for outage in replayed.outages} == {"tof2"}
-    froze_clear = kind == "frozen" and np.isinf(flight.flown[-1].reading.ranges_m[2])
-    assert re.search("contradicted" if froze_clear else cause, replayed.outages[0].cause)
+    assert re.search(cause, replayed.outages[0].cause)
     assert 0 <= replayed.outages[0].first_tick - flight.body["fault_tick"] < 60
     assert -0.1 < replayed.closest.gap_m - flight.body["closest_m"] < 0.005
 
@@ -253,15 +254,14 @@ def test_a_log_in_a_later_format_opens_whole(version, range_delay_s):
 
 
 def test_a_log_from_other_onboard_code_is_reported_on_but_its_commands_are_not_checked(cli):
-    flight = simulate(ticks=150)
+    flight = simulate(ticks=150, name="frontier")  # the pilot that such a log's map is drawn with
     same = cli("replay", logged(flight), "--json")
     other = SimpleNamespace(header=flight.header, flown=[Tick(tick.reading, Setpoint()) for tick in flight.flown])
     log = logged(other, Path("other.jsonl"), versions={"flight memory": 99}, policy="unreadable here")
     results = cli("replay", log, "--json")
-    # The map is then drawn beside another pilot's wishes, which changes a cell or two.
     (figures,), (checked,) = results["flight"], same["flight"]
-    assert (figures.pop("pilot"), figures.pop("commands")) == ("default", "not checked")
-    assert figures == pytest.approx({name: checked[name] for name in checked.keys() - {"pilot", "commands"}}, rel=0.01)
+    assert (figures.pop("pilot"), figures.pop("commands")) == ("frontier", "not checked")
+    assert figures == {name: checked[name] for name in checked.keys() - {"pilot", "commands"}}
     assert "other onboard code (flight memory)" in results["summary"][0]
 
 

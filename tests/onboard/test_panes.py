@@ -39,8 +39,8 @@ def test_training_turns_and_mirrors_an_example_just_as_turning_and_mirroring_the
 
 def test_the_shipped_network_suspects_most_glass_and_little_else_on_floors_that_it_never_saw():
     pilot = load_pilot("default", "field", settings={"world.glass_share": 0.4, "beam_width": 2})
-    plans, weights = fresh_maps(["apartment"], 16, (60, 70), seed=1), pilot.file.search_weights
-    task = FlightTask(pilot.settings, plans, range(16), EpisodeConfig(600, range(16)))
+    plans, weights = fresh_maps(["apartment"], 128, (60, 70), seed=1), pilot.file.search_weights
+    task = FlightTask(pilot.settings, plans, range(128), EpisodeConfig(900, range(128)))
     _, examples = fly_generation(task, weights["sweeps"])
     shipped = panes.build_panes(weights, 1)
     is_suspect = np.array([predict(shipped.network, rows, shipped.hidden[0]) for rows in examples]) > 0.04

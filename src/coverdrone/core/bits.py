@@ -49,7 +49,7 @@ def matches(grid: Grid, at: int, count: int, flags: int, wanted: int) -> int:
     """Bit `k` says whether the `flags` of the cell `at + k` are the `wanted` ones. `count` is from 1 to 64."""
     # Whole blocks are read, since none of those spans the place where the ring joins up.
     block, skipped = at & -_LANES, at & _LANES - 1
-    bits = _compare_lanes(grid.cells, slot(grid, block), flags, wanted) >> skipped
+    bits: int = _compare_lanes(grid.cells, slot(grid, block), flags, wanted) >> skipped
     bits |= _compare_lanes(grid.cells, slot(grid, block + _LANES), flags, wanted) << _LANES - skipped
     if count > _LANES and skipped:
         bits |= _compare_lanes(grid.cells, slot(grid, block + 2 * _LANES), flags, wanted) << 2 * _LANES - skipped

@@ -4,6 +4,8 @@ The foresight is supervised: the true plan labels the cells that were in doubt. 
 evolution strategies move its weights toward the flights with the best pace.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -36,9 +38,9 @@ class SweepLearner:
         self._pool = pool
         flown_with = config.model_dump(include=set(FlightSettings.model_fields) - {"parts", "ego_maps"})
         settings = FlightSettings.parse(flown_with, "the recipe")
-        changes = {"beam_width": config.search.width, "world.glass_share": _GLASS_SHARE}
+        changes: dict[str, Any] = {"beam_width": config.search.width, "world.glass_share": _GLASS_SHARE}
         # A pilot is not told how hard its world is, so half of the generations have no effect but glass.
-        self._worlds = [settings.changed(changes | effects, "search.width") for effects in ({}, {"effects": []})]
+        self._worlds = [settings.changed(changes, "search.width"), settings.changed(changes | {"effects": []})]
         self.weights = untrained_search_weights(self._worlds[0])
         randomise(network_in(self.weights), seed)
 

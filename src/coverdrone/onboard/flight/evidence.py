@@ -115,7 +115,7 @@ def is_seen_closely(cell: int) -> bool:
 def in_doubt_in_run(window: Window, column: int, row: int, count: int) -> int:
     """As bits, eastward: the cells that close looks have not yet made as clear as can be."""
     first = place_of(window, 0, row)
-    ring = Grid(window.cells[first : first + np.uint64(window.side)], 0)
+    ring = Grid(window.cells[first : first + np.uint64(window.side)], 0)  # type: ignore[arg-type]
     return matches(ring, column, count, 0, 0) ^ matches(ring, column, count, -1, 2 * _MOST_CLEAR + 1)
 
 

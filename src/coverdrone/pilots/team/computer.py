@@ -106,13 +106,13 @@ class TeamComputer(FlightComputer):
         lay_by_m = self.traffic.keep_apart([other.traffic for other in aloft])
         if not self.has_left:
             self.dispatcher.steer(is_due, [other.dispatcher for other in aloft if silences[other] < _ABSENT_TICKS])
-        if not self.dispatcher.ways and not self.has_left:  # its first measurement of a large building
+        if lay_by_m is not None:
+            self._control["target_x_m"], self._control["target_y_m"] = lay_by_m.real, lay_by_m.imag
+            return self._take_over(GO_TO)
+        if self.dispatcher.is_exploring and not self.dispatcher.ways:  # its first measurement of a large building
             return self._look_round()
-        if lay_by_m is None:
-            self.state.masks[:, :COURSES] &= self.permitted
-            return is_due
-        self._control["target_x_m"], self._control["target_y_m"] = lay_by_m.real, lay_by_m.imag
-        return self._take_over(GO_TO)
+        self.state.masks[:, :COURSES] &= self.permitted
+        return is_due
 
     def command(self, i: int, option: int) -> Setpoint:
         setpoint = super().command(i, option)

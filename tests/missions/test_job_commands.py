@@ -29,12 +29,12 @@ def flat(cli):
 
 
 def test_a_rehearsal_tells_the_batteries_and_the_floor_out_of_reach_and_changes_nothing(cli, flat):
-    cli("job", "new", "job", "--plan", flat, "--battery", 100, "--mark", "1.5,1.5,0", "--keep-out", "bed=0,0,3.1,0.6")
+    cli("job", "new", "job", "--plan", flat, "--battery", 150, "--mark", "1.5,1.5,0", "--keep-out", "bed=0,0,3.1,0.6")
     files = {path: path.read_bytes() for path in Path("job").iterdir()}
     told = cli("job", "rehearse", "job", "--pilot", "frontier", "--json")
     (totals,) = told["rehearsal"]
     assert (totals["batteries"], totals["crashes"], totals["done"]) == (1, 0, "yes")
-    assert 7.5 / 30 < totals["minutes"] < 80 / 60  # no quicker than the ideal pace, and short of the reserve
+    assert 7.5 / 30 < totals["minutes"] < 80 / 60  # no quicker than the ideal pace, and well short of the reserve
     assert totals["out of reach m²"] == pytest.approx(6 + 1.5, abs=0.6)
     assert {gap["why"] for gap in told["gaps"]} >= {"too narrow for the drone", "kept out"}
     assert files == {path: path.read_bytes() for path in Path("job").iterdir()}

@@ -29,6 +29,7 @@ class Explanation(NamedTuple):
     fit: float  # about the share of hits that lie on the plan's walls, less a cost for those that lie past them
     take_off: Rigid
     scale: float  # the building's size over the plan's
+    contradicted: float  # the share of hits that lie past the plan's walls
 
 
 def explain(atlas: Atlas, scan: Records, near: Rigid, scale: float = 1.0) -> Explanation:
@@ -42,7 +43,8 @@ def explain(atlas: Atlas, scan: Records, near: Rigid, scale: float = 1.0) -> Exp
     astray["ray"] *= take_off.turn
     astray["range_m"] /= scale
     contradicted = count_piercing(atlas.planned_walls, astray) / len(scan)
-    return Explanation(float(closeness[nudge, turn].mean()) - _CONTRADICTION_COST * contradicted, take_off, scale)
+    fit = float(closeness[nudge, turn].mean()) - _CONTRADICTION_COST * contradicted
+    return Explanation(fit, take_off, scale, contradicted)
 
 
 def at_other_scales(atlas: Atlas, scan: Records, mark: Rigid) -> Iterator[Explanation]:

@@ -34,6 +34,8 @@ _FEWEST_POINTS, _MOST_POINTS, _SPOT_M = 50, 250, 0.15
 _GOOD_FIT = 0.6  # which needs no inquiry
 _BETTER_BY, _BETTER_TIMES = 0.15, 1.3  # another explanation's fit must be both
 _LEAST_MOVED_FIT, _LEAST_RESCALED_FIT = 0.45, 0.3  # there are far more places than scales, so one fits better by chance
+# Where next to nothing contradicts the plan, a poor fit may be only furniture, which some other place's walls resemble.
+_UNCONTRADICTED, _SURE_MOVED_FIT, _SURE_RESCALED_FIT = 0.08, 0.75, 0.4
 _SCALE_DOUBT, _CONES_SCALE_DOUBT = 0.04, 0.14  # of the drone's own map
 _PLACE_DOUBT_M, _HEADING_DOUBT = 0.65, math.radians(22)
 _NEARBY_M, _ANYWHERE_M = 3.0, 60.0  # from the mark: how far other take-offs are sought in flight, and after it
@@ -74,7 +76,13 @@ class FitWatch:
         else:
             is_suspect = is_first_look and not self._recognises(fresh, is_matched)
         self._suspect_matches = (self._suspect_matches + 1) * bool(is_suspect)
-        self.is_misfit |= self._suspect_matches >= _SUSPECT_MATCHES
+        self.is_misfit |= self._suspect_matches >= self._patience_matches
+
+    @property
+    def _patience_matches(self) -> int:
+        """If the plan has passed every inquiry, the drone is more likely lost. It may find its place again, and its
+        old contradictions must then have time to leave the window."""
+        return _SUSPECT_MATCHES + _RECENT_MATCHES * (len(self._scans) > _INQUIRY_MATCHES[-1])
 
     def _recognises(self, fresh: Records, is_matched: Mask) -> bool:
         """Its mark, if an earlier sortie has covered that. A hit in a part that none has mapped proves nothing."""
@@ -99,15 +107,18 @@ class FitWatch:
 
     def _inquiring(self) -> Iterator[None]:
         scan = self._all_hits()
-        if len(scan) < _FEWEST_POINTS or explain(self._atlas, scan, self._given).fit > _GOOD_FIT:
+        if len(scan) < _FEWEST_POINTS or (given := explain(self._atlas, scan, self._given)).fit > _GOOD_FIT:
             return
+        least_moved_fit, least_rescaled_fit = _LEAST_MOVED_FIT, _LEAST_RESCALED_FIT
+        if self._localiser.has_rays and given.contradicted < _UNCONTRADICTED:  # cones never fit so surely
+            least_moved_fit, least_rescaled_fit = _SURE_MOVED_FIT, _SURE_RESCALED_FIT
         fit = other_fit = 0.0
         rescaled = at_other_scales(self._atlas, scan, self._given)
         for each in chain(rescaled, from_other_places(self._atlas, scan, self._given, _NEARBY_M)):
             if self._is_rescaled(each):
-                other_fit = max(other_fit, each.fit * (each.fit > _LEAST_RESCALED_FIT))
+                other_fit = max(other_fit, each.fit * (each.fit > least_rescaled_fit))
             elif self._is_moved(each):
-                other_fit = max(other_fit, each.fit * (each.fit > _LEAST_MOVED_FIT))
+                other_fit = max(other_fit, each.fit * (each.fit > least_moved_fit))
             else:
                 fit = max(fit, each.fit)
             yield

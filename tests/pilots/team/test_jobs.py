@@ -1,5 +1,6 @@
 """Whole jobs in simulation, under the field rules, on small floors."""
 
+import itertools
 import math
 from dataclasses import replace
 
@@ -11,7 +12,7 @@ from coverdrone import InputError, Reading, load_pilot
 from coverdrone.evaluation.jobs import outdated, simulate_job
 from coverdrone.maps.plan import FloorPlan, Frame
 from coverdrone.onboard.flight.mission import RETURNING, enter
-from coverdrone.pilots.team import localiser
+from coverdrone.pilots.team import localiser, misfit
 from coverdrone.pilots.team.brief import Brief
 from coverdrone.pilots.team.computer import TeamComputer
 from coverdrone.pilots.team.team import Team
@@ -101,6 +102,23 @@ def test_a_plan_that_does_not_fit_ends_in_a_landing_that_names_the_cause(plan, t
     result = simulate_job(pilot(120), flat(), Brief(plan), [MARK], told=[told])
     assert [flight.ending for flight in flights_of(result)] == [cause] and is_safe(result)
     assert result.survey.covered_m2 == 0 and not result.survey.is_done
+
+
+def test_furniture_that_resembles_another_place_does_not_make_a_right_plan_wrong():
+    free = np.pad(np.ones((200, 200), bool), 1)
+    free[20:22, 20:110] = free[52:54, 20:110] = free[20:110, 20:22] = False  # screens, somewhat like the hall's corner
+    truth, mark = FloorPlan.from_free("hall", free), (4.2, 3.5, 0.0)
+    result = simulate_job(pilot(70), truth, Brief(outdated(truth)), [mark], most_sorties=1)
+    assert [flight.ending for flight in flights_of(result)] == ["battery"]
+
+
+@pytest.mark.parametrize(("first", "matches", "gives_up"), [(20, 2, True), (95, 2, False), (95, 15, True)])
+def test_a_plan_that_has_long_fitted_outlasts_a_moment_of_being_lost(first, matches, gives_up, monkeypatch):
+    calls = itertools.count()
+    monkeypatch.setattr(misfit, "count_piercing", lambda *_: 1000 * (0 <= next(calls) - first < matches))
+    truth = FloorPlan.from_free("room", np.pad(np.ones((70, 90), bool), 1))
+    (flight,) = flights_of(simulate_job(pilot(170), truth, Brief(truth), [MARK], most_sorties=1))
+    assert flight.ending.startswith("wrong") == gives_up and flight.is_home
 
 
 def test_with_no_plan_a_drone_must_recognise_its_mark():

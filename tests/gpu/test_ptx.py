@@ -9,6 +9,7 @@ import pytest
 from coverdrone import load_pilot
 from coverdrone.core.device import Device
 from coverdrone.onboard.flight.computer import FlightComputer
+from coverdrone.onboard.flight.greedy import greedy_options
 from coverdrone.onboard.flight.lookahead import build_search, plan_sweeps
 from coverdrone.onboard.flight.sweep_weights import UNTRAINED
 from coverdrone.onboard.lab.computer import LabComputer
@@ -59,6 +60,7 @@ def test_so_does_the_search_for_a_sweep(monkeypatch):
     @numba.njit
     def plan(state, sweeps, permitted, options, i, end):
         plan_sweeps(state, sweeps, permitted, options, options)
+        greedy_options(state.observations, state.masks, state.observations[0], options, options)
 
     computer = FlightComputer(load_pilot("lookahead", "field").settings, 1)
     arguments = computer.state, build_search(0.5, 6, UNTRAINED[None]), computer.permitted, np.zeros(1, np.int64)

@@ -9,29 +9,18 @@ from coverdrone.core.errors import InputError
 from coverdrone.onboard.adapter import DUE, POINT, begin_actions, follow_points
 from coverdrone.onboard.flight.computer import FlightComputer
 from coverdrone.onboard.flight.control import GO_TO, TRAVEL
-from coverdrone.onboard.flight.features import NEAR_NEW
+from coverdrone.onboard.flight.greedy import greedy_options
 from coverdrone.onboard.flight.lookahead import build_search, plan_sweeps
-from coverdrone.onboard.flight.settings import COURSE_FEATURES, COURSES, FlightSettings
-from coverdrone.onboard.flight.state import FlightState
+from coverdrone.onboard.flight.settings import FlightSettings
 from coverdrone.onboard.flight.sweep_weights import UNTRAINED
 from coverdrone.onboard.lab.computer import LabComputer
 from coverdrone.onboard.lab.settings import LabSettings
 from coverdrone.pilots.pilot import Decide, Pilot
 
-# Of the `COURSE_FEATURES`. It likes new floor and its edges, and dislikes a course that leaves a rim to come back for.
-_WEIGHTS = np.array([1, 1.85, -1.25, -0.15, -0.45, -0.26], np.float32)
-_STRAIGHT_ON = 0.21 * np.cos(np.linspace(0, 2 * np.pi, COURSES, endpoint=False))
 _LEAST_NEW = 0.54  # of `NEAR_NEW`: with less on every course, travelling pays better
 
 SWEEPING = {"beam_width": 6, "decision_ticks": 3, "patience_ticks": 27}
 """A search may plan to cross covered floor, so it needs longer than a greedy pilot before it is made to travel."""
-
-
-def _greedy_options(state: FlightState, least_new: float | NDArray[np.float32]) -> NDArray[np.int64]:
-    features = state.observations[:, : len(COURSE_FEATURES) * COURSES].reshape(len(state.masks), -1, COURSES)
-    worthwhile = state.masks[:, :COURSES] & (features[:, NEAR_NEW] > least_new)
-    worth = np.where(worthwhile, (features * _WEIGHTS[:, None]).sum(axis=1) + _STRAIGHT_ON, -np.inf)
-    return np.where(worthwhile.any(axis=1), worth.argmax(axis=1), TRAVEL)
 
 
 def sweeping(computer: FlightComputer, weights: NDArray[np.float32]) -> Decide:
@@ -42,13 +31,13 @@ def sweeping(computer: FlightComputer, weights: NDArray[np.float32]) -> Decide:
     options = np.zeros(len(computer.permitted), np.int64)
     weights = np.broadcast_to(weights, (len(options), len(UNTRAINED)))
     search = build_search(float(computer.layout["footprint_m"][0]), computer.settings.beam_width, weights)
-    least_new = search.weights["least_greedy_gain"][:, None]
+    least_new = search.weights["least_greedy_gain"].copy()
 
     def decide(flying: NDArray[np.int64]) -> NDArray[np.int64]:
         plan_sweeps(computer.state, search, computer.permitted, np.ascontiguousarray(flying), options)
-        if TRAVEL not in options[flying]:
-            return options
-        return np.where(options == TRAVEL, _greedy_options(computer.state, least_new), options)
+        without_sweep = flying[options[flying] == TRAVEL]
+        greedy_options(computer.state.observations, computer.state.masks, least_new, without_sweep, options)
+        return options
 
     return decide
 
@@ -57,7 +46,14 @@ class FlightFrontier(Pilot[FlightSettings]):
     """The course that covers most along the edge of what is covered, or else the route to open floor."""
 
     def take_control(self, computer: FlightComputer, seeds: Sequence[int]) -> Decide:
-        return lambda flying: _greedy_options(computer.state, _LEAST_NEW)
+        options, least_new = np.zeros(len(seeds), np.int64), np.full(len(seeds), _LEAST_NEW, np.float32)
+
+        def decide(flying: NDArray[np.int64]) -> NDArray[np.int64]:
+            state = computer.state
+            greedy_options(state.observations, state.masks, least_new, np.ascontiguousarray(flying), options)
+            return options
+
+        return decide
 
 
 class FlightLookahead(Pilot[FlightSettings]):

@@ -1,13 +1,17 @@
 """The per-drone functions must stay fit for a GPU. Compiling them to PTX needs none."""
 
+import sys
 from types import SimpleNamespace
 
 import numba
 import numpy as np
 import pytest
+from numba.core.extending import _Intrinsic
 
 from coverdrone import load_pilot
+from coverdrone.core import bits
 from coverdrone.core.device import Device
+from coverdrone.core.grid import Grid
 from coverdrone.onboard.flight.computer import FlightComputer
 from coverdrone.onboard.flight.greedy import greedy_options
 from coverdrone.onboard.flight.lookahead import build_search, plan_sweeps
@@ -76,6 +80,24 @@ def test_so_does_the_lab_search_with_foresight(monkeypatch):
     settings = load_pilot("default").settings
     searching = build_beams(settings, 1), build_foresight(untrained_weights(), 1)
     assert_compiles(plan, (LabComputer(settings, 1).state, *searching, np.zeros(1, np.int64)), monkeypatch)
+
+
+def test_so_do_the_scans_of_bits(monkeypatch):
+    @numba.njit
+    def scan(cells, found, i, end):
+        lowest, others = bits.pop_lowest(bits.matches(Grid(cells, 8), i, 40, 3, 1))
+        found[i] = lowest + bits.count_bits(others)
+
+    for kind in np.uint8, np.uint16:
+        assert_compiles(scan, (np.zeros(64, kind), np.zeros(1, np.int64)), monkeypatch)
+
+
+def test_kernels_use_no_intrinsic_but_those():
+    """The slow tests would find one too, but are seldom run."""
+    layers = tuple(f"coverdrone.{layer}." for layer in ("world", "onboard", "task", "training.kernels"))
+    modules = [module for name, module in sys.modules.items() if name.startswith(layers)]
+    used = {each for module in [bits, *modules] for each in vars(module).values() if isinstance(each, _Intrinsic)}
+    assert used == {bits.count_bits, bits.trailing_zeros, bits.compare_lanes}
 
 
 def test_so_do_the_planners(monkeypatch):

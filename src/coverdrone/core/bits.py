@@ -4,7 +4,6 @@ from typing import Any
 
 import numba
 from llvmlite import ir  # type: ignore[import-untyped]
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 from coverdrone.core.grid import Grid, slot
@@ -13,10 +12,17 @@ from coverdrone.core.jit import inlined
 LONGEST_RUN = 64
 _LANES = SHORTEST_RING = 32
 
+# Each intrinsic here must be listed in `core.cuda` too.
+
 
 @intrinsic  # type: ignore[untyped-decorator]
 def count_bits(_: Any, word: Any) -> Any:
     return word(word), lambda context, builder, signature, values: builder.ctpop(values[0])
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def trailing_zeros(_: Any, word: Any) -> Any:
+    return word(word), lambda context, builder, signature, values: builder.cttz(values[0], ir.IntType(1)(0))
 
 
 @inlined
@@ -26,7 +32,7 @@ def pop_lowest(bits: int) -> tuple[int, int]:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _compare_lanes(_: Any, cells: Any, first: Any, flags: Any, wanted: Any) -> Any:
+def compare_lanes(_: Any, cells: Any, first: Any, flags: Any, wanted: Any) -> Any:
     """In vector instructions, which the compiler would not choose for so short a loop."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
@@ -49,8 +55,8 @@ def matches(grid: Grid, at: int, count: int, flags: int, wanted: int) -> int:
     """Bit `k` says whether the `flags` of the cell `at + k` are the `wanted` ones. `count` is from 1 to 64."""
     # Whole blocks are read, since none of those spans the place where the ring joins up.
     block, skipped = at & -_LANES, at & _LANES - 1
-    bits: int = _compare_lanes(grid.cells, slot(grid, block), flags, wanted) >> skipped
-    bits |= _compare_lanes(grid.cells, slot(grid, block + _LANES), flags, wanted) << _LANES - skipped
+    bits: int = compare_lanes(grid.cells, slot(grid, block), flags, wanted) >> skipped
+    bits |= compare_lanes(grid.cells, slot(grid, block + _LANES), flags, wanted) << _LANES - skipped
     if count > _LANES and skipped:
-        bits |= _compare_lanes(grid.cells, slot(grid, block + 2 * _LANES), flags, wanted) << 2 * _LANES - skipped
+        bits |= compare_lanes(grid.cells, slot(grid, block + 2 * _LANES), flags, wanted) << 2 * _LANES - skipped
     return bits & (2 << count - 1) - 1

@@ -7,11 +7,23 @@ from typing import Any
 
 import numpy as np
 from numba import cuda
+from numba.cuda import extending
 from numpy.typing import NDArray
 
+from coverdrone.core import bits
 from coverdrone.core.device import Device, Kernel
 
 _BLOCK_THREADS = 32  # drones branch apart and take many registers, so small blocks fill the GPU best
+
+
+def _adopt(intrinsic: Any) -> None:
+    """numba-cuda knows none of Numba's own intrinsics, but can emit the same code for them."""
+    twin = extending.intrinsic(intrinsic.__wrapped__)
+    extending.overload(intrinsic, strict=False)(lambda *types: lambda *values: twin(*values))
+
+
+for _intrinsic in bits.count_bits, bits.trailing_zeros, bits.compare_lanes:
+    _adopt(_intrinsic)
 
 
 def thread_of(kernel: Kernel) -> Callable[..., None]:

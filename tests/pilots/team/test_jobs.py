@@ -112,6 +112,18 @@ def test_furniture_that_resembles_another_place_does_not_make_a_right_plan_wrong
     assert [flight.ending for flight in flights_of(result)] == ["battery"]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_long_wall_overrules_the_slanted_cupboard_that_a_drone_first_squared_up_to(seed):
+    free = np.pad(np.ones((240, 240), bool), 1)  # whose own walls are out of sight
+    rows, columns = np.indices(free.shape)
+    along_cupboard = (columns - 120 + 1j * (rows - 108)) * np.exp(-1j * math.radians(11))
+    free[(abs(along_cupboard.real) < 8) & (abs(along_cupboard.imag) < 2)] = False
+    free[82:85, 60:180] = False
+    truth, marks = FloorPlan.from_free("hall", free), [(12.0, 11.8, 0.0)]
+    result = simulate_job(pilot(80), truth, Brief(outdated(truth)), marks, seed=seed, most_sorties=1, told=marks)
+    assert flights_of(result)[0].pose_error_m < 0.3
+
+
 @pytest.mark.parametrize(("first", "matches", "gives_up"), [(20, 2, True), (95, 2, False), (95, 15, True)])
 def test_a_plan_that_has_long_fitted_outlasts_a_moment_of_being_lost(first, matches, gives_up, monkeypatch):
     calls = itertools.count()

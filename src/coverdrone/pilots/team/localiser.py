@@ -44,6 +44,7 @@ _SETTLING_MATCHES = 16  # in which the SLAM learns the ranges' age, and the mark
 
 _SNAP_SIGMAS = 2.0  # walls that are this near to the building's axes, by the heading's doubt, are taken to follow them
 _SNAPPED = math.radians(1.5)
+_LONG_WALL_MATCHES = 45  # with a plan, the first long wall has the last word on the heading if it is found so soon
 _STRETCH_MATCHES, _MOST_STRETCHES = 40, 1000
 _TALLY_WITHIN_M = 4.0
 _NEW_SURFACE_M = 0.15  # from any that is known
@@ -83,6 +84,8 @@ class Localiser:
         self._move(mark @ self._first_pose.inverse)
         self._last_place_m = mark.shift_m
         self._age_s = self._first_yaw_rate = 0.0
+        self._awaits_long_wall = bool(atlas.plan)  # with none, a late turn would set its map against the last sortie's
+        self._squared_by = self._unsquared_sigma = 0.0  # in radians: its turns so far, and the doubt before them
 
     @property
     def pose(self) -> Rigid:
@@ -122,8 +125,10 @@ class Localiser:
         self.guessed = Rigid()
         self._move(correction)
         move_scan(scan, correction)
-        if self._matches < _SETTLING_MATCHES:
-            self._square_up()
+        is_first_long_wall = self._awaits_long_wall and bool(self._ekf["direction_support_m"].any())
+        if self._matches < (_LONG_WALL_MATCHES if is_first_long_wall else _SETTLING_MATCHES):
+            self._square_up(may_overrule=is_first_long_wall)
+        self._awaits_long_wall &= not is_first_long_wall
         return self.fresh
 
     def keep(self, fresh: Records) -> None:
@@ -148,8 +153,11 @@ class Localiser:
     def doubt_everything(self) -> None:
         self._covariance = np.diag(_WHEN_LOST**2)
 
-    def _square_up(self) -> None:
-        """Turn so that the walls follow the atlas's axes, unless a match with known surfaces has ruled that out."""
+    def _square_up(self, may_overrule: bool = False) -> None:
+        """Turn so that the walls follow the atlas's axes, unless a match with known surfaces has ruled that out.
+
+        Earlier turns may have followed a short wall that was only furniture, so a long one can overrule them.
+        """
         atlas = self._atlas
         axis = complex(*first_axis(self._ekf, self._computer.state.estimator.walls[0], 0.0, 0.0))
         if not axis:
@@ -157,7 +165,10 @@ class Localiser:
         # Marks are usually measured along the walls. With a plan whose walls agree on no axis, that tells nothing.
         skew = cmath.phase(((atlas.axis or 1) / axis) ** 4) / 4
         sigma = math.sqrt(self._covariance[2, 2])
-        if (atlas.axis or not atlas.plan_box) and sigma > _SNAPPED and abs(skew) < _SNAP_SIGMAS * sigma:
+        is_plausible = sigma > _SNAPPED and abs(skew) < _SNAP_SIGMAS * sigma
+        overrules = may_overrule and abs(self._squared_by + skew) < _SNAP_SIGMAS * self._unsquared_sigma
+        if (atlas.axis or not atlas.plan_box) and (is_plausible or overrules):
+            self._squared_by, self._unsquared_sigma = self._squared_by + skew, self._unsquared_sigma or sigma
             turn = Rigid.about(self.mark.shift_m, 0j, skew)
             self._move(turn)
             move_scan(self._hits[: self._taken], turn)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numba
 from llvmlite import ir  # type: ignore[import-untyped]
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 from coverdrone.core.grid import Grid, slot
@@ -12,17 +13,12 @@ from coverdrone.core.jit import inlined
 LONGEST_RUN = 64
 _LANES = SHORTEST_RING = 32
 
-# Each intrinsic here must be listed in `core.cuda` too.
+# Each intrinsic that a kernel uses must be listed in `core.cuda` too.
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def count_bits(_: Any, word: Any) -> Any:
     return word(word), lambda context, builder, signature, values: builder.ctpop(values[0])
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def trailing_zeros(_: Any, word: Any) -> Any:
-    return word(word), lambda context, builder, signature, values: builder.cttz(values[0], ir.IntType(1)(0))
 
 
 @inlined

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numba import cuda
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.cuda import extending
 from numpy.typing import NDArray
 
@@ -22,7 +23,7 @@ def _adopt(intrinsic: Any) -> None:
     extending.overload(intrinsic, strict=False)(lambda *types: lambda *values: twin(*values))
 
 
-for _intrinsic in bits.count_bits, bits.trailing_zeros, bits.compare_lanes:
+for _intrinsic in bits.count_bits, trailing_zeros, bits.compare_lanes:
     _adopt(_intrinsic)
 
 

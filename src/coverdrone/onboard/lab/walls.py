@@ -1,8 +1,8 @@
 """Predict the unseen: the patterns by which a network judges how likely a cell is to be a wall."""
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from coverdrone.core.bits import trailing_zeros
 from coverdrone.core.grid import BLOCKED, Grid, cell
 from coverdrone.core.jit import inlined, per_drone
 from coverdrone.onboard.lab.cells import GUESSED, SEEN
